@@ -1,0 +1,1 @@
+"""Copy a text exactly."""

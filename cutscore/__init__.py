@@ -1,0 +1,41 @@
+"""The public interface. Names load on first use, because pytest imports this package in every run."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cutscore.catalog import load
+    from cutscore.core.benchmark import Benchmark
+    from cutscore.core.errors import InputError
+    from cutscore.core.grading import Grade
+    from cutscore.core.images import Image
+    from cutscore.core.types import Example, Metric, Response, Score, SetMetric, Usage
+else:
+    _HOMES = {
+        "load": "catalog",
+        "Benchmark": "core.benchmark",
+        "InputError": "core.errors",
+        "Grade": "core.grading",
+        "Image": "core.images",
+        **dict.fromkeys(["Example", "Metric", "Response", "Score", "SetMetric", "Usage"], "core.types"),
+    }
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'cutscore' has no attribute {name!r}")
+        return getattr(import_module(f"cutscore.{_HOMES[name]}"), name)
+
+
+__all__ = [
+    "Benchmark",
+    "Example",
+    "Grade",
+    "Image",
+    "InputError",
+    "Metric",
+    "Response",
+    "Score",
+    "SetMetric",
+    "Usage",
+    "load",
+]

@@ -1,0 +1,1 @@
+"""The types that benchmarks are written with, and the checks on them."""

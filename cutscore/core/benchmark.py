@@ -1,0 +1,62 @@
+"""The base class of every benchmark."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from cutscore.core.messages import images_in
+from cutscore.core.types import Example, Metric, Score, SetMetric
+
+
+class Benchmark(BaseModel):
+    """A set of examples and a way to score a response. Its fields are its arguments.
+
+    A field named `seed` whose value is None gets one seed, drawn for the whole run.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    name: ClassVar[str]
+    aliases: ClassVar[Sequence[str]] = ()
+    version: ClassVar[int | str] = 1
+    """Raise it with any change that moves scores, so that older runs are refused as baselines."""
+    metrics: ClassVar[Mapping[str, Metric | SetMetric]] = {}
+    """Declare `reward` here too, unless it is any number from 0 to 1."""
+    tags: ClassVar[Mapping[str, str]] = {}
+    """What each of the examples' tags means, for `cutscore list`."""
+
+    @abstractmethod
+    def examples(self) -> Iterable[Example]:
+        """The same examples in the same order for the same arguments. `--eval-examples N` takes the first N."""
+
+    @abstractmethod
+    def score(self, example: Example, text: str) -> Score:
+        """Score the raw text of a response."""
+
+    def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
+        """The metrics, for a benchmark whose arguments decide them."""
+        return self.metrics
+
+    def class_names(self) -> Sequence[str]:
+        """The classes that `Score.labels` may name."""
+        return ()
+
+    def scoring_settings(self) -> Mapping[str, object]:
+        """What a score depends on besides the model, the prompt and the examples. A baseline must match it."""
+        return self.model_dump(mode="json", exclude={"seed"})
+
+    def sets_own_count(self) -> bool:
+        """Whether an argument has fixed the number of examples, so that `--eval-examples` does not apply."""
+        return False
+
+    def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
+        """Sentences that every report shows beside the scores on these examples."""
+        return ()
+
+    def report_pictures(self, example: Example) -> Iterable[bytes]:
+        """The image files of which the HTML report shows thumbnails."""
+        return (image.read() for image in images_in(example.messages))

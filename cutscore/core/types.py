@@ -1,0 +1,95 @@
+"""The values that pass between a benchmark and a run."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Message = Mapping[str, Any]
+"""An OpenAI chat message. Where its content is a list, a part may be an `Image`."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Example:
+    id: str
+    messages: Sequence[Message]
+    target: Any
+    """What a right answer is, as any JSON value."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Each tag's values become slices of the results."""
+    cluster: str | None = None
+    """Examples of one cluster, such as questions on one page, count as dependent."""
+    data: str = ""
+    """The input without the prompt's wording. A baseline must match it, as it must the target, tags and images."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", str(self.id))
+        object.__setattr__(self, "tags", {str(tag): str(value) for tag, value in self.tags.items()})
+        if self.cluster is not None:
+            object.__setattr__(self, "cluster", str(self.cluster))
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Response:
+    text: str
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    latency: float | None = None
+    """Seconds that the answered attempt took."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Score:
+    reward: float
+    answer: Any
+    """What the parser read, as any JSON value. None means unparsed."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """A metric that is absent does not apply to this case."""
+    labels: Sequence[tuple[str, str | None]] = ()
+    """(true class, answered class or None) for each decision. Feeds set metrics and the confusion matrix."""
+    counts: Mapping[str, float] = field(default_factory=dict)
+    """Numbers that set metrics add up over the cases."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Metric:
+    """A number that each case has, reported as its mean."""
+
+    range: tuple[float, float] = (0.0, 1.0)
+    binary: bool = False
+    """Whether only the two ends of the range can occur."""
+    doc: str = ""
+
+    def __post_init__(self) -> None:
+        _check_range(self.range)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SetMetric:
+    """A number that only a set of cases has, such as F1.
+
+    It is a formula and not a function, so that a run folder can be judged again without the benchmark's code.
+    """
+
+    formula: str
+    """Arithmetic on the totals of `Score.counts`, and on `tp`, `fp` and `fn`, which hold a total for each class."""
+    range: tuple[float, float] = (0.0, 1.0)
+    doc: str = ""
+    not_by: tuple[str, ...] = ()
+    """Tags in whose slices the metric means nothing, such as the true class."""
+
+    def __post_init__(self) -> None:
+        _check_range(self.range)
+
+
+def _check_range(bounds: tuple[float, float]) -> None:
+    low, high = bounds
+    if not (math.isfinite(low) and math.isfinite(high) and low < high):
+        raise ValueError(f"a metric's range must be finite and rising, because intervals rest on it; got {bounds}")

@@ -1,0 +1,1 @@
+"""From results to a verdict: estimates, the baseline comparison and gates."""

@@ -1,0 +1,1 @@
+"""A verdict as people read it: terminal, Markdown and HTML."""

@@ -1,0 +1,35 @@
+"""Records to and from JSON values."""
+
+import dataclasses
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from cutscore.core.errors import InputError
+
+T = TypeVar("T")
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    """One level of a dataclass. As the `default` of `json.dumps` it encodes a whole record, without copying it."""
+    return {name: getattr(record, name) for name in _field_names(record.__class__)}
+
+
+def decode(kind: type[T], value: Any, where: str) -> T:
+    try:
+        record: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{where}: {'.'.join(map(str, first['loc'])) or 'the value'}: {first['msg']}") from None
+    return record
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

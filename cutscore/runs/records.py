@@ -1,0 +1,134 @@
+"""What a run plans and what it finds. These are the run folder's format: add fields only with defaults."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from cutscore.core.types import Metric, SetMetric, Usage
+
+FORMAT = 1
+
+
+class CaseKey(NamedTuple):
+    benchmark: str
+    id: str
+    rollout: int
+
+    def __str__(self) -> str:
+        return f"{self.benchmark} {self.id}" + (f" (rollout {self.rollout})" if self.rollout else "")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PlannedExample:
+    id: str
+    tags: Mapping[str, str]
+    cluster: str | None
+    digest: str
+    """Of the example's content: its data, target, tags, cluster and images."""
+    prompt_digest: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PlannedBenchmark:
+    """All that judging and reports know of a benchmark."""
+
+    name: str
+    args: Mapping[str, Any]
+    signature: str
+    metrics: Mapping[str, Metric]
+    """`reward` first."""
+    set_metrics: Mapping[str, SetMetric]
+    classes: Sequence[str]
+    """Empty unless answers are classes."""
+    notes: Sequence[str]
+    examples: Sequence[PlannedExample]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Shard:
+    index: int
+    """From 1."""
+    count: int
+
+    def holds(self, position: int) -> bool:
+        return position % self.count == self.index - 1
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Plan:
+    """`run.json`. A shard's plan lists the examples of the whole run."""
+
+    model: str
+    sampling: Mapping[str, Any]
+    rollouts: int
+    benchmarks: Mapping[str, PlannedBenchmark]
+    shard: Shard | None = None
+    case_min: float | None = None
+    warnings: Sequence[str] = ()
+
+    def cases(self) -> Iterator[CaseKey]:
+        """The cases that this run must score, in order."""
+        for benchmark in self.benchmarks.values():
+            yield from self.cases_of(benchmark)
+
+    def cases_of(self, benchmark: PlannedBenchmark) -> Iterator[CaseKey]:
+        for position, example in enumerate(benchmark.examples):
+            for rollout in range(self.rollouts):
+                if self.shard is None or self.shard.holds(position * self.rollouts + rollout):
+                    yield CaseKey(benchmark.name, example.id, rollout)
+
+
+ErrorKind = Literal["request", "scorer"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Result:
+    """The small half of a line of `results.jsonl`, which is kept in memory. It has a reward or an error."""
+
+    benchmark: str
+    id: str
+    rollout: int
+    reward: float | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    labels: Sequence[tuple[str, str | None]] = ()
+    counts: Mapping[str, float] = field(default_factory=dict)
+    unparsed: bool = False
+    error: str | None = None
+    """The cause on the first line; a traceback may follow."""
+    error_kind: ErrorKind | None = None
+    failed: bool = False
+    """Whether the case was scored and its test failed, as under `--eval-case-min`."""
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    latency: float | None = None
+    retries: int = 0
+    warning: str | None = None
+
+    @property
+    def key(self) -> CaseKey:
+        return CaseKey(self.benchmark, self.id, self.rollout)
+
+    @property
+    def truncated(self) -> bool:
+        return self.finish_reason == "length"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Transcript:
+    """The large half of a line of `results.jsonl`, which is read from disk when needed."""
+
+    tags: Mapping[str, str]
+    target: Any
+    prompt: str
+    response: str | None = None
+    reasoning: str | None = None
+    answer: Any = None
+    pictures: Sequence[str] = ()
+    """Names of thumbnails in the folder's `pictures/`."""
+    test: str = ""
+    """The pytest node id, so that `merge` writes the same junit."""
+    failure: str | None = None
+    """Why a scored case's test failed."""

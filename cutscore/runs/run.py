@@ -1,0 +1,65 @@
+"""A run as judging and reports read it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from cutscore.core.errors import InputError
+from cutscore.runs.codec import decode
+from cutscore.runs.lines import LineFile
+from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
+
+PLAN_FILE = "run.json"
+RESULTS_FILE = "results.jsonl"
+RESPONSES_FILE = "responses.jsonl"
+SUMMARY_FILE = "summary.json"
+PICTURES_FOLDER = "pictures"
+
+
+class Run:
+    def __init__(self, path: Path, plan: Plan, lines: LineFile) -> None:
+        self.path = path
+        self.plan = plan
+        self.results: dict[CaseKey, Result] = {}
+        """In no fixed order; `plan.cases()` has the order. A case that did not run is absent."""
+        self._lines = lines
+        self._spans: dict[CaseKey, tuple[int, int]] = {}
+
+    @staticmethod
+    def open(path: Path) -> "Run":
+        run = Run(path, read_plan(path), LineFile(path / RESULTS_FILE))
+        try:
+            for span, number, line in run._lines.scan():
+                result = decode(Result, line, f"{run._lines.path}, line {number}")
+                run.results[result.key], run._spans[result.key] = result, span
+        except OSError as error:
+            raise InputError(f"cannot read {run._lines.path}: {error.strerror}") from None
+        return run
+
+    def results_of(self, benchmark: str) -> Iterator[Result]:
+        """In the plan's order."""
+        keys = self.plan.cases_of(self.plan.benchmarks[benchmark])
+        return (self.results[key] for key in keys if key in self.results)
+
+    def transcript(self, key: CaseKey) -> Transcript:
+        return decode(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
+
+    def picture(self, name: str) -> bytes | None:
+        """A JPEG thumbnail, or None if the folder was copied without it."""
+        file = self.path / PICTURES_FOLDER / Path(name).name
+        return file.read_bytes() if file.is_file() else None
+
+
+def read_plan(path: Path) -> Plan:
+    file = path / PLAN_FILE
+    if not file.is_file():
+        cause = f"it has no {PLAN_FILE}" if path.is_dir() else "it is a file" if path.exists() else "it does not exist"
+        raise InputError(f"{path} is not a run folder: {cause}")
+    try:
+        content = json.loads(file.read_bytes())
+        written = content["format"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} is damaged: {error!r}") from None
+    if written != FORMAT:
+        raise InputError(f"{path} has format {written}, and this cutscore reads format {FORMAT}. Upgrade cutscore.")
+    return decode(Plan, content, str(file))

@@ -1,0 +1,1 @@
+"""Pure functions: answer parsers, text and classification metrics, and statistics."""

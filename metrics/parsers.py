@@ -1,0 +1,61 @@
+"""Answer parsers. Each takes a raw response, ignores its reasoning, and gives None where there is no answer.
+
+All take time linear in the length of the response.
+"""
+
+import re
+
+_BRACE_OR_BOX = re.compile(r"\\boxed\s?\{|\\[{}]|[{}]")
+_LATEX_WRAPPER = re.compile(r"\\(?:text|math)(?:bf|it|rm|sf|tt|normal)?\s?\{([^{}]*)\}")
+_LATEX_ESCAPE = re.compile(r"\\([_%$&# ])")
+_DEEPEST_WRAPPING = 4
+
+
+def final_text(text: str) -> str | None:
+    """What follows the reasoning, white space included, or None if that is blank.
+
+    A chat template may open `<think>` itself, so the closing tag counts alone. A tag left open hides the rest.
+    """
+    final = text.rpartition("</think>")[2].partition("<think>")[0]
+    return final if final.strip() else None
+
+
+def tagged(text: str, tag: str = "answer") -> str | None:
+    """The content of the last complete `<tag>...</tag>`, without outer white space."""
+    final = final_text(text) or ""
+    opening, closing = f"<{tag}>", f"</{tag}>"
+    start = final.rfind(opening, 0, max(final.rfind(closing), 0))
+    if start < 0:
+        return None
+    return final[start + len(opening) :].partition(closing)[0].strip()
+
+
+def boxed(text: str) -> str | None:
+    r"""The content of the last complete `\boxed{...}`, without wrappers such as `\text{}` or escapes such as `\_`."""
+    final = final_text(text) or ""
+    open_braces: list[int | None] = []  # where the content starts, for a brace that opens a box
+    last: tuple[int, int] | None = None
+    for match in _BRACE_OR_BOX.finditer(final):
+        if match[0] == "}":
+            start = open_braces.pop() if open_braces else None
+            if start is not None and (last is None or start > last[0]):
+                last = (start, match.start())
+        elif match[0] == "{":
+            open_braces.append(None)
+        elif match[0].startswith("\\boxed"):
+            open_braces.append(match.end())
+    if last is None:
+        return None
+    content = final[last[0] : last[1]]
+    for _ in range(_DEEPEST_WRAPPING):
+        content = _LATEX_WRAPPER.sub(r"\1", content)
+    return _LATEX_ESCAPE.sub(r"\1", content).strip()
+
+
+def matched(text: str, pattern: str) -> str | None:
+    """The last match of a regular expression, or its first group if it has one, without outer white space."""
+    found: str | None = None
+    for match in re.finditer(pattern, final_text(text) or ""):
+        if match[0]:
+            found = match[1 if match.re.groups else 0]
+    return None if found is None else found.strip()

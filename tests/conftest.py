@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.server import ModelServer
+
+settings.register_profile(
+    "cutscore", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("cutscore")
+
+
+@pytest.fixture(autouse=True)
+def no_real_endpoint(monkeypatch):
+    """Whatever the developer's environment holds, a test can reach neither a provider nor their account."""
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "PYTEST_ADDOPTS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Generated sample data is shared by the tests of one session, and with nothing else."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUTSCORE_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("CUTSCORE_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("CUTSCORE_REFERENCE_DATA does not name a folder of published outputs and scores")
+    return Path(folder)
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running
