@@ -1,0 +1,1 @@
+"""Fox: fine-grained understanding of English and Chinese document images."""
