@@ -1,0 +1,65 @@
+"""Finds benchmarks by name, alias or data file."""
+
+from importlib.metadata import EntryPoint, entry_points
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from cutscore.core.arguments import build, draw_seed
+from cutscore.core.benchmark import Benchmark
+from cutscore.core.errors import InputError, suggest
+
+GROUP = "cutscore.benchmarks"
+
+
+def load(benchmark: str | PathLike[str], /, **args: Any) -> Benchmark:
+    """A benchmark by its name or its data file, with no pytest run. Its `score` can serve as a reward function."""
+    return build(find(benchmark, Path.cwd()), args, draw_seed())
+
+
+def find(reference: object, *folders: Path) -> type[Benchmark]:
+    """The class that a class, name, alias or data file stands for. A relative path is tried in each folder."""
+    if isinstance(reference, type) and issubclass(reference, Benchmark):
+        return _checked(reference)
+    if not isinstance(reference, str | PathLike):
+        raise InputError(f"expected a Benchmark class, a benchmark's name or a data file, but got {reference!r}")
+    if isinstance(reference, PathLike) or Path(reference).suffix:
+        return _table(Path(reference).expanduser(), folders)
+    entries = registered()
+    if reference in entries:
+        return _load_entry(entries[reference])
+    for entry in entries.values():
+        if reference in (kind := _load_entry(entry)).aliases:
+            return kind
+    raise InputError(f"there is no benchmark {reference!r}. {suggest(reference, entries)}")
+
+
+def registered() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name)}
+
+
+def _table(path: Path, folders: tuple[Path, ...]) -> type[Benchmark]:
+    from cutscore.benchmarks.table.benchmark import table_benchmark
+
+    for folder in folders:
+        if (folder / path).is_file():
+            return table_benchmark(folder / path)
+    raise InputError(f"there is no data file {path} in {' or '.join(dict.fromkeys(map(str, folders)))}")
+
+
+def _load_entry(entry: EntryPoint) -> type[Benchmark]:
+    try:
+        kind = entry.load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"the benchmark {entry.name!r} ({entry.value}) cannot be imported: {error}") from None
+    if not (isinstance(kind, type) and issubclass(kind, Benchmark)):
+        raise InputError(f"the entry point {entry.name!r} ({entry.value}) is not a cutscore.Benchmark class")
+    return _checked(kind)
+
+
+def _checked(kind: type[Benchmark]) -> type[Benchmark]:
+    if not isinstance(getattr(kind, "name", None), str):
+        raise InputError(f'{kind.__name__} needs a name: add `name: ClassVar[str] = "..."` to the class')
+    if kind.__abstractmethods__:
+        raise InputError(f"{kind.__name__} must define {' and '.join(sorted(kind.__abstractmethods__))}")
+    return kind
