@@ -134,7 +134,9 @@ def _asking_hub(repo: str, revision: str | None) -> Iterator[None]:
         raise InputError(f"cannot get {repo}{at} from the hub: {_cause(error)}. {_OTHER_SOURCES}") from error
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
+    if isinstance(error, FileNotFoundError) and error.__cause__:  # the client's "not in the cache either"
+        return _cause(error.__cause__)
     # An HTTP error's own text holds the address, which may be signed or hold a password.
     if (response := getattr(error, "response", None)) is not None:
         return f"it answered {response.status_code} {response.reason_phrase}"
