@@ -1,0 +1,58 @@
+"""Measures, wraps and draws text in the shipped font."""
+
+import re
+from functools import cache, lru_cache
+from importlib.resources import files
+from io import BytesIO
+
+from PIL import Image, ImageDraw, ImageFont
+
+# What a line never breaks within: a word, a number or one Chinese character, with the punctuation that clings to it.
+_UNIT = re.compile(r"（?(?:[!-~]+|\S)[，。）]* ?")
+
+
+def text_width(text: str, size: int) -> int:
+    return sum(_advance(character, size) for character in text)
+
+
+def wrap(text: str, size: int, width: int) -> list[str]:
+    lines = [""]
+    used = 0
+    for unit in _UNIT.findall(text):
+        if used + text_width(unit.rstrip(), size) > width:
+            lines.append("")
+            used = 0
+        lines[-1] += unit
+        used += text_width(unit, size)
+    return [line.rstrip() for line in lines]
+
+
+def draw_text(image: Image.Image, text: str, size: int, left: int, top: int) -> None:
+    """Draws in black on a grey image, within a line that is `line_height(size)` tall."""
+    for unit in _UNIT.findall(text):
+        image.paste(0, (left - 1, top), _stamp(unit, size))
+        left += text_width(unit, size)
+
+
+def line_height(size: int) -> int:
+    return size * 3 // 2
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    data = files(__package__).joinpath("data/wqy-microhei-subset.ttf").read_bytes()
+    # The default engine is raqm where that is installed, and it places glyphs differently.
+    return ImageFont.truetype(BytesIO(data), size, layout_engine=ImageFont.Layout.BASIC)
+
+
+@cache
+def _advance(character: str, size: int) -> int:
+    return round(_font(size).getlength(character))
+
+
+@lru_cache(maxsize=4096)
+def _stamp(unit: str, size: int) -> Image.Image:
+    """Pasting a word that was drawn before is many times faster than drawing it. A pixel each side is for overhangs."""
+    mask = Image.new("L", (text_width(unit, size) + 2, line_height(size)))
+    ImageDraw.Draw(mask).text((1, size * 9 // 8), unit, fill=255, font=_font(size), anchor="ls")
+    return mask
