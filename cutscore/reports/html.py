@@ -1,0 +1,98 @@
+"""`report.html`: the verdict, the scores behind it and the cases behind those, in one file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from cutscore.judging.summary import BenchmarkSummary, Summary
+from cutscore.reports import wording
+from cutscore.reports.case_data import case_data
+from cutscore.reports.causes import causes_of, error_text, tally
+from cutscore.reports.confusion import Confusion, confusion_of
+from cutscore.reports.page import render_page
+from cutscore.reports.rows import RATES, Row, TagRows, metric_rows, range_of, row_of, slice_rows
+from cutscore.runs.run import Run
+
+_MOST_BYTES = 9_500_000
+_MOST_CAUSES = 20
+_MOST_SLICES = 1000
+_MOST_SLICES_OF_A_TAG = 40
+_CASES_GO_HERE = '<script type="application/json" id="case-data">'
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    name: str
+    summary: BenchmarkSummary
+    reward: Row
+    slices: Sequence[TagRows]
+    metrics: Sequence[Row]
+    ranges: Mapping[str, tuple[float, float]]
+    docs: Mapping[str, str]
+    confusion: Confusion | None
+
+    @property
+    def shared_range(self) -> tuple[float, float] | None:
+        """The range of all of `metrics`, if they can share an axis."""
+        ranges = {self.ranges[row.metric] for row in self.metrics}
+        return ranges.pop() if len(ranges) == 1 else None
+
+
+def render_html(summary: Summary, run: Run, baseline: Run | None) -> str:
+    tags = sum(len({name.partition("=")[0] for name in each.slices}) for each in summary.benchmarks.values())
+    most_slices = min(max(_MOST_SLICES // max(tags, 1), 2), _MOST_SLICES_OF_A_TAG)
+    causes = causes_of(run)
+    page = render_page(
+        "report.html",
+        scripted=True,
+        summary=summary,
+        verdict=wording.verdict(summary),
+        sections=[_section(name, benchmark, run, most_slices) for name, benchmark in summary.benchmarks.items()],
+        causes=[(cause, wording.clipped(error_text(cause.results[0]), 4000)) for cause in causes[:_MOST_CAUSES]],
+        other_causes=tally(causes[_MOST_CAUSES:]),
+        findings=_findings(summary),
+        facts=_facts(summary),
+        case_count=len(run.results),
+    )
+    # The cases go in last, since they take whatever room the rest has left.
+    cases = case_data(run, baseline, _MOST_BYTES - len(page.encode()))
+    return page.replace(_CASES_GO_HERE, _CASES_GO_HERE + cases, 1)
+
+
+def _findings(summary: Summary) -> list[tuple[str, wording.Tone, str, str]]:
+    """A label, a tone, a gate if there is one, and a reason. What failed the run comes first."""
+    return [
+        *(("Problem", "bad", "", problem) for problem in summary.problems),
+        *(("Failed", "bad", gate.gate, gate.reason) for gate in summary.gates if not gate.passed),
+        *(("Passed", "good", gate.gate, gate.reason) for gate in summary.gates if gate.passed),
+        *(("Not applied", "plain", gate, wording.NOT_APPLIED) for gate in summary.not_applied),
+        *(("Warning", "warning", "", warning) for warning in summary.warnings),
+        *(("Differs", "plain", "", text) for text in (summary.baseline.differences if summary.baseline else ())),
+    ]
+
+
+def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    yield "Model", summary.model
+    yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
+    yield "Rollouts", f"{summary.rollouts} for each example"
+    yield "Usage", wording.usage(summary.usage)
+    for name, benchmark in summary.benchmarks.items():
+        yield f"{name} arguments", ", ".join(wording.settings(benchmark.args)) or "none"
+        yield f"{name} signature", benchmark.signature
+
+
+def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int) -> _Section:
+    planned = run.plan.benchmarks[name]
+    rates = [row_of(benchmark, rate) for rate in RATES]
+    return _Section(
+        name=name,
+        summary=benchmark,
+        reward=row_of(benchmark),
+        slices=slice_rows(benchmark, most_slices),
+        metrics=metric_rows(benchmark)
+        + [row for row in rates if any(each and each.value for each in (row.estimate, row.baseline))],
+        ranges={metric: range_of(planned, metric) for metric in ("reward", *benchmark.metrics)},
+        docs={
+            metric: each.doc for declared in (planned.metrics, planned.set_metrics) for metric, each in declared.items()
+        },
+        confusion=confusion_of(run, name),
+    )

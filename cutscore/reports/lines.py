@@ -1,0 +1,58 @@
+"""Lines for a terminal: safe to print, and laid out within its width."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from cutscore.core.escaping import one_line
+from cutscore.reports.wording import SENTENCE_LIMIT, Tone
+
+WIDTH = 100
+_NARROWEST_LABEL = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    tone: Tone = "plain"
+
+
+def paragraph(lead: str, text: str, tone: Tone = "plain") -> list[Line]:
+    """The text after `lead`, wrapped under its own start."""
+    return _wrapped(lead, one_line(text, SENTENCE_LIMIT).split(), tone)
+
+
+def listing(lead: str, items: Sequence[str], tone: Tone = "plain") -> list[Line]:
+    """The items with commas, wrapped only between them. No items give no line."""
+    pieces = [one_line(item, WIDTH - len(lead) - 1) for item in items]
+    return _wrapped(lead, [f"{piece}," for piece in pieces[:-1]] + pieces[-1:], tone)
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows of a printable label and figures. Labels give way, in their middle, where the figures need the room."""
+    label_width, *widths = (max(map(_width, column)) for column in zip(*rows, strict=True))
+    label_width = min(label_width, max(WIDTH - sum(widths) - 2 * len(widths), _NARROWEST_LABEL))
+    return [
+        "  ".join([_fitted(label, label_width), *map(str.rjust, figures, widths)]).rstrip() for label, *figures in rows
+    ]
+
+
+def _wrapped(lead: str, pieces: Iterable[str], tone: Tone) -> list[Line]:
+    texts: list[str] = []
+    for piece in pieces:
+        if texts and _width(f"{texts[-1]} {piece}") <= WIDTH:
+            texts[-1] += f" {piece}"
+        else:
+            texts.append((" " * len(lead) if texts else lead) + piece)
+    return [Line(text, tone) for text in texts]
+
+
+def _fitted(label: str, width: int) -> str:
+    shown, kept = label, width // 2
+    while _width(shown) > width:
+        shown, kept = f"{label[:kept]}...{label[-kept:]}", kept - 1
+    return shown + " " * (width - _width(shown))
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)

@@ -1,0 +1,149 @@
+"""`report.md`, for a pull request comment or a job summary.
+
+Each part has its own allowance of characters. Together they stay under the 60,000 that a comment can hold.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from rapidfuzz.distance import Prefix
+
+from cutscore.judging.summary import BenchmarkSummary, Summary
+from cutscore.reports import wording
+from cutscore.reports.causes import causes_of
+from cutscore.reports.markup import code, fenced, prose, table_row
+from cutscore.reports.ranking import RankedCase, ranked_cases
+from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
+from cutscore.runs.run import Run
+
+_MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️"}
+_MOST_CASES = 8
+_CASE_TEXT_LIMIT = 400
+
+
+def render_markdown(summary: Summary, run: Run, baseline: Run | None) -> str:
+    verdict = wording.verdict(summary)
+    errors = [
+        f"- {cause.heading}: {code(cause.message, 400)} (first: {code(str(cause.results[0].key))})"
+        for cause in causes_of(run)
+    ]
+    details = [_details(name, benchmark) for name, benchmark in summary.benchmarks.items()]
+    parts = [
+        f"## {_MARKS[verdict.tone]} {verdict.word}: {code(summary.model)}",
+        prose(verdict.reason[:1].upper() + verdict.reason[1:] + ".") if verdict.reason else "",
+        _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
+        _gates(summary),
+        _section("Scores", _scores(summary)),
+        _within(4000, _remarks(summary), "remark"),
+        _within(14000, details, "benchmark", separator="\n\n"),
+        _section("Errors", _within(3000, errors, "cause")),
+        _cases(run, baseline),
+    ]
+    return _joined(parts) + "\n"
+
+
+def _gates(summary: Summary) -> str:
+    rows = [
+        table_row(["✅ passed" if gate.passed else "❌ **failed**", code(gate.gate, 200), prose(gate.reason)])
+        for gate in sorted(summary.gates, key=lambda gate: gate.passed)
+    ]
+    rows += [table_row(["not applied", code(gate, 200), wording.NOT_APPLIED]) for gate in summary.not_applied]
+    return "| Result | Gate | Why |\n|---|---|---|\n" + _within(10000, rows, "gate") if rows else ""
+
+
+def _scores(summary: Summary) -> str:
+    rows = [(code(name), row_of(benchmark)) for name, benchmark in summary.benchmarks.items()]
+    return _figures("Benchmark", "Reward", rows, allowance=5000)
+
+
+def _figures(subject: str, measure: str, rows: Sequence[tuple[str, Row]], allowance: int) -> str:
+    if not rows:
+        return ""
+    paired = any(row.delta for _, row in rows)
+    header = [subject, measure, "95% interval", "n", *(("Baseline", "Change", "95% interval") if paired else ())]
+    lines = [table_row([label, *row.cells(), *(row.baseline_cells() if paired else ())]) for label, row in rows]
+    return f"{table_row(header)}\n|---{'|--:' * (len(header) - 1)}|\n{_within(allowance, lines, 'row')}"
+
+
+def _remarks(summary: Summary) -> list[str]:
+    remarks = [f"- **Warning:** {prose(warning)}" for warning in summary.warnings]
+    if summary.baseline:
+        remarks.append(f"- Baseline: {code(summary.baseline.model)}")
+        remarks += [f"- Differs from the baseline: {prose(text)}" for text in summary.baseline.differences]
+    if sampling := wording.settings(summary.sampling):
+        remarks.append(f"- Sampling: {code(', '.join(sampling), 400)}")
+    if summary.rollouts > 1:
+        remarks.append(f"- Rollouts: {summary.rollouts} for each example; n counts examples")
+    return [*remarks, f"- Usage: {wording.usage(summary.usage)}"]
+
+
+def _details(name: str, benchmark: BenchmarkSummary) -> str:
+    groups = slice_rows(benchmark, most=12)
+    slices = [(code(row.slice or ""), row) for group in groups for row in group.rows]
+    facts = [f"- {code(group.tag)}: {group.left_out}" for group in groups if group.left_out]
+    facts += [f"- Arguments: {code(', '.join(wording.settings(benchmark.args)) or 'none', 600)}"]
+    folded = [
+        _figures("Slice", "Reward", slices, allowance=3000),
+        _figures("Metric", "Value", [(code(row.metric), row) for row in metric_rows(benchmark)], allowance=2000),
+        _within(1500, facts, "remark"),
+    ]
+    # Notes stay in sight: they say when a score cannot be compared with a published one.
+    notes = _within(2500, [f"- Note: {prose(note)}" for note in benchmark.notes], "note")
+    return _joined([f"#### {code(name)}", wording.counts(benchmark), notes, _folded("Slices and metrics", folded)])
+
+
+def _cases(run: Run, baseline: Run | None) -> str:
+    wanting = [case for case in ranked_cases(run, baseline) if case.imperfect or case.regressed]
+    if not wanting:
+        return ""
+    chosen = sorted(islice(wanting, _MOST_CASES), key=lambda case: case.rank)
+    title = "Most regressed and worst cases" if baseline else "Worst cases"
+    blocks = _within(14000, [_case(case, run, baseline) for case in chosen], "case", separator="\n\n")
+    extent = f"{len(chosen)} of the {len(wanting):,} that lost marks"
+    return _section(title, _folded(extent, [blocks, "`report.html` has more, and `results.jsonl` has all."]))
+
+
+def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
+    result, transcript = case.result, run.transcript(case.result.key)
+    facts = [f"reward {wording.number(result.reward or 0.0)}"]
+    if case.change is not None:
+        facts.append(f"{wording.number(case.change, signed=True)} from the baseline")
+    facts += [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
+    target = wording.as_text(transcript.target)
+    if transcript.answer is None:
+        texts = {"Target": target, "Response": transcript.response or ""}
+    else:
+        texts = {"Target": target, "Answer": wording.as_text(transcript.answer)}
+    # Long texts that start alike are shown from where they part.
+    start = max(Prefix.similarity(*texts.values()) - 60, 0) if len(target) > _CASE_TEXT_LIMIT else 0
+    if baseline and case.before and case.regressed:
+        texts["Baseline's answer"] = wording.as_text(baseline.transcript(case.before.key).answer)
+    where = f", from character {start + 1:,}" if start else ""
+    blocks = [
+        f"{title}{where}:\n{fenced(wording.clipped(text[start:], _CASE_TEXT_LIMIT))}" for title, text in texts.items()
+    ]
+    return _joined([f"**{code(str(result.key))}**: {', '.join(facts)}", *blocks])
+
+
+def _within(allowance: int, items: Sequence[str], noun: str, separator: str = "\n") -> str:
+    """The items that fit, and how many did not."""
+    kept = []
+    for item in items:
+        if len(item) + len(separator) <= allowance:
+            allowance -= len(item) + len(separator)
+            kept.append(item)
+    left_out = len(items) - len(kept)
+    notice = f"*Left out for length: {wording.counted(left_out, noun)}. See `report.html`.*" if left_out else ""
+    return _joined([separator.join(kept), notice])
+
+
+def _section(title: str, body: str) -> str:
+    return f"### {title}\n\n{body}" if body else ""
+
+
+def _folded(title: str, parts: Iterable[str]) -> str:
+    return _joined([f"<details><summary>{title}</summary>", *parts, "</details>"])
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,59 @@
+"""Fills the templates of a page that needs no other file, and whose policy lets it load none."""
+
+import base64
+import hashlib
+import math
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cutscore.core.escaping import one_line, printable
+from cutscore.metrics.intervals import Estimate
+from cutscore.reports import wording
+from cutscore.reports.rows import share_of
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render_page(template: str, *, scripted: bool, **context: object) -> str:
+    style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
+    script = (_TEMPLATES / "cases.js").read_text(encoding="utf-8") if scripted else ""
+    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src {_source(style)}"
+    if script:
+        policy += f"; script-src {_source(script)}; require-trusted-types-for 'script'"
+    return printable(_environment().get_template(template).render(context, style=style, script=script, policy=policy))
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _mark(estimate: Estimate | None, bounds: tuple[float, float]) -> list[str]:
+    """Where a chart draws the value and the ends of its interval; nothing for a value that is not finite."""
+    if estimate is None or not math.isfinite(estimate.value):
+        return []
+    points = (estimate.value, estimate.low, estimate.high)
+    return [f"{share_of(point if math.isfinite(point) else estimate.value, bounds):.1%}" for point in points]
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # A template is compiled for one use, so folding its constants costs more than it saves.
+        optimized=False,
+    )
+    environment.globals |= {"wording": wording, "mark": _mark}
+    environment.filters["name"] = lambda text: one_line(text, wording.NAME_LIMIT)
+    environment.filters["answer"] = lambda text: "no answer" if text is None else one_line(text, wording.NAME_LIMIT)
+    environment.filters["sentence"] = lambda text: one_line(text, wording.SENTENCE_LIMIT)
+    return environment

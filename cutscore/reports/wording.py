@@ -1,0 +1,118 @@
+"""The numbers and phrases that all reports share, so that they say the same."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any, Literal
+
+from cutscore.core.escaping import one_line
+from cutscore.judging.summary import BenchmarkSummary, Summary, Totals
+from cutscore.metrics.intervals import Estimate
+
+Tone = Literal["plain", "heading", "good", "bad", "warning"]
+
+NAME_LIMIT = 100
+SENTENCE_LIMIT = 1000
+NOT_APPLIED = "its benchmark was not selected"
+NOISE = 1e-9
+"""Smaller differences are rounding, as they are for gates."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    word: str
+    reason: str
+    tone: Tone
+
+
+def verdict(summary: Summary) -> Verdict:
+    gates = len(summary.gates)
+    failed = sum(not gate.passed for gate in summary.gates)
+    reasons = []
+    if summary.passed is None:
+        reasons.append(f"shard {summary.shard} judges no gates; cutscore merge does")
+    elif failed:
+        reasons.append(f"{failed:,} of {counted(gates, 'gate')} failed")
+    elif gates and summary.passed:
+        reasons.append(f"{gates:,} of {counted(gates, 'gate')} passed")
+    elif summary.passed:
+        reasons.append("no gate applied, so the scores were not judged")
+    if summary.problems:
+        reasons.append(f"the run has {counted(len(summary.problems), 'problem')}")
+    if not summary.complete:
+        reasons.append("it is incomplete" if summary.problems else "the run is incomplete")
+    reason = "; ".join(reasons)
+    if summary.passed is None:
+        return Verdict("No verdict", reason, "bad" if summary.problems else "warning")
+    return Verdict("Passed", reason, "good") if summary.passed else Verdict("Failed", reason, "bad")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """Three decimals, or more where three would pass a score off as perfect, or a change as none."""
+    if not math.isfinite(value):
+        return "n/a"
+    digits = 3
+    while digits < 6 and round(value, digits) in (0, 1) and abs(value - round(value)) >= 5e-7:
+        digits += 1
+    return f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+def interval(estimate: Estimate, *, signed: bool = False) -> str:
+    if not (math.isfinite(estimate.low) and math.isfinite(estimate.high)):
+        return ""
+    form = "+z.3f" if signed else "z.3f"
+    return f"{estimate.low:{form}} to {estimate.high:{form}}"
+
+
+def counts(benchmark: BenchmarkSummary) -> str:
+    not_run = benchmark.cases - benchmark.scored - benchmark.errors
+    parts = [
+        f"{benchmark.scored:,} of {counted(benchmark.cases, 'case')} scored",
+        counted(benchmark.errors, "error"),
+        f"{benchmark.truncated:,} truncated",
+        f"{benchmark.unparsed:,} unparsed",
+    ]
+    parts += [f"{count:,} {what}" for count, what in ((benchmark.failed, "failed"), (not_run, "not run")) if count]
+    return ", ".join(parts)
+
+
+def usage(totals: Totals) -> str:
+    parts = [f"{totals.prompt_tokens:,} prompt and {totals.completion_tokens:,} completion tokens"]
+    if not totals.prompt_tokens and not totals.completion_tokens:
+        parts = ["no tokens reported"]
+    parts.append("1 retry" if totals.retries == 1 else f"{totals.retries:,} retries")
+    if totals.cost is not None:
+        parts.append(f"cost {totals.cost:,.{2 if totals.cost >= 1 else 4}f}")
+    return ", ".join(parts)
+
+
+def settings(values: Mapping[str, Any]) -> list[str]:
+    """`KEY=VALUE` for each argument or sampling setting that has a value."""
+    return [one_line(f"{key}={setting(value)}", NAME_LIMIT) for key, value in values.items() if value is not None]
+
+
+def setting(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(setting, value))
+    # Reports are passed around, and the folders of the machine that made one are no business of its readers.
+    if isinstance(value, str) and PurePath(value).is_absolute():
+        return f".../{PurePath(value).name}"
+    return as_text(value)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def clipped(text: str, limit: int) -> str:
+    """The start and the end of a long text: the end is where a response has its answer."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit // 2, limit // 3
+    return f"{text[:head]}[... {len(text) - head - tail:,} characters left out ...]{text[-tail:]}"
