@@ -106,7 +106,7 @@ class Formula:
                 return _joined(name, *operands(operand))
         raise ValueError(
             f"this {type(node).__name__} at column {node.col_offset + 1} is not allowed; use finite numbers, names of "
-            "counts, tp, fp, fn, tp['CLASS'], + - * / **, mean(v), sum(v), sqrt(x), exp(x), log(x), min(a, b), max(a, b)"
+            "counts, tp, fp, fn, tp['CLASS'], + - * / **, mean, sum, sqrt, exp, log, min(a, b) and max(a, b)"
         )
 
     def _class_totals(self, name: str, first: int, width: int, *, per_class: bool) -> _Term:

@@ -4,6 +4,7 @@
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -15,6 +16,7 @@ from cutscore.metrics.resampling import SEED, Floats, Statistic, batches, cluste
 Bounds = tuple[float, float]
 
 _TAIL = 0.025
+_Z = NormalDist().inv_cdf(1 - _TAIL)
 _RESAMPLES = 4000
 
 
@@ -28,51 +30,42 @@ class Estimate:
 
 
 def mean_interval(values: ArrayLike, clusters: ArrayLike, bounds: Bounds) -> Estimate:
-    """The mean of one value for each example: Wilson's interval if they are binary and independent, else a t interval."""
+    """The mean of one value for each example. Wilson's interval if they are binary and independent, else t."""
     scores = np.asarray(values, dtype=np.float64)
-    if len(scores) and np.isin(scores, bounds).all() and len(np.unique(clusters)) == len(scores):
+    if _are_independent_draws(scores, clusters, bounds):
         return _estimate(_mean(scores), _wilson(scores, bounds), bounds, len(scores))
     return _t_interval(scores, clusters, bounds)
 
 
 def change_interval(differences: ArrayLike, clusters: ArrayLike, bounds: Bounds) -> Estimate:
-    """The mean of each example's change from a baseline."""
-    return _t_interval(np.asarray(differences, dtype=np.float64), clusters, _bounds_of_change(bounds))
+    """The mean of each example's change from a baseline, with a t interval."""
+    changes = np.asarray(differences, dtype=np.float64)
+    fall, rise = _bounds_of_change(bounds)
+    by_t = _t_interval(changes, clusters, (fall, rise))
+    if not _are_independent_draws(changes, clusters, (fall, 0.0, rise)):
+        return by_t
+    # When binary scores flip mostly one way, t is too short on that side and Tango's interval on the other.
+    ups, downs, n = int((changes > 0).sum()), int((changes < 0).sum()), by_t.n
+    ends = min(by_t.low, fall * _tango_high(downs, ups, n)), max(by_t.high, rise * _tango_high(ups, downs, n))
+    return _estimate(by_t.value, ends, (fall, rise), n)
 
 
 def set_interval(totals: ArrayLike, clusters: ArrayLike, statistic: Statistic, bounds: Bounds) -> Estimate:
     """A statistic of the sums of `totals`, which has a row for each example, by a Bayesian bootstrap of clusters.
 
     Resampling cannot show an error that the run did not make, so each end also weighs one pseudo-cluster that pulls
-    its way. For a proportion, that gives the interval of Clopper and Pearson.
+    its way. For precision or recall, that gives the interval of Clopper and Pearson.
     """
     examples = np.asarray(totals, dtype=np.float64)
-    whole = examples.sum(axis=0)
-    value = float(statistic(whole[np.newaxis])[0]) if len(examples) else math.nan
+    value = float(statistic(examples.sum(axis=0, keepdims=True))[0]) if len(examples) else math.nan
     if not math.isfinite(value):
         return Estimate(math.nan, float(bounds[0]), float(bounds[1]), len(examples))
-
-    rows, counts = distinct_rows(cluster_totals(examples, clusters))
-    steps = _steepest_rows(whole, _usual_entries(rows, counts.astype(np.float64)), statistic)
-    cluster_share = _usual_cluster_size(clusters) / len(examples)
-    generator = np.random.default_rng(SEED)
-    lows, highs = [], []
-    for batch in batches(_RESAMPLES, sum(rows.shape)):
-        weights = generator.standard_gamma(counts, (len(batch), len(counts)))
-        mean_weight = weights.sum(axis=1) / counts.sum()
-        resampled = weights @ rows / mean_weight[:, np.newaxis]
-        pseudo_weight = generator.standard_exponential(len(batch)) / mean_weight
-        # The pseudo-cluster is tried in two forms. As a row of totals it allows for a rare class; as a share of the
-        # set that scores an end of the range, for a cluster far worse than any that was seen.
-        as_row = [statistic(resampled + np.outer(pseudo_weight, step)) for step in steps]
-        pull = pseudo_weight * cluster_share
-        plain = statistic(resampled)
-        as_share = [(plain + pull * end) / (1 + pull) for end in bounds]
-        lows.append(np.minimum(as_row[0], as_share[0]))
-        highs.append(np.maximum(as_row[1], as_share[1]))
-    low = np.quantile(np.nan_to_num(np.concatenate(lows), nan=bounds[0]), _TAIL, method="lower")
-    high = np.quantile(np.nan_to_num(np.concatenate(highs), nan=bounds[1]), 1 - _TAIL, method="higher")
-    return _estimate(value, (float(low), float(high)), bounds, len(examples))
+    plain, lows, highs = np.hstack(list(_bootstrap(examples, clusters, statistic, bounds)))
+    low = np.quantile(np.nan_to_num(lows, nan=bounds[0]), _TAIL, method="lower")
+    high = np.quantile(np.nan_to_num(highs, nan=bounds[1]), 1 - _TAIL, method="higher")
+    # Macro F1 runs low on a sample, and as much again on its resamples. The end that this puts at risk allows for both.
+    bias = np.where(np.isfinite(plain), np.clip(plain, *bounds) - value, 0).mean()
+    return _estimate(value, (float(low - 2 * max(bias, 0)), float(high - 2 * min(bias, 0))), bounds, len(examples))
 
 
 def set_change_interval(
@@ -92,6 +85,10 @@ def _bounds_of_change(bounds: Bounds) -> Bounds:
     return bounds[0] - bounds[1], bounds[1] - bounds[0]
 
 
+def _are_independent_draws(scores: Floats, clusters: ArrayLike, outcomes: tuple[float, ...]) -> bool:
+    return 0 < len(scores) == len(np.unique(clusters)) and bool(np.isin(scores, outcomes).all())
+
+
 def _mean(scores: Floats) -> float:
     # Rounding may carry a mean past its values, and so past the end of its range.
     return float(np.clip(math.fsum(scores.tolist()) / len(scores), scores.min(), scores.max()))
@@ -104,10 +101,23 @@ def _estimate(value: float, ends: Bounds, bounds: Bounds, n: int) -> Estimate:
 
 def _wilson(scores: Floats, bounds: Bounds) -> Bounds:
     n, right = len(scores), int((scores == bounds[1]).sum())
-    z = NormalDist().inv_cdf(1 - _TAIL)
-    centre, radius = right + z**2 / 2, z * math.sqrt(right * (n - right) / n + z**2 / 4)
-    scale = (bounds[1] - bounds[0]) / (n + z**2)
+    centre, radius = right + _Z**2 / 2, _Z * math.sqrt(right * (n - right) / n + _Z**2 / 4)
+    scale = (bounds[1] - bounds[0]) / (n + _Z**2)
     return bounds[0] + (centre - radius) * scale, bounds[0] + (centre + radius) * scale
+
+
+def _tango_high(ups: int, downs: int, n: int) -> float:
+    """The largest change that a score test on paired proportions accepts."""
+    accepted, rejected = (ups - downs) / n, 1.0
+    for _ in range(60):
+        change = (accepted + rejected) / 2
+        slope = (2 * n - ups + downs) * change - ups - downs
+        likeliest_down = (math.sqrt(max(0, slope**2 + 8 * n * downs * change * (1 - change))) - slope) / (4 * n)
+        if (ups - downs - n * change) ** 2 <= _Z**2 * n * (2 * likeliest_down + change * (1 - change)):
+            accepted = change
+        else:
+            rejected = change
+    return accepted
 
 
 def _t_interval(scores: Floats, clusters: ArrayLike, bounds: Bounds) -> Estimate:
@@ -129,6 +139,26 @@ def _t_interval(scores: Floats, clusters: ArrayLike, bounds: Bounds) -> Estimate
     error = math.sqrt(squares * effective_count / (effective_count - 1)) / weight
     radius = float(stdtrit(effective_count - 1, 1 - _TAIL)) * error
     return _estimate(_mean(scores), (centre - radius, centre + radius), bounds, n)
+
+
+def _bootstrap(examples: Floats, clusters: ArrayLike, statistic: Statistic, bounds: Bounds) -> Iterator[Floats]:
+    """Batches of the statistic on resamples, in three rows: as they are, pulled down, and pulled up."""
+    rows, counts = distinct_rows(cluster_totals(examples, clusters))
+    down, up = _steepest_rows(counts @ rows, _usual_entries(rows, counts.astype(np.float64)), statistic)
+    cluster_share = _usual_cluster_size(clusters) / len(examples)
+    generator = np.random.default_rng(SEED)
+    for batch in batches(_RESAMPLES, sum(rows.shape)):
+        weights = generator.standard_gamma(counts, (len(batch), len(counts)))
+        mean_weight = weights.sum(axis=1) / counts.sum()
+        resampled = weights @ rows / mean_weight[:, np.newaxis]
+        plain = statistic(resampled)
+        # The pseudo-cluster is tried in two forms. As a row of totals it allows for a rare class; as a share of the
+        # set that scores an end of the range, for a cluster far worse than any that was seen.
+        pseudo_weight = generator.standard_exponential(len(batch)) / mean_weight
+        as_row = [statistic(resampled + np.outer(pseudo_weight, row)) for row in (down, up)]
+        pull = pseudo_weight * cluster_share
+        as_share = [(plain + pull * end) / (1 + pull) for end in bounds]
+        yield np.array([plain, np.minimum(as_row[0], as_share[0]), np.maximum(as_row[1], as_share[1])])
 
 
 def _usual_cluster_size(clusters: ArrayLike) -> float:
