@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-SAMPLE_VERSION = 1
+SAMPLE_VERSION = 2
 """Raise this whenever a seed's pages or records change, since it names cached copies."""
 
 

@@ -1,4 +1,7 @@
-"""Simple figures, as coloured shapes, each with the caption that describes it."""
+"""Simple figures, as coloured shapes, each with the caption that describes it.
+
+Captions are terse, since words that they all shared would earn marks without a look at the figure.
+"""
 
 import math
 import random
@@ -55,7 +58,7 @@ def _rows_of_shapes(box: Box, generator: random.Random) -> Figure:
             x = (box.left + box.right) // 2 + 24 * (2 * place + 1 - count)
             shapes.append(Shape(color, _around(x, y, _OUTLINES[kind])))
         rows.append(f"{_NUMBERS[count]} {color} {kind}")
-    return Figure(box, shapes, f"A row of {rows[0]} above a row of {rows[1]}.")
+    return Figure(box, shapes, f"{rows[0]} above {rows[1]}.".capitalize())
 
 
 def _bar_chart(box: Box, generator: random.Random) -> Figure:
@@ -66,7 +69,7 @@ def _bar_chart(box: Box, generator: random.Random) -> Figure:
         left, base = (box.left + box.right) // 2 + 15 * (2 * place - count) + 4, box.bottom - 16
         top = base - (128 if place == tallest else generator.randint(24, 92))
         shapes.append(Shape(color, [(left, top), (left + 22, top), (left + 22, base), (left, base)]))
-    caption = f"A bar chart with {_NUMBERS[count]} {color} bars, of which the {_ORDINALS[tallest]} is the tallest."
+    caption = f"{_NUMBERS[count].capitalize()} {color} bars, the {_ORDINALS[tallest]} being the tallest."
     return Figure(box, shapes, caption)
 
 
@@ -80,7 +83,7 @@ def _pie_chart(box: Box, generator: random.Random) -> Figure:
         Shape(color, _around(x, y, [(0, 0), *((angle, 66) for angle in [*range(first, last, 5), last])]))
         for color, (first, last) in zip(colors, pairwise(edges), strict=True)
     ]
-    caption = f"A pie chart with {_NUMBERS[len(colors)]} slices, of which the {colors[0]} one is the largest."
+    caption = f"A pie chart with {_NUMBERS[len(colors)]} slices, where {colors[0]} is largest."
     return Figure(box, shapes, caption)
 
 

@@ -3,13 +3,14 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cutscore.benchmarks.fox.sample.figures import FIGURE_HEIGHT, Figure, invent_figure
 from cutscore.benchmarks.fox.sample.geometry import PAGE_HEIGHT, PAGE_WIDTH, Box
 from cutscore.benchmarks.fox.sample.lettering import line_height, text_width, wrap
 from cutscore.benchmarks.fox.sample.prose import Language, Story, invent_stories, invent_title
 
-_BODY_SIZES = {"en": (15, 16, 17), "cn": (18, 19, 20)}
+_BODY_SIZES = {"en": (15, 16, 17, 18), "cn": (19, 20, 21)}
 _TITLE_SIZE = 28
 _GUTTER = 36
 _GAP = 16
@@ -30,7 +31,7 @@ class Block:
     def bottom(self) -> int:
         return self.line_top(len(self.lines))
 
-    @property
+    @cached_property
     def box(self) -> Box:
         width = max(text_width(line, self.size) for line in self.lines)
         return Box(self.left, self.top, self.left + width, self.bottom).padded(5, 1)
@@ -75,11 +76,11 @@ def compose_page(name: str, language: Language, generator: random.Random, figure
         space = Box(left, title.bottom + 2 * _GAP, left + width, PAGE_HEIGHT - margin)
         sections_above_figure = generator.randint(0, 1) if column in illustrated else None
         first = len(sections)
-        while stories:
+        while len(sections) < len(stories):
             if len(sections) - first == sections_above_figure:
                 figures.append(invent_figure(space._replace(bottom=space.top + FIGURE_HEIGHT), generator))
                 space = space._replace(top=figures[-1].box.bottom + _GAP)
-            section = _fit(stories.pop(), language, size, space, generator)
+            section = _fit(stories[len(sections)], language, size, space, generator)
             if section is None:
                 break
             sections.append(section)
@@ -91,9 +92,9 @@ def _fit(story: Story, language: Language, size: int, space: Box, generator: ran
     """Drops details until the story fits, since a paragraph that ran into the next column would have no one box."""
     width = space.right - space.left
     heading = Block(wrap(story.heading.text(language), size + 4, width), size + 4, space.left, space.top)
-    for details in range(generator.randint(1, len(story.details)), -1, -1):
+    for details in range(generator.randint(2, len(story.details)), -1, -1):
         paragraph = story.paragraph(details)
-        body = Block(wrap(paragraph.text(language), size, width), size, space.left, heading.bottom + 4)
+        body = Block(wrap(paragraph.text(language), size, width), size, space.left, heading.bottom + 7)
         if body.bottom <= space.bottom:
             return Section(heading, body, paragraph.cn, story.summary)
     return None

@@ -7,10 +7,11 @@ from io import BytesIO
 
 from PIL import Image, ImageDraw, ImageFont
 
-# What a line never breaks within: a word, a number or one Chinese character, with the punctuation that clings to it.
-_UNIT = re.compile(r"（?(?:[!-~]+|\S)[，。）]* ?")
+# What a line never breaks within: a word, a number or one Chinese character, with the punctuation that follows it.
+_UNIT = re.compile(r"(?:[!-~]+|\S)[，。]? ?")
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: int) -> int:
     return sum(_advance(character, size) for character in text)
 

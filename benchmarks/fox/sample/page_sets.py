@@ -1,19 +1,23 @@
 """Gathers pages into sets of eight, each with one paragraph that clearly has more characters than its seven rivals."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cutscore.benchmarks.fox.sample.layout import Block, Page
 
-_SET_SIZE = 8
-_MARGIN = 1.25
+# With the winner's page, four of each language. Chinese comes first since it takes more room for a character, so it
+# most easily supplies the boxes that are larger than the winner's and yet hold less.
+_RIVAL_LANGUAGES = ("cn",) * 4 + ("en",) * 3
+_SET_SIZE = len(_RIVAL_LANGUAGES) + 1
+_MARGIN = 1.2
 
 
 @dataclass(frozen=True)
 class PageSet:
     pages: Sequence[Page]
-    rivals: Sequence[Block]
+    compared: Sequence[Block]
     """A paragraph of each page."""
 
 
@@ -28,20 +32,24 @@ def gather_sets(pages: Sequence[Page], count: int, generator: random.Random) -> 
 
 def _gather(pages: Sequence[Page], position: int, larger_boxes: int, generator: random.Random) -> PageSet:
     paragraphs = [(page, section.body) for page in pages for section in page.sections]
-    for home, winner in generator.sample(paragraphs, len(paragraphs)):
-        wanted = {True: larger_boxes, False: _SET_SIZE - 1 - larger_boxes}
+    generator.shuffle(paragraphs)
+    for home, winner in (paragraph for paragraph in paragraphs if paragraph[0].language == "en"):
+        wanted = Counter((language, index < larger_boxes) for index, language in enumerate(_RIVAL_LANGUAGES))
         chosen: list[tuple[Page, Block]] = []
-        # The margin holds whether or not a reader counts white space.
-        limit = len("".join(winner.text.split())) / _MARGIN
-        for page, body in generator.sample(paragraphs, len(paragraphs)):
-            if len(body.text) > limit or page is home or any(page is taken for taken, _ in chosen):
-                continue
-            is_larger = body.box.area > winner.box.area
-            if wanted[is_larger]:
-                wanted[is_larger] -= 1
+        taken = {home.name}
+        for page, body in paragraphs:
+            kind = page.language, body.box.area > winner.box.area
+            if wanted[kind] and page.name not in taken and _clearly_beats(winner.text, body.text):
+                wanted[kind] -= 1
+                taken.add(page.name)
                 chosen.append((page, body))
-        generator.shuffle(chosen)
-        chosen.insert(position, (home, winner))
-        if len(chosen) == _SET_SIZE and len({page.language for page, _ in chosen}) > 1:
+        if not wanted.total():
+            generator.shuffle(chosen)
+            chosen.insert(position, (home, winner))
             return PageSet([page for page, _ in chosen], [body for _, body in chosen])
-    raise RuntimeError("The sample pages hold too few paragraphs to make a set of eight.")
+    raise RuntimeError("This seed's sample pages cannot be made into a set of eight. Use another seed.")
+
+
+def _clearly_beats(text: str, other: str) -> bool:
+    """Whether or not a reader counts white space."""
+    return len(text) >= _MARGIN * len(other) and len("".join(text.split())) >= _MARGIN * len("".join(other.split()))

@@ -28,7 +28,7 @@ def paint_page(page: Page) -> Image.Image:
     for figure in page.figures:
         pen.rectangle(figure.box, _PANEL, _RULE)
         for shape in figure.shapes:
-            pen.polygon(shape.corners, COLORS[shape.color])
+            pen.polygon(shape.corners, COLORS[shape.color], outline=_GREYS[3])
     return image
 
 

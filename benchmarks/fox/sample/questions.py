@@ -75,7 +75,7 @@ def multi_page_ocr(page_set: PageSet, generator: random.Random) -> Question:
 
 
 def cross_page_vqa(page_set: PageSet) -> Question:
-    bodies = page_set.rivals
+    bodies = page_set.compared
     prompt = f"Here is one box on each page.\n{_list_boxes(bodies)}\nWhich page's box holds the most characters?"
     fullest = max(bodies, key=lambda body: len(body.text))
     return Question([page.name for page in page_set.pages], prompt, f"Page {bodies.index(fullest) + 1}")
