@@ -1,0 +1,1 @@
+"""A benchmark from a table of prompts and targets, with no code."""

@@ -1,0 +1,39 @@
+"""Treats the ways in which people and models write one label as one."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+_WRAPPED = re.compile(r"(\*\*|__|[*_`\"'])(?!\1)(.+)\1|[“‘](.+)[”’]", re.DOTALL)
+_DEEPEST_WRAPPING = 3
+
+
+class Spellings:
+    """A set of labels, each under its commonest spelling."""
+
+    def __init__(self, labels: Iterable[str], *, ignore_case: bool) -> None:
+        self._ignore_case = ignore_case
+        tally = Counter(labels)
+        self._by_key: dict[str, str] = {}
+        self._seen: dict[str, str] = {}
+        for label in sorted(tally, key=lambda label: (-tally[label], label)):
+            self._seen[label] = self._by_key.setdefault(self._key(label), str(label))
+        self.names = sorted(self._by_key.values())
+        self.merged = {label: name for label, name in self._seen.items() if label != name}
+
+    def __getitem__(self, label: str) -> str:
+        """The usual spelling of one of the labels that were given."""
+        return self._seen[label]
+
+    def find(self, text: str) -> str | None:
+        return self._by_key.get(self._key(text))
+
+    def _key(self, label: str) -> str:
+        """Without a final stop, or the quotes and emphasis around it. The marks in `C++`, `.NET` and `A*` stay."""
+        key = " ".join(unicodedata.normalize("NFKC", label).split())
+        for _ in range(_DEEPEST_WRAPPING):
+            key = key.rstrip(".。") or key
+            if (match := _WRAPPED.fullmatch(key)) and any(map(str.isalnum, key)):
+                key = (match[2] or match[3]).strip()
+        return key.casefold() if self._ignore_case else key
