@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -66,11 +67,11 @@ class _Pictures:
 def _record(case: RankedCase, transcript: Transcript, run: Run, baseline: Run | None) -> dict[str, Any]:
     result, target, answer = case.result, transcript.target, transcript.answer
     record: dict[str, Any] = {
-        "benchmark": one_line(result.benchmark, NAME_LIMIT),
+        "benchmark": _name(result.benchmark),
         "id": _text(result.id),
-        "tags": [one_line(f"{tag}={value}", NAME_LIMIT) for tag, value in transcript.tags.items()],
+        "tags": [_name(f"{tag}={value}") for tag, value in transcript.tags.items()],
         "outcomes": _outcomes(case),
-        "metrics": [_text(f"{metric} {number(value)}") for metric, value in result.metrics.items()],
+        "metrics": [f"{_name(metric)} {number(value)}" for metric, value in result.metrics.items()],
         "prompt": _text(transcript.prompt),
         "target": _text(target),
     }
@@ -106,8 +107,8 @@ def _earlier(before: Transcript, reward: float, now: Transcript) -> dict[str, An
     record: dict[str, Any] = {"reward": number(reward)}
     if before.answer is None:
         record["response"] = _text(before.response or "")
-    elif before.answer == now.answer:
-        record["same"] = True
+    elif before.answer in (now.answer, now.target):
+        record["equals"] = "this answer" if before.answer == now.answer else "the target"
     else:
         record["answer"] = _text(before.answer)
     return record
@@ -126,6 +127,11 @@ def _outcomes(case: RankedCase) -> list[str]:
         "perfect": result.reward is not None and not case.imperfect,
     }
     return [outcome for outcome, holds in outcomes.items() if holds]
+
+
+@lru_cache(maxsize=256)
+def _name(text: str) -> str:
+    return one_line(text, NAME_LIMIT)
 
 
 def _text(value: Any) -> str:

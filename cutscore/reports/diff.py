@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from rapidfuzz.distance import LCSseq, Levenshtein, Prefix
-
 from cutscore.reports.wording import clipped
 
 _MOST_COMPARED = 12_000
@@ -20,9 +18,17 @@ class Change(NamedTuple):
     extra: str
 
 
+def first_difference(target: str, answer: str) -> int:
+    from rapidfuzz.distance import Prefix
+
+    return Prefix.similarity(target, answer)
+
+
 def character_diff(target: str, answer: str) -> tuple[list[Change], bool]:
     """The changes that turn the target into the answer, and whether they reach the end of both."""
-    start = Prefix.similarity(target, answer)
+    from rapidfuzz.distance import LCSseq, Levenshtein
+
+    start = first_difference(target, answer)
     whole = max(len(target), len(answer)) <= start + _MOST_COMPARED
     old, new = target[start : start + _MOST_COMPARED], answer[start : start + _MOST_COMPARED]
     changes = []

@@ -6,11 +6,10 @@ Each part has its own allowance of characters. Together they stay under the 60,0
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from rapidfuzz.distance import Prefix
-
 from cutscore.judging.summary import BenchmarkSummary, Summary
 from cutscore.reports import wording
 from cutscore.reports.causes import causes_of
+from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase, ranked_cases
 from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
@@ -66,7 +65,7 @@ def _figures(subject: str, measure: str, rows: Sequence[tuple[str, Row]], allowa
 
 
 def _remarks(summary: Summary) -> list[str]:
-    remarks = [f"- **Warning:** {prose(warning)}" for warning in summary.warnings]
+    remarks = [f"- **Warning:** {prose(warning)}" for warning in wording.warnings(summary)]
     if summary.baseline:
         remarks.append(f"- Baseline: {code(summary.baseline.model)}")
         remarks += [f"- Differs from the baseline: {prose(text)}" for text in summary.baseline.differences]
@@ -89,7 +88,9 @@ def _details(name: str, benchmark: BenchmarkSummary) -> str:
     ]
     # Notes stay in sight: they say when a score cannot be compared with a published one.
     notes = _within(2500, [f"- Note: {prose(note)}" for note in benchmark.notes], "note")
-    return _joined([f"#### {code(name)}", wording.counts(benchmark), notes, _folded("Slices and metrics", folded)])
+    return _joined(
+        [f"#### {code(name)}", f"Cases: {wording.counts(benchmark)}", notes, _folded("Slices and metrics", folded)]
+    )
 
 
 def _cases(run: Run, baseline: Run | None) -> str:
@@ -115,7 +116,7 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
     else:
         texts = {"Target": target, "Answer": wording.as_text(transcript.answer)}
     # Long texts that start alike are shown from where they part.
-    start = max(Prefix.similarity(*texts.values()) - 60, 0) if len(target) > _CASE_TEXT_LIMIT else 0
+    start = max(first_difference(*texts.values()) - 60, 0) if len(target) > _CASE_TEXT_LIMIT else 0
     if baseline and case.before and case.regressed:
         texts["Baseline's answer"] = wording.as_text(baseline.transcript(case.before.key).answer)
     where = f", from character {start + 1:,}" if start else ""

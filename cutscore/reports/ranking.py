@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from cutscore.reports.rows import range_of, share_of
 from cutscore.reports.wording import NOISE
@@ -11,8 +11,7 @@ from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 
 
-@dataclass(frozen=True, slots=True)
-class RankedCase:
+class RankedCase(NamedTuple):
     result: Result
     share: float
     """Of the reward's range; 0 for an error."""

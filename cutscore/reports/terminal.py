@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cutscore.core.escaping import one_line
-from cutscore.judging.summary import BenchmarkSummary, Summary
+from cutscore.judging.summary import BenchmarkSummary, GateResult, Summary
 from cutscore.reports import wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.lines import WIDTH, Line, listing, paragraph, table
@@ -70,7 +70,7 @@ def _circumstances(summary: Summary) -> Iterator[Line]:
         yield from paragraph("baseline: ", summary.baseline.model)
         for difference in summary.baseline.differences:
             yield from paragraph("differs:  ", difference)
-    for warning in summary.warnings:
+    for warning in wording.warnings(summary):
         yield from paragraph("warning:  ", warning, "warning")
 
 
@@ -83,11 +83,18 @@ def _errors(run: Run) -> Iterator[Line]:
 
 def _judgement(summary: Summary) -> Iterator[Line]:
     for gate in summary.gates:
-        text = f"{gate.gate}: {gate.reason}"
-        yield from paragraph("PASS  ", text, "good") if gate.passed else paragraph("FAIL  ", text, "bad")
+        yield from _gate("PASS  ", gate, "good") if gate.passed else _gate("FAIL  ", gate, "bad")
     for expression in summary.not_applied:
         yield from paragraph("----  ", f"{expression}: not applied; {wording.NOT_APPLIED}", "warning")
     for problem in summary.problems:
         yield from paragraph("FAIL  ", problem, "bad")
     verdict = wording.verdict(summary)
     yield from paragraph(f"{verdict.word.upper()}: ", verdict.reason or "see above", verdict.tone)
+
+
+def _gate(lead: str, gate: GateResult, tone: wording.Tone) -> list[Line]:
+    """A long reason starts its own line."""
+    lines = paragraph(lead, f"{gate.gate}: {gate.reason}", tone)
+    if len(lines) == 1:
+        return lines
+    return paragraph(lead, f"{gate.gate}:", tone) + paragraph(" " * (len(lead) + 2), gate.reason, tone)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ SENTENCE_LIMIT = 1000
 NOT_APPLIED = "its benchmark was not selected"
 NOISE = 1e-9
 """Smaller differences are rounding, as they are for gates."""
+_MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +51,17 @@ def verdict(summary: Summary) -> Verdict:
     return Verdict("Passed", reason, "good") if summary.passed else Verdict("Failed", reason, "bad")
 
 
+def warnings(summary: Summary) -> list[str]:
+    rest = len(summary.warnings) - _MOST_WARNINGS
+    notice = [f"summary.json has {counted(rest, 'more warning')}"] if rest > 0 else []
+    return [*summary.warnings[:_MOST_WARNINGS], *notice]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+@lru_cache(maxsize=256)
 def number(value: float, *, signed: bool = False) -> str:
     """Three decimals, or more where three would pass a score off as perfect, or a change as none."""
     if not math.isfinite(value):
@@ -73,7 +82,7 @@ def interval(estimate: Estimate, *, signed: bool = False) -> str:
 def counts(benchmark: BenchmarkSummary) -> str:
     not_run = benchmark.cases - benchmark.scored - benchmark.errors
     parts = [
-        f"{benchmark.scored:,} of {counted(benchmark.cases, 'case')} scored",
+        f"{benchmark.scored:,} of {benchmark.cases:,} scored",
         counted(benchmark.errors, "error"),
         f"{benchmark.truncated:,} truncated",
         f"{benchmark.unparsed:,} unparsed",

@@ -56,8 +56,8 @@ function picturesBlock(places) {
   return element("div", images.length > 1 ? "pictures many" : "pictures", element("h3", "", "Input"), ...images, note);
 }
 
-function baselineBlock({ reward, same, answer, response }) {
-  if (same) return false;
+function baselineBlock({ reward, equals, answer, response }) {
+  if (equals) return false;
   if (answer === undefined) return block(`Baseline's response, unparsed (reward ${reward})`, response);
   return block(`Baseline's answer (reward ${reward})`, answer);
 }
@@ -65,7 +65,10 @@ function baselineBlock({ reward, same, answer, response }) {
 function detail(item) {
   const facts = [...item.tags, ...item.metrics];
   if (item.tokens) facts.push(`${count(item.tokens[0])} + ${count(item.tokens[1])} tokens`);
-  if (item.baseline?.same) facts.push("the baseline gave the same answer");
+  const { equals, reward } = item.baseline ?? {};
+  const sides = [block(item.exact ? "Target and answer" : "Target", item.target), block("Answer", item.answer)];
+  // Beside a diff, the two long texts in full are seldom needed.
+  const folded = item.diff && item.target.length + item.answer.length > 200;
   return element(
     "div",
     "detail",
@@ -73,15 +76,13 @@ function detail(item) {
     block("Error", item.error),
     block("Warning", item.warning),
     item.diff && diffBlock(item.diff),
-    beside(
-      block(item.exact ? "Target and answer" : "Target", item.target),
-      block("Answer", item.answer),
-      item.baseline && baselineBlock(item.baseline),
-    ),
+    folded && element("details", "", element("summary", "", "Target and answer"), beside(...sides)),
+    beside(...(folded ? [] : sides), item.baseline && baselineBlock(item.baseline)),
+    equals && element("p", "note", `The baseline's answer equals ${equals} (reward ${reward}).`),
     beside(
       item.pictures && picturesBlock(item.pictures),
       block("Prompt", item.prompt),
-      item.response !== item.answer && block("Response", item.response),
+      block("Response", item.response),
     ),
     block("Reasoning", item.reasoning),
     block("Why the test failed", item.failure),
