@@ -20,7 +20,7 @@ class Example:
     cluster: str | None = None
     """Examples of one cluster, such as questions on one page, count as dependent."""
     data: str = ""
-    """The input without the prompt's wording. A baseline must match it, as it must the target, tags and images."""
+    """The input without the prompt's wording. A baseline must match it, as it must the target and images."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", str(self.id))

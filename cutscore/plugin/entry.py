@@ -1,1 +1,62 @@
-"""Hooks that every pytest run loads."""
+"""Hooks that every pytest run loads. They choose this process's role once, and import the rest only for a role."""
+
+import pytest
+
+from cutscore.fixtures.cases import eval_example, eval_grade, eval_response
+from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options
+
+__all__ = ["eval_example", "eval_grade", "eval_response"]
+
+WORKER_INPUT = "cutscore"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "cutscore(benchmark, name=None, **arguments): one case for each example and rollout of a benchmark"
+    )
+    if (worker_input := getattr(config, "workerinput", None)) is not None:
+        if WORKER_INPUT in worker_input:
+            from cutscore.plugin.worker import Worker
+
+            config.pluginmanager.register(Worker(config, *worker_input[WORKER_INPUT]))
+            return
+    elif any(getattr(plugin, "replaces_cutscore", False) for plugin in config.invocation_params.plugins or ()):
+        return  # `cutscore report` and `merge` bring their own
+    elif evaluates(config):
+        from cutscore.plugin.roles import take_control
+
+        take_control(config)
+        return
+    else:
+        _check_idle(config)
+    config.pluginmanager.register(_Idle())
+
+
+def evaluates(config: pytest.Config) -> bool:
+    """Whether the run has a model or saved responses. An empty flag counts, so that it is refused and not skipped."""
+    keys = (PREFIX + "model", PREFIX + "responses")
+    return any(config.getoption(key) is not None or config.getini(key) for key in keys)
+
+
+def _check_idle(config: pytest.Config) -> None:
+    if config.getoption(NAMED_FLAG):
+        raise pytest.UsageError(
+            "give a model with -m (-m local needs no key), or saved responses with --eval-responses"
+        )
+    for name in ("gate", "baseline"):
+        if config.getoption(PREFIX + name) is not None:
+            raise pytest.UsageError(f"--eval-{name} has nothing to judge: give --eval-model or --eval-responses")
+    if any(argument.startswith("--eval-") for argument in config.invocation_params.args):
+        from cutscore.plugin.ini_guard import refuse_displaced_ini
+
+        refuse_displaced_ini(config)  # the model may be in the ini file that was lost
+
+
+class _Idle:
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if item.get_closest_marker("cutscore"):
+            item.add_marker(pytest.mark.skip(reason="cutscore has no model: give --eval-model or --eval-responses"))

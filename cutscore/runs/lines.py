@@ -20,6 +20,8 @@ class LineFile:
 
     def scan(self) -> Iterator[tuple[tuple[int, int], int, Any]]:
         """The span, number and value of each whole line. A torn last line is left out, and cut off if writable."""
+        if not self.path.is_file():
+            raise InputError(f"{self.path} is missing from its run folder")
         offset = 0
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):

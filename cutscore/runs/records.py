@@ -7,6 +7,13 @@ from typing import Any, Literal, NamedTuple
 from cutscore.core.types import Metric, SetMetric, Usage
 
 FORMAT = 1
+MOST_RESPONSE_BYTES = 16 * 2**20
+RATES = {
+    "unparsed_rate": Metric(binary=True, doc="The share of responses with no answer in the required form"),
+    "truncated_rate": Metric(binary=True, doc="The share of responses cut off at the token limit"),
+    "error_rate": Metric(binary=True, doc="The share of cases whose request or scorer failed"),
+}
+"""The metrics that every benchmark has."""
 
 
 class CaseKey(NamedTuple):
@@ -19,12 +26,25 @@ class CaseKey(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Shard:
+    index: int
+    """From 1."""
+    count: int
+
+    def holds(self, position: int) -> bool:
+        return position % self.count == self.index - 1
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class PlannedExample:
     id: str
     tags: Mapping[str, str]
     cluster: str | None
     digest: str
-    """Of the example's content: its data, target, tags, cluster and images."""
+    """Of the example's content: its data, target and images."""
     prompt_digest: str
 
 
@@ -43,18 +63,11 @@ class PlannedBenchmark:
     notes: Sequence[str]
     examples: Sequence[PlannedExample]
 
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Shard:
-    index: int
-    """From 1."""
-    count: int
-
-    def holds(self, position: int) -> bool:
-        return position % self.count == self.index - 1
-
-    def __str__(self) -> str:
-        return f"{self.index}/{self.count}"
+    def cases(self, rollouts: int, shard: Shard | None) -> Iterator[CaseKey]:
+        for position, example in enumerate(self.examples):
+            for rollout in range(rollouts):
+                if shard is None or shard.holds(position * rollouts + rollout):
+                    yield CaseKey(self.name, example.id, rollout)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -67,6 +80,8 @@ class Plan:
     benchmarks: Mapping[str, PlannedBenchmark]
     shard: Shard | None = None
     case_min: float | None = None
+    gates: Sequence[str] = ()
+    """Those that the run was given, so that `merge` cannot lose a gate that only the shards knew."""
     warnings: Sequence[str] = ()
 
     def cases(self) -> Iterator[CaseKey]:
@@ -75,10 +90,7 @@ class Plan:
             yield from self.cases_of(benchmark)
 
     def cases_of(self, benchmark: PlannedBenchmark) -> Iterator[CaseKey]:
-        for position, example in enumerate(benchmark.examples):
-            for rollout in range(self.rollouts):
-                if self.shard is None or self.shard.holds(position * self.rollouts + rollout):
-                    yield CaseKey(benchmark.name, example.id, rollout)
+        return benchmark.cases(self.rollouts, self.shard)
 
 
 ErrorKind = Literal["request", "scorer"]
@@ -132,3 +144,23 @@ class Transcript:
     """The pytest node id, so that `merge` writes the same junit."""
     failure: str | None = None
     """Why a scored case's test failed."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reply:
+    """A line of `responses.jsonl`: what the model answered, or why it did not."""
+
+    benchmark: str
+    id: str
+    rollout: int
+    response: str | None = None
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    latency: float | None = None
+    retries: int = 0
+    error: str | None = None
+
+    @property
+    def key(self) -> CaseKey:
+        return CaseKey(self.benchmark, self.id, self.rollout)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.runs.codec import decode
@@ -12,8 +13,12 @@ from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
 RESPONSES_FILE = "responses.jsonl"
+ENDING_FILE = "ending.json"
 SUMMARY_FILE = "summary.json"
+HTML_FILE = "report.html"
+MARKDOWN_FILE = "report.md"
 PICTURES_FOLDER = "pictures"
+UNFINISHED = "the run has not finished: it was killed, or is still going"
 
 
 class Run:
@@ -22,18 +27,18 @@ class Run:
         self.plan = plan
         self.results: dict[CaseKey, Result] = {}
         """In no fixed order; `plan.cases()` has the order. A case that did not run is absent."""
+        self.faults = [UNFINISHED]
+        """What went wrong with the run as a whole, such as an interruption."""
         self._lines = lines
         self._spans: dict[CaseKey, tuple[int, int]] = {}
 
     @staticmethod
     def open(path: Path) -> "Run":
         run = Run(path, read_plan(path), LineFile(path / RESULTS_FILE))
-        try:
-            for span, number, line in run._lines.scan():
-                result = decode(Result, line, f"{run._lines.path}, line {number}")
-                run.results[result.key], run._spans[result.key] = result, span
-        except OSError as error:
-            raise InputError(f"cannot read {run._lines.path}: {error.strerror}") from None
+        for span, number, line in run._lines.scan():
+            run._note(decode(Result, line, f"{run._lines.path}, line {number}"), span)
+        if (ending := path / ENDING_FILE).exists():
+            run.faults = decode(list[str], _read_object(ending).get("faults"), str(ending))
         return run
 
     def results_of(self, benchmark: str) -> Iterator[Result]:
@@ -49,17 +54,23 @@ class Run:
         file = self.path / PICTURES_FOLDER / Path(name).name
         return file.read_bytes() if file.is_file() else None
 
+    def _note(self, result: Result, span: tuple[int, int]) -> None:
+        self.results[result.key], self._spans[result.key] = result, span
+
 
 def read_plan(path: Path) -> Plan:
     file = path / PLAN_FILE
     if not file.is_file():
         cause = f"it has no {PLAN_FILE}" if path.is_dir() else "it is a file" if path.exists() else "it does not exist"
         raise InputError(f"{path} is not a run folder: {cause}")
-    try:
-        content = json.loads(file.read_bytes())
-        written = content["format"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{file} is damaged: {error!r}") from None
-    if written != FORMAT:
+    content = _read_object(file)
+    if (written := content.get("format")) != FORMAT:
         raise InputError(f"{path} has format {written}, and this cutscore reads format {FORMAT}. Upgrade cutscore.")
     return decode(Plan, content, str(file))
+
+
+def _read_object(file: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{file} cannot be read: {error}") from None

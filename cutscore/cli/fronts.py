@@ -1,0 +1,103 @@
+"""`run`, `report` and `merge`: fronts that spell their options as pytest's and start it in this process."""
+
+import argparse
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from cutscore.core.errors import InputError
+from cutscore.plugin.options import NAMED_FLAG, OPTIONS, PREFIX
+
+# The spellings that users of vf-eval know.
+_SHORT_FORMS = {
+    "model": ("-m", "--model"),
+    "base_url": ("-b", "--api-base-url"),
+    "api_key_var": ("-k", "--api-key-var"),
+    "header": ("--header",),
+    "examples": ("-n", "--num-examples"),
+    "rollouts": ("-r", "--rollouts-per-example"),
+    "concurrency": ("-c", "--max-concurrent"),
+    "max_tokens": ("-t", "--max-tokens"),
+    "temperature": ("-T", "--temperature"),
+    "sampling": ("-S", "--sampling-args"),
+    "out": ("-o",),
+}
+_JUDGING = ("gate", "baseline", "max_errors", "price")
+# Our own dependencies register these, which cost a run start-up time and some more for each case.
+_IDLE_PLUGINS = ("-pno:faker", "-pno:anyio")
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add_arguments_option(parser)
+    _add_eval_options(parser, [option.name for option in OPTIONS])
+    parser.add_argument("-s", "--save-results", action="store_true", help="Changes nothing: results are always saved")
+
+
+def add_judging_options(parser: argparse.ArgumentParser) -> None:
+    _add_eval_options(parser, _JUDGING)
+
+
+def add_arguments_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-a", "--env-args", action="append", default=[], metavar="JSON", help="Benchmark arguments, as a JSON object"
+    )
+
+
+def benchmark_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    from cutscore.plugin.settings import read_json_object
+
+    try:
+        return {key: value for text in args.env_args for key, value in read_json_object(text).items()}
+    except ValueError as error:
+        raise InputError(f"-a: {error}") from None
+
+
+def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[str]) -> int:
+    from cutscore.plugin.command_line import TypedCommand
+    from cutscore.plugin.recipe import argument_text
+
+    distributes = any(word.startswith(("-n", "--numprocesses", "--tx")) for word in pytest_args)
+    return pytest.main(
+        [
+            "--pyargs",
+            "cutscore.plugin.named",
+            *_IDLE_PLUGINS,
+            *([] if distributes else ["-n0"]),  # whatever the ini's addopts say
+            *(f"{NAMED_FLAG}={name}" for name in args.benchmarks),
+            *(f"--eval-arg={argument_text(*item)}" for item in benchmark_arguments(args).items()),
+            *_pytest_flags(args),
+            *pytest_args,
+        ],
+        plugins=[TypedCommand(["cutscore", *words])],
+    )
+
+
+def replay(args: argparse.Namespace, pytest_args: Sequence[str]) -> int:
+    from cutscore.plugin.replaying import Replay
+    from cutscore.runs.recording import new_folder_in
+
+    out = (args.out or new_folder_in(Path("eval-runs"))).absolute()
+    plugin = Replay(args.runs, out, merging=args.verb == "merge")
+    return pytest.main(["-q", "-n0", *_IDLE_PLUGINS, *_pytest_flags(args), *pytest_args], plugins=[plugin])
+
+
+def _add_eval_options(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
+    for option in OPTIONS:
+        if option.name in names:
+            flags, dest = (*_SHORT_FORMS.get(option.name, ()), option.flag), PREFIX + option.name
+            if option.metavar is None:
+                parser.add_argument(*flags, dest=dest, action="append_const", const=None, help=option.help)
+            else:
+                parser.add_argument(*flags, dest=dest, action="append", metavar=option.metavar, help=option.help)
+    parser.add_argument("--junitxml", "--junit-xml", metavar="FILE", help="Write junit XML, with a test for each gate")
+
+
+def _pytest_flags(args: argparse.Namespace) -> Iterator[str]:
+    """Each with an equals sign, so that pytest takes no value for a test path."""
+    for option in OPTIONS:
+        for value in getattr(args, PREFIX + option.name, None) or ():
+            yield option.flag if value is None else f"{option.flag}={value}"
+    if args.junitxml is not None:
+        yield f"--junitxml={args.junitxml}"

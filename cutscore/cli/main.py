@@ -1,0 +1,92 @@
+"""The command's grammar, and what each verb calls."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from cutscore.cli import fronts
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import printable
+
+_USAGE_ERROR = 4
+_INTERRUPTED = 2
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    end = words.index("--") if "--" in words else len(words)
+    try:
+        return _dispatch(_parse(words[:end]), words, words[end + 1 :])
+    except BrokenPipeError:  # as under `cutscore export ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        print(printable(f"ERROR: {error}"), file=sys.stderr)
+        return _USAGE_ERROR
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _dispatch(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[str]) -> int:
+    if args.verb == "run":
+        return fronts.run(args, words, pytest_args)
+    if args.verb in ("report", "merge"):
+        return fronts.replay(args, pytest_args)
+    if pytest_args:
+        raise InputError(f"cutscore {args.verb} takes no pytest arguments")
+    if args.verb == "list":
+        from cutscore.cli.listing import list_benchmarks
+
+        list_benchmarks(args.benchmark)
+    elif args.verb == "export":
+        from cutscore.cli.exporting import export
+
+        export(args.benchmark, fronts.benchmark_arguments(args), args.examples)
+    else:
+        from cutscore.cli.comparing import compare
+
+        compare(args.runs, args.out)
+    return 0
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="cutscore", description="Benchmarks for language models, as pytest cases with gates.")
+    parser.add_argument("--version", action="version", version=f"cutscore {version('pytest-cutscore')}")
+    subparsers = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+    verbs = {
+        name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
+        for name, text in {
+            "run": "Score a model on benchmarks or data files. Arguments after -- go to pytest.",
+            "list": "Show the benchmarks, or one's arguments, tags and metrics.",
+            "export": "Print a benchmark's examples as JSON Lines.",
+            "report": "Judge and report a run again, leaving its own verdict as it is.",
+            "merge": "Join the shards of a run, and judge it.",
+            "compare": "Show several runs side by side, with no verdict.",
+        }.items()
+    }
+    verbs["run"].add_argument("benchmarks", nargs="+", metavar="BENCH|DATAFILE")
+    fronts.add_run_options(verbs["run"])
+    verbs["list"].add_argument("benchmark", nargs="?", metavar="BENCH|DATAFILE")
+    verbs["export"].add_argument("benchmark", metavar="BENCH|DATAFILE")
+    verbs["export"].add_argument("-n", "--num-examples", dest="examples", type=int, metavar="N", help="The first N")
+    fronts.add_arguments_option(verbs["export"])
+    for name, count in {"report": 1, "merge": "+", "compare": "+"}.items():
+        verbs[name].add_argument("runs", nargs=count, type=Path, metavar="RUN")  # type: ignore[arg-type]
+        default = "" if name == "merge" else " (default: a new one under eval-runs/)"
+        verbs[name].add_argument(
+            "-o", "--out", type=Path, required=not default, metavar="DIR", help=f"The folder to write{default}"
+        )
+    for name in ("report", "merge"):
+        fronts.add_judging_options(verbs[name])
+    if words and words[0] in verbs:  # only a parser without sub-commands lets names and options be mixed
+        return verbs[words[0]].parse_intermixed_args(words[1:], argparse.Namespace(verb=words[0]))
+    return parser.parse_args(words)

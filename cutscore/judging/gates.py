@@ -1,0 +1,121 @@
+"""The grammar of gates, and the checks that a gate means something in a run's plan."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from cutscore.core.errors import InputError, suggest
+from cutscore.core.grading import TOLERANCE
+from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
+
+_SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
+_GATE = re.compile(
+    r"(?P<benchmark>[\w-]+)(?:\[(?P<slice>.*)\])?\.(?P<metric>[\w-]+)(?P<suffix>(?:\.\w+)*)"
+    r"\s*(?:(?P<operator>[<>]=?)\s*(?P<threshold>\S+))?"
+)
+_SUFFIXES = ("", ".low", ".high", ".delta", ".delta.low", ".delta.high", ".no_drop")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Bound:
+    operator: str
+    threshold: float
+    end: Literal["value", "low", "high"]
+
+    @property
+    def is_floor(self) -> bool:
+        return self.operator.startswith(">")
+
+    def admits(self, value: float) -> bool:
+        if not math.isfinite(value):
+            return False
+        if abs(value - self.threshold) <= TOLERANCE:
+            return self.operator.endswith("=")
+        return (value > self.threshold) == self.is_floor
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Gate:
+    text: str
+    benchmark: str
+    slice: Mapping[str, str]
+    metric: str
+    paired: bool
+    """Whether it speaks of the change from a baseline."""
+    bound: Bound | None
+    """None for `no_drop`."""
+
+    def covers(self, example: PlannedExample) -> bool:
+        return all(example.tags.get(tag) == value for tag, value in self.slice.items())
+
+
+def parse_gate(expression: str) -> Gate:
+    text = expression.strip()
+    if not (match := _GATE.fullmatch(text)):
+        raise _refusal(text, f"write it as {_SHAPE}. The operators are >=, >, <= and <.")
+    suffix = match["suffix"]
+    if suffix not in _SUFFIXES:
+        raise _refusal(text, f"{suffix!r} cannot follow the metric. {suggest(suffix, _SUFFIXES[1:])}")
+    if suffix == ".no_drop" and match["operator"]:
+        raise _refusal(text, "no_drop takes no number; to allow a drop of some size, use .delta >= -0.02")
+    if suffix != ".no_drop" and not match["operator"]:
+        raise _refusal(text, f"it compares nothing. Write it as {_SHAPE}, in quotes if it is given in a shell.")
+    bound = None
+    if match["operator"]:
+        end: Literal["value", "low", "high"] = "low" if "low" in suffix else "high" if "high" in suffix else "value"
+        bound = Bound(operator=match["operator"], threshold=_threshold(text, match["threshold"]), end=end)
+    return Gate(
+        text=text,
+        benchmark=match["benchmark"],
+        slice={} if match["slice"] is None else _slice(text, match["slice"]),
+        metric=match["metric"],
+        paired=suffix.startswith((".delta", ".no_drop")),
+        bound=bound,
+    )
+
+
+def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool) -> None:
+    names = [*benchmark.metrics, *benchmark.set_metrics, *RATES]
+    if gate.metric not in names:
+        raise _refusal(gate.text, f"{benchmark.name} has no metric {gate.metric!r}. {suggest(gate.metric, names)}")
+    if gate.bound is None and gate.metric in RATES:
+        raise _refusal(gate.text, f"a drop in {gate.metric} is good news; to refuse a rise, use .delta <= 0")
+    if gate.paired and not has_baseline:
+        raise _refusal(gate.text, "it compares with an earlier run, so it needs --eval-baseline=RUN")
+    for tag, value in gate.slice.items():
+        values = {example.tags[tag] for example in benchmark.examples if tag in example.tags}
+        if not values:
+            tags = {name for example in benchmark.examples for name in example.tags}
+            raise _refusal(gate.text, f"{benchmark.name} has no tag {tag!r}. {suggest(tag, tags)}")
+        if value not in values:
+            raise _refusal(gate.text, f"no example of this run has {tag}={value}. {suggest(value, values)}")
+        if gate.metric in benchmark.set_metrics and tag in benchmark.set_metrics[gate.metric].not_by:
+            raise _refusal(gate.text, f"{gate.metric} is not defined within a slice by {tag}")
+    if not any(map(gate.covers, benchmark.examples)):
+        raise _refusal(gate.text, "no example of this run is in that slice")
+
+
+def _threshold(text: str, number: str) -> float:
+    try:
+        threshold = float(number.replace("−", "-"))
+    except ValueError:
+        threshold = math.nan
+    if not math.isfinite(threshold):
+        raise _refusal(text, f"{number!r} is not a number such as 0.9")
+    return threshold
+
+
+def _slice(text: str, conditions: str) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for condition in re.split(r",(?=[^,=]*=)", conditions):  # a value may hold commas
+        tag, equals, value = (part.strip() for part in condition.partition("="))
+        if not (tag and equals) or tag in chosen:
+            raise _refusal(text, "a slice is [TAG=VALUE,...], with each tag once")
+        chosen[tag] = value
+    return chosen
+
+
+def _refusal(text: str, cause: str) -> InputError:
+    return InputError(f"gate {text!r}: {cause}")

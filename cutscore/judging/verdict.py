@@ -1,0 +1,145 @@
+"""The one place where a run is judged. The terminal, exit code, summary, junit and reports all follow it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cutscore.judging.gating import Evidence, decide
+from cutscore.judging.measures import Measure, Rows, measures_of, slices_of
+from cutscore.judging.policy import Policy
+from cutscore.judging.summary import BaselineSummary, BenchmarkSummary, Estimates, Figures, Summary, Totals
+from cutscore.metrics.intervals import Estimate
+from cutscore.runs.matching import changed_examples, count_examples
+from cutscore.runs.records import Plan, PlannedBenchmark, Result
+from cutscore.runs.run import Run
+
+
+def judge(run: Run, policy: Policy) -> Summary:
+    plan = run.plan
+    results = {name: list(run.results_of(name)) for name in plan.benchmarks}
+    everything = [result for some in results.values() for result in some]
+    errors = Counter(result.error_kind for result in everything if result.error is not None)
+    evidence, benchmarks = {}, {}
+    for name, benchmark in plan.benchmarks.items():
+        cases = sum(1 for _ in plan.cases_of(benchmark))
+        evidence[name] = Evidence(
+            benchmark=benchmark,
+            measures=measures_of(benchmark, results[name]),
+            baseline=measures_of(benchmark, policy.baseline.results_of(name)) if policy.baseline else None,
+            gap=_gap(results[name], cases, too_many_errors=errors["request"] > policy.max_errors),
+        )
+        benchmarks[name] = _summarize(evidence[name], results[name], cases, policy)
+    gates = [] if plan.shard else decide(policy.gates, evidence)
+    problems = [*run.faults, *_problems(errors, sum(result.failed for result in everything), policy)]
+    return Summary(
+        model=plan.model,
+        complete=not run.faults and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
+        passed=None if plan.shard else not problems and all(gate.passed for gate in gates),
+        problems=problems,
+        warnings=[*plan.warnings, *_warnings(everything)],
+        sampling=plan.sampling,
+        rollouts=plan.rollouts,
+        shard=str(plan.shard) if plan.shard else None,
+        baseline=_describe_baseline(plan, policy.baseline.plan) if policy.baseline else None,
+        usage=_totals(everything, policy),
+        benchmarks=benchmarks,
+        gates=gates,
+        not_applied=policy.not_applied,
+    )
+
+
+def _gap(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str | None:
+    kinds = Counter(result.error_kind for result in results)
+    if len(results) < cases:
+        return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run"
+    if kinds["scorer"]:
+        return f"{kinds['scorer']} of {cases} cases could not be scored"
+    if kinds["request"] and too_many_errors:
+        return f"{kinds['request']} of {cases} requests failed"
+    return None
+
+
+def _problems(errors: Counter[str | None], failed: int, policy: Policy) -> Iterator[str]:
+    if errors["request"] > policy.max_errors:
+        yield f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})"
+    if errors["scorer"]:
+        yield f"cases that could not be scored: {errors['scorer']}"
+    if failed:
+        yield f"cases whose test failed: {failed}"
+
+
+def _warnings(results: Sequence[Result]) -> Iterator[str]:
+    for (benchmark, warning), count in Counter((r.benchmark, r.warning) for r in results if r.warning).items():
+        yield f"{benchmark}: in {count} of its cases {warning}"
+
+
+def _summarize(evidence: Evidence, results: Sequence[Result], cases: int, policy: Policy) -> BenchmarkSummary:
+    benchmark, before = evidence.benchmark, evidence.baseline
+    scored = [result for result in results if result.error is None]
+    own = _figures(benchmark, evidence.measures, lambda _, measure, rows: measure.estimate(rows))
+    baseline = delta = None
+    if before:
+        baseline = _figures(
+            benchmark, before, lambda name, old, rows: old.estimate(old.shared_rows(evidence.measures[name], rows))
+        )
+        delta = _figures(benchmark, evidence.measures, lambda name, measure, rows: measure.change(before[name], rows))
+    return BenchmarkSummary(
+        args=benchmark.args,
+        signature=benchmark.signature,
+        notes=benchmark.notes,
+        cases=cases,
+        scored=len(scored),
+        errors=len(results) - len(scored),
+        truncated=sum(result.truncated for result in scored),
+        unparsed=sum(result.unparsed for result in scored),
+        failed=sum(result.failed for result in scored),
+        usage=_totals(results, policy),
+        metrics=own.metrics,
+        slices=own.slices,
+        baseline=baseline,
+        delta=delta,
+    )
+
+
+def _figures(
+    benchmark: PlannedBenchmark,
+    measures: Mapping[str, Measure],
+    estimate: Callable[[str, Measure, Rows], Estimate | None],
+) -> Figures:
+    def within(rows: Rows, tag: str | None) -> Estimates:
+        undefined = {name for name, metric in benchmark.set_metrics.items() if tag in metric.not_by}
+        found = {name: estimate(name, measure, rows) for name, measure in measures.items() if name not in undefined}
+        return {name: value for name, value in found.items() if value is not None}
+
+    return Figures(
+        metrics=within(np.arange(len(benchmark.examples)), None),
+        slices={f"{tag}={value}": within(rows, tag) for (tag, value), rows in slices_of(benchmark).items()},
+    )
+
+
+def _totals(results: Sequence[Result], policy: Policy) -> Totals:
+    prompt = sum(result.usage.prompt_tokens for result in results if result.usage)
+    completion = sum(result.usage.completion_tokens for result in results if result.usage)
+    return Totals(
+        prompt_tokens=prompt,
+        completion_tokens=completion,
+        retries=sum(result.retries for result in results),
+        cost=(prompt * policy.price[0] + completion * policy.price[1]) / 1e6 if policy.price else None,
+    )
+
+
+def _describe_baseline(plan: Plan, earlier: Plan) -> BaselineSummary:
+    differences = [
+        f"{what}: {before} before, {now} now"
+        for what, before, now in [
+            ("model", earlier.model, plan.model),
+            ("sampling", earlier.sampling, plan.sampling),
+            ("rollouts", earlier.rollouts, plan.rollouts),
+        ]
+        if before != now
+    ]
+    for name, benchmark in plan.benchmarks.items():
+        if changed := changed_examples(benchmark, earlier.benchmarks[name], "prompt_digest"):
+            differences.append(f"{name}: the prompt of {count_examples(changed)} differs")
+    return BaselineSummary(model=earlier.model, differences=differences)

@@ -1,0 +1,207 @@
+"""Turns marked tests into cases, and the selected cases into what the controller must know."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+
+from cutscore import catalog
+from cutscore.core.benchmark import Benchmark
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import one_line
+from cutscore.core.images import Image
+from cutscore.core.messages import replace_images
+from cutscore.core.types import Example
+from cutscore.fixtures.requests import Request, image_reference
+from cutscore.plugin.recipe import Recipe
+from cutscore.runs.planning import LoadedBenchmark, load_benchmark
+from cutscore.runs.records import CaseKey, PlannedBenchmark
+
+_PARAMETER = "eval_example"
+_LONGEST_ID = 80
+
+
+@dataclass(kw_only=True, slots=True)
+class Case:
+    loaded: LoadedBenchmark = field(repr=False)
+    example: Example = field(repr=False)
+    key: CaseKey
+    position: int = -1
+    """Among the selected cases, once collection is over."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Placeholder:
+    """Stands for a benchmark with no case. Its error counts only if the user's selection keeps it."""
+
+    name: str
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Collection:
+    error: str | None = None
+    benchmarks: Mapping[str, PlannedBenchmark] = field(default_factory=dict)
+    """The selected ones."""
+    requests: Sequence[Request] = ()
+    """In the order in which their tests run."""
+    other_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    seed_origins: Mapping[str, str] = field(default_factory=dict)
+    collected: Sequence[str] = ()
+    """The names of all benchmarks met, selected or not."""
+    hides_benchmarks: bool = False
+    """Whether something other than the user's choice may have kept a benchmark out."""
+
+
+def parameter_of(item: pytest.Item) -> Case | Placeholder | None:
+    value = item.callspec.params.get(_PARAMETER) if hasattr(item, "callspec") else None
+    return value if isinstance(value, Case | Placeholder) else None
+
+
+class Collector:
+    def __init__(self, config: pytest.Config, recipe: Recipe) -> None:
+        self._config, self._recipe = config, recipe
+        self._loaded: dict[str, LoadedBenchmark] = {}
+        self._owners: dict[str, str] = {}
+        self._errors: dict[str, str] = {}
+        self._seed_origins: dict[str, str] = {}
+        self._skipped_a_file = False
+        self.images: list[Image] = []
+        """By the numbers that requests give them."""
+
+    def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+        """Give the tests of `cutscore run` the same node ids wherever the package is installed."""
+        if self._recipe.named and module_path.match("cutscore/plugin/named.py"):
+            return pytest.Module.from_parent(parent, path=module_path, nodeid="cutscore")
+        return None
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        marks = list(metafunc.definition.iter_markers("cutscore"))[::-1]
+        if not marks:
+            return
+        named = [mark.args for mark in marks] == [(...,)]
+        specs = [((name,), {}) for name in self._recipe.named] if named else [(m.args, m.kwargs) for m in marks]
+        parameters = [value for args, kwargs in specs for value in self._expand(metafunc, args, dict(kwargs), named)]
+        if _PARAMETER not in metafunc.fixturenames:
+            metafunc.fixturenames.append(_PARAMETER)
+        ids = [self._id(value, with_name=named or len(specs) > 1) for value in parameters]
+        metafunc.parametrize(_PARAMETER, parameters, ids=ids, indirect=True)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if value := parameter_of(item):
+            item.extra_keyword_matches.add(_name_of(value))
+            if isinstance(value, Placeholder):
+                item.add_marker(pytest.mark.skip(reason=f"this shard has no case of {value.name}"))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        file = self._config.rootpath / report.fspath
+        if not report.passed and (not file.is_file() or b"cutscore" in file.read_bytes()):
+            self._skipped_a_file = True
+
+    def finish(self, items: Sequence[pytest.Item]) -> Collection:
+        try:
+            return self._describe([(item, value) for item in items if (value := parameter_of(item))])
+        except InputError as error:
+            return Collection(error=str(error))
+
+    def _expand(
+        self, metafunc: pytest.Metafunc, args: Sequence[Any], kwargs: dict[str, Any], named: bool
+    ) -> list[Case] | list[Placeholder]:
+        test, name = metafunc.definition.nodeid, kwargs.pop("name", None)
+        try:
+            if len(args) != 1:
+                raise InputError(f"{test}: the cutscore marker takes one benchmark, as in @pytest.mark.cutscore('fox')")
+            here = [self._config.invocation_params.dir] if named else [metafunc.definition.path.parent]
+            kind = catalog.find(args[0], *here, self._config.rootpath)
+            name = kind.name if name is None else name
+            if name in self._owners:
+                where = f"{name} is named twice" if named else f"{self._owners[name]} and {test} both run {name}"
+                raise InputError(f"{where}; a marker's name=... tells two runs of one benchmark apart")
+            self._owners[name] = test
+            loaded = self._loaded[name] = self._load(name, kind, kwargs)
+        except InputError as error:
+            name = str(name or (getattr(args[0], "__name__", args[0]) if args else "benchmark"))
+            self._errors.setdefault(name, str(error))
+            return [Placeholder(name=name, error=str(error))]
+        return list(self._cases(loaded)) or [Placeholder(name=name)]
+
+    def _load(self, name: str, kind: type[Benchmark], marked: Mapping[str, Any]) -> LoadedBenchmark:
+        benchmark, seed_origin = self._recipe.build(name, kind, marked)
+        if seed_origin:
+            self._seed_origins[name] = seed_origin
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():  # a download shows its progress
+            return load_benchmark(name, benchmark, self._recipe.examples, list_other_ids=self._recipe.scores_saved)
+
+    def _cases(self, loaded: LoadedBenchmark) -> Iterator[Case]:
+        examples = {example.id: example for example in loaded.examples}
+        for key in loaded.planned.cases(self._recipe.rollouts, self._recipe.shard):
+            yield Case(loaded=loaded, example=examples[key.id], key=key)
+
+    def _id(self, value: Case | Placeholder, *, with_name: bool) -> str:
+        if isinstance(value, Placeholder):
+            return value.name
+        prefix = f"{value.key.benchmark}-" if with_name else ""
+        suffix = f"-r{value.key.rollout}" if self._recipe.rollouts > 1 else ""
+        return prefix + one_line(value.key.id, _LONGEST_ID) + suffix
+
+    def _describe(self, selected: Sequence[tuple[pytest.Item, Case | Placeholder]]) -> Collection:
+        for _, value in selected:
+            if isinstance(value, Placeholder) and value.error:
+                raise InputError(value.error)
+        if not selected and self._errors:
+            raise InputError(next(iter(self._errors.values())))
+        # With every case deselected nothing was chosen over anything else, so all gates stand, and fail.
+        names = {_name_of(value) for _, value in selected} or self._loaded
+        chosen = {name: loaded for name, loaded in self._loaded.items() if name in names}
+        if chosen:
+            kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
+            self._recipe.check_arguments(kinds, self._owners)
+        return Collection(
+            benchmarks={name: loaded.planned for name, loaded in chosen.items()},
+            requests=self._requests([(item, value) for item, value in selected if isinstance(value, Case)]),
+            other_ids={name: loaded.other_ids for name, loaded in chosen.items()},
+            seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
+            collected=list(self._owners),
+            hides_benchmarks=self._skipped_a_file or self._reruns_failures(),
+        )
+
+    def _requests(self, cases: Sequence[tuple[pytest.Item, Case]]) -> list[Request]:
+        numbers: dict[Image, int] = {}
+
+        def reference(image: Image) -> dict[str, Any]:
+            return image_reference(image, numbers.setdefault(image, len(numbers)))
+
+        requests: list[Request] = []
+        for item, case in cases:
+            if case.position >= 0:
+                raise InputError(
+                    f"{item.nodeid} repeats the case {case.key}: a marked test takes no other parameters. "
+                    "To sweep an argument, stack markers with name=...; to repeat, use --eval-rollouts."
+                )
+            case.position = len(requests)
+            messages = replace_images(case.example.messages, reference)
+            requests.append(Request(key=case.key, messages=messages, ahead=_will_ask(item)))
+        self.images = list(numbers)
+        return requests
+
+    def _reruns_failures(self) -> bool:
+        plugin = self._config.pluginmanager.get_plugin("lfplugin")
+        return bool(plugin and self._config.getoption("lf") and plugin.lastfailed)
+
+
+def _name_of(value: Case | Placeholder) -> str:
+    return value.name if isinstance(value, Placeholder) else value.key.benchmark
+
+
+def _will_ask(item: pytest.Item) -> bool:
+    if "eval_response" not in getattr(item, "fixturenames", ()):
+        return False
+    try:
+        return not evaluate_skip_marks(item) and not ((xfail := evaluate_xfail_marks(item)) and not xfail.run)
+    except pytest.fail.Exception:  # a bad condition, which pytest reports when the test is set up
+        return False

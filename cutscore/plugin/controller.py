@@ -1,0 +1,213 @@
+"""The one process that asks, records and judges, whether or not workers run the tests."""
+
+import base64
+import json
+import signal
+import threading
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pytest
+
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import printable
+from cutscore.fixtures.fetcher import Fetcher
+from cutscore.judging.policy import Policy
+from cutscore.plugin.collecting import Collection
+from cutscore.plugin.command_line import resume_command
+from cutscore.plugin.origin import find_origin
+from cutscore.plugin.progress import Progress
+from cutscore.plugin.recipe import SEEDS_CACHE_KEY
+from cutscore.plugin.rules import Rules
+from cutscore.plugin.running import REPORT_ATTRIBUTE, FinishedCase
+from cutscore.plugin.settings import Settings
+from cutscore.runs.codec import decode
+from cutscore.runs.journal import Journal
+from cutscore.runs.matching import check_resumable
+from cutscore.runs.recording import Recording, claim, new_folder_in
+from cutscore.runs.records import Plan
+from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, read_plan
+
+if TYPE_CHECKING:
+    from cutscore.judging.summary import Summary
+
+# How far to ask ahead, in multiples of the concurrency. Far enough that one slow response does not idle the rest,
+# unless the user expects to stop early.
+_WIDE_WINDOW = 128
+_NARROW_WINDOW = 2
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._config, self._settings = config, settings
+        self._origin = find_origin(settings, config.rootpath)
+        self._rules = Rules(settings)
+        self._policy = Policy()
+        self._progress = Progress()
+        config.add_cleanup(self._progress.close)
+        self._cleanup = ExitStack()
+        config.add_cleanup(self._cleanup.close)
+        self._models = self._cleanup.enter_context(ExitStack())
+        self._recording: Recording | None = None
+        self._summary: Summary | None = None
+        self._failures = 0
+        self.faults: list[str] = []
+        self.fetcher: Fetcher | None = None
+
+    def begin(self, collection: Collection, read_image: Callable[[int], bytes]) -> None:
+        """Check everything that can be checked, and only then make the run folder and reach the model."""
+        if collection.error:
+            raise InputError(collection.error)
+        settings = self._settings
+        plan = Plan(
+            model=self._origin.model,
+            sampling=self._origin.sampling,
+            rollouts=settings.rollouts,
+            benchmarks=collection.benchmarks,
+            shard=settings.shard,
+            case_min=settings.case_min,
+        )
+        self._policy = self._rules.policy(plan, collection.collected, hides_benchmarks=collection.hides_benchmarks)
+        if not plan.benchmarks and not self._policy.gates:
+            return
+        resumed = settings.out if settings.resume and settings.out and (settings.out / PLAN_FILE).exists() else None
+        if resumed:
+            check_resumable(plan, read_plan(resumed), resumed)
+        answered = Journal(resumed / RESPONSES_FILE).answered if resumed else lambda _: False
+        requests = sum(request.ahead and not answered(request.key) for request in collection.requests)
+        self._introduce(collection, 0 if settings.responses else requests)
+        if self._config.getoption("collectonly") or self._config.getoption("setuponly", False):
+            return
+        warnings = self._origin.check(plan, collection.other_ids) if plan.benchmarks else ()
+        self._start(
+            replace(plan, gates=[g.text for g in self._policy.gates], warnings=warnings), collection, read_image
+        )
+
+    def pytest_report_header(self) -> list[str]:
+        ini = self._config.inipath
+        gates = (*self._settings.ini_gate, *self._settings.gate)
+        lines = [f"cutscore: {self._origin.description}; " + (f"ini file {ini}" if ini else "no ini file")]
+        lines += [f"cutscore: baseline {self._settings.baseline}"] if self._settings.baseline else []
+        return [printable(line) for line in [*lines, f"cutscore: gates: {'; '.join(gates) or 'none'}"]]
+
+    # Inside the terminal's wrapper, so that the gates count towards its 100%.
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        self._treat_sigterm_as_interrupt()
+        try:
+            outcome = yield
+        except BaseException as error:
+            self._conclude(session, error)
+            # xdist ends a stopped run as an interruption, but a fatal answer is a failed request: exit 1.
+            if self._fatal() and type(error) is not KeyboardInterrupt:
+                return True
+            raise
+        self._conclude(session, None)
+        return outcome
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Taken off the report, which pytest keeps until the end.
+        payload = report.__dict__.pop(REPORT_ATTRIBUTE, None)
+        if not (self._recording and self.fetcher):
+            return
+        if payload:
+            case = decode(FinishedCase, json.loads(payload), report.nodeid)
+            try:
+                for name, thumbnail in case.thumbnails.items():
+                    self._recording.add_picture(name, base64.b64decode(thumbnail))
+                self._recording.add(case.result, case.transcript)
+            except OSError as error:
+                self.fetcher.stop(f"cannot write to the run folder: {error}")
+        self._failures += report.failed
+        # xdist lets queued tests run on after -x.
+        if 0 < (self._config.getoption("maxfail") or 0) <= self._failures:
+            self.fetcher.stop()
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not (self._summary and self._recording):
+            for gate in self._policy.not_applied:
+                terminalreporter.write_line(
+                    printable(f"cutscore: not applied, as its benchmark is not selected: {gate}")
+                )
+            return
+        from cutscore.plugin.announcing import show, shown_path
+
+        run = self._recording
+        show(terminalreporter, self._summary, run, run.path)
+        if not self._settings.responses and (
+            run.faults or any(r.error_kind == "request" for r in run.results.values())
+        ):
+            command = resume_command(self._config, shown_path(self._config, run.path))
+            terminalreporter.write_line(printable(f"to ask only for what is missing: {command}"))
+
+    def _introduce(self, collection: Collection, requests: int) -> None:
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        lines = [
+            f"{name} has the {origin} seed {collection.benchmarks[name].args['seed']}"
+            for name, origin in collection.seed_origins.items()
+        ]
+        if self._config.getoption("collectonly"):
+            lines.append(f"a run would make {requests} requests")
+        elif self._settings.resume:
+            lines.append(f"{requests} requests are left to make")
+        for line in lines if terminal else ():
+            terminal.write_line(f"cutscore: {line}")
+
+    def _start(self, plan: Plan, collection: Collection, read_image: Callable[[int], bytes]) -> None:
+        config, settings = self._config, self._settings
+        folder = settings.out or new_folder_in(config.invocation_params.dir / "eval-runs")
+        if settings.out:  # before a model is downloaded for a run that cannot start
+            claim(folder, self._cleanup, resume=settings.resume)
+        responder = (
+            self._origin.open(self._models, read_image, self._progress.note_retry) if collection.requests else None
+        )
+        if not settings.out:
+            claim(folder, self._cleanup, resume=False)
+        self._recording = Recording(folder, plan, self._cleanup)
+        if hasattr(config, "cache") and collection.seed_origins:
+            seeds = {name: plan.benchmarks[name].args["seed"] for name in collection.seed_origins}
+            config.cache.set(SEEDS_CACHE_KEY, config.cache.get(SEEDS_CACHE_KEY, {}) | seeds)
+        if responder:
+            may_stop = any(config.getoption(name, None) for name in ("maxfail", "usepdb", "stepwise", "trace"))
+            self.fetcher = Fetcher(
+                collection.requests,
+                responder,
+                self._recording.journal,
+                concurrency=self._origin.concurrency,
+                window=self._origin.concurrency * (_NARROW_WINDOW if may_stop else _WIDE_WINDOW),
+                max_errors=settings.max_errors,
+            )
+            self._models.callback(self.fetcher.close)
+            self._progress.start(self.fetcher.counts)
+
+    def _fatal(self) -> str | None:
+        return self.fetcher.fatal if self.fetcher else None
+
+    def _conclude(self, session: pytest.Session, stop: BaseException | None) -> None:
+        self._models.close()
+        if not (run := self._recording):
+            return
+        from cutscore.judging.verdict import judge
+        from cutscore.plugin.announcing import announce, saved
+
+        if fatal := self._fatal():
+            self.faults.append(f"the run stopped: {fatal}")
+        elif type(stop) is KeyboardInterrupt:
+            self.faults.append("the run was interrupted")
+        elif stop and any(key not in run.results for key in run.plan.cases()):
+            self.faults.append(f"the run ended early: {stop}")
+        try:
+            run.finish(self.faults)
+        except OSError as error:
+            run.faults = [*self.faults, f"cannot finish {run.path}: {error.strerror}"]
+        self._summary = saved(run.path, judge(run, self._policy), run, self._policy.baseline)
+        self._cleanup.close()
+        announce(session, self._summary, fatal=bool(fatal))
+
+    def _treat_sigterm_as_interrupt(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            self._cleanup.callback(signal.signal, signal.SIGTERM, previous or signal.SIG_DFL)

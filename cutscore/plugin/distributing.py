@@ -1,0 +1,125 @@
+"""The controller's end of its channels to xdist workers. `worker` lists the messages."""
+
+import json
+import tempfile
+import threading
+import zlib
+from collections import defaultdict
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import execnet
+import pytest
+
+from cutscore.core.errors import InputError
+from cutscore.fixtures.fetcher import Delivery
+from cutscore.plugin.collecting import Collection
+from cutscore.plugin.command_line import without_secrets
+from cutscore.plugin.controller import Controller
+from cutscore.plugin.entry import WORKER_INPUT
+from cutscore.plugin.recipe import Recipe
+from cutscore.plugin.settings import as_usage_error
+from cutscore.runs.codec import decode, fields_of
+
+
+class Link:
+    """One worker. Its callback runs in the thread that reads that worker, so it must never wait."""
+
+    def __init__(self, channel: execnet.Channel, controller: Controller) -> None:
+        self._channel, self._controller = channel, controller
+        self.digest: str | None = None
+        self._numbers = count()
+        self._questions: dict[int, Future[bytes | str | None]] = {}
+        channel.setcallback(self._receive, endmarker=("closed",))
+
+    def ask(self, image: int | None) -> bytes | None:
+        """An image, or the collection. None if the worker has gone."""
+        number = next(self._numbers)
+        self._questions[number] = future = Future()
+        try:
+            self._channel.send(("question", number, image))
+        except OSError:
+            return None
+        if isinstance(answer := future.result(), str):
+            raise OSError(answer)
+        return answer
+
+    def _receive(self, message: tuple[Any, ...]) -> None:
+        match message:
+            case ("ready", digest):
+                self.digest = digest
+            case ("want", position) if self._controller.fetcher:
+                self._controller.fetcher.want(self, position, self._deliver)
+            case ("want", _):
+                self._deliver(Delivery(lines=()))
+            case ("answer", number, content):
+                self._questions.pop(number).set_result(content)
+            case ("closed",):
+                self.digest = None
+                while self._questions:
+                    self._questions.popitem()[1].set_result(None)
+
+    def _deliver(self, delivery: Delivery) -> None:
+        with suppress(OSError):  # the worker has crashed, and the reply is safe in the journal
+            self._channel.send(("deliver", list(delivery.lines), delivery.tolerated))
+
+
+class Distributor:
+    def __init__(self, config: pytest.Config, controller: Controller, recipe: Recipe) -> None:
+        self._controller = controller
+        self._recipe_json = json.dumps(recipe, default=fields_of)
+        self._links: dict[object, Link] = {}
+        self._digest: str | None = None
+        # Each image crosses once, and waits for its other cases on disk and not in memory.
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the config
+        config.add_cleanup(self._spool.close)
+        self._spool_lock = threading.Lock()
+        self._image_locks: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._spans: dict[int, tuple[int, int]] = {}
+        # xdist sends the command line to every worker.
+        given = config.invocation_params
+        config.invocation_params = pytest.Config.InvocationParams(
+            args=without_secrets(given.args), plugins=given.plugins, dir=given.dir
+        )
+
+    def pytest_configure_node(self, node: Any) -> None:
+        channel = node.gateway.newchannel()
+        self._links[node] = Link(channel, self._controller)
+        node.workerinput[WORKER_INPUT] = (channel, self._recipe_json)
+        node.workerinput["mainargv"] = without_secrets(node.workerinput["mainargv"])
+
+    def pytest_xdist_node_collection_finished(self, node: Any) -> None:
+        link = self._links[node]
+        with as_usage_error():
+            if self._digest is None and (digest := link.digest) and (content := link.ask(None)):
+                self._digest = digest
+                collection = decode(Collection, json.loads(zlib.decompress(content)), "a worker's collection")
+                self._controller.begin(collection, self._read_image)
+            elif link.digest != self._digest or link.digest is None:
+                raise InputError(
+                    f"worker {node.gateway.id} did not build the same examples as the others. Each needs the same "
+                    "cutscore and data, and examples() must give the same examples every time."
+                )
+
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        self._controller.faults.append(f"a worker crashed while running {crashitem}")
+
+    def _read_image(self, number: int) -> bytes:
+        with self._image_locks[number]:
+            if number not in self._spans:
+                content = self._image_from_any_worker(number)
+                with self._spool_lock:
+                    self._spans[number] = self._spool.seek(0, 2), self._spool.write(content)
+                return content
+        offset, length = self._spans[number]
+        with self._spool_lock:
+            self._spool.seek(offset)
+            return self._spool.read(length)
+
+    def _image_from_any_worker(self, number: int) -> bytes:
+        for link in list(self._links.values()):
+            if link.digest == self._digest and (content := link.ask(number)) is not None:
+                return content
+        raise OSError("no worker is left to send it")

@@ -1,0 +1,52 @@
+"""Puts the parts together for a run in one process, or for the controller of xdist workers."""
+
+from collections.abc import Generator
+from queue import SimpleQueue
+
+import pytest
+
+from cutscore.fixtures.fetcher import Delivery
+from cutscore.plugin.collecting import Collector
+from cutscore.plugin.controller import Controller
+from cutscore.plugin.ini_guard import refuse_displaced_ini
+from cutscore.plugin.recipe import Recipe, make_recipe
+from cutscore.plugin.running import CaseRunner
+from cutscore.plugin.settings import as_usage_error, read_settings
+
+
+def take_control(config: pytest.Config) -> None:
+    refuse_displaced_ini(config)
+    with as_usage_error():
+        settings = read_settings(config)
+        controller = Controller(config, settings)
+        recipe = make_recipe(config, settings)
+    config.pluginmanager.register(controller)
+    if config.getoption("dist", "no") != "no" and config.getoption("tx") and not config.getoption("collectonly"):
+        from cutscore.plugin.distributing import Distributor
+
+        config.pluginmanager.register(Distributor(config, controller, recipe))
+    else:
+        config.pluginmanager.register(Alone(config, controller, recipe))
+
+
+class Alone:
+    def __init__(self, config: pytest.Config, controller: Controller, recipe: Recipe) -> None:
+        self._controller = controller
+        self._collector = Collector(config, recipe)
+        config.pluginmanager.register(self._collector)
+        config.pluginmanager.register(CaseRunner(self._fetch, recipe.case_min))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        if not session.testsfailed or session.config.getoption("continue_on_collection_errors"):
+            with as_usage_error():
+                collection = self._collector.finish(session.items)
+                self._controller.begin(collection, lambda number: self._collector.images[number].read())
+        return (yield)
+
+    def _fetch(self, position: int) -> Delivery:
+        if not (fetcher := self._controller.fetcher):
+            pytest.skip("this run makes no requests")
+        inbox: SimpleQueue[Delivery] = SimpleQueue()
+        fetcher.want(self, position, inbox.put)
+        return inbox.get()

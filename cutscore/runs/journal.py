@@ -1,0 +1,45 @@
+"""Every reply, on disk from the moment it arrives."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.lines import LineFile
+from cutscore.runs.records import CaseKey, Reply
+
+
+class Journal:
+    """A later line for a case replaces an earlier one, as when a resumed run asks again for what failed."""
+
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        self._lines = LineFile(path, writable=writable)
+        self._spans: dict[CaseKey, tuple[int, int]] = {}
+        self._failed: set[CaseKey] = set()
+        for span, number, line in self._lines.scan():
+            self._note(decode(Reply, line, f"{path}, line {number}"), span)
+
+    def __iter__(self) -> Iterator[CaseKey]:
+        return iter(self._spans)
+
+    def answered(self, key: CaseKey) -> bool:
+        return key in self._spans and key not in self._failed
+
+    def add(self, reply: Reply) -> None:
+        self._note(reply, self._lines.append(fields_of(reply)))
+
+    def line(self, key: CaseKey) -> bytes:
+        """The reply as JSON, ready to pass to a worker."""
+        return self._lines.read_bytes(self._spans[key])
+
+    def reply(self, key: CaseKey) -> Reply:
+        return decode(Reply, self._lines.read(self._spans[key]), str(self._lines.path))
+
+    def close(self) -> None:
+        self._lines.close()
+
+    def _note(self, reply: Reply, span: tuple[int, int]) -> None:
+        self._spans[reply.key] = span
+        if reply.error is None:
+            self._failed.discard(reply.key)
+        else:
+            self._failed.add(reply.key)

@@ -1,0 +1,78 @@
+"""Joins shards into the run that they were cut from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from cutscore.core.errors import InputError
+from cutscore.runs.journal import Journal
+from cutscore.runs.matching import differences
+from cutscore.runs.recording import Recording, claim
+from cutscore.runs.records import Plan
+from cutscore.runs.run import RESPONSES_FILE, Run
+
+
+def merged_plan(shards: Sequence[Run]) -> Plan:
+    """The whole run's plan. Refuses gaps, overlaps and differing settings."""
+    first = shards[0]
+    for run in shards:
+        if run.plan.shard is None:
+            raise InputError(f"{run.path} is a whole run, not a shard; shards come from --eval-shard=I/N")
+        if difference := _difference(run.plan, first.plan):
+            raise InputError(f"{run.path} cannot be merged with {first.path}: {difference}")
+    assert first.plan.shard
+    count = first.plan.shard.count
+    given = Counter(str(run.plan.shard) for run in shards)
+    if repeated := [shard for shard, times in given.items() if times > 1]:
+        raise InputError(f"shard {repeated[0]} is given more than once")
+    if missing := [f"{index}/{count}" for index in range(1, count + 1) if f"{index}/{count}" not in given]:
+        raise InputError(f"missing shards: {', '.join(missing)}")
+    for run in shards:
+        if gap := [key for key in run.plan.cases() if key not in run.results]:
+            raise InputError(
+                f"{run.path} lacks results for {len(gap)} of its cases, such as {gap[0]}. Finish it with --eval-resume."
+            )
+    warnings = dict.fromkeys(warning for run in shards for warning in run.plan.warnings)
+    gates = dict.fromkeys(gate for run in shards for gate in run.plan.gates)
+    return replace(first.plan, shard=None, gates=list(gates), warnings=list(warnings))
+
+
+def merge(shards: Sequence[Run], plan: Plan, path: Path, cleanup: ExitStack) -> Run:
+    journals = [Journal(run.path / RESPONSES_FILE) for run in shards]
+    claim(path, cleanup, resume=False)
+    whole = Recording(path, plan, cleanup)
+    for run, journal in zip(shards, journals, strict=True):
+        for key in journal:
+            whole.journal.add(journal.reply(key))
+        for key, result in run.results.items():
+            transcript = run.transcript(key)
+            whole.add(result, transcript)
+            for name in transcript.pictures:
+                if content := run.picture(name):
+                    whole.add_picture(name, content)
+    whole.finish([f"shard {run.plan.shard}: {fault}" for run in shards for fault in run.faults])
+    return whole
+
+
+def _difference(plan: Plan, first: Plan) -> str | None:
+    assert plan.shard
+    assert first.shard
+    for what, ours, theirs in [
+        ("number of shards", plan.shard.count, first.shard.count),
+        ("number of rollouts", plan.rollouts, first.rollouts),
+        ("value of --eval-case-min", plan.case_min, first.case_min),
+        ("list of benchmarks", sorted(plan.benchmarks), sorted(first.benchmarks)),
+    ]:
+        if ours != theirs:
+            return f"the {what} is {ours} here and {theirs} there"
+    if difference := next(differences(plan, first), None):
+        return difference
+    for name, benchmark in plan.benchmarks.items():
+        other = first.benchmarks[name]
+        if benchmark.examples != other.examples:
+            return f"{name} has other examples ({len(benchmark.examples)} here and {len(other.examples)} there)"
+        if benchmark != other:
+            return f"{name} declares other metrics, classes or notes"
+    return None

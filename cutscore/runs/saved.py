@@ -1,0 +1,134 @@
+"""Responses to score without a model: those of a run folder, or a JSON Lines file of the user's."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cutscore.core.errors import InputError, suggest
+from cutscore.runs.codec import decode
+from cutscore.runs.journal import Journal
+from cutscore.runs.lines import LineFile
+from cutscore.runs.matching import changed_examples, count_examples
+from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Plan, Reply
+from cutscore.runs.run import RESPONSES_FILE, read_plan
+
+MOST_FILE_BYTES = 2**30
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedResponses:
+    keys: Collection[CaseKey]
+    reply: Callable[[CaseKey], Reply]
+    warnings: Sequence[str]
+
+
+def open_saved(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> SavedResponses:
+    """`other_ids` are each benchmark's ids past `--eval-examples`, which a file may hold without harm."""
+    if path.is_dir():
+        warnings = list(_compare(plan, read_plan(path), path))
+        journal = Journal(path / RESPONSES_FILE)
+        keys, reply = set(journal), journal.reply
+    else:
+        ids = {name: {e.id for e in b.examples} | set(other_ids[name]) for name, b in plan.benchmarks.items()}
+        file = _ResponsesFile(path, ids)
+        keys, reply, warnings = set(file.spans), file.reply, file.warnings
+    if unused := [key for key in keys if key.benchmark in plan.benchmarks and key.rollout >= plan.rollouts]:
+        needed = max(key.rollout for key in unused) + 1
+        warnings.append(f"{len(unused)} saved responses of later rollouts are not scored; add --eval-rollouts={needed}")
+    return SavedResponses(keys=keys, reply=reply, warnings=warnings)
+
+
+def _compare(plan: Plan, source: Plan, path: Path) -> Iterator[str]:
+    for name, benchmark in plan.benchmarks.items():
+        if name not in source.benchmarks:
+            raise InputError(f"{path} has no responses for {name}; it holds {', '.join(source.benchmarks)}")
+        if changed := changed_examples(benchmark, source.benchmarks[name], "digest"):
+            raise InputError(
+                f"the responses in {path} answer other examples: the content of {count_examples(changed)} of {name} "
+                f"differs. That run's arguments were {json.dumps(source.benchmarks[name].args)}."
+            )
+        if changed := changed_examples(benchmark, source.benchmarks[name], "prompt_digest"):
+            yield f"{name}: the saved responses to {count_examples(changed)} answered another prompt than this run's"
+
+
+class _ResponsesFile:
+    def __init__(self, path: Path, ids: Mapping[str, Collection[str]]) -> None:
+        self._path, self._ids = path, ids
+        self.spans: dict[CaseKey, tuple[int, int]] = {}
+        self._numbers: dict[CaseKey, int] = {}
+        unselected: Counter[str] = Counter()
+        for span, number, line in self._lines():
+            reply = self._parse(line, number)
+            if reply.benchmark not in ids:
+                unselected[reply.benchmark] += 1
+            elif reply.key in self.spans:
+                raise InputError(
+                    f"{path}, line {number}: the id {reply.id!r} repeats line {self._numbers[reply.key]}. "
+                    'Further responses to one example need a "rollout", counted from 0.'
+                )
+            else:
+                self.spans[reply.key], self._numbers[reply.key] = span, number
+        if not self.spans:
+            others = f", only for {', '.join(unselected)}" if unselected else ""
+            raise InputError(f"{path} holds no responses for {', '.join(ids)}{others}")
+        self.warnings = [f"{n} saved responses are for {name}, which is not selected" for name, n in unselected.items()]
+
+    def reply(self, key: CaseKey) -> Reply:
+        return self._parse(LineFile(self._path).read_bytes(self.spans[key]), self._numbers[key])
+
+    def _lines(self) -> Iterator[tuple[tuple[int, int], int, bytes]]:
+        if self._path.stat().st_size > MOST_FILE_BYTES:
+            raise InputError(f"{self._path} is larger than the limit of {MOST_FILE_BYTES >> 30} GiB")
+        offset = 0
+        with self._path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MOST_RESPONSE_BYTES + 1), b""), 1):
+                if len(line) > MOST_RESPONSE_BYTES:
+                    raise InputError(
+                        f"{self._path}, line {number} is past the limit of {MOST_RESPONSE_BYTES >> 20} MiB"
+                    )
+                if line.strip(b"\xef\xbb\xbf \t\r\n"):
+                    yield (offset, len(line)), number, line
+                offset += len(line)
+
+    def _parse(self, line: bytes, number: int) -> Reply:
+        where = f"{self._path}, line {number}"
+        try:
+            value = json.loads(line.decode("utf-8-sig"), object_pairs_hook=_with_plain_keys)
+        except UnicodeDecodeError:
+            raise InputError(f"{where} is not UTF-8 text. Save the file as UTF-8.") from None
+        except ValueError as error:
+            raise InputError(f"{where} is not one JSON object ({error}). The file must be JSON Lines.") from None
+        if not isinstance(value, dict):
+            raise InputError(f"{where} is not a JSON object. The file must be JSON Lines: one object on each line.")
+        fields = {key: item for key, item in value.items() if item is not None and (item != "" or key == "response")}
+        if "id" not in fields or ("response" not in value and "error" not in fields):
+            raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
+        if "error" in fields:
+            fields["error"] = str(fields["error"])
+        elif "response" not in fields and "finish_reason" not in fields:
+            fields["error"] = "the saved response is null"
+        fields["id"] = str(fields["id"]).strip()
+        fields["benchmark"] = self._owner(fields["id"], fields.get("benchmark"), where)
+        reply = decode(Reply, {"rollout": 0} | fields, where)
+        if reply.rollout < 0:
+            raise InputError(f"{where}: rollouts are counted from 0")
+        return reply
+
+    def _owner(self, example: str, benchmark: object, where: str) -> str:
+        if benchmark is not None and str(benchmark) not in self._ids:
+            return str(benchmark)
+        names = list(self._ids) if benchmark is None else [str(benchmark)]
+        owners = [name for name in names if example in self._ids[name]]
+        if not owners:
+            known = (other for name in names for other in self._ids[name])
+            raise InputError(f"{where}: {' or '.join(names)} has no example {example!r}. {suggest(example, known)}")
+        if len(owners) > 1:
+            raise InputError(f'{where}: {" and ".join(owners)} both have an example {example!r}; add "benchmark"')
+        return owners[0]
+
+
+def _with_plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key.strip().casefold(): value for key, value in pairs}
