@@ -1,8 +1,17 @@
-"""Scores a text against a target, from 0 to 1."""
+"""Scores a text against a target, from 0 to 1.
 
-from rapidfuzz.distance import LCSseq, Levenshtein
+For `token_f1`, `bleu` and `meteor`, tokens are jieba's words where either text has Chinese, and are otherwise split at
+white space. All but `similarity` give 0 where a text has no token.
+"""
 
+from rapidfuzz.distance import Levenshtein
+
+from cutscore.metrics.meteor import meteor_of_tokens
+from cutscore.metrics.overlap import bleu_of_tokens, set_overlap
+from cutscore.metrics.rouge import rouge_l_of_tokens
 from cutscore.metrics.tokens import rouge_tokens, token_pair
+
+__all__ = ["bleu", "meteor", "rouge_l", "similarity", "token_f1"]
 
 
 def similarity(a: str, b: str) -> float:
@@ -11,14 +20,20 @@ def similarity(a: str, b: str) -> float:
 
 
 def rouge_l(response: str, target: str) -> float:
-    """ROUGE-L F1 on lower-case words, with each Chinese character as a word."""
-    ours, theirs = rouge_tokens(response), rouge_tokens(target)
-    common = LCSseq.similarity(ours, theirs)
-    return 2 * common / (len(ours) + len(theirs)) if common else 0.0
+    """rouge-score's ROUGE-L F1, ignoring letter case and punctuation. Each Chinese character is a word."""
+    return rouge_l_of_tokens(rouge_tokens(response), rouge_tokens(target))
 
 
 def token_f1(response: str, target: str) -> float:
-    """F1 over the two sets of tokens."""
-    ours, theirs = map(set, token_pair(response, target))
-    common = len(ours & theirs)
-    return 2 * common / (len(ours) + len(theirs)) if common else 0.0
+    """F1 over the two sets of tokens. Letter case and punctuation count."""
+    return set_overlap(*token_pair(response, target)).f1
+
+
+def bleu(response: str, target: str) -> float:
+    """nltk's unsmoothed BLEU-4, which is about 0 unless four tokens in a row match."""
+    return bleu_of_tokens(*token_pair(response, target))
+
+
+def meteor(response: str, target: str) -> float:
+    """nltk's METEOR with WordNet 3.0. A perfect copy of n tokens scores 1 - 0.5 / n**3."""
+    return meteor_of_tokens(*token_pair(response, target))

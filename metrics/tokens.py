@@ -1,32 +1,28 @@
 """Splits English and Chinese text into tokens."""
 
 import re
-import warnings
-from functools import cache
-from typing import Any
+import unicodedata
+
+from cutscore.metrics.chinese import cut
 
 _CHINESE = re.compile("[\u4e00-\u9fa5]")
-_IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff"
-_ROUGE_TOKEN = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
 
 
 def token_pair(a: str, b: str) -> tuple[list[str], list[str]]:
     """Both texts as jieba's words if either has Chinese, otherwise split at white space."""
     if _CHINESE.search(a) or _CHINESE.search(b):
-        return _jieba().lcut(a), _jieba().lcut(b)
+        return cut(a), cut(b)
     return a.split(), b.split()
 
 
 def rouge_tokens(text: str) -> list[str]:
-    return _ROUGE_TOKEN.findall(text.lower())
+    """Lower-case words without punctuation, as rouge-score gives for ASCII. It would drop every other letter."""
+    text = unicodedata.normalize("NFC", text.lower())
+    return text.translate({ord(character): _spaced(character) for character in set(text)}).split()
 
 
-@cache
-def _jieba() -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        import jieba
-
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return tokenizer
+def _spaced(character: str) -> str:
+    name = unicodedata.name(character, "")
+    if unicodedata.category(character)[0] not in "LMN" or name.startswith("VARIATION SELECTOR"):
+        return " "
+    return f" {character} " if name.startswith(("CJK", "HIRAGANA", "KATAKANA")) else character

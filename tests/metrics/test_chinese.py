@@ -1,0 +1,58 @@
+import warnings
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cutscore.metrics.chinese import cut, cut_long
+
+# Words that overlap, names that the dictionary lacks, characters that the Markov model lacks, and every other kind.
+PIECES = st.sampled_from(
+    [
+        *[
+            "研究",
+            "生命",
+            "研究生",
+            "起源",
+            "南京市",
+            "长江",
+            "大桥",
+            "市长",
+            "杭研",
+            "大厦",
+            "小明",
+            "哈哈",
+            "T恤",
+            "C++",
+            "AT&T",
+            "3.5%",
+            "a-b",
+            "1.2.3",
+        ],
+        *"的了是我他很好不哈龘鿕丂鑫，。 \n\r\t_é\\{\ud800",
+        "\r\n",
+    ]
+)
+TEXTS = st.lists(PIECES | st.characters(min_codepoint=0x4E00, max_codepoint=0x9FFF) | st.characters(), max_size=40)
+
+
+@pytest.fixture(scope="module")
+def jieba_cut(tmp_path_factory):
+    with warnings.catch_warnings(action="ignore"):
+        import jieba
+    tokenizer = jieba.Tokenizer()
+    tokenizer.tmp_dir = tmp_path_factory.mktemp("jieba")
+    return tokenizer.lcut
+
+
+@settings(max_examples=300)
+@given(TEXTS.map("".join), st.integers(1, 3))
+def test_both_ways_equal_jiebas(jieba_cut, text, repeats):
+    text *= repeats
+    assert cut_long(text) == cut(text) == jieba_cut(text)
+
+
+@pytest.mark.parametrize("unit", ["的", "哈", "龘", "鿕", "我的了是", "天气", "a", "\\boxed{", "今天天气很好，"])
+def test_a_loop_is_cut_as_jieba_cuts_it(jieba_cut, unit):
+    text = unit * (4200 // len(unit))
+    assert cut(text) == jieba_cut(text)
