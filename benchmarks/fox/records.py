@@ -1,0 +1,103 @@
+"""Reads and checks the records of one of Fox's JSON files."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from cutscore import Image, InputError
+from cutscore.benchmarks.fox.files import Files, relative_name
+from cutscore.benchmarks.fox.rubric import page_number
+from cutscore.benchmarks.fox.subtasks import BOTH_LANGUAGES, SUBTASKS
+
+_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp"}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Record:
+    id: str
+    subtask: str
+    language: str
+    images: tuple[Image, ...]
+    pages: str
+    """Names the source page or set of pages, whichever folder the images are in."""
+    question: str
+    label: str
+
+
+def read_records(files: Files, subtask: str, language: str) -> list[Record]:
+    name = PurePosixPath(SUBTASKS[subtask].file_in(language))
+    records = []
+    for number, row in enumerate(_rows(files, name), 1):
+        try:
+            records.append(_record(files, row, f"{name.stem}-{number}", subtask, language))
+        except InputError as error:
+            raise InputError(f"{name} in {files.path}, record {number}: {error}") from None
+    return records
+
+
+def _rows(files: Files, name: PurePosixPath) -> list[object]:
+    content = files.read(name)
+    if content is None:
+        raise InputError(f"{files.path} has no {name}. Choose what it does have with subtasks and languages.")
+    try:
+        rows = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} in {files.path} is not JSON in UTF-8: {error}") from error
+    if not isinstance(rows, list) or not rows:
+        raise InputError(f"{name} in {files.path} must hold a list of one or more records")
+    return rows
+
+
+def _record(files: Files, row: object, record_id: str, subtask: str, language: str) -> Record:
+    if not isinstance(row, dict):
+        raise InputError("it must be an object with `image` and `conversations`")
+    question, label = _exchange(row.get("conversations"))
+    folder = PurePosixPath(SUBTASKS[subtask].image_folder.format(language))
+    images = _images(files, folder, row.get("image"))
+    if len(images) > 1 and language != BOTH_LANGUAGES:
+        raise InputError(f"`image` names {len(images)} files, but {subtask} takes one page")
+    if subtask == "cross_page_vqa":
+        page = page_number(label)
+        if not page or page > len(images) > 1:  # a single image may show all the pages
+            raise InputError(f"the label {label[:40]!r} must name one of the pages, counted from 1, as in `Page 3`")
+    return Record(
+        id=record_id,
+        subtask=subtask,
+        language=language,
+        images=tuple(image for _, image in images),
+        pages=f"{language}/" + "+".join(sorted(str(name.parent / name.stem) for name, _ in images)),
+        question=question,
+        label=label,
+    )
+
+
+def _exchange(conversations: object) -> tuple[str, str]:
+    match conversations:
+        case [{"from": "human", "value": str(question)}, {"from": "gpt", "value": str() | int() as label}, *_]:
+            if not isinstance(label, bool):
+                return question, str(label)
+    raise InputError(
+        '`conversations` must be [{"from": "human", "value": QUESTION}, {"from": "gpt", "value": LABEL}], both in text'
+    )
+
+
+def _images(files: Files, folder: PurePosixPath, given: object) -> list[tuple[PurePosixPath, Image]]:
+    """`image` is a name, a list of names, or a folder whose images are the pages in the order of their numbers."""
+    listed = given if isinstance(given, list) else [given]
+    names = [relative_name(name) for name in listed if isinstance(name, str) and name.strip()]
+    if not names or len(names) < len(listed):
+        raise InputError("`image` must be a file's name, a list of names, or a folder's name")
+    if isinstance(given, str) and not files.find(folder / names[0]):
+        pages = [names[0] / name for name in files.names_in(folder / names[0]) if not name.startswith(".")]
+        names = sorted((page for page in pages if page.suffix.lower() in _IMAGE_SUFFIXES), key=_by_number) or names
+    images = []
+    for name in names:
+        if (image := files.find(folder / name)) is None:
+            raise InputError(f"the image {str(folder / name)!r} is missing")
+        images.append((name, image))
+    return images
+
+
+def _by_number(page: PurePosixPath) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), page.name), page.name
