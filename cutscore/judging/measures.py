@@ -62,7 +62,7 @@ class Measure:
         return set_drop_p_value(after, earlier, self.clusters[rows], statistic)
 
     def _counted_failures(self, rows: Rows) -> Floats:
-        return self.failed[rows] * (self.stand_in is not None)
+        return np.zeros(len(rows)) if self.stand_in is None else self.failed[rows]
 
     def _fills(self, rows: Rows) -> bool:
         return bool(self._counted_failures(rows).any())
@@ -72,14 +72,16 @@ class Measure:
 
     def _means(self, rows: Rows) -> Floats:
         failed = self._counted_failures(rows)
-        return (self.sums[rows, 0] + failed * (self.stand_in or 0)) / (self.scored[rows] + failed)
+        means: Floats = (self.sums[rows, 0] + failed * (self.stand_in or 0)) / (self.scored[rows] + failed)
+        return means
 
     def _totals(self, rows: Rows, padded: bool) -> Floats:
         """A failed case has no totals, so padding adds the weights with which `_statistic` mixes its stand-in in."""
         scored, failed = self.scored[rows], self._counted_failures(rows)
         low, high = self.bounds
         padding = [scored, failed * (self.stand_in == low), failed * (self.stand_in == high)] if padded else []
-        return np.column_stack([self.sums[rows], *padding]) / (scored + failed)[:, np.newaxis]
+        totals: Floats = np.column_stack([self.sums[rows], *padding]) / (scored + failed)[:, np.newaxis]
+        return totals
 
     def _statistic(self, padded: bool) -> Any:
         formula, (low, high) = self.formula, self.bounds
@@ -88,8 +90,8 @@ class Measure:
         def mixed(totals: Floats) -> Floats:
             scored, at_low, at_high = totals[:, -3:].T
             with np.errstate(all="ignore"):
-                weighed: Floats = scored * formula(totals[:, :-3]) + at_low * low + at_high * high
-                return weighed / totals[:, -3:].sum(axis=1)
+                weighed = scored * formula(totals[:, :-3]) + at_low * low + at_high * high
+                return np.asarray(weighed / totals[:, -3:].sum(axis=1))
 
         return mixed if padded else formula
 

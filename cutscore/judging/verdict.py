@@ -11,7 +11,7 @@ from cutscore.judging.policy import Policy
 from cutscore.judging.summary import BaselineSummary, BenchmarkSummary, Estimates, Figures, Summary, Totals
 from cutscore.metrics.intervals import Estimate
 from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import Plan, PlannedBenchmark, Result
+from cutscore.runs.records import ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 
 
@@ -60,7 +60,7 @@ def _gap(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str
     return None
 
 
-def _problems(errors: Counter[str | None], failed: int, policy: Policy) -> Iterator[str]:
+def _problems(errors: Counter[ErrorKind | None], failed: int, policy: Policy) -> Iterator[str]:
     if errors["request"] > policy.max_errors:
         yield f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})"
     if errors["scorer"]:

@@ -1,1 +1,1 @@
-"""The pytest plugin. Only `entry` and `options` load in a run that evaluates nothing."""
+"""The pytest plugin. Only `entry`, `marker` and `options` load in a run that evaluates nothing."""

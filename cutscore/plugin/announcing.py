@@ -63,8 +63,16 @@ def emit_test(
     hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
     phase: Literal["setup", "call", "teardown"]
     for phase in ("setup", "teardown") if when == "setup" else ("setup", "call", "teardown"):
-        ending = (outcome, detail) if phase == when else ("passed", None)
-        report = pytest.TestReport(nodeid, location, {}, *ending, phase, user_properties=properties)  # type: ignore[arg-type]
+        decides = phase == when
+        report = pytest.TestReport(
+            nodeid,
+            location,
+            {},
+            outcome if decides else "passed",
+            detail if decides else None,
+            phase,
+            user_properties=properties,
+        )
         hook.pytest_runtest_logreport(report=report)
     hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
 

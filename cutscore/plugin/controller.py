@@ -153,8 +153,9 @@ class Controller:
             lines.append(f"a run would make {requests} requests")
         elif self._settings.resume:
             lines.append(f"{requests} requests are left to make")
-        for line in lines if terminal else ():
-            terminal.write_line(f"cutscore: {line}")
+        if terminal:
+            for line in lines:
+                terminal.write_line(f"cutscore: {line}")
 
     def _start(self, plan: Plan, collection: Collection, read_image: Callable[[int], bytes]) -> None:
         config, settings = self._config, self._settings

@@ -37,7 +37,8 @@ class Link:
     def ask(self, image: int | None) -> bytes | None:
         """An image, or the collection. None if the worker has gone."""
         number = next(self._numbers)
-        self._questions[number] = future = Future()
+        future: Future[bytes | str | None] = Future()
+        self._questions[number] = future
         try:
             self._channel.send(("question", number, image))
         except OSError:

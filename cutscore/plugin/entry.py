@@ -3,6 +3,7 @@
 import pytest
 
 from cutscore.fixtures.cases import eval_example, eval_grade, eval_response
+from cutscore.plugin.marker import install_marker
 from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options
 
 __all__ = ["eval_example", "eval_grade", "eval_response"]
@@ -15,9 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", "cutscore(benchmark, name=None, **arguments): one case for each example and rollout of a benchmark"
-    )
+    install_marker(config)
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
             from cutscore.plugin.worker import Worker

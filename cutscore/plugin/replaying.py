@@ -75,12 +75,22 @@ def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
         for result in run.results_of(name):
             transcript = run.transcript(result.key)
             if result.error is None or result.error_kind is None:
-                outcome = "failed" if result.failed else "passed"
-                emit_test(session, transcript.test, outcome, transcript.failure, properties=junit_properties(result))
+                emit_test(
+                    session,
+                    transcript.test,
+                    "failed" if result.failed else "passed",
+                    transcript.failure,
+                    properties=junit_properties(result),
+                )
             elif result.error_kind == "request" and tolerated < max_errors:
                 tolerated += 1
                 emit_test(session, transcript.test, "skipped", tolerated_message(result.error), when="setup")
             else:
                 message = error_message(result.error_kind, result.error)
-                when = "setup" if result.error_kind == "request" else "call"
-                emit_test(session, transcript.test, "failed", message, when=when)
+                emit_test(
+                    session,
+                    transcript.test,
+                    "failed",
+                    message,
+                    when="setup" if result.error_kind == "request" else "call",
+                )

@@ -33,7 +33,8 @@ class Rules:
             if name not in plan.benchmarks and name not in collected:
                 name = catalog.registered_name(name) or name
             if name not in plan.benchmarks:
-                catalog.check_unselected(f"gate {gate.text!r}", name, plan.benchmarks, collected, may_rest=from_ini)
+                may_rest = from_ini or hides_benchmarks
+                catalog.check_unselected(f"gate {gate.text!r}", name, plan.benchmarks, collected, may_rest=may_rest)
             if name in plan.benchmarks or hides_benchmarks:
                 gates.append(replace(gate, benchmark=name))
             else:

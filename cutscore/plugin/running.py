@@ -77,7 +77,7 @@ class Attempt:
             self._error = "request", reply.error
             if tolerated:
                 pytest.skip(tolerated_message(reply.error))
-            pytest.fail(error_message(*self._error), pytrace=False)
+            pytest.fail(error_message("request", reply.error), pytrace=False)
         return Response(
             text=reply.response or "",
             reasoning=reply.reasoning,
