@@ -66,7 +66,7 @@ def _findings(summary: Summary) -> list[tuple[str, wording.Tone, str, str]]:
         *(("Passed", "good", gate.gate, gate.reason) for gate in summary.gates if gate.passed),
         *(("Not applied", "plain", gate, wording.NOT_APPLIED) for gate in summary.not_applied),
         *(("Warning", "warning", "", warning) for warning in wording.warnings(summary)),
-        *(("Differs", "plain", "", text) for text in (summary.baseline.differences if summary.baseline else ())),
+        *(("Changed", "plain", "", text) for text in (summary.baseline.differences if summary.baseline else ())),
     ]
 
 

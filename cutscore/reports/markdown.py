@@ -68,7 +68,7 @@ def _remarks(summary: Summary) -> list[str]:
     remarks = [f"- **Warning:** {prose(warning)}" for warning in wording.warnings(summary)]
     if summary.baseline:
         remarks.append(f"- Baseline: {code(summary.baseline.model)}")
-        remarks += [f"- Differs from the baseline: {prose(text)}" for text in summary.baseline.differences]
+        remarks += [f"- Changed since the baseline: {prose(text)}" for text in summary.baseline.differences]
     if sampling := wording.settings(summary.sampling):
         remarks.append(f"- Sampling: {code(', '.join(sampling), 400)}")
     if summary.rollouts > 1:
@@ -109,16 +109,21 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
     facts = [f"reward {wording.number(result.reward or 0.0)}"]
     if case.change is not None:
         facts.append(f"{wording.number(case.change, signed=True)} from the baseline")
-    facts += [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
     target = wording.as_text(transcript.target)
     if transcript.answer is None:
         texts = {"Target": target, "Response": transcript.response or ""}
     else:
         texts = {"Target": target, "Answer": wording.as_text(transcript.answer)}
     # Long texts that start alike are shown from where they part.
-    start = max(first_difference(*texts.values()) - 60, 0) if len(target) > _CASE_TEXT_LIMIT else 0
+    long = max(map(len, texts.values())) > _CASE_TEXT_LIMIT
+    start = max(first_difference(*texts.values()) - 60, 0) if long else 0
     if baseline and case.before and case.regressed:
-        texts["Baseline's answer"] = wording.as_text(baseline.transcript(case.before.key).answer)
+        before = baseline.transcript(case.before.key).answer
+        if before == transcript.target:
+            facts.append("whose answer equals the target")
+        elif before is not None:
+            texts["Baseline's answer"] = wording.as_text(before)
+    facts += [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
     where = f", from character {start + 1:,}" if start else ""
     blocks = [
         f"{title}{where}:\n{fenced(wording.clipped(text[start:], _CASE_TEXT_LIMIT))}" for title, text in texts.items()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cutscore.judging.summary import BenchmarkSummary, Figures
 from cutscore.metrics.intervals import Estimate
-from cutscore.reports.wording import counted, interval, number
+from cutscore.reports.wording import interval, number
 from cutscore.runs.records import PlannedBenchmark
 
 RATES = ("unparsed_rate", "truncated_rate", "error_rate")
@@ -40,7 +40,8 @@ class Row:
         """The baseline's value, the change and its interval."""
         if self.baseline is None or self.delta is None:
             return ["", "", ""]
-        return [number(self.baseline.value), number(self.delta.value, signed=True), interval(self.delta, signed=True)]
+        change = f"{self.delta.value:+z.3f}" if math.isfinite(self.delta.value) else "n/a"
+        return [number(self.baseline.value), change, interval(self.delta, signed=True)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +77,8 @@ def slice_rows(benchmark: BenchmarkSummary, most: int) -> list[TagRows]:
             groups.append(TagRows(tag, rows, ""))
             continue
         worst = sorted(rows, key=lambda row: (min(_value(row.delta), 0), _value(row.estimate)))[: most // 2]
-        which = "worst against the baseline" if benchmark.delta else "lowest"
-        groups.append(TagRows(tag, worst, f"the {len(worst)} {which} of {counted(len(rows), 'value')} are shown"))
+        which = "that fell most" if benchmark.delta else "lowest"
+        groups.append(TagRows(tag, worst, f"of {len(rows):,} values, the {len(worst)} {which} are shown"))
     return groups
 
 

@@ -13,6 +13,7 @@ from cutscore.runs.run import Run
 __all__ = ["Line", "terminal_lines"]
 
 _MOST_CAUSES = 5
+_ARGUMENTS_WIDTH = 76
 
 
 def terminal_lines(summary: Summary, run: Run) -> list[Line]:
@@ -51,15 +52,25 @@ def _telling_slices(benchmark: BenchmarkSummary, most: int) -> list[TagRows]:
 
 def _details(benchmark: BenchmarkSummary) -> Iterator[Line]:
     metrics = [
-        f"{row.metric} {row.cells()[0]}" + (f" ({wording.number(row.delta.value, signed=True)})" if row.delta else "")
+        f"{row.metric} {row.cells()[0]}" + (f" ({row.baseline_cells()[1]})" if row.delta else "")
         for row in metric_rows(benchmark)
     ]
     yield from listing("  metrics: ", metrics)
     whole = benchmark.scored == benchmark.cases and not benchmark.truncated
     yield from paragraph("  cases:   ", wording.counts(benchmark), "plain" if whole else "warning")
-    yield from listing("  args:    ", wording.settings(benchmark.args))
+    yield from listing("  args:    ", _chief_arguments(benchmark))
     for note in benchmark.notes:
         yield from paragraph("  note:    ", note)
+
+
+def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
+    """One line's worth. The seed comes first, since a drawn one is needed to repeat the run."""
+    arguments = sorted(wording.settings(benchmark.args), key=lambda argument: not argument.startswith("seed="))
+    shown: list[str] = []
+    for argument in arguments:
+        if len(", ".join([*shown, argument])) <= _ARGUMENTS_WIDTH:
+            shown.append(argument)
+    return shown if shown == arguments else [*shown, f"and {len(arguments) - len(shown)} more"]
 
 
 def _circumstances(summary: Summary) -> Iterator[Line]:
@@ -69,7 +80,7 @@ def _circumstances(summary: Summary) -> Iterator[Line]:
     if summary.baseline:
         yield from paragraph("baseline: ", summary.baseline.model)
         for difference in summary.baseline.differences:
-            yield from paragraph("differs:  ", difference)
+            yield from paragraph("changed:  ", difference)
     for warning in wording.warnings(summary):
         yield from paragraph("warning:  ", warning, "warning")
 

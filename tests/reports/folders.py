@@ -1,0 +1,60 @@
+"""Writes run folders directly, for sizes and contents that a real run would take too long to reach."""
+
+import json
+
+from cutscore.core.types import Metric
+from cutscore.judging.gates import parse_gate
+from cutscore.judging.policy import Policy, checked_gates
+from cutscore.judging.verdict import judge
+from cutscore.runs.codec import fields_of
+from cutscore.runs.records import FORMAT, Plan, PlannedBenchmark, PlannedExample
+from cutscore.runs.run import ENDING_FILE, PICTURES_FOLDER, PLAN_FILE, RESULTS_FILE, Run
+
+
+def case(id_, reward=1.0, **fields):
+    """A line of results.jsonl."""
+    usual = {"benchmark": "task", "rollout": 0, "tags": {}, "target": "yes", "prompt": f"Question {id_}"}
+    if "error" in fields:
+        return usual | {"id": str(id_), "error_kind": "request"} | fields
+    answer = fields.pop("answer", "yes" if reward == 1 else "no")
+    scored = {"id": str(id_), "reward": reward, "answer": answer, "unparsed": answer is None, "response": f"{answer}."}
+    return usual | scored | fields
+
+
+def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **planned):
+    examples = {}
+    for line in cases:
+        examples.setdefault(line["benchmark"], {})[line["id"]] = PlannedExample(
+            id=line["id"],
+            tags=line["tags"],
+            cluster=None,
+            digest=str(line["target"])[:50],
+            prompt_digest=line["prompt"][:50],
+        )
+    usual = {
+        "args": {},
+        "signature": "v1",
+        "metrics": {"reward": Metric()},
+        "set_metrics": {},
+        "classes": (),
+        "notes": (),
+    }
+    benchmarks = {
+        name: PlannedBenchmark(name=name, examples=list(held.values()), **usual | planned)
+        for name, held in examples.items()
+    }
+    rollouts = 1 + max(line["rollout"] for line in cases)
+    plan = Plan(model=model, sampling=sampling or {}, rollouts=rollouts, benchmarks=benchmarks)
+    (folder / PICTURES_FOLDER).mkdir(parents=True)
+    (folder / PLAN_FILE).write_text(json.dumps({"format": FORMAT, **fields_of(plan)}, default=fields_of))
+    (folder / ENDING_FILE).write_text('{"faults": []}')
+    with (folder / RESULTS_FILE).open("w") as file:
+        file.writelines(json.dumps(line) + "\n" for line in cases)
+    for name, content in (pictures or {}).items():
+        (folder / PICTURES_FOLDER / name).write_bytes(content)
+    return Run.open(folder)
+
+
+def judged(run, *gates, baseline=None, **policy):
+    chosen = checked_gates(run.plan, [parse_gate(gate) for gate in gates], baseline, policy.get("max_errors", 0))
+    return judge(run, Policy(gates=chosen, baseline=baseline, **policy))

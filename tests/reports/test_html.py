@@ -1,0 +1,251 @@
+"""The report in a real browser. `visit` also checks that the console is clean and that nothing is fetched."""
+
+import io
+import random
+import shutil
+
+import pytest
+from PIL import Image
+
+from cutscore.core.escaping import printable
+from cutscore.core.types import Metric
+from cutscore.reports.html import render_html
+from cutscore.runs.run import Run
+from tests.reports.folders import case, judged, write_run
+from tests.reports.hostile_benchmark import HOSTILE
+
+ROWS = "#case-list > details > summary"
+
+
+@pytest.fixture
+def report(regressed, visit):
+    return visit(regressed.folder / "report.html")
+
+
+def saved(run, baseline=None):
+    path = run.path / "report.html"
+    path.write_text(render_html(judged(run, baseline=baseline), run, baseline), encoding="utf-8")
+    return path
+
+
+def status(page):
+    return page.inner_text("#status")
+
+
+def jpeg(side, seed=0):
+    file = io.BytesIO()
+    Image.frombytes("L", (side, side), random.Random(seed).randbytes(side * side)).save(file, "JPEG")
+    return file.getvalue()
+
+
+def test_the_verdict_comes_first_and_then_what_failed(report):
+    assert report.inner_text("main > :first-child h1") == "Failed"
+    gates = report.locator(".findings code").all_inner_texts()
+    assert gates == ["verbatim-copy.reward.no_drop", "verbatim-copy.reward >= 0.5"]
+    cells = report.locator(".whole td").all_inner_texts()
+    assert [cells[1], *cells[3:6]] == ["0.816", "38", "1.000", "-0.184"]
+    assert "2 request errors like" in report.inner_text("#errors")
+
+
+def test_the_verdict_and_scores_need_no_script(regressed, browser):
+    with browser.new_context(java_script_enabled=False, offline=True) as context:
+        page = context.new_page()
+        page.goto((regressed.folder / "report.html").as_uri())
+        assert (page.inner_text("h1"), page.inner_text(".whole .value")) == ("Failed", "0.816")
+
+
+def test_a_chart_puts_each_mark_where_its_value_is_in_the_range(tmp_path, visit):
+    wide = {"reward": Metric(range=(-1, 3))}
+    baseline = write_run(tmp_path / "a", [case(n, 2.0) for n in range(9)], metrics=wide)
+    run = write_run(tmp_path / "b", [case(n, 0.0) for n in range(9)], metrics=wide)
+    page = visit(saved(run, baseline))
+    axis = page.locator(".whole svg").bounding_box()
+
+    def place(selector):
+        box = page.locator(selector).bounding_box()
+        return (box["x"] + box["width"] / 2 - axis["x"]) / axis["width"]
+
+    assert [place(".whole .now circle"), place(".whole .before circle")] == pytest.approx([0.25, 0.75], abs=0.01)
+    reward = judged(run).benchmarks["task"].metrics["reward"]
+    ends = [page.get_attribute(".whole .now line", end) for end in ("x1", "x2")]
+    assert ends == [f"{(end + 1) / 4:.1%}" for end in (reward.low, reward.high)]
+
+
+def test_the_most_regressed_case_is_open_with_its_diff(report, regressed):
+    run = regressed.run
+    key = list(run.plan.cases())[10]
+    transcript = run.transcript(key)
+    first = report.locator("#case-list > details[open]")
+    assert first.locator(".case-id").inner_text() == str(key)
+    assert first.locator(".diff pre ins").all_inner_texts() == ["§§"]
+    assert first.locator(".diff pre del").all_text_contents() == [transcript.target[20]]
+    assert {transcript.prompt, transcript.response} <= set(first.locator("pre").all_text_contents())
+    assert "The baseline's answer equals the target (reward 1.000)" in first.inner_text()
+
+
+def test_filters_and_search_combine(report, regressed):
+    counts = {"Regressed": 7, "Errors": 2, "Unparsed": 1, "Truncated": 1, "Below full marks": 7, "Full marks": 31}
+    for label, count in counts.items():
+        report.select_option("#outcome", label=label)
+        assert status(report) == f"1 to {min(count, 25)} of {count}"
+    report.fill("#search", "CROSSING zebra")
+    assert status(report) == "No case matches"
+    report.select_option("#outcome", label="Regressed")
+    assert status(report) == "1 to 1 of 1"
+
+    report.fill("#search", "")
+    report.select_option("#slice", "content_type=codes")
+    examples = regressed.run.plan.benchmarks["verbatim-copy"].examples[10:17]
+    expected = [f"verbatim-copy {each.id}" for each in examples if each.tags["content_type"] == "codes"]
+    assert expected
+    assert report.locator(".case-id").all_inner_texts() == expected
+
+
+def test_a_slice_in_the_chart_leads_to_its_cases(report):
+    report.fill("#search", "zebra")
+    report.click("a[data-slice='content_type=codes']")
+    assert (report.input_value("#slice"), status(report)) == ("content_type=codes", "1 to 10 of 10")
+
+
+def test_everything_works_by_keyboard(report):
+    keys = report.keyboard
+    keys.press("/")
+    keys.type("§§")
+    assert status(report) == "1 to 6 of 6"
+    keys.press("Backspace")
+    keys.press("Backspace")
+    for _ in ("benchmark", "slice", "outcome"):
+        keys.press("Tab")
+    keys.type("Full")
+    assert status(report) == "1 to 25 of 31"
+    keys.press("Tab")
+    keys.press("Enter")
+    assert report.locator("#case-list > details[open] h3").first.inner_text() == "Target and answer"
+    keys.press("Enter")
+    for _ in range(25):
+        keys.press("Tab")
+    keys.press("Enter")
+    assert status(report) == "26 to 31 of 31"
+    assert report.locator(ROWS).first.evaluate("row => row === document.activeElement")
+
+
+def test_dark_and_narrow(report):
+    colours = "[getComputedStyle(document.body).color, getComputedStyle(document.body).backgroundColor]"
+    ink, paper = report.evaluate(colours)
+    report.emulate_media(color_scheme="dark")
+    assert not {ink, paper} & set(report.evaluate(colours))
+    report.set_viewport_size({"width": 360, "height": 700})
+    assert report.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_hostile_text_stays_text(hostile, visit):
+    page = visit(hostile.folder / "report.html")
+    for row in page.locator(f"#errors summary, {ROWS}").all():
+        if row.evaluate("row => !row.parentElement.open"):
+            row.click()
+    page.locator("#case-list .detail").nth(3).wait_for()
+    shown = printable(HOSTILE)
+    for place in (
+        "title",
+        ".model",
+        ".note",
+        ".scores",
+        ".matrix",
+        ".mistakes",
+        "#errors",
+        "#slice",
+        ".case-id",
+        "#run",
+    ):
+        assert any(shown in text for text in page.locator(place).all_text_contents()), place
+    texts = page.locator("#case-list pre").all_text_contents()
+    assert {rf"{shown}\ud800\x00", shown, f"{shown}!"} <= set(texts)
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+    page.select_option("#benchmark", "hostile-classes")
+    assert status(page) == "1 to 2 of 2"
+    page.locator("a[data-slice^='tag=refuse']").first.click()
+    assert status(page) == "1 to 1 of 1"
+
+
+def test_the_policy_stops_markup_that_got_in(regressed, browser, tmp_path):
+    added = "<script>document.title = 'ran'</script><img src='beside.jpg'></main>"
+    (tmp_path / "beside.jpg").write_bytes(jpeg(8))
+    (tmp_path / "report.html").write_text(regressed.read("report.html").replace("</main>", added), encoding="utf-8")
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        assert (page.title(), page.evaluate("document.images[0].naturalWidth")) == ("Failed: candidate · cutscore", 0)
+
+
+def test_the_confusion_matrix_counts_every_decision(tmp_path, visit):
+    labels = [[("up", "up"), ("up", "down")], [("up", "down")], [("down", None)]]
+    run = write_run(tmp_path, [case(n, 0.0, labels=each) for n, each in enumerate(labels)], classes=["up", "down"])
+    page = visit(saved(run))
+    rows = [row.locator("th, td").all_inner_texts() for row in page.locator(".matrix tr").all()]
+    assert rows == [["", "up", "down", "no answer"], ["up", "1", "2", ""], ["down", "", "", "1"]]
+    assert page.locator("#case-list .detail h3").all_inner_texts() == ["Target", "Answer", "Prompt", "Response"]
+
+
+@pytest.mark.parametrize(("count", "shown"), [(80, 80), (500, 100)])
+def test_many_classes_scroll_in_place_and_keep_the_confused_ones(tmp_path, visit, count, shown):
+    classes = [f"class {n}" for n in range(count)]
+    cases = [case(name, labels=[(name, name)]) for name in classes] + [
+        case("x", 0.0, labels=[(classes[-1], classes[-2])])
+    ]
+    page = visit(saved(write_run(tmp_path, cases, classes=classes)))
+    assert (page.locator(".matrix tbody tr").count(), page.locator(".matrix .miss").count()) == (shown, 1)
+    assert page.locator(".mistakes td").all_inner_texts() == [classes[-1], classes[-2], "1"]
+    assert ("Left out: the 400 classes" in page.inner_text("#scores")) == (count > shown)
+    assert page.evaluate("document.documentElement.scrollWidth === innerWidth")
+
+
+def test_a_digit_is_enlarged_without_smoothing_and_embedded_once(tmp_path, visit):
+    cases = [case(n, pictures=["digit.jpg", "lost.jpg"]) for n in range(3)]
+    path = saved(write_run(tmp_path, cases, pictures={"digit.jpg": jpeg(28)}))
+    page = visit(path)
+    digit = page.locator("img.tiny")
+    assert digit.evaluate("image => [image.naturalWidth, getComputedStyle(image).imageRendering]") == [28, "pixelated"]
+    assert digit.bounding_box()["width"] > 5 * 28
+    assert "Pictures left out: 1" in page.inner_text(".pictures")
+    assert path.read_text(encoding="utf-8").count('"/9j/') == 1
+
+
+def test_a_case_shows_what_the_baseline_answered(tmp_path, visit):
+    baseline = write_run(tmp_path / "a", [case("other", 1.0), case("x", 0.5, answer="perhaps")])
+    page = visit(saved(write_run(tmp_path / "b", [case("x", 0.0)]), baseline))
+    assert page.inner_text("h3:text('Baseline') + pre") == "perhaps"
+    assert "-0.500 from baseline" in page.inner_text(ROWS)
+
+
+def test_50_000_cases_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
+    cases = [case(n, float(n != 49_999), prompt="问<" * 400) for n in range(50_000)]
+    path = saved(write_run(tmp_path, cases))
+    assert path.stat().st_size < 10_000_000
+    page = visit(path)
+    kept = int(status(page).split()[-1].replace(",", ""))
+    assert f"{50_000 - kept:,} of 50,000 cases are left out" in page.inner_text("#left-out")
+    assert page.inner_text(".case-id") == "task 49999"
+
+
+def test_huge_responses_and_many_pictures_stay_under_10_mb(tmp_path, visit):
+    huge = [
+        case(n, 0.0, response="<" * 1_000_000 + "END", answer="ward " * 200_000, target="word " * 9) for n in range(12)
+    ]
+    pictured = [case(f"p{n}", pictures=[f"{n}.jpg"]) for n in range(100)]
+    path = saved(write_run(tmp_path, huge + pictured, pictures={f"{n}.jpg": jpeg(480, n) for n in range(100)}))
+    assert path.stat().st_size < 10_000_000
+    page = visit(path)
+    assert status(page) == "1 to 25 of 112"
+    response = page.text_content("h3:text('Response') + pre")
+    assert "990,003 characters left out" in response
+    assert response.endswith("END")
+    assert "too long to compare" in page.inner_text(".diff")
+
+
+def test_the_report_depends_on_neither_the_time_nor_the_folder(regressed, earlier, tmp_path):
+    def render(run):
+        return render_html(judged(run, baseline=earlier.run, max_errors=2), run, earlier.run)
+
+    assert render(Run.open(shutil.copytree(regressed.folder, tmp_path / "moved"))) == render(regressed.run)
+    assert str(regressed.folder.parent) not in regressed.read("report.html")

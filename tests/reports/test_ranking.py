@@ -1,0 +1,29 @@
+from cutscore.reports.ranking import ranked_cases
+from tests.reports.folders import case, write_run
+
+
+def test_regressions_come_first_then_the_worst(tmp_path):
+    before = {"fine": 1.0, "poor": 0.2, "slipped": 1.0, "lost": 1.0, "zero": 0.0, "refused": 1.0, "better": 0.0}
+    now = {"fine": 1.0, "poor": 0.2, "slipped": 0.9, "lost": 0.5, "zero": 0.0, "better": 0.7}
+    baseline = write_run(tmp_path / "a", [case(*pair) for pair in reversed(before.items())])
+    run = write_run(tmp_path / "b", [case("refused", error="HTTP 400"), *(case(*pair) for pair in now.items())])
+    order = [ranked.result.id for ranked in ranked_cases(run, baseline)]
+    assert order == ["lost", "slipped", "zero", "refused", "poor", "better", "fine"]
+
+
+def test_rollouts_that_only_changed_places_have_not_regressed(tmp_path):
+    baseline = write_run(tmp_path / "a", [case("x", 1.0), case("x", 0.0, rollout=1)])
+    run = write_run(tmp_path / "b", [case("x", 0.0), case("x", 1.0, rollout=1)])
+    assert [(ranked.change, ranked.regressed) for ranked in ranked_cases(run, baseline)] == [(0, False), (0, False)]
+
+
+def test_a_baseline_with_fewer_rollouts_still_pairs(tmp_path):
+    baseline = write_run(tmp_path / "a", [case("x", 1.0)])
+    run = write_run(tmp_path / "b", [case("x", 1.0), case("x", 0.0, rollout=1)])
+    found = [(ranked.result.rollout, ranked.before.rollout, ranked.change) for ranked in ranked_cases(run, baseline)]
+    assert found == [(1, 0, -0.5), (0, 0, -0.5)]
+
+
+def test_a_bad_benchmark_does_not_crowd_out_the_others(tmp_path):
+    run = write_run(tmp_path, [*(case(n, 0.0, benchmark="bad") for n in range(3)), case(0, 0.9, benchmark="good")])
+    assert [ranked.result.benchmark for ranked in ranked_cases(run, None)] == ["bad", "good", "bad", "bad"]

@@ -1,0 +1,87 @@
+import math
+from dataclasses import replace
+
+from cutscore.metrics.intervals import Estimate
+from cutscore.reports.terminal import Line, terminal_lines
+from tests.reports.folders import case, judged, write_run
+
+
+def texts(summary, run):
+    return [line.text for line in terminal_lines(summary, run)]
+
+
+def test_the_whole_summary_of_a_small_run(tmp_path):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5}
+    cases = [case(n, float(n >= 10), tags={"kind": "ab"[n % 2], "only": "one"}, usage=usage) for n in range(100)]
+    run = write_run(tmp_path, cases, args={"seed": 7, "length": None}, notes=["A note."], sampling={"temperature": 0})
+    summary = judged(run, "task.reward >= 0.9", price=(2, 10), not_applied=["fox.reward >= 0.5"])
+    assert texts(summary, run) == [
+        "          reward    95% interval    n",
+        "task       0.900  0.826 to 0.945  100",
+        "  kind=a   0.900  0.786 to 0.957   50",
+        "  kind=b   0.900  0.786 to 0.957   50",
+        "  cases:   100 of 100 scored, 0 errors, 0 truncated, 0 unparsed",
+        "  args:    seed=7",
+        "  note:    A note.",
+        "",
+        "model:    m, temperature=0",
+        "usage:    10,000 prompt and 500 completion tokens, 0 retries, cost 0.0250",
+        "",
+        f"PASS  task.reward >= 0.9: {summary.gates[0].reason}",
+        "----  fox.reward >= 0.5: not applied; its benchmark was not selected",
+        "PASSED: 1 of 1 gate passed",
+    ]
+
+
+def test_a_real_regression(regressed, earlier):
+    run = regressed.run
+    lines = terminal_lines(judged(run, "verbatim-copy.reward >= 0.5", baseline=earlier.run, max_errors=2), run)
+    figures = lines[1].text.split()
+    assert figures[:2] + figures[5:8] == ["verbatim-copy", "0.816", "38", "1.000", "-0.184"]
+    assert Line("  cases:   38 of 40 scored, 2 errors, 1 truncated, 1 unparsed", "warning") in lines
+    assert [line.tone for line in lines if "2 request errors like" in line.text] == ["bad"]
+    assert lines[-1] == Line("FAILED: 1 of 2 gates failed", "bad")
+    assert max(len(line.text) for line in lines) <= 100
+    assert lines[-1].text in regressed.output
+
+
+def test_a_many_valued_tag_shows_its_lowest_values_and_says_so(tmp_path):
+    run = write_run(tmp_path, [case(n, 1 - n / 50, tags={"user": str(n)}) for n in range(50)])
+    lines = texts(judged(run), run)
+    assert [line.split()[0] for line in lines[2:8]] == [f"user={n}" for n in range(49, 43, -1)]
+    assert lines[8] == "  (user: of 50 values, the 6 lowest are shown; summary.json has all)"
+
+
+def test_arguments_take_one_line_and_the_seed_is_always_on_it(tmp_path):
+    run = write_run(tmp_path, [case(1)], args={"pattern": "x" * 90, "size": 5, "seed": 7})
+    assert "  args:    seed=7, size=5, and 1 more" in texts(judged(run), run)
+
+
+def test_long_and_wide_labels_keep_the_columns(tmp_path):
+    run = write_run(tmp_path, [case(1, tags={"t": "中文"}), case(2, tags={"t": "long" * 15 + "x" * 30 + "end"})])
+    header, _, *slices = texts(judged(run), run)[:4]
+    assert {len(line.replace("中文", "wide")) for line in slices} == {len(header)} == {100}
+    assert any("...x" in line or "xend" in line for line in slices)
+
+
+def test_a_value_that_is_absent_or_not_a_number_is_not_shown_as_one(tmp_path):
+    run = write_run(tmp_path, [case(1, error="down")])
+    summary = judged(run)
+    assert texts(summary, run)[1].split() == ["task", "n/a", "0"]
+    unknown = replace(summary.benchmarks["task"], metrics={"reward": Estimate(math.nan, math.nan, math.nan, 3)})
+    assert texts(replace(summary, benchmarks={"task": unknown}), run)[1].split() == ["task", "n/a", "3"]
+
+
+def test_many_causes_and_warnings_are_counted_and_not_listed(tmp_path):
+    run = write_run(tmp_path, [case(letter, error=f"cause {letter}") for letter in "abcdefgh"])
+    lines = texts(replace(judged(run), warnings=[f"warning {n}" for n in range(500)]), run)
+    assert "errors:   3 errors of 3 other causes" in lines
+    assert "warning:  summary.json has 490 more warnings" in lines
+    assert len(lines) < 30
+
+
+def test_hostile_text_does_not_drive_the_terminal(hostile):
+    run = hostile.run
+    lines = texts(judged(run, max_errors=2), run)
+    assert all(line.isprintable() for line in lines)
+    assert sum(r"\x1b[2J" in line for line in lines) >= 4
