@@ -11,7 +11,7 @@ _LONGEST = 100
 _NUMBER = re.compile(
     r"""
     (?<![A-Za-z\d.])  # the 2 of CO2 is no number
-    (?P<sign>[-−–+]?) (?:\\?[$€£¥₹]\s?)? (?P<later_sign>[-−–+]?)
+    (?P<sign>[-−–+]?+) (?:\\?[$€£¥₹]\s?)?+ (?P<later_sign>[-−–+]?+)
     (?P<digits>(?:\d++|(?=\.\d)) (?:[.,'’]\d++ | [ \u00a0\u2009\u202f]\d{3}(?!\d))*+)
     (?:[eE](?P<exponent>[-+]?\d++))?
     """,
@@ -19,7 +19,10 @@ _NUMBER = re.compile(
 )
 # Groups of two are India's.
 _SPELLINGS = {
-    mark: re.compile(rf"(?P<whole>\d*|(?!0)\d{{1,3}}(?:\D\d\d)*(?:\D\d{{3}})+)(?:[{mark}](?P<part>\d+))?")
+    mark: re.compile(
+        rf"(?P<whole>\d*|(?!0)\d{{1,3}}(?P<gap>[^\d{mark}])(?:\d\d(?P=gap))*\d{{3}}(?:(?P=gap)\d{{3}})*)"
+        rf"(?:[{mark}](?P<part>\d+))?"
+    )
     for mark in ".,"
 }
 
@@ -55,7 +58,7 @@ def is_bare_number(text: str) -> bool:
 
 def _size(digits: str, mark: str) -> Fraction | None:
     match = _SPELLINGS[mark].fullmatch(digits)
-    if match is None or mark in match["whole"] or len(set(re.findall(r"\D", match["whole"]))) > 1:
+    if match is None:
         return None
     part = match["part"] or ""
     return Fraction(int(re.sub(r"\D", "", match["whole"]) + part), 10 ** len(part))

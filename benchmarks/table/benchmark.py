@@ -115,8 +115,8 @@ class Table(Benchmark):
             if number is None:
                 return Score(reward=0.0, answer=None)
             return Score(reward=float(abs(number - target) <= Fraction(str(self.tolerance or 0))), answer=answer)
-        pair = (answer.casefold(), example.target.casefold()) if self._ignores_case else (answer, example.target)
-        return Score(reward=_TEXT_REWARDS[self.reward](*pair), answer=answer)
+        reward = _TEXT_REWARDS[self.reward](self._comparable(answer), self._comparable(example.target))
+        return Score(reward=reward, answer=answer)
 
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
         reward = _REWARD_METRICS[self.reward]
@@ -158,6 +158,11 @@ class Table(Benchmark):
         if self.parser == "tag":
             return parsers.tagged(text, self.tag or "answer")
         return parsers.boxed(text) if self.parser == "box" else parsers.final_text(text)
+
+    def _comparable(self, text: str) -> str:
+        # A no-break space comes with pasted text, and nobody can see that it differs.
+        text = text.replace("\u00a0", " ").replace("\u202f", " ")
+        return text.casefold() if self._ignores_case else text
 
     def _example(self, record: Record) -> Example:
         content: str | list[object] = record.prompt

@@ -12,7 +12,8 @@ _PIECE = re.compile(
 _DIGITS = re.compile(r"(?P<whole>[#0?]*|[#0?]+(?:,[#0?]+)+)(?:\.(?P<part>[#0?]*))?(?:(?P<e>[eE])\+(?P<power>0+))?")
 _COLOUR = re.compile(r"\[(?:black|blue|cyan|green|magenta|red|white|yellow|color ?\d+)]", re.IGNORECASE)
 # Excel shows these as each reader's own computer does, so the file does not say how they look.
-_LOCAL_DATES = re.compile(r"mm-dd-yy$|m/d/yy h:mm$|\[\$-(?:F[48]00|x-sys)", re.IGNORECASE)
+_LOCAL_DAYS = re.compile(r"mm-dd-yy$|\[\$-(?:F800|x-sysdate)", re.IGNORECASE)
+_LOCAL_TIMES = re.compile(r"m/d/yy h:mm$|\[\$-(?:F400|x-systime)", re.IGNORECASE)
 _MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
@@ -26,7 +27,9 @@ def shown(value: float | datetime.datetime | datetime.time, cell_format: str) ->
     try:
         if isinstance(value, int | float):
             return Number(_number(Decimal(f"{value:.15g}" if isinstance(value, float) else value), cell_format))
-        return iso_text(value) if _LOCAL_DATES.match(cell_format) else _moment(value, _sections(cell_format)[0])
+        if isinstance(value, datetime.datetime) and _LOCAL_DAYS.match(cell_format):
+            return iso_text(value.date())
+        return iso_text(value) if _LOCAL_TIMES.match(cell_format) else _moment(value, _sections(cell_format)[0])
     except _UnknownFormatError:
         return unknown_format(cell_format)
 

@@ -1,0 +1,33 @@
+import pytest
+
+import cutscore
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Loads a file's content, which is text, bytes or a function that writes it, as a benchmark."""
+
+    def load(content, name="tickets.csv", **args):
+        path = tmp_path / name
+        if callable(content):
+            content(path)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return cutscore.load(path, **args)
+
+    return load
+
+
+@pytest.fixture
+def targets(table):
+    return lambda *given, **args: {example.data: example.target for example in table(*given, **args).examples()}
+
+
+@pytest.fixture
+def refusal(table):
+    def message(*given, **args):
+        with pytest.raises(cutscore.InputError) as caught:
+            table(*given, **args).examples()
+        return str(caught.value)
+
+    return message

@@ -1,0 +1,56 @@
+import datetime
+import math
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from cutscore.benchmarks.table.limits import MOST_ROWS
+
+
+def parquet(columns, **options):
+    return lambda path: pq.write_table(pa.table(columns), path, **options), "t.parquet"
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (["08001"], "08001"),
+        (pa.array(["NA"]).dictionary_encode(), "NA"),
+        ([2**62 + 1], "4611686018427387905"),
+        ([Decimal("1.50")], "1.50"),
+        (pa.array([0.1], pa.float32()), "0.1"),
+        ([3.0], "3"),
+        ([False], "false"),
+        ([datetime.date(2024, 3, 4)], "2024-03-04"),
+        ([datetime.datetime(2024, 3, 4, 5, 6)], "2024-03-04 05:06:00"),
+    ],
+)
+def test_values_become_text(targets, column, expected):
+    assert targets(*parquet({"Question": ["a"], "Answer": column, "more": [[{"x": "y"}]]})) == {"a": expected}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"prompt": ["a", "b"], "target": ["c", None]}, "row 2 has an empty target"),
+        ({"prompt": ["a"], "target": [math.nan]}, "row 1 has an empty target"),
+        ({"prompt": [[{"content": "a"}]], "target": ["b"]}, "the column 'prompt' holds list data"),
+        ({"prompt": ["a"]}, "no column 'target' or 'answer'"),
+        ({"prompt": pa.nulls(MOST_ROWS + 1)}, "more than the limit of 200,000 rows"),
+    ],
+)
+def test_faults(refusal, columns, message):
+    assert message in refusal(*parquet(columns))
+
+
+def test_a_damaged_file_is_refused(refusal):
+    assert "cannot be read as Parquet" in refusal("prompt,target\na,b", "t.parquet")
+
+
+@pytest.mark.parametrize(("use_dictionary", "message"), [(True, "its text"), (False, "its unpacked size")])
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(refusal, monkeypatch, use_dictionary, message):
+    monkeypatch.setattr("cutscore.benchmarks.table.limits.MOST_BYTES", 1_000_000)
+    file = parquet({"prompt": ["a" * 10_000] * 200, "target": ["b"] * 200}, use_dictionary=use_dictionary)
+    assert f"{message} is over the limit of 1 MB" in refusal(*file)
