@@ -1,4 +1,7 @@
-"""The public interface. Names load on first use, because pytest imports this package in every run."""
+"""The public interface. Names load on first use, because pytest imports this package in every run.
+
+PYTEST_DONT_REWRITE: `cutscore run` imports the package before pytest starts, which pytest would warn of.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

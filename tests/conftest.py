@@ -1,9 +1,11 @@
 import os
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.project import Project
 from tests.support.server import ModelServer
 
 settings.register_profile(
@@ -40,3 +42,23 @@ def reference_data():
 def server():
     with ModelServer() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def preloaded():
+    """pytester unloads what an inner run imports, and compiled modules cannot be loaded twice."""
+    ours = ["plugin.roles", "plugin.distributing", "plugin.replaying", "fixtures.endpoint"]
+    for module in ["faker", "filelock", "PIL.Image", "PIL.JpegImagePlugin", "PIL.PngImagePlugin", "scipy.special"]:
+        import_module(module)
+    for module in [*ours, "benchmarks.verbatim_copy.benchmark", "benchmarks.table.benchmark"]:
+        import_module(f"cutscore.{module}")
+
+
+@pytest.fixture
+def project(preloaded, pytester, server):
+    return Project(pytester, server)
+
+
+@pytest.fixture(params=[(), ("-n2",)], ids=["serial", "xdist"])
+def workers(request):
+    return request.param

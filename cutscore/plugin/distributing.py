@@ -73,6 +73,7 @@ class Distributor:
         self._recipe_json = json.dumps(recipe, default=fields_of)
         self._links: dict[object, Link] = {}
         self._digest: str | None = None
+        self._collected = 0
         # Each image crosses once, and waits for its other cases on disk and not in memory.
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the config
         config.add_cleanup(self._spool.close)
@@ -93,16 +94,17 @@ class Distributor:
 
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         link = self._links[node]
+        self._digest = self._digest or link.digest
+        self._collected += 1
         with as_usage_error():
-            if self._digest is None and (digest := link.digest) and (content := link.ask(None)):
-                self._digest = digest
-                collection = decode(Collection, json.loads(zlib.decompress(content)), "a worker's collection")
-                self._controller.begin(collection, self._read_image)
-            elif link.digest != self._digest or link.digest is None:
+            if link.digest is None or link.digest != self._digest:
                 raise InputError(
                     f"worker {node.gateway.id} did not build the same examples as the others. Each needs the same "
                     "cutscore and data, and examples() must give the same examples every time."
                 )
+            if self._collected == node.workerinput["workercount"]:  # xdist now starts the tests
+                content = json.loads(zlib.decompress(self._ask_any_worker(None)))
+                self._controller.begin(decode(Collection, content, "a worker's collection"), self._read_image)
 
     def pytest_handlecrashitem(self, crashitem: str) -> None:
         self._controller.faults.append(f"a worker crashed while running {crashitem}")
@@ -110,7 +112,7 @@ class Distributor:
     def _read_image(self, number: int) -> bytes:
         with self._image_locks[number]:
             if number not in self._spans:
-                content = self._image_from_any_worker(number)
+                content = self._ask_any_worker(number)
                 with self._spool_lock:
                     self._spans[number] = self._spool.seek(0, 2), self._spool.write(content)
                 return content
@@ -119,8 +121,8 @@ class Distributor:
             self._spool.seek(offset)
             return self._spool.read(length)
 
-    def _image_from_any_worker(self, number: int) -> bytes:
+    def _ask_any_worker(self, image: int | None) -> bytes:
         for link in list(self._links.values()):
-            if link.digest == self._digest and (content := link.ask(number)) is not None:
+            if link.digest == self._digest and (content := link.ask(image)) is not None:
                 return content
         raise OSError("no worker is left to send it")

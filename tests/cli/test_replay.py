@@ -1,0 +1,77 @@
+"""cutscore report, merge and compare."""
+
+import pytest
+
+from tests.support.project import number, wrong_below
+from tests.support.server import refusal
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_merged_shards_equal_one_whole_run(project, server):
+    project.ini("eval_gate = echo.reward >= 0.5")
+    project.run("--eval-rollouts=2", out="base")
+    server.reply = lambda body: refusal(400, "no") if number(body) == 9 else wrong_below(2)(body)
+    judging = ["--eval-baseline=base", "--eval-max-errors=2", "--eval-price=1,2"]
+    args = ["--eval-rollouts=2", "--eval-case-min=1", "--eval-gate=echo[odd=1].reward >= 0.9", *judging]
+    whole = project.run(*args)
+    server.bodies.clear()
+    shards = [project.run(*args, f"--eval-shard={index}/3", *["-n2"][: index - 2]) for index in (1, 2, 3)]
+    assert sorted(map(number, server.bodies)) == sorted([*range(10)] * 2)
+    assert [(shard.summary["passed"], shard.gates) for shard in shards] == [(None, {})] * 3
+
+    merged = project.command("merge", *(shard.folder for shard in reversed(shards)), *judging)
+    assert (merged.code, merged.summary, merged.junit) == (whole.code, whole.summary, whole.junit)
+    assert len(merged.gates) == 3
+    assert project.run("--eval-rollouts=2", f"--eval-responses={merged.folder}", model=False).echo["scored"] == 18
+
+
+def test_a_shard_with_no_case_passes_and_merges(project):
+    shards = [project.run("--eval-examples=1", f"--eval-shard={index}/2") for index in (1, 2)]
+    assert [shard.code for shard in shards] == [0, 0]
+    assert project.command("merge", *(shard.folder for shard in shards)).echo["scored"] == 1
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (["--eval-shard=1/2"], "shard 1/2 is given more than once"),
+        (None, "missing shards: 2/2"),
+        ([], "a whole run, not a shard"),
+        (["--eval-shard=2/2", "-k", "not n1"], "lacks results for 1 of its cases"),
+        (["--eval-shard=2/2", "--eval-temperature=1"], "the sampling setting temperature"),
+        (["--eval-shard=2/2", "--eval-examples=8"], "echo has other examples"),
+    ],
+)
+def test_merge_refuses_gaps_overlaps_and_other_settings(project, second, message):
+    runs = [project.run(*args).folder for args in (["--eval-shard=1/2"], second) if args is not None]
+    merged = project.command("merge", *runs)
+    assert (merged.code, merged.folder.exists()) == (4, False)
+    assert message in merged.text
+
+
+def test_report_judges_again_and_leaves_the_run_as_it_is(project, server):
+    server.reply = wrong_below(2)
+    run = project.run("--eval-gate=echo.reward >= 0.8")
+    before = contents(run.folder)
+    same = project.command("report", run.folder, "--eval-gate", "echo.reward >= 0.8")
+    assert (same.code, same.summary, same.junit) == (0, run.summary, run.junit)
+    project.ini("eval_gate = echo.reward >= 0.9")
+    stricter = project.command("report", run.folder)
+    assert (stricter.code, stricter.summary["passed"]) == (1, False)
+    assert "echo.reward >= 0.8" in stricter.summary["warnings"][0]
+    assert project.command("report", run.folder, out=run.folder).code == 4
+    assert contents(run.folder) == before
+
+
+def test_compare_shows_what_differs_and_gives_no_verdict(project, server):
+    project.run(out="before")
+    server.reply = wrong_below(7)
+    project.run("--eval-model=other", out="after")
+    compared = project.command("compare", "before", "after")
+    assert compared.code == 0
+    for expected in ["1.000", "0.300", "other"]:
+        assert expected in compared.text
+        assert expected in (compared.folder / "comparison.html").read_text()

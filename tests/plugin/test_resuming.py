@@ -1,0 +1,123 @@
+"""Interruptions, kills, full disks and rival runs lose nothing."""
+
+import asyncio
+import os
+import resource
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.project import marked, number, wait_until, wrong_below
+from tests.support.server import last_text, perfect_copy, refusal
+
+ARGS = ("--eval-arg=count=40", "--eval-concurrency=4", "--eval-gate=echo.reward >= 0.5")
+
+
+def start_stalled(project, server, *args):
+    """A run with 12 responses in its journal and 4 requests in flight that are never answered."""
+
+    async def stall(body):
+        if len(server.bodies) > 12:
+            await asyncio.Event().wait()
+        return wrong_below(3)(body)
+
+    server.reply = stall
+    # A shell leaves SIGINT ignored in a background job, and children inherit that.
+    process = project.start(*ARGS, *args, out="run", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wait_until(lambda: len(server.bodies) == 16 or process.poll() is not None)
+    return process
+
+
+def test_a_killed_run_repeats_only_what_was_in_flight(project, server, workers):
+    process = start_stalled(project, server, *workers)
+    os.killpg(process.pid, signal.SIGKILL)
+    project.finish(process, "run")
+    with (project.path / "run/responses.jsonl").open("a") as journal:
+        journal.write('{"benchmark": "echo", "id": "n39", "rollo')
+    report = project.command("report", "run")
+    assert (report.code, report.summary["complete"]) == (1, False)
+
+    server.reply = wrong_below(3)
+    resumed = project.run(*ARGS, "--eval-resume", *workers, out="run")
+    assert (resumed.code, len(server.bodies)) == (0, 44)
+    assert resumed.summary == project.run(*ARGS).summary
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project, server, workers, send, number):
+    process = start_stalled(project, server, *workers)
+    send(process.pid, number)
+    run = project.finish(process, "run")
+    assert (run.code, run.summary["complete"], run.summary["passed"], len(server.bodies)) == (2, False, False, 16)
+
+    server.reply = wrong_below(3)
+    command = shlex.split(run.text.partition("what is missing: ")[2].splitlines()[0])
+    assert subprocess.run([sys.executable, "-m", *command], capture_output=True).returncode == 0
+    assert (run.summary["complete"], len(server.bodies)) == (True, 44)
+
+
+def test_a_second_run_on_one_folder_is_refused(project, server):
+    process = start_stalled(project, server)
+    journal = (project.path / "run/responses.jsonl").read_bytes()
+    rival = project.run(*ARGS, "--eval-resume", out="run")
+    process.kill()
+    project.finish(process, "run")
+    assert (rival.code, len(server.bodies)) == (4, 16)
+    assert "another run is writing" in rival.text
+    assert (project.path / "run/responses.jsonl").read_bytes() == journal
+
+
+def test_a_full_disk_stops_the_run_and_damages_nothing(project, server):
+    server.reply = lambda body: "x" * 5000
+    limit = (60_000, 60_000)  # writes past it fail as they do on a full disk
+    process = project.start(*ARGS, out="run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    run = project.finish(process, "run")
+    assert run.code == 1
+    assert "cannot write to the run folder" in run.text
+    assert "Traceback" not in run.text
+    kept, asked = len((run.folder / "responses.jsonl").read_text().splitlines()), len(server.bodies)
+    assert project.run(*ARGS, "--eval-resume", out="run").echo["scored"] == 40
+    assert 0 < kept == 40 - (len(server.bodies) - asked)
+
+
+def test_resume_starts_a_run_then_asks_only_for_what_failed_or_is_new(project, server):
+    server.reply = lambda body: refusal(400, "no") if number(body) == 2 else last_text(body)
+    assert project.run("--eval-resume", "--eval-examples=8", out="run").code == 1
+    server.reply = last_text
+    run = project.run("--eval-resume", out="run")
+    assert (run.code, run.echo["scored"], sorted(map(number, server.bodies[8:]))) == (0, 10, [2, 8, 9])
+
+
+def test_resume_takes_the_recorded_seed(project, server):
+    project.write(marked("cutscore('verbatim-copy', num_samples=5)"))
+    server.reply = perfect_copy
+    first = project.run(out="run").summary
+    assert (project.run("--eval-resume", out="run").summary, len(server.bodies)) == (first, 5)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("--eval-model=other", "the model is 'other' here and 'm' there"),
+        ("--eval-temperature=1", "the sampling setting temperature"),
+        ("--eval-arg=offset=1", "echo's argument offset"),
+        ("--eval-examples=5", "would leave out 5"),
+    ],
+)
+def test_resume_refuses_other_settings(project, server, change, message):
+    before = project.run(out="run").summary
+    run = project.run("--eval-resume", change, out="run")
+    assert (run.code, run.summary, len(server.bodies)) == (4, before, 10)
+    assert message in run.text
+
+
+def test_resume_refuses_another_prompt(project):
+    project.run(out="run")
+    file = project.path / "test_echo.py"
+    file.write_text(file.read_text().replace('"system"', '"developer"'))
+    run = project.run("--eval-resume", out="run")
+    assert run.code == 4
+    assert "the prompt of 10 examples" in run.text

@@ -1,0 +1,145 @@
+"""A throwaway project with one small benchmark, and what a pytest run of it leaves behind."""
+
+import json
+import subprocess
+import sys
+import time
+from itertools import count
+from xml.etree import ElementTree
+
+from tests.support.server import last_text
+
+ECHO = '''
+from typing import ClassVar
+
+import pytest
+
+import cutscore
+
+
+class Echo(cutscore.Benchmark):
+    """Say the number again."""
+
+    name: ClassVar[str] = "echo"
+    count: int = 10
+    offset: int = 0
+    wording: str = "Repeat."
+    strict: bool = True
+
+    def examples(self):
+        for number in range(self.count):
+            text = str(number + self.offset)
+            messages = [{"role": "system", "content": self.wording}, {"role": "user", "content": text}]
+            yield cutscore.Example(id=f"n{number}", messages=messages, target=text, tags={"odd": number % 2})
+
+    def score(self, example, text):
+        if text == "raise":
+            raise RuntimeError("the scorer broke")
+        reward = float(text[1:]) if text.startswith("=") else float(text == example.target)
+        return cutscore.Score(reward=reward, answer=text or None)
+
+    def scoring_settings(self):
+        return {"strict": self.strict}
+'''
+
+GRADING = """
+def {name}(eval_example, eval_response, eval_grade):
+    grade = eval_grade(eval_example, eval_response)
+    assert grade.passed, grade.explain()
+"""
+
+
+def marked(*markers, name="test_echo"):
+    return "\n" + "\n".join(f"@pytest.mark.{marker}" for marker in markers) + GRADING.format(name=name)
+
+
+def number(body):
+    return int(last_text(body))
+
+
+def wrong_below(limit):
+    return lambda body: "no" if number(body) < limit else last_text(body)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited state never came"
+        time.sleep(0.02)
+
+
+class Outcome:
+    def __init__(self, code, text, folder, junit_file):
+        self.code, self.text, self.folder, self._junit_file = code, text, folder, junit_file
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+    @property
+    def echo(self):
+        return self.summary["benchmarks"]["echo"]
+
+    @property
+    def gates(self):
+        return {gate["gate"]: gate for gate in self.summary["gates"]}
+
+    @property
+    def results(self):
+        return [json.loads(line) for line in (self.folder / "results.jsonl").read_text().splitlines()]
+
+    @property
+    def junit(self):
+        """The outcome and properties of each test case, by name."""
+        cases = ElementTree.parse(self._junit_file).iter("testcase")
+        return {
+            case.get("name"): (
+                next((child.tag for child in case if child.tag != "properties"), "passed"),
+                {item.get("name"): item.get("value") for item in case.iter("property")},
+            )
+            for case in cases
+        }
+
+
+class Project:
+    def __init__(self, pytester, server):
+        self.pytester, self.server, self.path = pytester, server, pytester.path
+        self._numbers = count()
+        server.reply = last_text
+        self.write(marked("cutscore(Echo)"))
+
+    def write(self, tests):
+        self.pytester.makepyfile(test_echo=ECHO + tests)
+
+    def ini(self, *lines):
+        (self.path / "pytest.ini").write_text("\n".join(["[pytest]", *lines]))
+
+    def run(self, *args, out=None, model=True):
+        """pytest in this process, which is ten times quicker to start."""
+        folder, junit, own = self._places(out)
+        result = self.pytester.runpytest_inprocess(*(self.server.options if model else ()), *own, *args)
+        return Outcome(result.ret, f"{result.stdout.str()}\n{result.stderr.str()}", folder, junit)
+
+    def command(self, *args, out=None):
+        """`cutscore` in a process of its own."""
+        folder, junit, _ = self._places(out)
+        extra = [f"--junitxml={junit}"] if args[0] in ("run", "report", "merge") else []
+        extra += ["-o", str(folder)] if args[0] not in ("list", "export") else []
+        words = [sys.executable, "-m", "cutscore", args[0], *extra, *map(str, args[1:])]
+        done = subprocess.run(words, cwd=self.path, capture_output=True, text=True)
+        return Outcome(done.returncode, done.stdout + done.stderr, folder, junit)
+
+    def start(self, *args, out, **popen):
+        """pytest in a process and process group of its own, to be signalled."""
+        words = [sys.executable, "-m", "pytest", *self.server.options, f"--eval-out={self.path / out}", *args]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(words, cwd=self.path, text=True, start_new_session=True, **streams, **popen)
+
+    def finish(self, process, out):
+        text, _ = process.communicate(timeout=120)
+        return Outcome(process.returncode, text, self.path / out, None)
+
+    def _places(self, out):
+        serial = next(self._numbers)
+        folder, junit = self.path / (out or f"run{serial}"), self.path / f"junit{serial}.xml"
+        return folder, junit, [f"--eval-out={folder}", f"--junitxml={junit}"]
