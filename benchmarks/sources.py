@@ -18,7 +18,8 @@ from cutscore import InputError
 if TYPE_CHECKING:
     from huggingface_hub import DatasetInfo
 
-_HUB_PATIENCE_SECONDS = 8
+_HUB_PATIENCE_SECONDS = 5
+_LONGEST_STALL_SECONDS = 10  # in a download, which the client then resumes
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _OTHER_SOURCES = "Use source=sample, which needs no download, or source=PATH for a local copy."
 
@@ -125,7 +126,7 @@ def _asking_hub(repo: str, revision: str | None) -> Iterator[None]:
 
     from huggingface_hub import constants
 
-    waits = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], _HUB_PATIENCE_SECONDS)
+    waits = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], _LONGEST_STALL_SECONDS)
     try:
         with patch.dict(vars(constants), HF_HUB_DISABLE_TELEMETRY=True, **waits):
             yield
@@ -141,5 +142,5 @@ def _cause(error: BaseException) -> str:
     if (response := getattr(error, "response", None)) is not None:
         return f"it answered {response.status_code} {response.reason_phrase}"
     if "Timeout" in type(error).__name__:
-        return f"no answer in {_HUB_PATIENCE_SECONDS} s"
+        return "it did not answer in time"
     return re.sub(r"https?://\S+", "the hub", str(error).partition("\n")[0]).rstrip(".") or type(error).__name__

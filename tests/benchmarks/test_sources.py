@@ -91,7 +91,7 @@ def test_a_silent_hub_is_given_up_on(hub, monkeypatch):
     monkeypatch.setattr(sources, "_HUB_PATIENCE_SECONDS", 0.2)
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
     hub.silent = True
-    with pytest.raises(InputError, match=f"no answer in 0.2 s.*{NAMES_THE_OTHERS}"):
+    with pytest.raises(InputError, match=f"did not answer in time.*{NAMES_THE_OTHERS}"):
         hub_snapshot("o/d", OLD, ["*.csv"])
     assert constants.HF_HUB_ETAG_TIMEOUT == 10**9
 
