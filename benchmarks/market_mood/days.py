@@ -107,7 +107,7 @@ def _percent(value: Any) -> float:
     # Within the limit, a comma can only be a decimal comma.
     text = str(value).strip().replace(",", ".").replace("−", "-")
     try:
-        percent = float(text[:-1]) if text.endswith("%") else 100 * float(text)
+        percent = 100 * float(text)
     except ValueError:
         percent = math.nan
     if not abs(percent) <= 100 * _LARGEST_CHANGE:

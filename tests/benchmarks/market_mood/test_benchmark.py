@@ -2,8 +2,11 @@ import hashlib
 import json
 import math
 import re
+import subprocess
+import sys
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -219,3 +222,15 @@ def test_published_predictions_give_their_metrics(reference_data, published, bat
     ]
     values = {name: value_of(benchmark, name, scores) for name in published["expected"]}
     assert values == pytest.approx(published["expected"], abs=1e-12)
+
+
+def test_a_whole_run_on_published_predictions_gives_their_metrics(reference_data, published, tmp_path):
+    saved(tmp_path, [{"id": day, "response": text} for day, text in published["directions"].items()], "given.jsonl")
+    source = f"--eval-arg=source={reference_data / 'nifty'}"
+    command = [Path(sys.executable).with_name("cutscore"), "run", "market-mood", "--eval-responses=given.jsonl"]
+    done = subprocess.run([*command, source, "-o", "run"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    summary = json.loads((tmp_path / "run/summary.json").read_text())["benchmarks"]["market-mood"]
+    values = {name: summary["metrics"][name]["value"] for name in published["expected"]}
+    assert (summary["scored"], values) == (317, pytest.approx(published["expected"], abs=1e-12))
+    assert set(summary["slices"]["label=Rise"]) & set(published["expected"]) == {"accuracy"}

@@ -42,7 +42,7 @@ def test_the_real_row(reference_data):
     [
         {"label": " FALL "},
         {"pct_change": "-0,012"},
-        {"pct_change": "−1.2%"},
+        {"pct_change": "−0.012"},
         {"date": "2020/01/01"},
         {"date": "2020-01-01T00:00:00+09:00"},
         {"news": ["News 0"]},
@@ -68,6 +68,7 @@ def test_parquet_gives_the_same_days(tmp_path):
         ("label", "Up", "'Up' is not Rise, Fall or Neutral"),
         ("label", None, "no value"),
         ("pct_change", -1.2, "not a fraction"),
+        ("pct_change", "-0.012%", "not a fraction"),
         ("pct_change", "nan", "not a fraction"),
         ("pct_change", True, "not a fraction"),
         ("news", "", "no value"),
