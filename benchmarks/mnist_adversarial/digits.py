@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ SIDE = 28
 KINDS = ("normal", "adversarial")
 
 _LABELS = ("label", "is_adversarial")
-_NUMBERED = re.compile(r"(\D*)(\d+)")
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -63,15 +64,19 @@ def balanced_choice(digits: Sequence[Digit], size: int, seed: int, advice: str) 
 
 
 def _pixel_columns(block: Block) -> list[str]:
+    """A numbered series such as pixel_0, pixel_1 and so on, or else all the columns but the labels."""
     names = [name for name in block.columns if name not in _LABELS]
+    series: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    for numbered in filter(None, map(_NUMBERED.fullmatch, names)):
+        series[numbered[1]].append((int(numbered[2]), numbered[0]))
+    longest = max(series.values(), key=len, default=[])
+    if len(longest) > len(names) / 2:
+        # By number, since a tool that sorts keys puts pixel_10 before pixel_2.
+        names = [name for _, name in sorted(longest)]
     if len(names) != SIDE * SIDE:
         found = f"{len(names)}, from {names[0]!r} to {names[-1]!r}" if names else "none"
-        raise InputError(f"{block.file}: there must be 784 columns besides label and is_adversarial. Found {found}.")
-    numbered = [match for name in names if (match := _NUMBERED.fullmatch(name))]
-    if len(numbered) < len(names) or len({match[1] for match in numbered}) > 1:
-        return names
-    # A tool that sorts keys puts pixel_10 before pixel_2.
-    return [match[0] for match in sorted(numbered, key=lambda match: int(match[2]))]
+        raise InputError(f"{block.file}: there must be 784 columns of pixels. Found {found}.")
+    return names
 
 
 def _numbers(block: Block, column: str, most: int, *, whole: bool) -> "NDArray[np.float64]":

@@ -31,6 +31,7 @@ def saved(file, rows):
         ("parquet", row()),
         ("parquet", row(7.0, True, pixel_3=2.6)),
         ("parquet", row(name="{0}x{0}")),
+        ("parquet", row(remark="x", top5=1)),
         ("jsonl", row()),
         ("csv", row("7", "TRUE", name="{}")),
     ],
@@ -53,7 +54,9 @@ def test_a_fault_names_file_row_and_column(tmp_path, suffix, column, value):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (row(index=0), "784 columns.*Found 785, from 'pixel_0' to 'index'"),
+        (row(pixel_784=0), "784 columns.*Found 785, from 'pixel_0' to 'pixel_784'"),
+        (row(name="{0}x{0}", index=0), "784 columns.*Found 785, from '0x0' to 'index'"),
+        ({name: value for name, value in row(index=0).items() if name != "pixel_5"}, "784 columns.*Found 783"),
         ({"label": 1, "is_adversarial": 0}, "784 columns.*Found none"),
         ({"label": 1}, "no column 'is_adversarial'"),
         (row(**{f"pixel_{index}": index / 783 for index in range(784)}), "no pixel is above 1"),
