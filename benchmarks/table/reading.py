@@ -13,7 +13,7 @@ from cutscore.benchmarks.table.cells import Number, Row, Unreadable
 from cutscore.benchmarks.table.columns import Columns, Sheet, fold
 from cutscore.benchmarks.table.delimited import place_of_end, read_delimited
 from cutscore.benchmarks.table.json_records import read_json
-from cutscore.benchmarks.table.limits import check_size
+from cutscore.benchmarks.table.limits import check_rows, check_size
 from cutscore.metrics.numbers import is_bare_number
 
 DELIMITED = (".csv", ".tsv")
@@ -49,6 +49,7 @@ def read_records(source: Source) -> list[Record]:
         raise InputError(f"it cannot be read: {error.strerror}") from None
     if not records:
         raise InputError("it has a header but no rows")
+    check_rows(len(records))
     last = records[-1]
     if {fold(last.prompt), fold(last.id)} & _TOTALS and is_bare_number(last.target):
         raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
