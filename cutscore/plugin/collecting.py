@@ -23,6 +23,7 @@ from cutscore.runs.records import CaseKey, PlannedBenchmark
 
 _PARAMETER = "eval_example"
 _LONGEST_ID = 80
+_DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
 
 
 @dataclass(kw_only=True, slots=True)
@@ -122,6 +123,8 @@ class Collector:
                 where = f"{name} is named twice" if named else f"{self._owners[name]} and {test} both run {name}"
                 raise InputError(f"{where}; a marker's name=... tells two runs of one benchmark apart")
             self._owners[name] = test
+            if self._errors and not self._may_deselect():
+                return [Placeholder(name=name, error=next(iter(self._errors.values())))]  # no use in loading more
             loaded = self._loaded[name] = self._load(name, kind, kwargs)
         except InputError as error:
             name = str(name or (getattr(args[0], "__name__", args[0]) if args else "benchmark"))
@@ -188,6 +191,10 @@ class Collector:
             requests.append(Request(key=case.key, messages=messages, ahead=_will_ask(item)))
         self.images = list(numbers)
         return requests
+
+    def _may_deselect(self) -> bool:
+        by_option = any(self._config.getoption(name, None) for name in _DESELECTING_OPTIONS)
+        return by_option or any("::" in argument for argument in self._config.args)
 
     def _reruns_failures(self) -> bool:
         plugin = self._config.pluginmanager.get_plugin("lfplugin")
