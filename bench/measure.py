@@ -1,0 +1,166 @@
+"""Times whole processes against a loopback server, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+HERE = Path(__file__).absolute().parent
+BIN = Path(sys.executable).parent
+LOADS = [(1000, 0.2, 32), (2560, 1.0, 256)]
+PLAIN_SECONDS = 10
+REPEATS = 3
+
+
+@contextmanager
+def serving(latency):
+    words = [sys.executable, HERE / "server.py", str(latency)]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        os.environ.update(OPENAI_BASE_URL=server.stdout.readline().strip(), OPENAI_API_KEY="none")
+        yield
+
+
+def measure(*words):
+    """Seconds, and the peak memory in MB of the largest process."""
+    with Path("output.txt").open("w+") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, words)), stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    if status:
+        sys.exit(f"{words} failed:\n{Path('output.txt').read_text()[-3000:]}")
+    shutil.rmtree("eval-runs", ignore_errors=True)
+    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def median_seconds(*words):
+    return statistics.median(measure(*words)[0] for _ in range(REPEATS))
+
+
+def copy_arguments(cases):
+    return {"content_type": "words", "num_samples": cases, "seed": 1}
+
+
+def copy_options(cases, concurrency):
+    """The gate makes sure that a fast run was also a right one."""
+    args = [f"--eval-arg={key}={value}" for key, value in copy_arguments(cases).items()]
+    return ["--eval-model=bench", f"--eval-concurrency={concurrency}", "--eval-gate=verbatim-copy.reward>=1", *args]
+
+
+def through_pytest(cases, concurrency):
+    return [BIN / "pytest", "--pyargs", "cutscore.benchmarks.verbatim_copy", *copy_options(cases, concurrency)]
+
+
+def export(cases):
+    words = [BIN / "cutscore", "export", "verbatim-copy", "-a", json.dumps(copy_arguments(cases))]
+    Path("examples.jsonl").write_bytes(subprocess.check_output(words))
+
+
+def speed(options):
+    for cases, latency, concurrency in LOADS:
+        limit = cases * latency / concurrency
+        print(f"\n{cases} cases, {latency} s each, {concurrency} in flight: the limit is {limit} s")
+        with serving(latency):
+            rivals = {
+                "cutscore run": [BIN / "cutscore", "run", "verbatim-copy", *copy_options(cases, concurrency)],
+                "pytest": through_pytest(cases, concurrency),
+                "pytest -n auto": [*through_pytest(cases, concurrency), "-n", "auto"],
+            }
+            for name, words in rivals.items():
+                seconds = median_seconds(*words)
+                print(f"| {name} | {seconds:.1f} s | {seconds / limit:.2f} x |", flush=True)
+            if options.vf_eval:
+                export(cases)
+                shutil.copy(HERE / "copy_words.py", ".")
+                flags = ["-m", "bench", "-b", os.environ["OPENAI_BASE_URL"], "-k", "OPENAI_API_KEY", "-s"]
+                counts = ["-n", cases, "-r", 1, "-c", concurrency]
+                seconds = median_seconds("env", "PYTHONPATH=.", options.vf_eval, "copy_words", *flags, *counts)
+                if not re.search(r"reward: avg - 1\.000", Path("output.txt").read_text()):
+                    sys.exit("vf-eval did not score every copy as right")
+                print(f"| vf-eval | {seconds:.1f} s | {seconds / limit:.2f} x |", flush=True)
+
+
+def plain(_):
+    """The whole of either load would take many minutes, so this times a part and says so."""
+    print("\nA plain fixture under pytest -n auto")
+    shutil.copy(HERE / "plain_fixture.py", ".")
+    for cases, latency, _ in LOADS:
+        part = min(int(PLAIN_SECONDS / latency) * os.cpu_count(), cases)
+        with serving(latency):
+            export(cases if os.environ.get("BENCH_WHOLE") else part)
+            seconds, _ = measure(BIN / "pytest", "plain_fixture.py", "-n", "auto")
+        done = len(Path("examples.jsonl").read_text().splitlines())
+        print(
+            f"| {done} of {cases} cases at {latency} s | {seconds:.1f} s | {done / seconds:.1f} a second |", flush=True
+        )
+
+
+def scale(_):
+    print("\nNo latency, 256 in flight")
+    with serving(0):
+        for cases in (5_000, 20_000, 50_000):
+            for workers in ("0", "auto"):
+                seconds, peak = measure(*through_pytest(cases, 256), "-n", workers)
+                print(f"| {cases} cases, -n {workers} | {seconds:.1f} s | {peak:.0f} MB |", flush=True)
+
+
+def images(_):
+    from PIL import Image
+
+    print("\nFox pages of 0.6 MB, all different")
+    (pages := Path("fox/en_pdf_png")).mkdir(parents=True)
+    turns = [{"from": "human", "value": "<image>\nOCR this image: "}, {"from": "gpt", "value": "a page"}]
+    records = [{"image": f"{number}.png", "conversations": turns} for number in range(1000)]
+    for record in records:
+        Image.frombytes("L", (768, 768), os.urandom(768 * 768)).save(pages / record["image"], compress_level=0)
+    Path("fox/en_page_ocr.json").write_text(json.dumps(records))
+    args = json.dumps({"source": "fox", "subtasks": ["page_ocr"], "languages": ["en"]})
+    with serving(0.05):
+        for count in (100, 1000):
+            for workers in ("0", "auto"):
+                words = [BIN / "cutscore", "run", "fox", "-m", "bench", "-n", count, "-a", args, "--", "-n", workers]
+                print(f"| {count} pages, -n {workers} | {measure(*words)[1]:.0f} MB |", flush=True)
+
+
+def rescoring(_):
+    if not (folder := os.environ.get("CUTSCORE_REFERENCE_DATA")):
+        print("\nFox's 112 real pages are left out: CUTSCORE_REFERENCE_DATA is not set")
+        return
+    source = Path(folder, "fox/focus_benchmark_test")
+    names = [record["image"] for record in json.loads((source / "en_page_ocr.json").read_text())]
+    outputs = map(json.loads, Path(folder, "fox/ocr_large.jsonl").read_text().splitlines())
+    lines = ({"id": f"en_page_ocr-{names.index(line['image']) + 1}", "response": line["response"]} for line in outputs)
+    Path("saved.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    args = json.dumps({"source": str(source), "subtasks": ["page_ocr"], "languages": ["en"]})
+    seconds = median_seconds(BIN / "cutscore", "run", "fox", "-a", args, "--eval-responses=saved.jsonl")
+    print(f"\nScoring saved responses to Fox's {len(names)} real pages: {seconds:.1f} s")
+
+
+def startup(_):
+    code = "import time, pytest; t = time.perf_counter(); import cutscore.plugin.entry; print(time.perf_counter() - t)"
+    seconds = statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(11))
+    print(f"\nImporting the plugin after pytest: {seconds * 1000:.1f} ms")
+
+
+def main():
+    parts = {part.__name__: part for part in (speed, plain, scale, images, rescoring, startup)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")
+    parser.add_argument("--vf-eval", type=lambda path: Path(path).absolute(), help="The vf-eval to time beside us")
+    options = parser.parse_args()
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in options.parts or parts:
+            parts[name](options)
+
+
+main()
