@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+
+MODEL = "--eval-model=python:helpdesk:respond"
+
+
+@pytest.fixture
+def example(project, pytestconfig):
+    (project.path / "test_echo.py").unlink()
+    shutil.copytree(pytestconfig.rootpath / "examples", project.path, dirs_exist_ok=True)
+    return project
+
+
+def test_a_plain_pytest_runs_the_unit_tests_and_spends_nothing(example, server):
+    run = example.run(model=False)
+    assert sorted(outcome for outcome, _ in run.junit.values()) == ["passed", "passed", "skipped", "skipped"]
+    assert (run.code, server.bodies, run.folder.exists()) == (0, [], False)
+
+
+def test_with_a_model_it_gates(example, workers):
+    good = example.run(MODEL, *workers, model=False)
+    assert (good.code, len(good.gates), good.gates["tickets.reward >= 0.8"]["value"]) == (0, 3, 0.9)
+    code = example.path / "helpdesk.py"
+    code.write_text(code.read_text().replace('"shipping":', '"delivery":'))
+    worse = example.run(MODEL, *workers, model=False)
+    assert (worse.code, worse.gates["tickets.reward >= 0.8"]["value"]) == (1, 0.6)
+
+
+def test_report_and_merge_need_none_of_the_users_code(example):
+    whole = example.run(MODEL, model=False)
+    shards = [example.run(MODEL, f"--eval-shard={index}/2", model=False).folder for index in (1, 2)]
+    for file in example.path.glob("*.py"):
+        file.unlink()
+    counts = [line["counts"] for line in whole.results if line["counts"]]
+    right, listed, wanted = (sum(count[name] for count in counts) for name in ("right", "listed", "wanted"))
+    assert 1 > whole.gates["order-numbers.f1 >= 0.8"]["value"] == pytest.approx(2 * right / (listed + wanted))
+    assert example.command("merge", *shards).summary == example.command("report", whole.folder).summary == whole.summary
