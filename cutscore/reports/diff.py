@@ -7,7 +7,7 @@ from cutscore.reports.wording import clipped
 _MOST_COMPARED = 12_000
 """Characters of each text: the work grows with the product of the lengths."""
 _CONTEXT = 600
-_SHORTEST_MATCH = 4
+_SHORTEST_MATCH = 3
 """Shorter matches between two changes are chance, and would shred the words around them."""
 
 

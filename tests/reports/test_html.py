@@ -218,6 +218,13 @@ def test_a_case_shows_what_the_baseline_answered(tmp_path, visit):
     assert "-0.500 from baseline" in page.inner_text(ROWS)
 
 
+def test_each_rollout_has_a_row_with_the_change_of_its_example(tmp_path, visit):
+    baseline = write_run(tmp_path / "a", [case("x"), case("x", rollout=1)])
+    page = visit(saved(write_run(tmp_path / "b", [case("x"), case("x", 0.0, rollout=1)]), baseline))
+    assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1", "task x rollout 0"]
+    assert page.locator(f"{ROWS} .badge").all_inner_texts() == ["-0.500 over its rollouts"] * 2
+
+
 def test_50_000_cases_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
     cases = [case(n, float(n != 49_999), prompt="问<" * 400) for n in range(50_000)]
     path = saved(write_run(tmp_path, cases))
