@@ -3,6 +3,7 @@
 PYTEST_DONT_REWRITE: `cutscore run` imports the package before pytest starts, which pytest would warn of.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,8 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'cutscore' has no attribute {name!r}")
+        if "pytest" in sys.modules:  # a module of marked tests can then be imported outside a pytest run too
+            import_module("cutscore.plugin.marker")
         return getattr(import_module(f"cutscore.{_HOMES[name]}"), name)
 
 

@@ -64,7 +64,7 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
         return _closed(gate, f"{gate.metric} is not finite")
     result = _compare(gate, gate.bound, estimate) if gate.bound else _test_drop(gate, estimate, measure, before, rows)
     if failures:
-        return replace(result, reason=f"{result.reason}; {failures} failed requests count at their worst")
+        return replace(result, reason=f"{result.reason}; failed requests ({failures}) count at their worst")
     return result
 
 

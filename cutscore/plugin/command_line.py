@@ -37,7 +37,8 @@ def resume_command(config: pytest.Config, folder: str) -> str:
     typed = [plugin for plugin in config.invocation_params.plugins or () if isinstance(plugin, TypedCommand)]
     words = without_secrets(typed[0].words if typed else ["pytest", *config.invocation_params.args])
     end = words.index("--") if "--" in words else len(words)
-    added = [word for word in (f"--eval-out={folder}", "--eval-resume") if word not in words]
+    added = [] if config.getoption("eval_out") else [f"--eval-out={folder}"]
+    added += [] if "--eval-resume" in words else ["--eval-resume"]
     return shlex.join([*words[:end], *added, *words[end:]])
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cutscore.fixtures.cases import eval_example, eval_grade, eval_response
-from cutscore.plugin.marker import install_marker
+from cutscore.plugin.marker import register_marker
 from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options
 
 __all__ = ["eval_example", "eval_grade", "eval_response"]
@@ -16,7 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    install_marker(config)
+    register_marker(config)
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
             from cutscore.plugin.worker import Worker

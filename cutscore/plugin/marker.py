@@ -10,7 +10,7 @@ class _Marker(pytest.MarkDecorator):
     """A plain marker that is called with one class takes it for a test class and decorates it."""
 
     def __init__(self) -> None:
-        self.mark = pytest.mark.cutscore.mark
+        self.mark = pytest.Mark("cutscore", (), {}, _ispytest=True)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Until that module is imported there is no benchmark class, and no reason to pay for the import.
@@ -20,8 +20,11 @@ class _Marker(pytest.MarkDecorator):
         return super().__call__(*args, **kwargs)
 
 
-def install_marker(config: pytest.Config) -> None:
+# On import, because a conftest.py may import marked tests before pytest is configured.
+pytest.mark.cutscore = _Marker()  # type: ignore[attr-defined]
+
+
+def register_marker(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "cutscore(benchmark, name=None, **arguments): one case for each example and rollout of a benchmark"
     )
-    pytest.mark.cutscore = _Marker()  # type: ignore[attr-defined]

@@ -11,15 +11,6 @@ from contextlib import ExitStack
 import pytest
 from PIL import Image
 
-WORKER = """
-import sys
-from execnet.script import socketserver
-from execnet.gateway_base import get_execmodel
-server = socketserver.bind_and_listen(("127.0.0.1", int(sys.argv[1])), get_execmodel("thread"))
-print("listening", flush=True)
-socketserver.startserver(server, loop=False)
-"""
-
 COLOURS = """
 import os, pathlib, sys
 from typing import ClassVar
@@ -63,10 +54,10 @@ def remote_folders(tmp_path):
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 port = probe.getsockname()[1]
             bare = {"PATH": os.environ["PATH"]}
-            words = [sys.executable, "-c", WORKER, str(port)]
+            words = [sys.executable, "-um", "execnet.script.socketserver", f"127.0.0.1:{port}"]
             worker = cleanup.enter_context(subprocess.Popen(words, cwd=folder, env=bare, stdout=subprocess.PIPE))
             cleanup.callback(worker.kill)
-            assert worker.stdout.readline() == b"listening\n"
+            assert b"Entering Accept loop" in worker.stdout.readline()
             folders[port] = folder
         yield folders
 
@@ -79,7 +70,7 @@ def shade_of(body):
 def test_socket_workers_need_no_shared_disk_and_no_key(project, server, remote_folders, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
     server.reply = shade_of
-    remotes = [f"--tx=socket=127.0.0.1:{port}" for port in remote_folders]
+    remotes = [f"--tx=socket=127.0.0.1:{port}//chdir=." for port in remote_folders]
     args = ["--dist=load", *remotes, "--eval-header=X-Token: secret-header", "--eval-gate=colours.reward >= 1"]
     run = project.finish(project.start(*args, out="run"), "run")
     assert run.code == 0, run.text

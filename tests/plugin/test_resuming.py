@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 
@@ -19,8 +20,10 @@ ARGS = ("--eval-arg=count=40", "--eval-concurrency=4", "--eval-gate=echo.reward 
 def start_stalled(project, server, *args):
     """A run with 12 responses in its journal and 4 requests in flight that are never answered."""
 
+    arrivals = count()
+
     async def stall(body):
-        if len(server.bodies) > 12:
+        if next(arrivals) >= 12:
             await asyncio.Event().wait()
         return wrong_below(3)(body)
 
