@@ -1,12 +1,9 @@
-"""Finds the files of a dataset's split, and reads them in blocks of rows that know where they came from."""
+"""Reads a dataset's file in blocks of rows that know where they came from."""
 
-import csv
 import glob
-import json
 import logging
 import re
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,100 +12,107 @@ from pathlib import Path
 from typing import Any
 
 from cutscore import InputError
+from cutscore.benchmarks.tabular.cells import Unreadable, fold
+from cutscore.benchmarks.tabular.delimited import read_delimited
+from cutscore.benchmarks.tabular.grid import HeaderSearch
+from cutscore.benchmarks.tabular.json_objects import read_objects
+from cutscore.benchmarks.tabular.limits import Limits
+from cutscore.benchmarks.tabular.text_file import TextFile
 
-_FORMAT = re.compile(r"\.(parquet|jsonl|json|csv|tsv)(?:\.gz)?$", re.IGNORECASE)
-_FORMATS = ".parquet, .jsonl, .json, .csv or .tsv"
-_SPLIT_BY_WORD = {"train": "train", "test": "test", **dict.fromkeys(["validation", "valid", "val"], "validation")}
+FORMAT = re.compile(r"\.(parquet|jsonl|json|csv|tsv)(?:\.gz)?$", re.IGNORECASE)
+FORMATS = ".parquet, .jsonl, .json, .csv or .tsv"
+# Text is held whole, and Parquet a block at a time.
+TEXT_LIMITS = Limits(most_bytes=250_000_000, most_rows=1_000_000)
+PARQUET_LIMITS = Limits(most_bytes=2_000_000_000, most_rows=1_000_000)
+
 _BLOCK_ROWS = 2000
-_HEADER_WITHIN_LINES = 20
 
-_NumberedRow = tuple[int, Mapping[str, Any]]
+_PlacedRow = tuple[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Block:
     file: Path
-    numbers: Sequence[int]
-    """Each row's line in a text file, or its position in any other, from 1."""
+    places: Sequence[str]
+    """Where the user finds each row, such as `row 7`."""
     columns: Mapping[str, Sequence[Any]]
     """By name in lower case. A cell of a text file is as it was written, and None where it is absent."""
 
     def fault(self, index: int, column: str, problem: str) -> InputError:
-        return InputError(f"{self.file}, row {self.numbers[index]}, column {column!r}: {problem}")
-
-
-def files_of(source: Path, split: str) -> tuple[list[Path], bool]:
-    """The files to read, and whether the source has splits. If it has none, they are all of its files."""
-    if not source.is_dir():
-        return [source], False
-    by_split: dict[str | None, list[Path]] = {}
-    for file in sorted(source.rglob("*")):
-        parts = file.relative_to(source).parts
-        if _FORMAT.search(file.name) and not any(part.startswith(".") for part in parts):
-            by_split.setdefault(_split_named_in(parts), []).append(file)
-    if not by_split:
-        raise InputError(f"{source} holds no {_FORMATS} file.")
-    splits = sorted(filter(None, by_split))
-    files = by_split.get(_SPLIT_BY_WORD[split] if splits else None)
-    if not files:
-        raise InputError(f"{source} has no {split} split; it has {', '.join(splits)}.")
-    if len({file.suffix.lower() for file in files}) > 1:
-        names = ", ".join(file.name for file in files)
-        raise InputError(f"{source} holds files of several formats, which may be copies ({names}). Keep one format.")
-    return files, bool(splits)
+        return InputError(f"{self.file}, {self.places[index]}, column {column!r}: {problem}")
 
 
 def read_blocks(file: Path, required: Sequence[str]) -> Iterator[Block]:
     """The rows of a file that has at least one row, and the required columns."""
-    empty = True
-    for block in _blocks(file, required):
-        if missing := [name for name in required if name not in block.columns]:
-            found = ", ".join(islice(block.columns, 8)) + (", ..." if len(block.columns) > 8 else "")
-            raise InputError(f"{file}, row {block.numbers[0]}: there is no column {missing[0]!r}. Found: {found}")
-        empty = False
-        yield block
+    if not (found := FORMAT.search(file.name)):
+        raise InputError(f"{file} is not a {FORMATS} file.")
+    kind, empty = found[1].lower(), True
+    try:
+        for block in _parquet_blocks(file) if kind == "parquet" else _text_blocks(file, kind, required):
+            _check_required(list(block.columns), required, block.places[0])
+            empty = False
+            yield block
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
     if empty:
         raise InputError(f"{file} has no rows.")
 
 
-def _split_named_in(parts: Sequence[str]) -> str | None:
-    for part in reversed(parts):
-        splits = {_SPLIT_BY_WORD[word] for word in re.findall("[a-z]+", part.lower()) if word in _SPLIT_BY_WORD}
-        if len(splits) == 1:
-            return splits.pop()
-    return None
-
-
-def _blocks(file: Path, required: Sequence[str]) -> Iterator[Block]:
-    if not (found := _FORMAT.search(file.name)):
-        raise InputError(f"{file} is not a {_FORMATS} file.")
-    kind = found[1].lower()
-    if kind == "parquet":
-        yield from _parquet_blocks(file)
-        return
-    # Lines, because the library's JSON and CSV readers retype ids and dates, and lose count of a faulty row.
-    tables = _stream(file, "text", encoding="utf-8-sig", keep_linebreaks=True)
-    lines = [line for table in tables for line in table["text"].to_pylist()]
-    rows = _json_rows(file, lines) if kind.startswith("json") else _delimited_rows(file, lines, required)
+def _text_blocks(file: Path, kind: str, required: Sequence[str]) -> Iterator[Block]:
+    # Not by `datasets`, whose JSON and CSV readers retype ids and dates, and lose count of a faulty row.
+    text = TextFile(path=file, limits=TEXT_LIMITS)
+    rows = _json_rows(text) if kind.startswith("json") else _delimited_rows(text, required)
     while chunk := list(islice(rows, _BLOCK_ROWS)):
         names = dict.fromkeys(chain.from_iterable(cells for _, cells in chunk))
         columns = {name: [cells.get(name) for _, cells in chunk] for name in names}
-        yield Block(file=file, numbers=[number for number, _ in chunk], columns=columns)
+        yield Block(file=file, places=[place for place, _ in chunk], columns=columns)
 
 
-def _stream(file: Path, builder: str, **options: Any) -> Iterator[Any]:
-    """Arrow tables. Streaming leaves no cache to go stale; unlike `load_dataset`, `from_*` reports to no server."""
-    import datasets
+def _json_rows(file: TextFile) -> Iterator[_PlacedRow]:
+    for place, members in read_objects(file):
+        for name, value in members.items():
+            if isinstance(value, Unreadable):
+                raise InputError(f"in {place}, the column {name!r} {value.reason}")
+        yield place, dict(zip(_names(members, place), members.values(), strict=True))
 
+
+def _delimited_rows(file: TextFile, required: Sequence[str]) -> Iterator[_PlacedRow]:
+    header, body = read_delimited(file, HeaderSearch([(name, name.replace("_", " ")) for name in required]))
+    names = _names(header.names(), header.place)
+    _check_required(names, required, header.place)
+    for line in body:
+        yield line.place, {name: cell for name, cell in zip(names, line.cells, strict=False) if name}
+
+
+def _parquet_blocks(file: Path) -> Iterator[Block]:
+    from pyarrow.types import is_floating, is_integer
+
+    def cells(column: Any) -> Any:
+        plain_numbers = (is_integer(column.type) or is_floating(column.type)) and not column.null_count
+        return column.to_numpy() if plain_numbers else column.to_pylist()
+
+    first = 1
+    for table in _arrow_tables(file):
+        columns = dict(zip(_names(map(fold, table.column_names), "the schema"), map(cells, table.columns), strict=True))
+        yield Block(file=file, places=[f"row {first + index}" for index in range(table.num_rows)], columns=columns)
+        first += table.num_rows
+
+
+def _arrow_tables(file: Path) -> Iterator[Any]:
+    """Streaming leaves no cache to go stale; unlike `load_dataset`, `from_parquet` reports to no server."""
     try:
-        with tempfile.TemporaryDirectory() as locks, _unlogged(f"datasets.packaged_modules.{builder}.{builder}"):
-            read = getattr(datasets.Dataset, f"from_{builder}")
-            dataset = read(glob.escape(str(file)), streaming=True, cache_dir=locks, **options)
+        PARQUET_LIMITS.checked_parquet_metadata(file)
+        import datasets
+
+        with tempfile.TemporaryDirectory() as locks, _unlogged("datasets.packaged_modules.parquet.parquet"):
+            dataset = datasets.Dataset.from_parquet(
+                glob.escape(str(file)), streaming=True, cache_dir=locks, batch_size=_BLOCK_ROWS
+            )
         yield from dataset.with_format("arrow").iter(_BLOCK_ROWS)
-    except UnicodeError as error:
-        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, ValueError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read {file}: {error}") from error
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"it cannot be read as Parquet: {error}") from None
 
 
 @contextmanager
@@ -122,77 +126,15 @@ def _unlogged(logger: str) -> Iterator[None]:
         log.disabled = was_disabled
 
 
-def _parquet_blocks(file: Path) -> Iterator[Block]:
-    from pyarrow.types import is_floating, is_integer
-
-    def cells(column: Any) -> Any:
-        plain_numbers = (is_integer(column.type) or is_floating(column.type)) and not column.null_count
-        return column.to_numpy() if plain_numbers else column.to_pylist()
-
-    first = 1
-    for table in _stream(file, "parquet", batch_size=_BLOCK_ROWS):
-        columns = dict(zip(_names(table.column_names, str(file)), map(cells, table.columns), strict=True))
-        yield Block(file=file, numbers=range(first, first + table.num_rows), columns=columns)
-        first += table.num_rows
-
-
-def _json_rows(file: Path, lines: Sequence[str]) -> Iterator[_NumberedRow]:
-    records: Iterable[tuple[int, Any]]
-    if next(filter(None, map(str.strip, lines)), "").startswith("["):
-        records = enumerate(_json_value(file, "".join(lines), 1), 1)
-    else:
-        records = ((number, _json_value(file, line, number)) for number, line in enumerate(lines, 1) if line.strip())
-    for number, record in records:
-        if not isinstance(record, dict):
-            raise InputError(f"{file}, row {number}: a row must be a JSON object.")
-        yield number, dict(zip(_names(record, f"{file}, row {number}"), record.values(), strict=True))
-
-
-def _json_value(file: Path, text: str, first_line: int) -> Any:
-    try:
-        return json.loads(text.rstrip())
-    except (ValueError, RecursionError) as error:
-        line = first_line + getattr(error, "lineno", 1) - 1
-        problem = getattr(error, "msg", error)
-        raise InputError(f"{file}, row {line}: not JSON Lines or a JSON array ({problem}).") from error
-
-
-def _delimited_rows(file: Path, lines: Sequence[str], required: Sequence[str]) -> Iterator[_NumberedRow]:
-    if not lines:
-        return
-    above, separator = _header_in(lines[:_HEADER_WITHIN_LINES], required)
-    reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True, strict=True)
-    number = above + 1
-    try:
-        header = _names(next(reader), f"{file}, row {number}")
-        number = above + reader.line_num + 1
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                if len(cells) < len(header) - header.count("") or any(map(str.strip, cells[len(header) :])):
-                    raise InputError(f"{file}, row {number}: {len(cells)} cells under {len(header)} column names.")
-                yield number, {name: cell for name, cell in zip(header, cells, strict=False) if name}
-            number = above + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{file}, row {number}: {error}.") from error
-
-
-def _header_in(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
-    """The first line, and the separator, that give the most of the required names."""
-
-    def names_found(choice: tuple[int, str]) -> int:
-        index, separator = choice
-        return len({_folded(cell.strip().strip('"')) for cell in lines[index].split(separator)} & set(required))
-
-    return max(((index, separator) for index in range(len(lines)) for separator in ",;\t|"), key=names_found)
-
-
-def _names(written: Iterable[str], place: str) -> list[str]:
-    names = list(map(_folded, written))
+def _names(folded: Iterable[str], place: str) -> list[str]:
+    names = [name.replace(" ", "_") for name in folded]
     if len(set(names) - {""}) < len(names) - names.count(""):
         repeated = next(name for name in names if name and names.count(name) > 1)
-        raise InputError(f"{place}: two columns are named {repeated!r}.")
+        raise InputError(f"in {place}, two columns are named {repeated!r}.")
     return names
 
 
-def _folded(name: str) -> str:
-    return "_".join(name.lower().split())
+def _check_required(names: Sequence[str], required: Sequence[str], place: str) -> None:
+    if missing := [name for name in required if name not in names]:
+        found = ", ".join(name[:40] for name in names[:8]) + (", ..." if len(names) > 8 else "")
+        raise InputError(f"{place} has no column {missing[0]!r}. Found: {found}")

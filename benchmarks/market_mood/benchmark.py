@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 from pydantic import Field, PrivateAttr, field_validator
 
 from cutscore import Benchmark, Example, Metric, Score, SetMetric
-from cutscore.benchmarks.dataset_files import files_of
+from cutscore.benchmarks.dataset_splits import files_of
 from cutscore.benchmarks.market_mood.batches import batches_of
 from cutscore.benchmarks.market_mood.days import Day, carve_split, read_days
 from cutscore.benchmarks.market_mood.moves import DIRECTIONS, Move, in_required_form, read_moves, written

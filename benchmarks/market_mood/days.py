@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from cutscore import InputError
 from cutscore.benchmarks.dataset_files import Block, read_blocks
 from cutscore.benchmarks.market_mood.moves import DIRECTIONS
+from cutscore.benchmarks.tabular.cells import Number, is_blank
 
 T = TypeVar("T")
 
@@ -58,13 +59,12 @@ def carve_split(days: Sequence[Day], split: str, test_size: float, seed: int | N
 def _rows(files: Sequence[Path]) -> Iterator[tuple[Block, int]]:
     for file in files:
         for block in read_blocks(file, required=("id", "date", "label", "pct_change")):
-            yield from ((block, index) for index in range(len(block.numbers)))
+            yield from ((block, index) for index in range(len(block.places)))
 
 
 def _day_at(block: Block, index: int) -> Day:
     def is_filled(column: str) -> bool:
-        value = block.columns[column][index] if column in block.columns else None
-        return value is not None and str(value).strip() != ""
+        return column in block.columns and not is_blank(block.columns[column][index])
 
     def cell(column: str, read: Callable[[Any], T]) -> T:
         if not is_filled(column):
@@ -117,7 +117,7 @@ def _percent(value: Any) -> float:
 
 def _headlines(value: Any) -> str:
     lines = value if isinstance(value, list) else [value]
-    if not lines or not all(isinstance(line, str) for line in lines):
+    if not lines or not all(isinstance(line, str) and not isinstance(line, Number) for line in lines):
         raise ValueError("is not text or a list of headlines")
     return _tidied("\n".join(lines))
 

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from cutscore import Benchmark, Example, Metric, Score
-from cutscore.benchmarks.dataset_files import files_of
+from cutscore.benchmarks.dataset_splits import files_of
 from cutscore.benchmarks.mnist_adversarial.digits import KINDS, SIDE, Digit, balanced_choice, read_digits
 from cutscore.benchmarks.sources import hub_snapshot, local_path, source_kind, source_note
 from cutscore.metrics.parsers import boxed, final_text

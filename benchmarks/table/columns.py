@@ -1,33 +1,15 @@
-"""Decides which column is which, and finds the header in a grid of cells."""
+"""Decides which column is which."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 from cutscore import InputError
-from cutscore.benchmarks.table.cells import Cell, Row, is_blank
+from cutscore.benchmarks.tabular.cells import Row, fold
+from cutscore.benchmarks.tabular.grid import HeaderSearch, Line
 
-_ROWS_SEARCHED = 50
 _USUAL_NAMES = {"prompt": ("prompt", "question"), "target": ("target", "answer"), "id": ("id",), "image": ("image",)}
 _REQUIRED = ("prompt", "target")
-
-
-def fold(name: str) -> str:
-    """The form in which names are compared."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-@dataclass(frozen=True, slots=True)
-class Line:
-    """A row of a grid that is not blank."""
-
-    place: str
-    cells: Sequence[Cell]
-
-    def names(self) -> list[str]:
-        return [fold(cell) if isinstance(cell, str) else "" for cell in self.cells]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,18 +33,9 @@ class Columns:
     def wanted(self) -> frozenset[str]:
         return frozenset(map(fold, self.tags)).union(*self.candidates.values())
 
-    def likeness(self, line: Line) -> tuple[int, int]:
-        """How much a line looks like the header: its required columns, then how many names it has."""
-        names = set(line.names()) - {""}
-        return sum(not names.isdisjoint(self.candidates[role]) for role in _REQUIRED), len(names)
-
-    def is_header(self, line: Line) -> bool:
-        return self.likeness(line)[0] == len(_REQUIRED)
-
-    def header_of(self, lines: Iterable[Line]) -> Line | None:
-        """The first line that names the required columns, or else the likeliest, for the message."""
-        top = list(islice(lines, _ROWS_SEARCHED))
-        return next(filter(self.is_header, top), None) or max(top, key=self.likeness, default=None)
+    @cached_property
+    def search(self) -> HeaderSearch:
+        return HeaderSearch([self.candidates[role] for role in _REQUIRED])
 
     def roles(self, names: Sequence[str], where: str) -> dict[str, str]:
         """The column of each role that has one, among these folded names."""
@@ -92,28 +65,11 @@ class Sheet:
     rows: Iterable[Row]
 
 
-def split_at_header(lines: Sequence[Line], columns: Columns) -> tuple[Line, Sequence[Line]]:
-    """The header and what follows it. Anything above it is a title."""
-    header = columns.header_of(lines)
-    if header is None:
-        raise InputError("it is empty")
-    return header, lines[lines.index(header) + 1 :]
-
-
-def sheet_of(header: Line, body: Sequence[Line], columns: Columns) -> Sheet:
+def sheet_of(header: Line, body: Iterable[Line], columns: Columns) -> Sheet:
     names = header.names()
     roles = columns.roles(names, f"the header in {header.place}")
     places = {name: at for at, name in enumerate(names) if name in columns.wanted}
-    named = set(names) - {""}
-
-    def rows() -> Iterator[Row]:
-        for line in body:
-            if named.issubset(line.names()):
-                raise InputError(f"{line.place} repeats the header; remove it")
-            yield Row(line.place, {name: line.cells[at] for name, at in places.items() if at < len(line.cells)})
-
-    return Sheet(roles, rows())
-
-
-def filled(lines: Iterable[Line]) -> Iterator[Line]:
-    return (line for line in lines if not all(map(is_blank, line.cells)))
+    rows = [
+        Row(line.place, {name: line.cells[at] for name, at in places.items() if at < len(line.cells)}) for line in body
+    ]
+    return Sheet(roles, rows)

@@ -4,7 +4,7 @@ import datetime
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from cutscore.benchmarks.table.cells import Cell, Number, Unreadable
+from cutscore.benchmarks.tabular.cells import Cell, Number, Unreadable
 
 _PIECE = re.compile(
     r'"[^"]*"|\[[^]]*]|[\\_*].|general|am/pm|y+|m+|d+|h+|s+|[#0?.,]*[#0?][#0?.,]*(?:e[+-]0+)?|.', re.IGNORECASE

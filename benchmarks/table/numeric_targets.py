@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cutscore import InputError
-from cutscore.benchmarks.table.cells import Number
 from cutscore.benchmarks.table.reading import Record
+from cutscore.benchmarks.tabular.cells import Number
 from cutscore.metrics.numbers import DecimalMark, is_bare_number, number_in
 
 _SWAPPED_MARKS = str.maketrans(".,", ",.")

@@ -9,18 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutscore import InputError
-from cutscore.benchmarks.table.cells import Cell, Number, Row, Unreadable, is_blank
-from cutscore.benchmarks.table.columns import Columns, Sheet, fold
+from cutscore.benchmarks.table.columns import Columns, Sheet
 from cutscore.benchmarks.table.display import iso_text
-from cutscore.benchmarks.table.limits import check_rows, check_size
+from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.tabular.cells import Cell, Number, Row, Unreadable, fold, is_blank
 
 
 def read_parquet(path: Path, columns: Columns) -> Sheet:
     try:
-        metadata = pq.read_metadata(path)
-        check_rows(metadata.num_rows)
-        unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-        check_size(unpacked, "its unpacked size")
+        metadata = LIMITS.checked_parquet_metadata(path)
         names = metadata.schema.to_arrow_schema().names
         roles = columns.roles([fold(name) for name in names], "the file")
         used = [name for name in names if fold(name) in columns.wanted]

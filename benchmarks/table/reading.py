@@ -4,22 +4,26 @@ import hashlib
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from cutscore import InputError
-from cutscore.benchmarks.table.cells import Number, Row, Unreadable
-from cutscore.benchmarks.table.columns import Columns, Sheet, fold
-from cutscore.benchmarks.table.delimited import place_of_end, read_delimited
+from cutscore.benchmarks.table.columns import Columns, Sheet, sheet_of
 from cutscore.benchmarks.table.json_records import read_json
-from cutscore.benchmarks.table.limits import check_rows, check_size
+from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.tabular.cells import Number, Row, Unreadable, fold
+from cutscore.benchmarks.tabular.delimited import read_delimited
+from cutscore.benchmarks.tabular.text_file import TextFile, with_line_feeds
 from cutscore.metrics.numbers import is_bare_number
 
 DELIMITED = (".csv", ".tsv")
 TEXT = (*DELIMITED, ".jsonl", ".ndjson", ".json")
 _TOTALS = {"total", "total:", "totals", "grand total", "sum"}
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_ENCODING_ADVICE = (
+    ", or give the argument encoding, such as cp1252 for Excel's plain 'CSV' or utf-16 for its 'Unicode Text'"
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -43,13 +47,13 @@ class Record:
 
 def read_records(source: Source) -> list[Record]:
     try:
-        check_size(source.path.stat().st_size, "it")
+        LIMITS.check_size(source.path.stat().st_size, "it")
         records = list(_records(_sheet(source), source))
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from None
     if not records:
         raise InputError("it has a header but no rows")
-    check_rows(len(records))
+    LIMITS.check_rows(len(records))
     last = records[-1]
     if {fold(last.prompt), fold(last.id)} & _TOTALS and is_bare_number(last.target):
         raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
@@ -58,19 +62,18 @@ def read_records(source: Source) -> list[Record]:
 
 def tidy(text: str) -> str:
     """The text without what differs only by where it was saved: line ends, split accents and outer white space."""
-    return unicodedata.normalize("NFC", _with_line_feeds(text)).strip()
-
-
-def _with_line_feeds(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", with_line_feeds(text)).strip()
 
 
 def _sheet(source: Source) -> Sheet:
-    suffix, columns, delimiter = source.path.suffix.lower(), source.columns, source.delimiter
+    suffix, columns = source.path.suffix.lower(), source.columns
+    text = TextFile(
+        path=source.path, limits=LIMITS, encoding=source.encoding or "utf-8", encoding_advice=_ENCODING_ADVICE
+    )
     if suffix in DELIMITED:
-        return read_delimited(_text(source, lambda start: place_of_end(start, columns, delimiter)), columns, delimiter)
+        return sheet_of(*read_delimited(text, columns.search, source.delimiter), columns)
     if suffix in TEXT:
-        return read_json(_text(source, lambda start: "line " + str(start.count("\n") + 1)), columns)
+        return read_json(text, columns)
     if suffix == ".xlsx":
         from cutscore.benchmarks.table.workbook import read_workbook
 
@@ -78,22 +81,6 @@ def _sheet(source: Source) -> Sheet:
     from cutscore.benchmarks.table.parquet import read_parquet
 
     return read_parquet(source.path, columns)
-
-
-def _text(source: Source, place_after: Callable[[str], str]) -> str:
-    encoding = source.encoding or "utf-8"
-
-    def decode(content: bytes) -> str:
-        return _with_line_feeds(content.decode(encoding).removeprefix("\ufeff"))
-
-    try:
-        return decode(source.path.read_bytes())
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{place_after(decode(error.object[: error.start]))} cannot be decoded as {encoding}, at the byte "
-            f"0x{error.object[error.start]:02x}. Save the file as UTF-8 (in Excel, 'CSV UTF-8'), or give the argument "
-            "encoding, such as cp1252 for Excel's plain 'CSV' or utf-16 for its 'Unicode Text'"
-        ) from None
 
 
 def _records(sheet: Sheet, source: Source) -> Iterator[Record]:
@@ -104,7 +91,7 @@ def _records(sheet: Sheet, source: Source) -> Iterator[Record]:
     for row in sheet.rows:
         texts = {name: _text_of(row, name) for name in (*sheet.roles.values(), *tag_columns.values())}
         size += sum(map(len, texts.values()))
-        check_size(size, "its text")
+        LIMITS.check_size(size, "its text")
         cells = {role: texts[name] for role, name in sheet.roles.items()}
         image = cells.get("image", "").replace("\\", "/")
         for role in ("prompt", "target", "id"):

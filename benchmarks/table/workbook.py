@@ -13,30 +13,34 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from cutscore import InputError
-from cutscore.benchmarks.table.cells import Cell, Unreadable
-from cutscore.benchmarks.table.columns import Columns, Line, Sheet, filled, fold, sheet_of, split_at_header
+from cutscore.benchmarks.table.columns import Columns, Sheet, sheet_of
 from cutscore.benchmarks.table.display import shown, unknown_format
-from cutscore.benchmarks.table.limits import check_size, limited
+from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.tabular.cells import Cell, Unreadable, fold
+from cutscore.benchmarks.tabular.grid import HeaderSearch, Line, filled
 
 # Excel writes a carriage return as _x000D_, and openpyxl leaves it so.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 _ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_VALUE_TO_END_OF_ROW = re.compile(rb"<[vt](?: [^<>/]*)?>[^<\s].*?(?:</row>|\Z)", re.DOTALL)
 
 
 def read_workbook(path: Path, columns: Columns, sheet: str | None) -> Sheet:
     try:
         with zipfile.ZipFile(path) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), "its unpacked size")
+            LIMITS.check_size(sum(member.file_size for member in archive.infolist()), "its unpacked size")
             calculated = not _ASKS_FOR_CALCULATION.search(archive.read("xl/workbook.xml"))
         # openpyxl warns of styles and extensions that it drops, none of which holds a value.
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             grids = [_Grid(path, page, calculated) for page in _pages(file, data_only=True)]
-            lines = list(limited(_choose(grids, columns, sheet).lines()))
+            grid = _choose(grids, columns.search, sheet)
+            LIMITS.check_rows(grid.rows_with_values() - 1)  # less the header
+            lines = list(LIMITS.limited(grid.lines()))
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise InputError(f"it cannot be read as xlsx ({error}); save it from Excel again, with no password") from None
-    return sheet_of(*split_at_header(lines, columns), columns)
+    return sheet_of(*columns.search.split(iter(lines)), columns)
 
 
 def _pages(file: Any, *, data_only: bool) -> list[Any]:
@@ -57,6 +61,11 @@ class _Grid:
             Line(f"row {number} of the sheet {self.title!r}", [self._cell(cell) for cell in cells])
             for number, cells in enumerate(self._page.iter_rows(), start=1)
         )
+
+    def rows_with_values(self) -> int:
+        """Counted in the XML, far faster than `lines`. The size that a sheet states includes its empty rows."""
+        with self._page._get_source() as xml:
+            return sum(1 for _ in _VALUE_TO_END_OF_ROW.finditer(xml.read()))
 
     @cached_property
     def _formulas(self) -> set[str]:
@@ -83,16 +92,16 @@ class _Grid:
         return shown(value, cell.number_format)
 
 
-def _choose(grids: list[_Grid], columns: Columns, sheet: str | None) -> _Grid:
+def _choose(grids: list[_Grid], search: HeaderSearch, sheet: str | None) -> _Grid:
     if sheet is not None:
         for grid in grids:
             if fold(grid.title) == fold(sheet):
                 return grid
         raise InputError(f"there is no sheet {sheet!r}; it has {', '.join(repr(grid.title) for grid in grids)}")
-    headers = {grid: header for grid in grids if grid.visible and (header := columns.header_of(grid.lines()))}
+    headers = {grid: header for grid in grids if grid.visible and (header := search.header_of(grid.lines()))}
     if not headers:
         raise InputError("it is empty")
-    tables = [grid.title for grid, header in headers.items() if columns.is_header(header)]
+    tables = [grid.title for grid, header in headers.items() if search.is_header(header)]
     if len(tables) > 1:
         raise InputError(f"the sheets {', '.join(map(repr, tables))} each hold a table; choose with the argument sheet")
-    return max(headers, key=lambda grid: columns.likeness(headers[grid]))
+    return max(headers, key=lambda grid: search.likeness(headers[grid]))

@@ -2,13 +2,14 @@ import gzip
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from cutscore import InputError
-from cutscore.benchmarks.dataset_files import files_of, read_blocks
+from cutscore.benchmarks.dataset_files import PARQUET_LIMITS, TEXT_LIMITS, read_blocks
 
 ROWS = [{"id": "007", "label": "NA"}, {"id": "2019-02-13", "label": "a, b\nc"}]
 CSV = 'id,label\n007,NA\n2019-02-13,"a, b\nc"\n'
@@ -22,7 +23,7 @@ def read(file):
         for block in blocks
         for row in zip(*block.columns.values(), strict=True)
     ]
-    return rows, [number for block in blocks for number in block.numbers]
+    return rows, [place for block in blocks for place in block.places]
 
 
 def saved(folder, name, content):
@@ -31,27 +32,27 @@ def saved(folder, name, content):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "numbers"),
+    ("name", "content", "places"),
     [
-        ("d.csv", CSV, [2, 3]),
-        ("d [1].CSV", "\ufeff" + CSV.replace("\n", "\r\n"), [2, 3]),
-        ("d.csv", 'Export, of today\n\n ID ;"Label";\n;;\n007;NA;\n\n2019-02-13;"a, b\nc";', [5, 7]),
-        ("d.tsv", 'id\tlabel\n007\tNA\n2019-02-13\t"a, b\nc"\n', [2, 3]),
-        ("d.csv.gz", gzip.compress(CSV.encode()), [2, 3]),
-        ("d.jsonl", JSONL, [1, 2]),
-        ("d.jsonl", "\ufeff\r\n" + JSONL.replace("\n", "\r\n\r\n").replace('"id"', '"Id "', 1), [2, 4]),
-        ("d.json", "[\n" + JSONL.replace("\n", ",\n", 1) + "]", [1, 2]),
+        ("d.csv", CSV, ["row 2", "row 3"]),
+        ("d [1].CSV", "\ufeff" + CSV.replace("\n", "\r\n"), ["row 2", "row 3"]),
+        ("d.csv", 'Export, of today\n\n ID ;"Label";\n;;\n007;NA;\n\n2019-02-13;"a, b\nc";', ["row 5", "row 7"]),
+        ("d.tsv", 'id\tlabel\n007\tNA\n2019-02-13\t"a, b\nc"\n', ["row 2", "row 3"]),
+        ("d.csv.gz", gzip.compress(CSV.encode()), ["row 2", "row 3"]),
+        ("d.jsonl", JSONL, ["line 1", "line 2"]),
+        ("d.jsonl", "\ufeff\r\n" + JSONL.replace("\n", "\r\n\r\n").replace('"id"', '"Id "', 1), ["line 2", "line 4"]),
+        ("d.json", "[\n" + JSONL.replace("\n", ",\n", 1) + "]", [f"item {at} of the list on line 1" for at in (1, 2)]),
     ],
     ids=range(8),
 )
-def test_cells_stay_as_written_and_know_their_line(tmp_path, name, content, numbers):
-    assert read(saved(tmp_path, name, content)) == (ROWS, numbers)
+def test_cells_stay_as_written_and_know_their_line(tmp_path, name, content, places):
+    assert read(saved(tmp_path, name, content)) == (ROWS, places)
 
 
 def test_parquet_rows_are_counted_across_blocks(tmp_path):
     parquet.write_table(pa.table({"ID": range(4500), "label": [None, "x", "y"] * 1500}), tmp_path / "d.parquet")
-    rows, numbers = read(tmp_path / "d.parquet")
-    assert numbers == [row["id"] + 1 for row in rows] == list(range(1, 4501))
+    rows, places = read(tmp_path / "d.parquet")
+    assert places == [f"row {row['id'] + 1}" for row in rows] == [f"row {number}" for number in range(1, 4501)]
     assert rows[-3] == {"id": 4497, "label": None}
 
 
@@ -59,23 +60,25 @@ def test_parquet_rows_are_counted_across_blocks(tmp_path):
     ("name", "content", "message"),
     [
         ("d.txt", CSV, r"is not a \.parquet"),
-        ("d.csv", "", "has no rows"),
+        ("d.csv", "", "it is empty"),
         ("d.csv", "id,label\n", "has no rows"),
         ("d.jsonl", "\n", "has no rows"),
         ("d.csv", "id,lable\n1,2\n", "no column 'label'. Found: id, lable"),
-        ("d.csv", "id,label,Label\n1,2,3\n", "row 1: two columns are named 'label'"),
-        ("d.csv", CSV + "1,2,3\n", "row 5: 3 cells under 2"),
-        ("d.csv", CSV + "1\n", "row 5: 1 cells under 2"),
-        ("d.csv", CSV + '1,"open\n2,x\n', "row 5: unexpected end"),
-        ("d.csv", "id,label\n1,café\n".encode("cp1252"), "not UTF-8"),
-        ("d.csv", CSV.encode("utf-16"), "not UTF-8"),
-        ("d.jsonl", JSONL + '\n{"id": ', "row 4: not JSON Lines"),
-        ("d.jsonl", JSONL + "3\n", "row 3: a row must be a JSON object"),
-        ("d.json", "[" * 100_000, "row 1: not JSON Lines"),
-        ("d.parquet", CSV, "cannot read"),
-        ("d.csv.gz", gzip.compress(CSV.encode())[:-12], "cannot read"),
+        ("d.csv", "id,label,Label\n1,2,3\n", "in row 1, two columns are named 'label'"),
+        ("d.csv", CSV + "1,2,3\n", r"row 4 \(line 5\) has 3 cells, but the header names 2"),
+        ("d.csv", CSV + "1\n", r"row 4 \(line 5\) has 1 cell, but the header names 2"),
+        ("d.csv", CSV + '1,"open\n2,x\n', r"row 4 \(line 5\) has a quote that is never closed"),
+        ("d.csv", "id,label\n1,café\n".encode("cp1252"), "row 2 cannot be decoded as utf-8"),
+        ("d.csv", CSV.encode("utf-16"), "row 1 cannot be decoded as utf-8"),
+        ("d.jsonl", JSONL + '\n{"id": ', "from line 4 on is not valid"),
+        ("d.jsonl", JSONL + "3\n", "line 3 is not an object"),
+        ("d.json", "[" * 100_000, "from line 1 on is nested too deeply"),
+        ("d.parquet", CSV, "cannot be read"),
+        ("d.csv.gz", gzip.compress(CSV.encode())[:-12], "cannot be read"),
+        ("d.csv", CSV + "Label,ID\n", "repeats the header"),
+        ("d.jsonl", '{"id": 1, "label": 2, "label": 3}', "in line 1, the column 'label' is given twice"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_a_fault_is_one_message(tmp_path, name, content, message, capfd):
     with pytest.raises(InputError, match=message) as caught:
@@ -109,31 +112,34 @@ assert all(list(read_blocks(pathlib.Path(name), ["id"])) for name in sys.argv[1:
     assert not (tmp_path / "home").exists()
 
 
-def folder_with(folder, names):
-    for name in names.split():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
-    return folder
+def test_a_text_file_past_a_limit_is_refused(tmp_path):
+    with (tmp_path / "d.jsonl").open("wb") as file:
+        file.truncate(TEXT_LIMITS.most_bytes + 1)
+    with pytest.raises(InputError, match=r"d\.jsonl: it is over the limit of 250 MB"):
+        read(tmp_path / "d.jsonl")
+    with pytest.raises(InputError, match="its unpacked size is over the limit of 250 MB"):
+        read(saved(tmp_path, "d.csv.gz", gzip.compress(bytes(1_000_000)) * 251))
 
 
 @pytest.mark.parametrize(
-    ("names", "split", "chosen", "has_splits"),
-    [
-        ("train.jsonl valid.jsonl notes.json", "validation", "valid.jsonl", True),
-        ("d/validation-0-of-1.parquet d/test-0-of-1.parquet", "valid", "d/validation-0-of-1.parquet", True),
-        ("test/0.csv test/1.csv train/0.csv test/.cache/2.csv", "test", "test/0.csv test/1.csv", True),
-        ("test/train.csv test/Test.csv", "test", "test/Test.csv", True),
-        ("latest.csv train_and_test.csv README.md", "test", "latest.csv train_and_test.csv", False),
-    ],
+    ("name", "content"), [("d.csv", "id,label\n" + "1,a\n" * 3000), ("d.jsonl", JSONL * 1500)], ids=["csv", "jsonl"]
 )
-def test_files_of_a_split(tmp_path, names, split, chosen, has_splits):
-    assert files_of(folder_with(tmp_path, names), split) == ([tmp_path / name for name in chosen.split()], has_splits)
+def test_too_many_rows_of_text_are_refused_before_the_first_block(tmp_path, monkeypatch, name, content):
+    monkeypatch.setattr("cutscore.benchmarks.dataset_files.TEXT_LIMITS", replace(TEXT_LIMITS, most_rows=2500))
+    with pytest.raises(InputError, match="more than the limit of 2,500 rows"):
+        next(read_blocks(saved(tmp_path, name, content), ["id"]))
 
 
-@pytest.mark.parametrize(
-    ("names", "message"),
-    [("README.md", "holds no"), ("train.csv", "no test split; it has train"), ("test.csv test.jsonl", "may be copies")],
-)
-def test_a_folder_without_one_clear_split_is_refused(tmp_path, names, message):
-    with pytest.raises(InputError, match=message):
-        files_of(folder_with(tmp_path, names), "test")
+def test_parquet_past_a_limit_is_refused_before_the_first_block(tmp_path, monkeypatch):
+    parquet.write_table(pa.table({"id": pa.nulls(PARQUET_LIMITS.most_rows + 1)}), tmp_path / "d.parquet")
+    with pytest.raises(InputError, match=r"d\.parquet: it has more than the limit of 1,000,000 rows"):
+        next(read_blocks(tmp_path / "d.parquet", ["id"]))
+    monkeypatch.setattr("cutscore.benchmarks.dataset_files.PARQUET_LIMITS", replace(PARQUET_LIMITS, most_bytes=10**6))
+    parquet.write_table(pa.table({"id": ["a" * 10**6]}), tmp_path / "d.parquet")
+    with pytest.raises(InputError, match="its unpacked size is over the limit of 1 MB"):
+        next(read_blocks(tmp_path / "d.parquet", ["id"]))
+
+
+def test_a_space_in_a_name_stands_for_an_underscore(tmp_path):
+    file = saved(tmp_path, "d.csv", "One, wide, title\nPct Change;x\n1;2")
+    assert next(read_blocks(file, ["pct_change"])).columns == {"pct_change": ["1"], "x": ["2"]}

@@ -73,13 +73,14 @@ def test_parquet_gives_the_same_days(tmp_path):
         ("pct_change", True, "not a fraction"),
         ("news", "", "no value"),
         ("news", {"a": 1}, "not text"),
+        ("news", 5, "not text"),
         ("conversations", [], "not a list of turns"),
         ("conversations", [{"content": "x"}], "not a list of turns"),
         ("conversations", turns(QUESTION)[::-1], "no 'Context:'"),
     ],
 )
 def test_a_fault_names_file_row_and_column(tmp_path, column, value, problem):
-    with pytest.raises(InputError, match=rf"test\.jsonl, row 2, column '{column}': .*{problem}"):
+    with pytest.raises(InputError, match=rf"test\.jsonl, line 2, column '{column}': .*{problem}"):
         read_days([saved(tmp_path, [row(0), row(1, **{column: value})])])
 
 

@@ -41,13 +41,13 @@ def test_each_format_gives_the_same_digit(tmp_path, suffix, cells):
     assert read_digits(files) == [Digit(position=place, kind="adversarial", value=7, pixels=PIXELS) for place in (1, 2)]
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+@pytest.mark.parametrize(("suffix", "place"), [("parquet", "row 2"), ("jsonl", "line 2")])
 @pytest.mark.parametrize(
     ("column", "value"),
     [("label", 10), ("label", 1.5), ("is_adversarial", 2), ("pixel_9", 256), ("pixel_9", -1), ("pixel_9", None)],
 )
-def test_a_fault_names_file_row_and_column(tmp_path, suffix, column, value):
-    with pytest.raises(InputError, match=rf"d\.{suffix}, row 2, column '{column}': '{value}' is not a"):
+def test_a_fault_names_file_row_and_column(tmp_path, suffix, place, column, value):
+    with pytest.raises(InputError, match=rf"d\.{suffix}, {place}, column '{column}': '{value}' is not a"):
         read_digits([saved(tmp_path / f"d.{suffix}", [row(), row(**{column: value})])])
 
 

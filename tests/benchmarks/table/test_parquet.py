@@ -1,12 +1,13 @@
 import datetime
 import math
+from dataclasses import replace
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cutscore.benchmarks.table.limits import MOST_ROWS
+from cutscore.benchmarks.table.limits import LIMITS
 
 
 def parquet(columns, **options):
@@ -38,7 +39,7 @@ def test_values_become_text(targets, column, expected):
         ({"prompt": ["a"], "target": [math.nan]}, "row 1 has an empty target"),
         ({"prompt": [[{"content": "a"}]], "target": ["b"]}, "the column 'prompt' holds list data"),
         ({"prompt": ["a"]}, "no column 'target' or 'answer'"),
-        ({"prompt": pa.nulls(MOST_ROWS + 1)}, "more than the limit of 200,000 rows"),
+        ({"prompt": pa.nulls(LIMITS.most_rows + 1)}, "more than the limit of 200,000 rows"),
     ],
 )
 def test_faults(refusal, columns, message):
@@ -51,6 +52,7 @@ def test_a_damaged_file_is_refused(refusal):
 
 @pytest.mark.parametrize(("use_dictionary", "message"), [(True, "its text"), (False, "its unpacked size")])
 def test_a_small_file_that_unpacks_past_the_limit_is_refused(refusal, monkeypatch, use_dictionary, message):
-    monkeypatch.setattr("cutscore.benchmarks.table.limits.MOST_BYTES", 1_000_000)
+    for module in ("parquet", "reading"):
+        monkeypatch.setattr(f"cutscore.benchmarks.table.{module}.LIMITS", replace(LIMITS, most_bytes=1_000_000))
     file = parquet({"prompt": ["a" * 10_000] * 200, "target": ["b"] * 200}, use_dictionary=use_dictionary)
     assert f"{message} is over the limit of 1 MB" in refusal(*file)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.benchmarks.table.limits import MOST_BYTES, MOST_ROWS
+from cutscore.benchmarks.table.limits import LIMITS
 
 HEADER = ["prompt", "target"]
 ROWS = [['Zip of "Vic", please; now', "08001"], ["Café price,\nin euros?", "1.50"], ["Namibia", "NA"]]
@@ -136,7 +136,7 @@ def test_faults_in_json(refusal, content, message):
 def test_a_file_past_a_limit_is_refused(refusal):
     def sparse(path):
         with path.open("wb") as file:
-            file.truncate(MOST_BYTES + 1)
+            file.truncate(LIMITS.most_bytes + 1)
 
     assert "over the limit of 100 MB" in refusal(sparse)
-    assert "more than the limit of 200,000 rows" in refusal("prompt,target\n" + "a,b\n" * (MOST_ROWS + 1))
+    assert "more than the limit of 200,000 rows" in refusal("prompt,target\n" + "a,b\n" * (LIMITS.most_rows + 1))

@@ -1,10 +1,11 @@
 import datetime
 import zipfile
+from dataclasses import replace
 
 import openpyxl
 import pytest
 
-from cutscore.benchmarks.table.limits import MOST_BYTES
+from cutscore.benchmarks.table.limits import LIMITS
 
 HEADER = ["prompt", "target"]
 MOMENT = datetime.datetime(2024, 3, 4, 15, 5, 9)
@@ -119,8 +120,23 @@ def test_a_number_cell_is_not_misread_under_a_decimal_comma(targets):
 def test_a_damaged_or_oversized_workbook_is_refused(refusal):
     def oversized(path):
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr("xl/worksheets/sheet1.xml", bytes(MOST_BYTES + 1))
+            archive.writestr("xl/worksheets/sheet1.xml", bytes(LIMITS.most_bytes + 1))
 
     assert "its unpacked size is over the limit" in refusal(oversized, "t.xlsx")
     assert "cannot be read as xlsx" in refusal("prompt,target\na,b", "t.xlsx")
     assert "cannot be read as xlsx" in refusal(*one_target("b", "General", (b"</sheetData>", b"")))
+
+
+def test_too_many_rows_are_refused_before_they_are_parsed(refusal):
+    # The XML breaks off well after the header, so a parser would stop with another message.
+    row = b"<row><c><v>1</v></c></row>"
+    rows = row * 5000 + b"<broken" + row * (LIMITS.most_rows - 5000)
+    message = refusal(*one_target("b", "General", (b"</sheetData>", rows + b"</sheetData>")))
+    assert "more than the limit of 200,000 rows" in message
+
+
+def test_empty_rows_and_other_sheets_do_not_count_against_the_limit(targets, monkeypatch):
+    monkeypatch.setattr("cutscore.benchmarks.table.workbook.LIMITS", replace(LIMITS, most_rows=2))
+    empty = b'<row><c s="0"/><c t="str"><f>""</f><v></v></c></row>' * 5
+    book = workbook((b"</sheetData>", empty + b"</sheetData>"), Log=[[1]] * 9, Data=[HEADER, ["a", 1], ["b", 2]])
+    assert targets(book, "t.xlsx") == {"a": "1", "b": "2"}

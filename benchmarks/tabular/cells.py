@@ -1,5 +1,6 @@
-"""What the reader of each file format gives. Its faults do not name the file; `reading` adds that."""
+"""What the reader of each file format gives."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -26,5 +27,10 @@ class Row:
     """By folded column name."""
 
 
-def is_blank(cell: Cell) -> bool:
-    return isinstance(cell, str) and not cell.strip()
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

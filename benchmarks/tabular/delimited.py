@@ -1,0 +1,91 @@
+"""Reads CSV and TSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+from cutscore import InputError
+from cutscore.benchmarks.tabular.cells import is_blank
+from cutscore.benchmarks.tabular.grid import HeaderSearch, Line
+from cutscore.benchmarks.tabular.text_file import TextFile
+
+_DELIMITERS = ",;\t|"
+_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
+_TEXT_LINE = re.compile(r".+\n?|\n")
+_QUOTING = 'put the cell in double quotes, and write each " inside it as ""'
+
+
+def read_delimited(file: TextFile, search: HeaderSearch, delimiter: str | None = None) -> tuple[Line, Iterator[Line]]:
+    """The header, and the rows under it. Each has a cell for every named column."""
+
+    def place_after(start: str) -> str:
+        lines = _lines(start + "?", delimiter or _delimiter_of(start, search), strict=False)
+        *_, last = file.limits.limited(lines)
+        return last.place
+
+    text = file.read(place_after)
+    separator = delimiter or _delimiter_of(text, search)
+    file.limits.check_ahead(_lines(text, separator), at_most=text.count("\n"))
+    header, body = search.split(_lines(text, separator))
+    return header, _of_one_width(header, body)
+
+
+def _delimiter_of(text: str, search: HeaderSearch) -> str:
+    """The one under which the header is found. Unlike counting marks, this cannot be misled by what the cells hold."""
+    if hint := _EXCEL_HINT.match(text):
+        return hint[1]
+
+    def likeness(delimiter: str) -> tuple[int, int]:
+        header = search.header_of(_lines(text[:1_000_000], delimiter, strict=False))
+        return search.likeness(header) if header else (0, 0)
+
+    return max(_DELIMITERS, key=likeness)
+
+
+def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
+    stream = (line[0] for line in _TEXT_LINE.finditer(text))
+    hidden = bool(_EXCEL_HINT.match(text) and next(stream))  # Excel neither shows nor numbers that line
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    for row in count(1):
+        first_line = hidden + reader.line_num + 1
+        # The limit belongs to the whole process, so it is lifted for no longer than one row.
+        usual_limit = csv.field_size_limit(len(text))
+        try:
+            cells = next(reader, None)
+        except csv.Error:
+            raise InputError(
+                f"{_place(row, first_line)} has a quote that is never closed, or text after a closing quote; {_QUOTING}"
+            ) from None
+        finally:
+            csv.field_size_limit(usual_limit)
+        if cells is None:
+            return
+        if any(map(str.strip, cells)):
+            yield Line(_place(row, first_line), cells)
+
+
+def _place(row: int, line: int) -> str:
+    """The row as a spreadsheet numbers it, and the line as an editor does where that differs."""
+    return f"row {row}" if row == line else f"row {row} (line {line})"
+
+
+def _of_one_width(header: Line, body: Iterable[Line]) -> Iterator[Line]:
+    """A separator too many or too few moves cells into the wrong columns, where they would look like data."""
+    named = max(place for place, name in enumerate(header.names(), start=1) if name)
+
+    def fault(line: Line) -> InputError:
+        return InputError(
+            f"{line.place} has {len(line.cells)} cell{'s' * (len(line.cells) != 1)}, but the header names {named} "
+            f"columns. Give each column a name and a cell; where a cell holds the separator or a line break, {_QUOTING}"
+        )
+
+    # Rows are compared with the first, since a separator may end every row but not the header, or the header alone.
+    first = None
+    for line in body:
+        first = first or line
+        if len(line.cells) < named or not all(map(is_blank, line.cells[named:])):
+            raise fault(line)
+        if len(line.cells) != len(first.cells):
+            raise fault(first if len(line.cells) == len(header.cells) else line)
+        yield line

@@ -1,0 +1,61 @@
+"""Finds the header in a grid of cells, such as a CSV file or a worksheet."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from cutscore import InputError
+from cutscore.benchmarks.tabular.cells import Cell, fold, is_blank
+
+_ROWS_SEARCHED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A row of a grid that is not blank."""
+
+    place: str
+    cells: Sequence[Cell]
+
+    def names(self) -> list[str]:
+        return [fold(cell) if isinstance(cell, str) else "" for cell in self.cells]
+
+
+@dataclass(frozen=True, slots=True)
+class HeaderSearch:
+    required: Sequence[Collection[str]]
+    """For each column that must be there, the folded names that it may have."""
+
+    def likeness(self, line: Line) -> tuple[int, int]:
+        """How much a line looks like the header: its required columns, then how many names it has."""
+        names = set(line.names()) - {""}
+        return sum(not names.isdisjoint(choices) for choices in self.required), len(names)
+
+    def is_header(self, line: Line) -> bool:
+        return self.likeness(line)[0] == len(self.required)
+
+    def header_of(self, lines: Iterable[Line]) -> Line | None:
+        """The first line that names the required columns, or else the likeliest, for the message."""
+        top = list(islice(lines, _ROWS_SEARCHED))
+        return next(filter(self.is_header, top), None) or max(top, key=self.likeness, default=None)
+
+    def split(self, lines: Iterator[Line]) -> tuple[Line, Iterator[Line]]:
+        """The header and what follows it. Anything above it is a title."""
+        top = list(islice(lines, _ROWS_SEARCHED))
+        header = self.header_of(top)
+        if header is None:
+            raise InputError("it is empty")
+        return header, _without_repeats(header, chain(top[top.index(header) + 1 :], lines))
+
+
+def filled(lines: Iterable[Line]) -> Iterator[Line]:
+    return (line for line in lines if not all(map(is_blank, line.cells)))
+
+
+def _without_repeats(header: Line, body: Iterable[Line]) -> Iterator[Line]:
+    named = set(header.names()) - {""}
+    for line in body:
+        # The count spares a wide row of numbers the folding of every cell.
+        if len(set(line.cells)) >= len(named) and named.issubset(line.names()):
+            raise InputError(f"{line.place} repeats the header; remove it")
+        yield line

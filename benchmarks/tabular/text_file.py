@@ -1,0 +1,47 @@
+"""Turns a file, which may be gzipped, into text."""
+
+import gzip
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutscore import InputError
+from cutscore.benchmarks.tabular.limits import Limits
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TextFile:
+    path: Path
+    limits: Limits
+    encoding: str = "utf-8"
+    encoding_advice: str = ""
+    """What the user can do other than save the file as UTF-8."""
+
+    def read(self, place_after: Callable[[str], str]) -> str:
+        """`place_after` names the row in which a start of the text breaks off."""
+        try:
+            return self._decoded(self._content())
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{place_after(self._decoded(error.object[: error.start]))} cannot be decoded as {self.encoding}, at "
+                f"the byte 0x{error.object[error.start]:02x}. Save the file as UTF-8 (in Excel, 'CSV UTF-8')"
+                f"{self.encoding_advice}"
+            ) from None
+
+    def _content(self) -> bytes:
+        try:
+            self.limits.check_size(self.path.stat().st_size, "it")
+            with gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb") as file:
+                content = file.read(self.limits.most_bytes + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from None
+        self.limits.check_size(len(content), "its unpacked size")
+        return content
+
+    def _decoded(self, content: bytes) -> str:
+        return with_line_feeds(content.decode(self.encoding).removeprefix("\ufeff"))
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
