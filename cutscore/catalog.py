@@ -1,8 +1,5 @@
 """Finds benchmarks by name, alias or data file."""
 
-import re
-from collections.abc import Collection
-from difflib import get_close_matches
 from importlib.metadata import EntryPoint, entry_points
 from os import PathLike
 from pathlib import Path
@@ -13,7 +10,6 @@ from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError, suggest
 
 GROUP = "cutscore.benchmarks"
-_DIGITS = re.compile(r"\d+")
 
 
 def load(benchmark: str | PathLike[str], /, **args: Any) -> Benchmark:
@@ -42,27 +38,8 @@ def registered_name(name_or_alias: str) -> str | None:
     return next((name for name, entry in entries.items() if name_or_alias in _load_entry(entry).aliases), None)
 
 
-def check_unselected(
-    what: str, name: str, selected: Collection[str], collected: Collection[str], *, may_rest: bool
-) -> None:
-    """Refuse a gate or argument for a benchmark that is not running, unless it may rest and is no misspelling."""
-    known = {*selected, *collected, *registered()}
-    if name in known or registered_name(name):
-        if not may_rest:
-            running = f"this run has {', '.join(selected)}" if selected else "this run has no benchmark"
-            raise InputError(f"{what} is for {name}, which is not selected; {running}")
-    elif not may_rest or _is_misspelt(name, known):
-        raise InputError(f"{what}: there is no benchmark {name!r}. {suggest(name, known)}")
-
-
 def registered() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name)}
-
-
-def _is_misspelt(name: str, known: Collection[str]) -> bool:
-    """A user's benchmark in a file that was not collected is unknown too, and names in a sweep differ by digits."""
-    close = get_close_matches(name.casefold(), known, cutoff=0.8)
-    return any(_DIGITS.sub("", other) != _DIGITS.sub("", name) for other in close)
 
 
 def _table(path: Path, folders: tuple[Path, ...]) -> type[Benchmark]:

@@ -88,5 +88,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     for name in ("report", "merge"):
         fronts.add_judging_options(verbs[name])
     if words and words[0] in verbs:  # only a parser without sub-commands lets names and options be mixed
-        return verbs[words[0]].parse_intermixed_args(words[1:], argparse.Namespace(verb=words[0]))
+        args, unknown = verbs[words[0]].parse_known_intermixed_args(words[1:], argparse.Namespace(verb=words[0]))
+        if unknown:  # without its value, which may be a secret
+            verbs[words[0]].error(f"unrecognized argument: {unknown[0].partition('=')[0]}")
+        return args
     return parser.parse_args(words)

@@ -21,15 +21,16 @@ class Policy:
 
 
 def checked_gates(plan: Plan, gates: Sequence[Gate], baseline: Run | None, max_errors: int) -> list[Gate]:
-    """The gates, each once, with the `no_drop` that a baseline brings to a benchmark with no paired gate."""
+    """The gates, each once, with the `no_drop` that a baseline brings to each of its benchmarks with no paired gate."""
     chosen = list({gate.text: gate for gate in gates}.values())
     for gate in chosen:
         if benchmark := plan.benchmarks.get(gate.benchmark):
             # A shard judges nothing, so the baseline may come with `merge`.
             check_gate(gate, benchmark, has_baseline=baseline is not None or plan.shard is not None)
     if baseline:
-        for name, benchmark in plan.benchmarks.items():
+        for benchmark in plan.benchmarks.values():
             _check_baseline(benchmark, baseline, max_errors)
+        for name in {**plan.benchmarks, **baseline.plan.benchmarks}:
             if not any(gate.paired and gate.benchmark == name for gate in chosen):
                 chosen.append(parse_gate(f"{name}.reward.no_drop"))
     return chosen

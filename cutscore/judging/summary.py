@@ -87,4 +87,4 @@ class Summary:
     benchmarks: Mapping[str, BenchmarkSummary]
     gates: Sequence[GateResult]
     not_applied: Sequence[str]
-    """Gates from the ini file whose benchmark was not selected."""
+    """Gates from the ini file or the baseline whose benchmark was not selected."""

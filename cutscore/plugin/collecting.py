@@ -105,6 +105,9 @@ class Collector:
 
     def finish(self, items: Sequence[pytest.Item]) -> Collection:
         try:
+            for item in items:
+                if not parameter_of(item) and item.get_closest_marker("cutscore"):
+                    raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
             return self._describe([(item, value) for item in items if (value := parameter_of(item))])
         except InputError as error:
             return Collection(error=str(error))
@@ -163,7 +166,7 @@ class Collector:
         chosen = {name: loaded for name, loaded in self._loaded.items() if name in names}
         if chosen:
             kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
-            self._recipe.check_arguments(kinds, self._owners)
+            self._recipe.check_arguments(kinds, self._owners, self._config.rootpath)
         return Collection(
             benchmarks={name: loaded.planned for name, loaded in chosen.items()},
             requests=self._requests([(item, value) for item, value in selected if isinstance(value, Case)]),

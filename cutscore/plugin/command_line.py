@@ -9,10 +9,8 @@ import pytest
 
 from cutscore.fixtures.address import HIDDEN
 
-_HEADER_FLAGS = ("--eval-header", "--header")
-_INLINE_HEADER = re.compile(r"(--eval-header=|--header=|(?:-o|--override-ini=)?eval_header=)(.*)", re.DOTALL)
-_URL_LOGIN = re.compile(r"(?<=://)[^/?]*@")
-_URL_QUERY = re.compile(r"(https?://[^?]*\?).*")
+_HEADER = re.compile(r"((?:--eval-header|--header|(?:-o|--override-ini=)?eval_header)[= ])(.*)", re.DOTALL)
+_URL = re.compile(r"((?:--eval-base-url|--api-base-url|(?:-o|--override-ini=)?eval_base_url)[= ]|-b[= ]?)(.*)")
 
 
 @dataclass(frozen=True)
@@ -24,11 +22,12 @@ class TypedCommand:
 
 def without_secrets(words: Sequence[str]) -> list[str]:
     def hide(previous: str, word: str) -> str:
-        if previous in _HEADER_FLAGS:
-            return _hide_header(word)
-        if match := _INLINE_HEADER.fullmatch(word):
-            return match[1] + _hide_header(match[2])
-        return _URL_QUERY.sub(rf"\1{HIDDEN}", _URL_LOGIN.sub(f"{HIDDEN}@", word))
+        for option, hide_value in ((_HEADER, _hide_header), (_URL, _hide_url)):
+            if match := option.fullmatch(word):
+                return match[1] + hide_value(match[2])
+            if (match := option.fullmatch(f"{previous} ")) and not match[2]:
+                return hide_value(word)
+        return word
 
     return list(map(hide, ["", *words], words))
 
@@ -45,3 +44,7 @@ def resume_command(config: pytest.Config, folder: str) -> str:
 def _hide_header(header: str) -> str:
     name, colon, _ = header.partition(":")
     return f"{name}: {HIDDEN}" if colon else HIDDEN
+
+
+def _hide_url(url: str) -> str:
+    return re.sub(r"\?.*", f"?{HIDDEN}", re.sub(r"(?<=://)[^/?]*@", f"{HIDDEN}@", url))

@@ -24,11 +24,10 @@ from cutscore.plugin.rules import Rules
 from cutscore.plugin.running import REPORT_ATTRIBUTE, FinishedCase
 from cutscore.plugin.settings import Settings
 from cutscore.runs.codec import decode
-from cutscore.runs.journal import Journal
-from cutscore.runs.matching import check_resumable
 from cutscore.runs.recording import Recording, claim, new_folder_in
-from cutscore.runs.records import Plan
-from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, read_plan
+from cutscore.runs.records import CaseKey, Plan
+from cutscore.runs.resuming import resumable_cases
+from cutscore.runs.run import PLAN_FILE
 
 if TYPE_CHECKING:
     from cutscore.judging.summary import Summary
@@ -43,7 +42,7 @@ class Controller:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
         self._origin = find_origin(settings, config.rootpath)
-        self._rules = Rules(settings)
+        self._rules = Rules(settings, config.rootpath)
         self._policy = Policy()
         self._progress = Progress()
         config.add_cleanup(self._progress.close)
@@ -71,12 +70,11 @@ class Controller:
         )
         self._policy = self._rules.policy(plan, collection.collected, hides_benchmarks=collection.hides_benchmarks)
         if not plan.benchmarks and not self._policy.gates:
+            if self._config.getoption("eval_baseline"):
+                raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
             return
-        resumed = settings.out if settings.resume and settings.out and (settings.out / PLAN_FILE).exists() else None
-        if resumed:
-            check_resumable(plan, read_plan(resumed), resumed)
-        answered = Journal(resumed / RESPONSES_FILE).answered if resumed else lambda _: False
-        requests = sum(request.ahead and not answered(request.key) for request in collection.requests)
+        answered = self._answered_before(plan, collection)
+        requests = sum(request.ahead and request.key not in answered for request in collection.requests)
         self._introduce(collection, 0 if settings.responses else requests)
         if self._config.getoption("collectonly") or self._config.getoption("setuponly", False):
             return
@@ -142,6 +140,12 @@ class Controller:
         ):
             command = resume_command(self._config, shown_path(self._config, run.path))
             terminalreporter.write_line(printable(f"to ask only for what is missing: {command}"))
+
+    def _answered_before(self, plan: Plan, collection: Collection) -> set[CaseKey]:
+        folder = self._settings.out
+        if not (self._settings.resume and folder and (folder / PLAN_FILE).exists()):
+            return set()
+        return resumable_cases(plan, {request.key for request in collection.requests}, folder)
 
     def _introduce(self, collection: Collection, requests: int) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")

@@ -77,7 +77,7 @@ class ModelOrigin:
 
     def _open_model(self, cleanup: ExitStack) -> Model:
         if self._kind == "python":
-            return FunctionModel(self._function, self.concurrency)
+            return FunctionModel(self._function, self.concurrency, self._settings.timeout)
         from cutscore.fixtures.endpoint import Endpoint
 
         if self._kind == "local":

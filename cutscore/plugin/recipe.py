@@ -4,21 +4,22 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from cutscore import catalog
 from cutscore.core.arguments import build, draw_seed, needs_seed
 from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError, suggest
 from cutscore.plugin.options import NAMED_FLAG
 from cutscore.plugin.settings import Settings
+from cutscore.plugin.unselected import check_unselected
 from cutscore.runs.records import Shard
 from cutscore.runs.run import PLAN_FILE, read_plan
 
 SEEDS_CACHE_KEY = "cutscore/seeds"
-_ARGUMENT = re.compile(r"\s*(?:(?P<benchmark>[\w-]+)\.)?(?P<key>[\w-]+)\s*=\s*(?P<value>.*)", re.DOTALL)
+_ARGUMENT = re.compile(r"\s*(?:(?P<benchmark>[\w-]+)\.)?(?P<key>[\w-]+)\s*=(?P<value>.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -59,7 +60,7 @@ class Recipe:
             raise InputError(f"{name} would draw a new seed, but {self.seed_needed_for}. Add --eval-arg={name}.seed=N.")
         return benchmark, "recorded" if name in self.recorded_seeds else "drawn"
 
-    def check_arguments(self, selected: Mapping[str, type[Benchmark]], collected: Collection[str]) -> None:
+    def check_arguments(self, selected: Mapping[str, type[Benchmark]], collected: Collection[str], root: Path) -> None:
         """Refuse an argument that goes nowhere. One from the ini may be for a benchmark that is not selected."""
         for argument in self.arguments:
             if argument.benchmark is None:
@@ -72,7 +73,7 @@ class Recipe:
                     )
             elif not any(argument.names(name, kind) for name, kind in selected.items()):
                 what = f"the argument {argument.benchmark}.{argument.key}"
-                catalog.check_unselected(what, argument.benchmark, selected, collected, may_rest=argument.from_ini)
+                check_unselected(what, argument.benchmark, selected, collected, root=root, may_rest=argument.from_ini)
 
 
 def make_recipe(config: pytest.Config, settings: Settings) -> Recipe:
@@ -106,7 +107,8 @@ def argument_text(key: str, value: Any) -> str:
 def _parse_argument(text: str, *, from_ini: bool) -> Argument:
     if not (match := _ARGUMENT.fullmatch(text)):
         raise InputError(f"--eval-arg={text} must look like KEY=VALUE or BENCHMARK.KEY=VALUE")
-    return Argument(benchmark=match["benchmark"], key=match["key"], value=match["value"], from_ini=from_ini)
+    value = match["value"].strip() if from_ini else match["value"]  # a flag's value may be a tab, or start with a space
+    return Argument(benchmark=match["benchmark"], key=match["key"], value=value, from_ini=from_ini)
 
 
 def _recorded_seeds(config: pytest.Config, settings: Settings) -> dict[str, int]:

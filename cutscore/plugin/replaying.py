@@ -37,8 +37,8 @@ class Replay:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         with ExitStack() as cleanup:
             with as_usage_error():
-                settings = read_settings(session.config)
-                run, policy = self._merge(settings, cleanup) if self._merging else self._reopen(settings)
+                settings, root = read_settings(session.config), session.config.rootpath
+                run, policy = self._merge(settings, root, cleanup) if self._merging else self._reopen(settings, root)
             summary = judge(run, policy)
             if dropped := [gate for gate in run.plan.gates if gate not in {g.text for g in policy.gates}]:
                 note = f"the run's own gates are not applied unless they are given again: {'; '.join(dropped)}"
@@ -53,15 +53,15 @@ class Replay:
         if self._shown:
             show(terminalreporter, *self._shown, self._out)
 
-    def _merge(self, settings: Settings, cleanup: ExitStack) -> tuple[Run, Policy]:
+    def _merge(self, settings: Settings, root: Path, cleanup: ExitStack) -> tuple[Run, Policy]:
         shards = [Run.open(path) for path in self._paths]
         plan = merged_plan(shards)
-        policy = Rules(settings, plan.gates).policy(plan)
+        policy = Rules(settings, root, plan.gates).policy(plan)
         return merge(shards, replace(plan, gates=[gate.text for gate in policy.gates]), self._out, cleanup), policy
 
-    def _reopen(self, settings: Settings) -> tuple[Run, Policy]:
+    def _reopen(self, settings: Settings, root: Path) -> tuple[Run, Policy]:
         run = Run.open(self._paths[0])
-        policy = Rules(settings).policy(run.plan)
+        policy = Rules(settings, root).policy(run.plan)
         if (self._out / PLAN_FILE).exists():
             raise InputError(f"{self._out} is a run folder, whose own verdict stays as it is. Choose another folder.")
         self._out.mkdir(parents=True, exist_ok=True)

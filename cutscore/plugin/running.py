@@ -12,7 +12,7 @@ import pytest
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.grading import Grade, checked_score
 from cutscore.core.messages import transcript_of
-from cutscore.core.token_check import token_warning
+from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
 from cutscore.fixtures.cases import RUNNING_CASE
 from cutscore.fixtures.fetcher import Delivery
@@ -125,7 +125,7 @@ class Attempt:
             counts=score.counts,
             unparsed=score.answer is None,
             failed=self._failure is not None,
-            warning=token_warning(self.example, reply.usage if reply else None),
+            warning=server_warning(self.example, reply.usage, reply.finish_reason) if reply else None,
         )
 
     def transcript(self, pictures: list[str]) -> Transcript:
@@ -153,7 +153,7 @@ class CaseRunner:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if isinstance(case := parameter_of(item), Case):
-            item.stash[RUNNING_CASE] = attempt = Attempt(item, case, self._replies, self._minimum)
+            item.config.stash[RUNNING_CASE] = attempt = Attempt(item, case, self._replies, self._minimum)
             self._running = case, attempt
 
     @pytest.hookimpl(wrapper=True)
@@ -180,7 +180,7 @@ class CaseRunner:
         report.sections = [(title, printable(content)) for title, content in report.sections]
         if call.when == "teardown":
             self._running = None
-            del item.stash[RUNNING_CASE]
+            del item.config.stash[RUNNING_CASE]
             if result := attempt.result():
                 report.user_properties.extend(junit_properties(result))
                 # As ASCII JSON, because xdist cannot send a lone surrogate.

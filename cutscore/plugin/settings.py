@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 import pytest
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from cutscore.core.errors import InputError
+from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import printable
 from cutscore.plugin.options import OPTIONS, PREFIX
 from cutscore.runs.records import Shard
@@ -103,6 +103,10 @@ class Settings(BaseModel):
 
 
 def read_settings(config: pytest.Config) -> Settings:
+    # pytest only warns of these, and a misspelt eval_gate would drop every gate.
+    for key in config._get_unknown_ini_keys():
+        if key.casefold().startswith(("eval_", "eval-")):
+            raise InputError(f"unknown ini key {key!r}. {suggest(key, (PREFIX + option.name for option in OPTIONS))}")
     values: dict[str, Any] = {}
     flagged_source = any(config.getoption(PREFIX + name) is not None for name in ("model", "responses"))
     for option in OPTIONS:
@@ -127,11 +131,9 @@ def read_settings(config: pytest.Config) -> Settings:
 
 
 def read_json_object(text: str) -> dict[str, Any]:
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not a JSON number")
-
     try:
-        value = json.loads(text, parse_constant=refuse)
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)
     except ValueError as error:
         raise ValueError(f'not valid JSON ({error}); write it as \'{{"key": "value"}}\'') from None
     if not isinstance(value, dict):

@@ -1,23 +1,9 @@
-"""Checks that two plans speak of the same thing, each check as strict as its use needs."""
+"""Names what differs between two plans."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from cutscore.core.errors import InputError
 from cutscore.runs.records import Plan, PlannedBenchmark
-
-
-def check_resumable(plan: Plan, earlier: Plan, path: Path) -> None:
-    """A resumed run may add examples and rollouts, and change nothing else."""
-    if difference := next(differences(plan, earlier), None):
-        raise InputError(f"cannot resume {path}: {difference}. Use the same settings, or another --eval-out.")
-    if plan.shard != earlier.shard:
-        raise InputError(f"cannot resume {path}: {_changed('the shard', str(plan.shard), str(earlier.shard))}")
-    if lost := set(earlier.cases()) - set(plan.cases()):
-        raise InputError(
-            f"cannot resume {path}: this run would leave out {len(lost)} of its cases, such as {min(lost)}"
-        )
 
 
 def differences(plan: Plan, other: Plan) -> Iterator[str]:

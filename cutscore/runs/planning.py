@@ -60,7 +60,7 @@ def load_benchmark(name: str, benchmark: Benchmark, count: int | None, *, list_o
     fingerprints = Fingerprints()
     planned = PlannedBenchmark(
         name=name,
-        args=benchmark.model_dump(mode="json"),
+        args=_with_sets_sorted(benchmark, benchmark.model_dump(mode="json")),
         signature=_signature(benchmark),
         metrics=metrics,
         set_metrics=set_metrics,
@@ -85,8 +85,14 @@ def declared_metrics(benchmark: Benchmark) -> tuple[dict[str, Metric], dict[str,
     )
 
 
+def _with_sets_sorted(benchmark: Benchmark, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A set's order differs from one process to the next."""
+    sets = {name for name, value in benchmark if isinstance(value, set | frozenset)}
+    return {name: sorted(value, key=str) if name in sets else value for name, value in values.items()}
+
+
 def _signature(benchmark: Benchmark) -> str:
-    settings = sorted(benchmark.scoring_settings().items())
+    settings = sorted(_with_sets_sorted(benchmark, benchmark.scoring_settings()).items())
     parts = (f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}" for key, value in settings)
     return "|".join([benchmark.name, f"version={benchmark.version}", *parts])
 

@@ -8,6 +8,7 @@ from cutscore.core.types import Metric, SetMetric, Usage
 
 FORMAT = 1
 MOST_RESPONSE_BYTES = 16 * 2**20
+FAILED_FINISH_REASONS = ("error", "abort")
 RATES = {
     "unparsed_rate": Metric(binary=True, doc="The share of responses with no answer in the required form"),
     "truncated_rate": Metric(binary=True, doc="The share of responses cut off at the token limit"),

@@ -12,7 +12,7 @@ from cutscore.runs.codec import decode
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile
 from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Plan, Reply
+from cutscore.runs.records import FAILED_FINISH_REASONS, MOST_RESPONSE_BYTES, CaseKey, Plan, Reply
 from cutscore.runs.run import RESPONSES_FILE, read_plan
 
 MOST_FILE_BYTES = 2**30
@@ -108,6 +108,8 @@ class _ResponsesFile:
             raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
         if "error" in fields:
             fields["error"] = str(fields["error"])
+        elif fields.get("finish_reason") in FAILED_FINISH_REASONS:
+            fields["error"] = f"the saved response has the finish reason {fields['finish_reason']}"
         elif "response" not in fields and "finish_reason" not in fields:
             fields["error"] = "the saved response is null"
         fields["id"] = str(fields["id"]).strip()

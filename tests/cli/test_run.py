@@ -55,7 +55,7 @@ def test_long_forms_the_ini_and_pytest_arguments(project, server, monkeypatch):
         (["run", "verbatim-cpy", "-m", "python:a:b"], "Did you mean 'verbatim-copy'?"),
         (["run", "verbatim-copy"], "give a model"),
         (["run", "verbatim-copy", "-a", "{seed: 1}"], "-a: not valid JSON"),
-        (["run", "verbatim-copy", "--nope"], "unrecognized arguments: --nope"),
+        (["run", "verbatim-copy", "--nope"], "unrecognized argument: --nope"),
         (["export", "verbatim-copy"], "would draw a new seed"),
         (["list", "fix"], "Did you mean 'fox'?"),
         (["report", "nowhere"], "not a run folder"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cutscore import Example, Image, Metric, Score, Usage
 from cutscore.core.escaping import printable
 from cutscore.core.grading import checked_score
-from cutscore.core.token_check import token_warning
+from cutscore.core.server_warnings import server_warning
 
 METRICS = {"reward": Metric(range=(0, 1.7)), "hit": Metric(binary=True)}
 
@@ -48,4 +48,4 @@ def test_printable_text_survives_xml_and_holds_no_escape(text):
 def test_a_dropped_image_shows_in_the_token_count(prompt_tokens, warned):
     content = [Image(path="page.png"), {"type": "text", "text": "Read this page."}]
     example = Example(id="a", messages=[{"role": "user", "content": content}], target="")
-    assert ("dropped" in (token_warning(example, Usage(prompt_tokens=prompt_tokens)) or "")) is warned
+    assert ("dropped" in (server_warning(example, Usage(prompt_tokens=prompt_tokens), "stop") or "")) is warned

@@ -111,3 +111,8 @@ def test_set_metrics_are_gated_and_paired(project, server, workers):
     gates = ["--eval-gate=parity.f1 >= 0.8", "--eval-gate=parity.f1.no_drop"]
     run = project.run("--eval-baseline=base", "--eval-max-errors=10", *gates)
     assert [(gate["value"], gate["passed"]) for gate in run.gates.values()] == [(0.75, False), (-0.25, False)]
+
+
+def test_a_set_as_an_argument_is_the_same_in_every_process(project):
+    project.write("\nclass Sets(Echo):\n    kinds: frozenset[str] = frozenset('abcdefg')\n" + marked("cutscore(Sets)"))
+    assert project.run("-n2").echo["args"]["kinds"] == list("abcdefg")

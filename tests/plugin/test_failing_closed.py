@@ -88,8 +88,41 @@ def test_an_ini_gate_rests_when_another_benchmark_is_chosen(project):
         assert "not applied" in run.text.lower()
 
 
-def test_a_misspelt_ini_gate_does_not_rest(project):
-    project.ini("eval_gate = echoo.reward >= 0.5")
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("eval_gate = ecoh.reward >= 0.5", "echo"),
+        ("eval_gate = ECHO.reward >= 0.5", "echo"),
+        ("eval_gate = fxo.reward >= 0.5", "fox"),
+        ("eval_arg = ecoh.count=1", "echo"),
+        (f"eval_gates = {GATE}", "eval_gate"),
+    ],
+)
+def test_a_misspelt_ini_line_does_not_rest(project, line, meant):
+    project.ini(line)
     run = project.run()
     assert run.code == 4
-    assert "Did you mean 'echo'?" in run.text
+    assert f"Did you mean {meant!r}?" in run.text
+
+
+def test_a_baselines_own_gate_does_not_vanish_with_its_benchmark(project):
+    project.ini()
+    project.run(out="base")
+    project.pytester.makepyfile(test_unit="def test_unit(): assert 1 + 1 == 2")
+    assert project.run("--eval-baseline=base", "test_unit.py").code == 4
+    project.write("\npytest.importorskip('absent_module')\n" + marked("cutscore(Echo)"))
+    run = project.run("--eval-baseline=base")
+    assert (run.code, run.gates["echo.reward.no_drop"]["passed"]) == (1, False)
+
+
+def test_another_plugins_path_option_that_displaces_the_ini_file(project, tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]")
+    run = project.run("--testrunuid", str(tmp_path))
+    assert run.code == 4
+    assert f"--testrunuid={tmp_path}" in run.text
+
+
+def test_a_gate_for_a_like_named_table_rests(project):
+    project.ini("eval_gate = echo-de.reward >= 0.5")
+    (project.path / "echo-de.csv").touch()
+    assert project.run().summary["not_applied"] == ["echo-de.reward >= 0.5"]

@@ -108,6 +108,7 @@ def test_resume_takes_the_recorded_seed(project, server):
         ("--eval-temperature=1", "the sampling setting temperature"),
         ("--eval-arg=offset=1", "echo's argument offset"),
         ("--eval-examples=5", "would leave out 5"),
+        ("-kn3", "would leave out 9"),
     ],
 )
 def test_resume_refuses_other_settings(project, server, change, message):

@@ -227,9 +227,9 @@ def test_markers_sweep_an_argument_under_their_own_names(project, server):
 
 def test_flags_win_over_the_ini_and_add_to_its_lists(project, server):
     project.ini("eval_examples = 2", "eval_rollouts = 2", "eval_arg = echo.offset=50", "eval_gate = echo.reward > 0.5")
-    run = project.run("--eval-examples=3", "--eval-arg=wording=Again", "--eval-gate=echo.reward > 0.6")
+    run = project.run("--eval-examples=3", "--eval-arg=wording= Again", "--eval-gate=echo.reward > 0.6")
     assert sorted(map(number, server.bodies)) == [50, 50, 51, 51, 52, 52]
-    assert run.echo["args"]["wording"] == "Again"
+    assert run.echo["args"]["wording"] == " Again"
     assert list(run.gates) == ["echo.reward > 0.5", "echo.reward > 0.6"]
 
 

@@ -23,6 +23,7 @@ MISTAKES = {
     "--eval-case-min=nan": "--eval-case-min: Input should be a finite number",
     "--eval-sampling={top_k: 1}": "--eval-sampling: not valid JSON",
     '--eval-sampling={"n": 4}': "'n' is set by --eval-rollouts",
+    '--eval-sampling={"top_p": 1e999}': "--eval-sampling: not valid JSON",
     "--eval-price=3": "give two prices",
     "--eval-shard=0/2": "I from 1 to N",
     "--eval-header=nocolon": "must look like 'Name: value'",
@@ -55,6 +56,7 @@ def test_a_mistake_is_named_once_under_xdist(project, server, option):
     [
         (marked("cutscore('verbatim-cpy')"), "Did you mean 'verbatim-copy'?"),
         (marked("cutscore(Echo, cuont=1)"), "Did you mean 'count'?"),
+        ("import unittest\n@pytest.mark.cutscore(Echo)\nclass T(unittest.TestCase):\n def test(_): ...", "plain test"),
         (marked("cutscore"), "takes one benchmark"),
         (marked("cutscore('absent.csv')"), "no data file absent.csv"),
         (marked("cutscore(Echo, name='a.b')"), "only letters, digits"),

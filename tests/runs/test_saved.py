@@ -38,14 +38,16 @@ def test_optional_fields_and_missing_responses(project, workers):
         {"id": "n0", "response": None, "finish_reason": "length", "usage": {"completion_tokens": 9}},
         {"id": "n1", "error": "it broke"},
         {"id": "n2", "response": None},
+        {"id": "n4", "response": "4", "finish_reason": "abort"},
         {"id": "n9", "response": "past --eval-examples, but an id of the benchmark"},
     ]
-    run = score(project, "\n".join(map(json.dumps, lines)), "--eval-examples=4", *workers)
+    run = score(project, "\n".join(map(json.dumps, lines)), "--eval-examples=5", *workers)
     assert [line["error"] for line in run.results] == [
         None,
         "it broke",
         "the saved response is null",
         "there is no saved response for this case",
+        "the saved response has the finish reason abort",
     ]
     assert (run.code, run.echo["truncated"], run.summary["usage"]["completion_tokens"]) == (1, 1, 9)
 

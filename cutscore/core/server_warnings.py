@@ -1,4 +1,4 @@
-"""Notices a server that answers 200 to a prompt of which it read only a part."""
+"""Notices a 200 that is not the model's answer to the whole prompt."""
 
 import re
 
@@ -12,7 +12,9 @@ _SAFE_SHARE = 0.75
 _FEWEST_IMAGE_TOKENS = 48
 
 
-def token_warning(example: Example, usage: Usage | None) -> str | None:
+def server_warning(example: Example, usage: Usage | None, finish_reason: str | None) -> str | None:
+    if finish_reason == "content_filter":
+        return "the server's content filter ended the response, which is scored as it came"
     if usage is None or not usage.prompt_tokens:
         return None
     text = " ".join(p.get("text", "") for message in example.messages for p in parts_of(message) if isinstance(p, dict))
