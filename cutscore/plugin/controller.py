@@ -23,6 +23,7 @@ from cutscore.plugin.recipe import SEEDS_CACHE_KEY
 from cutscore.plugin.rules import Rules
 from cutscore.plugin.running import REPORT_ATTRIBUTE, FinishedCase
 from cutscore.plugin.settings import Settings
+from cutscore.plugin.warming import VERDICT_MODULES, preload
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
 from cutscore.runs.records import CaseKey, Plan
@@ -54,6 +55,9 @@ class Controller:
         self._failures = 0
         self.faults: list[str] = []
         self.fetcher: Fetcher | None = None
+
+    def preload_client(self) -> None:
+        preload(*self._origin.slow_modules)
 
     def begin(self, collection: Collection, read_image: Callable[[int], bytes]) -> None:
         """Check everything that can be checked, and only then make the run folder and reach the model."""
@@ -112,6 +116,8 @@ class Controller:
         if not (self._recording and self.fetcher):
             return
         if payload:
+            if not self._recording.results:  # the server is busy now, and at the end it would be idle
+                preload(*VERDICT_MODULES)
             case = decode(FinishedCase, json.loads(payload), report.nodeid)
             try:
                 for name, thumbnail in case.thumbnails.items():
@@ -164,6 +170,7 @@ class Controller:
     def _start(self, plan: Plan, collection: Collection, read_image: Callable[[int], bytes]) -> None:
         config, settings = self._config, self._settings
         folder = settings.out or new_folder_in(config.invocation_params.dir / "eval-runs")
+        self.preload_client()
         if settings.out:  # before a model is downloaded for a run that cannot start
             claim(folder, self._cleanup, resume=settings.resume)
         responder = (

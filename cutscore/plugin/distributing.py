@@ -92,6 +92,10 @@ class Distributor:
         node.workerinput[WORKER_INPUT] = (channel, self._recipe_json)
         node.workerinput["mainargv"] = without_secrets(node.workerinput["mainargv"])
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        self._controller.preload_client()  # while the workers start
+
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
         link = self._links[node]
         self._digest = self._digest or link.digest

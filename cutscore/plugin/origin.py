@@ -25,6 +25,7 @@ class SavedOrigin:
         self.model = source.model if source else f"responses:{path.name}"
         self.sampling = source.sampling if source else {}
         self.description = f"saved responses from {path}"
+        self.slow_modules: Sequence[str] = ()
         self.concurrency = settings.concurrency
 
     def check(self, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> Sequence[str]:
@@ -50,6 +51,7 @@ class ModelOrigin:
         self.model = name
         self.sampling = settings.request_fields
         self.description = f"model {name}"
+        self.slow_modules: Sequence[str] = () if self._kind == "python" else ("cutscore.fixtures.endpoint",)
         self.concurrency = settings.concurrency
 
     def check(self, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> Sequence[str]:
