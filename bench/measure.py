@@ -103,11 +103,11 @@ def plain(_):
 
 
 def scale(_):
-    print("\nNo latency, 256 in flight")
+    print("\nNo latency, 256 in flight, with junit")
     with serving(0):
         for cases in (5_000, 20_000, 50_000):
             for workers in ("0", "auto"):
-                seconds, peak = measure(*through_pytest(cases, 256), "-n", workers)
+                seconds, peak = measure(*through_pytest(cases, 256), "--junitxml=junit.xml", "-n", workers)
                 print(f"| {cases} cases, -n {workers} | {seconds:.1f} s | {peak:.0f} MB |", flush=True)
 
 

@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Set-up and measurements, which CI or `make` runs whole.
 NOT_RUN = re.compile(r"^(make|pip|git|cd|python scripts|CUTSCORE_\w+=)\b.*", re.MULTILINE)
-OFFLINE = [f"--eval-arg={name}.source=sample" for name in ("fox", "market-mood", "mnist-adversarial")]
+OFFLINE = "[pytest]\neval_arg =\n  fox.source=sample\n  market-mood.source=sample\n  mnist-adversarial.source=sample"
 ANSWERS = {"Peru": "<answer>Lima</answer>", "Kenya": "<answer>Nairobi</answer>", "Norway": "<answer>Oslo</answer>"}
 ANSWERS |= {"charged twice": "billing", "log in": "technical"}
 
@@ -34,9 +34,7 @@ def samples(page):
 def test_the_samples_run(page, server, tmp_path):
     server.reply = good_model
     # The hub's datasets are out of reach, and the embedded model has tests of its own.
-    (tmp_path / "pytest.ini").write_text(
-        "[pytest]\neval_arg =\n" + "".join(f"  {a.partition('=')[2]}\n" for a in OFFLINE)
-    )
+    (tmp_path / "pytest.ini").write_text(OFFLINE)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"OPENAI_BASE_URL": server.url, "PATH": path, "HF_HUB_OFFLINE": "1"}
 
@@ -50,8 +48,6 @@ def test_the_samples_run(page, server, tmp_path):
             (tmp_path / named[1]).write_text(code)
         if language == "csv":
             (tmp_path / "tickets.csv").write_text(code)
-        elif language == "json" and '"response"' in code:
-            (tmp_path / "responses.jsonl").write_text(code)
         elif language == "sh":
             run("bash", "-ec", re.sub(r"-m local\S*", "-m m", code))
         elif language == "ini":

@@ -14,7 +14,10 @@ from cutscore.metrics.text import similarity
 
 INSTRUCTION = "Copy the text below exactly, character for character. Put your copy between <answer> and </answer>."
 # Shown answered before each text, so that a small model's score measures copying rather than knowing the format.
-DEMONSTRATION = "seven lantern orbit K7-4410 quiet riv"
+DEMONSTRATION = (
+    {"role": "user", "content": f"{INSTRUCTION}\n\nseven lantern orbit K7-4410 quiet riv"},
+    {"role": "assistant", "content": "<answer>seven lantern orbit K7-4410 quiet riv</answer>"},
+)
 DEFAULT_LENGTHS = {"words": 200, "json": 500, "csv": 500, "codes": 300, "mixed": 600}
 PERCENT_OF_ALL = {"words": 20, "json": 20, "csv": 20, "codes": 25, "mixed": 15}
 
@@ -51,11 +54,7 @@ class VerbatimCopy(Benchmark):
             text = generate(kind, self.target_length or DEFAULT_LENGTHS[kind], self.mean_fragment_length, rng)
             yield Example(
                 id=f"{kind}-{number}",
-                messages=[
-                    {"role": "user", "content": f"{INSTRUCTION}\n\n{DEMONSTRATION}"},
-                    {"role": "assistant", "content": f"<answer>{DEMONSTRATION}</answer>"},
-                    {"role": "user", "content": f"{INSTRUCTION}\n\n{text}"},
-                ],
+                messages=[*DEMONSTRATION, {"role": "user", "content": f"{INSTRUCTION}\n\n{text}"}],
                 target=text,
                 tags={"content_type": kind},
             )

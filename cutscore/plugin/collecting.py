@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,53 +13,15 @@ from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import one_line
 from cutscore.core.images import Image
-from cutscore.core.messages import replace_images
+from cutscore.core.messages import images_in, replace_images
 from cutscore.core.types import Example
 from cutscore.fixtures.requests import Request, image_reference
+from cutscore.plugin.cases import PARAMETER, Case, Collection, Placeholder, parameter_of
 from cutscore.plugin.recipe import Recipe
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
-from cutscore.runs.records import CaseKey, PlannedBenchmark
 
-_PARAMETER = "eval_example"
 _LONGEST_ID = 80
 _DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
-
-
-@dataclass(kw_only=True, slots=True)
-class Case:
-    loaded: LoadedBenchmark = field(repr=False)
-    example: Example = field(repr=False)
-    key: CaseKey
-    position: int = -1
-    """Among the selected cases, once collection is over."""
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Placeholder:
-    """Stands for a benchmark with no case. Its error counts only if the user's selection keeps it."""
-
-    name: str
-    error: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Collection:
-    error: str | None = None
-    benchmarks: Mapping[str, PlannedBenchmark] = field(default_factory=dict)
-    """The selected ones."""
-    requests: Sequence[Request] = ()
-    """In the order in which their tests run."""
-    other_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    seed_origins: Mapping[str, str] = field(default_factory=dict)
-    collected: Sequence[str] = ()
-    """The names of all benchmarks met, selected or not."""
-    hides_benchmarks: bool = False
-    """Whether something other than the user's choice may have kept a benchmark out."""
-
-
-def parameter_of(item: pytest.Item) -> Case | Placeholder | None:
-    value = item.callspec.params.get(_PARAMETER) if hasattr(item, "callspec") else None
-    return value if isinstance(value, Case | Placeholder) else None
 
 
 class Collector:
@@ -87,10 +48,10 @@ class Collector:
         named = [mark.args for mark in marks] == [(...,)]
         specs = [((name,), {}) for name in self._recipe.named] if named else [(m.args, m.kwargs) for m in marks]
         parameters = [value for args, kwargs in specs for value in self._expand(metafunc, args, dict(kwargs), named)]
-        if _PARAMETER not in metafunc.fixturenames:
-            metafunc.fixturenames.append(_PARAMETER)
+        if PARAMETER not in metafunc.fixturenames:
+            metafunc.fixturenames.append(PARAMETER)
         ids = [self._id(value, with_name=named or len(specs) > 1) for value in parameters]
-        metafunc.parametrize(_PARAMETER, parameters, ids=ids, indirect=True)
+        metafunc.parametrize(PARAMETER, parameters, ids=ids, indirect=True)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if value := parameter_of(item):
@@ -128,14 +89,16 @@ class Collector:
             self._owners[name] = test
             if self._errors and not self._may_deselect():
                 return [Placeholder(name=name, error=next(iter(self._errors.values())))]  # no use in loading more
-            loaded = self._loaded[name] = self._load(name, kind, kwargs)
+            self._loaded[name], examples = self._load(name, kind, kwargs)
         except InputError as error:
             name = str(name or (getattr(args[0], "__name__", args[0]) if args else "benchmark"))
             self._errors.setdefault(name, str(error))
             return [Placeholder(name=name, error=str(error))]
-        return list(self._cases(loaded)) or [Placeholder(name=name)]
+        return list(self._cases(self._loaded[name], examples)) or [Placeholder(name=name)]
 
-    def _load(self, name: str, kind: type[Benchmark], marked: Mapping[str, Any]) -> LoadedBenchmark:
+    def _load(
+        self, name: str, kind: type[Benchmark], marked: Mapping[str, Any]
+    ) -> tuple[LoadedBenchmark, list[Example]]:
         benchmark, seed_origin = self._recipe.build(name, kind, marked)
         if seed_origin:
             self._seed_origins[name] = seed_origin
@@ -143,10 +106,10 @@ class Collector:
         with capture.global_and_fixture_disabled() if capture else nullcontext():  # a download shows its progress
             return load_benchmark(name, benchmark, self._recipe.examples, list_other_ids=self._recipe.scores_saved)
 
-    def _cases(self, loaded: LoadedBenchmark) -> Iterator[Case]:
-        examples = {example.id: example for example in loaded.examples}
+    def _cases(self, loaded: LoadedBenchmark, examples: Sequence[Example]) -> Iterator[Case]:
+        by_id = {example.id: example for example in examples}
         for key in loaded.planned.cases(self._recipe.rollouts, self._recipe.shard):
-            yield Case(loaded=loaded, example=examples[key.id], key=key)
+            yield Case(loaded=loaded, example=by_id[key.id], key=key)
 
     def _id(self, value: Case | Placeholder, *, with_name: bool) -> str:
         if isinstance(value, Placeholder):
@@ -190,7 +153,10 @@ class Collector:
                     "To sweep an argument, stack markers with name=...; to repeat, use --eval-rollouts."
                 )
             case.position = len(requests)
-            messages = replace_images(case.example.messages, reference)
+            assert case.example
+            messages = case.example.messages
+            if any(images_in(messages)):
+                messages = replace_images(messages, reference)
             requests.append(Request(key=case.key, messages=messages, ahead=_will_ask(item)))
         self.images = list(numbers)
         return requests

@@ -2,8 +2,6 @@
 
 import base64
 import json
-import signal
-import threading
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -15,7 +13,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
 from cutscore.fixtures.fetcher import Fetcher
 from cutscore.judging.policy import Policy
-from cutscore.plugin.collecting import Collection
+from cutscore.plugin.cases import Collection
 from cutscore.plugin.command_line import resume_command
 from cutscore.plugin.origin import find_origin
 from cutscore.plugin.progress import Progress
@@ -23,6 +21,7 @@ from cutscore.plugin.recipe import SEEDS_CACHE_KEY
 from cutscore.plugin.rules import Rules
 from cutscore.plugin.running import REPORT_ATTRIBUTE, FinishedCase
 from cutscore.plugin.settings import Settings
+from cutscore.plugin.signals import sigterm_as_interrupt, uninterrupted
 from cutscore.plugin.warming import VERDICT_MODULES, preload
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
@@ -97,7 +96,7 @@ class Controller:
     # Inside the terminal's wrapper, so that the gates count towards its 100%.
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        self._treat_sigterm_as_interrupt()
+        self._cleanup.enter_context(sigterm_as_interrupt())
         try:
             outcome = yield
         except BaseException as error:
@@ -115,9 +114,8 @@ class Controller:
         payload = report.__dict__.pop(REPORT_ATTRIBUTE, None)
         if not (self._recording and self.fetcher):
             return
+        preload(*VERDICT_MODULES)  # the server is busy now, and at the end it would be idle
         if payload:
-            if not self._recording.results:  # the server is busy now, and at the end it would be idle
-                preload(*VERDICT_MODULES)
             case = decode(FinishedCase, json.loads(payload), report.nodeid)
             try:
                 for name, thumbnail in case.thumbnails.items():
@@ -198,6 +196,7 @@ class Controller:
     def _fatal(self) -> str | None:
         return self.fetcher.fatal if self.fetcher else None
 
+    @uninterrupted()
     def _conclude(self, session: pytest.Session, stop: BaseException | None) -> None:
         self._models.close()
         if not (run := self._recording):
@@ -216,10 +215,4 @@ class Controller:
         except OSError as error:
             run.faults = [*self.faults, f"cannot finish {run.path}: {error.strerror}"]
         self._summary = saved(run.path, judge(run, self._policy), run, self._policy.baseline)
-        self._cleanup.close()
         announce(session, self._summary, fatal=bool(fatal))
-
-    def _treat_sigterm_as_interrupt(self) -> None:
-        if threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._cleanup.callback(signal.signal, signal.SIGTERM, previous or signal.SIG_DFL)

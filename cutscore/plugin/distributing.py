@@ -15,7 +15,7 @@ import pytest
 
 from cutscore.core.errors import InputError
 from cutscore.fixtures.fetcher import Delivery
-from cutscore.plugin.collecting import Collection
+from cutscore.plugin.cases import Collection
 from cutscore.plugin.command_line import without_secrets
 from cutscore.plugin.controller import Controller
 from cutscore.plugin.entry import WORKER_INPUT

@@ -2,11 +2,11 @@
 
 import pytest
 
-from cutscore.fixtures.cases import eval_example, eval_grade, eval_response
+from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_response
 from cutscore.plugin.marker import register_marker
 from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options
 
-__all__ = ["eval_example", "eval_grade", "eval_response"]
+__all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
 
 WORKER_INPUT = "cutscore"
 

@@ -15,8 +15,9 @@ from cutscore.judging.policy import Policy
 from cutscore.judging.summary import Summary
 from cutscore.judging.verdict import judge
 from cutscore.plugin.announcing import announce, emit_test, saved, show
+from cutscore.plugin.attempt import error_message, tolerated_message
 from cutscore.plugin.rules import Rules
-from cutscore.plugin.running import error_message, junit_properties, tolerated_message
+from cutscore.plugin.running import junit_properties
 from cutscore.plugin.settings import Settings, as_usage_error, read_settings
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.run import PLAN_FILE, Run

@@ -12,6 +12,7 @@ from cutscore.plugin.ini_guard import refuse_displaced_ini
 from cutscore.plugin.recipe import Recipe, make_recipe
 from cutscore.plugin.running import CaseRunner
 from cutscore.plugin.settings import as_usage_error, read_settings
+from cutscore.plugin.slimming import Slimmer
 
 
 def take_control(config: pytest.Config) -> None:
@@ -21,6 +22,7 @@ def take_control(config: pytest.Config) -> None:
         controller = Controller(config, settings)
         recipe = make_recipe(config, settings)
     config.pluginmanager.register(controller)
+    config.pluginmanager.register(Slimmer(config))
     if config.getoption("dist", "no") != "no" and config.getoption("tx") and not config.getoption("collectonly"):
         from cutscore.plugin.distributing import Distributor
 

@@ -17,6 +17,7 @@ from cutscore.fixtures.fetcher import Delivery
 from cutscore.plugin.collecting import Collector
 from cutscore.plugin.recipe import Recipe
 from cutscore.plugin.running import CaseRunner
+from cutscore.plugin.slimming import Slimmer
 from cutscore.runs.codec import decode, fields_of
 
 
@@ -29,6 +30,7 @@ class Worker:
         self._inbox: SimpleQueue[Delivery] = SimpleQueue()
         config.pluginmanager.register(self._collector)
         config.pluginmanager.register(CaseRunner(self._fetch, recipe.case_min))
+        config.pluginmanager.register(Slimmer(config))
         channel.setcallback(self._receive, endmarker=("deliver", [], False))
 
     # Before xdist's own message, so that the controller knows the plan when it hears that collection is over.

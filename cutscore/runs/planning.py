@@ -22,7 +22,6 @@ _NAME = re.compile(r"[\w-]+")
 @dataclass(frozen=True, kw_only=True)
 class LoadedBenchmark:
     benchmark: Benchmark
-    examples: Sequence[Example]
     planned: PlannedBenchmark
     counts: frozenset[str]
     """The names that its set metrics take from `Score.counts`."""
@@ -43,7 +42,9 @@ def first_examples(benchmark: Benchmark, count: int | None) -> list[Example]:
     return examples
 
 
-def load_benchmark(name: str, benchmark: Benchmark, count: int | None, *, list_other_ids: bool) -> LoadedBenchmark:
+def load_benchmark(
+    name: str, benchmark: Benchmark, count: int | None, *, list_other_ids: bool
+) -> tuple[LoadedBenchmark, list[Example]]:
     _check_name("benchmark", name)
     examples = first_examples(benchmark, None if list_other_ids else count)
     other_ids = []
@@ -68,7 +69,7 @@ def load_benchmark(name: str, benchmark: Benchmark, count: int | None, *, list_o
         notes=list(benchmark.report_notes(examples)),
         examples=[_plan_example(name, example, fingerprints) for example in examples],
     )
-    return LoadedBenchmark(benchmark=benchmark, examples=examples, planned=planned, counts=counts, other_ids=other_ids)
+    return LoadedBenchmark(benchmark=benchmark, planned=planned, counts=counts, other_ids=other_ids), examples
 
 
 def declared_metrics(benchmark: Benchmark) -> tuple[dict[str, Metric], dict[str, SetMetric]]:

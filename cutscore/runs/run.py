@@ -1,7 +1,9 @@
 """A run as judging and reports read it."""
 
 import json
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ SUMMARY_FILE = "summary.json"
 HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 PICTURES_FOLDER = "pictures"
+_NO_COUNTS: Mapping[str, float] = {}
 UNFINISHED = "the run has not finished: it was killed, or is still going"
 
 
@@ -55,7 +58,17 @@ class Run:
         return file.read_bytes() if file.is_file() else None
 
     def _note(self, result: Result, span: tuple[int, int]) -> None:
-        self.results[result.key], self._spans[result.key] = result, span
+        # Decoding gives every result its own copy of each name, which adds up over 50,000 cases.
+        result = replace(
+            result,
+            benchmark=sys.intern(result.benchmark),
+            metrics={sys.intern(name): value for name, value in result.metrics.items()},
+            labels=tuple(result.labels),
+            counts=result.counts or _NO_COUNTS,
+            finish_reason=result.finish_reason and sys.intern(result.finish_reason),
+        )
+        key = result.key
+        self.results[key], self._spans[key] = result, span
 
 
 def read_plan(path: Path) -> Plan:

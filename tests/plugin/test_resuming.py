@@ -54,7 +54,8 @@ def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project
     process = start_stalled(project, server, *workers)
     send(process.pid, number)
     run = project.finish(process, "run")
-    assert (run.code, run.summary["complete"], run.summary["passed"], len(server.bodies)) == (2, False, False, 16)
+    assert run.code == 2, run.text
+    assert (run.summary["complete"], run.summary["passed"], len(server.bodies)) == (False, False, 16)
 
     server.reply = wrong_below(3)
     command = shlex.split(run.text.partition("what is missing: ")[2].splitlines()[0])

@@ -1,0 +1,39 @@
+"""Ctrl-C and SIGTERM both end a run in good order."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+
+@contextmanager
+def sigterm_as_interrupt() -> Iterator[None]:
+    with _handling(signal.SIGTERM, signal.default_int_handler):
+        yield
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds both signals back until the block ends. A module whose import was interrupted may never load again."""
+    arrived: list[int] = []
+    try:
+        with ExitStack() as handlers:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handlers.enter_context(_handling(number, lambda number, _: arrived.append(number)))
+            yield
+    finally:
+        if arrived:
+            signal.raise_signal(arrived[0])
+
+
+@contextmanager
+def _handling(number: signal.Signals, handler: Callable[[int, Any], object]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, signal.SIG_DFL if previous is None else previous)

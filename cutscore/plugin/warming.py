@@ -1,0 +1,26 @@
+"""Moves slow imports to moments when the controller would only be waiting, and makes them cheaper."""
+
+import gc
+import sys
+import warnings
+from importlib import import_module
+
+from cutscore.plugin.signals import uninterrupted
+
+VERDICT_MODULES = ("cutscore.judging.verdict", "cutscore.plugin.announcing", "scipy.special")
+
+
+def preload(*modules: str) -> None:
+    if all(module in sys.modules for module in modules):
+        return
+    # Imports make many objects and no garbage. The collector's passes over them, at exit too, cost about a second.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with uninterrupted(), warnings.catch_warnings(action="ignore"):  # the user's -W error is for their tests
+            for module in modules:
+                import_module(module)
+    finally:
+        gc.freeze()
+        if was_collecting:
+            gc.enable()
