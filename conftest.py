@@ -9,3 +9,4 @@ from cutscore.plugin.entry import evaluates
 def pytest_configure(config):
     if evaluates(config) and config.args_source is not pytest.Config.ArgsSource.ARGS:
         config.args = [str(config.rootpath / "benchmarks")]
+        config.args_source = pytest.Config.ArgsSource.ARGS  # or the header would name `testpaths`
