@@ -100,7 +100,8 @@ class _ResponsesFile:
         except UnicodeDecodeError:
             raise InputError(f"{where} is not UTF-8 text. Save the file as UTF-8.") from None
         except ValueError as error:
-            raise InputError(f"{where} is not one JSON object ({error}). The file must be JSON Lines.") from None
+            cause = getattr(error, "msg", error)
+            raise InputError(f"{where} is not one JSON object ({cause}). The file must be JSON Lines.") from None
         if not isinstance(value, dict):
             raise InputError(f"{where} is not a JSON object. The file must be JSON Lines: one object on each line.")
         fields = {key: item for key, item in value.items() if item is not None and (item != "" or key == "response")}
