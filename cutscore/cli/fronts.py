@@ -26,7 +26,7 @@ _SHORT_FORMS = {
 }
 _JUDGING = ("gate", "baseline", "max_errors", "price")
 # Our own dependencies register these, which cost a run start-up time and some more for each case.
-_IDLE_PLUGINS = ("-pno:faker", "-pno:anyio")
+_IDLE_PLUGINS = ("-pno:faker", "-pno:anyio", "-pno:huggingface_hub")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

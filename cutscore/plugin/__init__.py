@@ -1,1 +1,1 @@
-"""The pytest plugin. Only `entry`, `marker` and `options` load in a run that evaluates nothing."""
+"""The pytest plugin. A run that evaluates nothing loads only `entry` and the few small modules that it imports."""

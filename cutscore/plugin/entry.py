@@ -5,6 +5,7 @@ import pytest
 from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_response
 from cutscore.plugin.marker import register_marker
 from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options
+from cutscore.plugin.warming import preload
 
 __all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
 
@@ -19,6 +20,7 @@ def pytest_configure(config: pytest.Config) -> None:
     register_marker(config)
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
+            preload("cutscore.plugin.worker")
             from cutscore.plugin.worker import Worker
 
             config.pluginmanager.register(Worker(config, *worker_input[WORKER_INPUT]))
@@ -26,6 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
     elif any(getattr(plugin, "replaces_cutscore", False) for plugin in config.invocation_params.plugins or ()):
         return  # `cutscore report` and `merge` bring their own
     elif evaluates(config):
+        preload("cutscore.plugin.roles")
         from cutscore.plugin.roles import take_control
 
         take_control(config)

@@ -3,7 +3,11 @@
 import gc
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+
+from _pytest.assertion.rewrite import AssertionRewritingHook
 
 from cutscore.plugin.signals import uninterrupted
 
@@ -13,14 +17,33 @@ VERDICT_MODULES = ("cutscore.judging.verdict", "cutscore.plugin.announcing", "sc
 def preload(*modules: str) -> None:
     if all(module in sys.modules for module in modules):
         return
-    # Imports make many objects and no garbage. The collector's passes over them, at exit too, cost about a second.
+    # The user's -W error is for their tests.
+    with uninterrupted(), _collector_paused(), _rewriting_paused(), warnings.catch_warnings(action="ignore"):
+        for module in modules:
+            import_module(module)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Imports make many objects and no garbage. The collector's passes over them, at exit too, cost about a second."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        with uninterrupted(), warnings.catch_warnings(action="ignore"):  # the user's -W error is for their tests
-            for module in modules:
-                import_module(module)
+        yield
     finally:
         gc.freeze()
         if was_collecting:
             gc.enable()
+
+
+@contextmanager
+def _rewriting_paused() -> Iterator[None]:
+    """pytest compiles each module of a plugin's package itself, and at every start where it may not write bytecode."""
+    rewriters = [(place, hook) for place, hook in enumerate(sys.meta_path) if isinstance(hook, AssertionRewritingHook)]
+    for _, hook in rewriters:
+        sys.meta_path.remove(hook)
+    try:
+        yield
+    finally:
+        for place, hook in rewriters:
+            sys.meta_path.insert(place, hook)
