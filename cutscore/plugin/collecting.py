@@ -29,7 +29,7 @@ class Collector:
         self._config, self._recipe = config, recipe
         self._loaded: dict[str, LoadedBenchmark] = {}
         self._owners: dict[str, str] = {}
-        self._errors: dict[str, str] = {}
+        self._first_error: str | None = None
         self._seed_origins: dict[str, str] = {}
         self._skipped_a_file = False
         self.images: list[Image] = []
@@ -87,12 +87,12 @@ class Collector:
                 where = f"{name} is named twice" if named else f"{self._owners[name]} and {test} both run {name}"
                 raise InputError(f"{where}; a marker's name=... tells two runs of one benchmark apart")
             self._owners[name] = test
-            if self._errors and not self._may_deselect():
-                return [Placeholder(name=name, error=next(iter(self._errors.values())))]  # no use in loading more
+            if self._first_error and not self._may_deselect():
+                return [Placeholder(name=name, error=self._first_error)]  # no use in loading more
             self._loaded[name], examples = self._load(name, kind, kwargs)
         except InputError as error:
             name = str(name or (getattr(args[0], "__name__", args[0]) if args else "benchmark"))
-            self._errors.setdefault(name, str(error))
+            self._first_error = self._first_error or str(error)
             return [Placeholder(name=name, error=str(error))]
         return list(self._cases(self._loaded[name], examples)) or [Placeholder(name=name)]
 
@@ -122,8 +122,8 @@ class Collector:
         for _, value in selected:
             if isinstance(value, Placeholder) and value.error:
                 raise InputError(value.error)
-        if not selected and self._errors:
-            raise InputError(next(iter(self._errors.values())))
+        if not selected and self._first_error:
+            raise InputError(self._first_error)
         # With every case deselected nothing was chosen over anything else, so all gates stand, and fail.
         names = {_name_of(value) for _, value in selected} or self._loaded
         chosen = {name: loaded for name, loaded in self._loaded.items() if name in names}

@@ -8,10 +8,11 @@ from itertools import islice
 from typing import Any
 
 from cutscore.core.escaping import one_line, printable
+from cutscore.core.grading import TOLERANCE
 from cutscore.reports.causes import error_text
 from cutscore.reports.diff import character_diff
 from cutscore.reports.ranking import RankedCase, ranked_cases
-from cutscore.reports.wording import NAME_LIMIT, NOISE, as_text, clipped, number
+from cutscore.reports.wording import NAME_LIMIT, as_text, clipped, number
 from cutscore.runs.records import Transcript
 from cutscore.runs.run import Run
 
@@ -119,7 +120,7 @@ def _outcomes(case: RankedCase) -> list[str]:
     outcomes = {
         "error": result.reward is None,
         "regressed": case.regressed,
-        "improved": case.change is not None and case.change > NOISE,
+        "improved": case.change is not None and case.change > TOLERANCE,
         "failed": result.failed,
         "unparsed": result.unparsed,
         "truncated": result.truncated,

@@ -10,7 +10,8 @@ from cutscore.reports import wording
 from cutscore.reports.differences import LabelledRuns, benchmark_names, differences
 from cutscore.reports.lines import WIDTH, Line, listing, paragraph, table
 from cutscore.reports.page import render_page
-from cutscore.reports.rows import RATES, Row, range_of, row_of, share_of
+from cutscore.reports.rows import Row, range_of, row_of, share_of
+from cutscore.runs.records import RATES
 
 _CHART_WIDTH = 31
 _MOST_SLICES = 40

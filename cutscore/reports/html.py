@@ -9,7 +9,8 @@ from cutscore.reports.case_data import case_data
 from cutscore.reports.causes import causes_of, error_text, tally
 from cutscore.reports.confusion import Confusion, confusion_of
 from cutscore.reports.page import render_page
-from cutscore.reports.rows import RATES, Row, TagRows, metric_rows, range_of, row_of, slice_rows
+from cutscore.reports.rows import Row, TagRows, metric_rows, range_of, row_of, slice_rows
+from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
 
 _MOST_BYTES = 9_500_000

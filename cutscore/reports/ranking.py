@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
+from cutscore.core.grading import TOLERANCE
 from cutscore.reports.rows import range_of, share_of
-from cutscore.reports.wording import NOISE
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 
@@ -24,11 +24,11 @@ class RankedCase(NamedTuple):
 
     @property
     def regressed(self) -> bool:
-        return self.change is not None and self.change < -NOISE
+        return self.change is not None and self.change < -TOLERANCE
 
     @property
     def imperfect(self) -> bool:
-        return self.result.reward is not None and self.share < 1 - NOISE
+        return self.result.reward is not None and self.share < 1 - TOLERANCE
 
 
 def ranked_cases(run: Run, baseline: Run | None) -> Iterator[RankedCase]:
@@ -50,7 +50,7 @@ def _cases_of(name: str, run: Run, baseline: Run | None) -> Iterator[RankedCase]
             before = rollouts.get(result.rollout) or rollouts[min(rollouts)]
         share = 0.0 if result.reward is None else share_of(result.reward, bounds)
         change = None if result.reward is None else changes.get(result.id)
-        drop = change / (high - low) if change is not None and change < -NOISE else 0.0
+        drop = change / (high - low) if change is not None and change < -TOLERANCE else 0.0
         yield RankedCase(result, share, before, change, (drop, share, result.reward is None, position))
 
 

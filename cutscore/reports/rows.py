@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from cutscore.judging.summary import BenchmarkSummary, Figures
 from cutscore.metrics.intervals import Estimate
 from cutscore.reports.wording import interval, number
-from cutscore.runs.records import PlannedBenchmark
-
-RATES = ("unparsed_rate", "truncated_rate", "error_rate")
+from cutscore.runs.records import RATES, PlannedBenchmark
 
 
 @dataclass(frozen=True, slots=True)

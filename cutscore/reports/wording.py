@@ -17,8 +17,6 @@ Tone = Literal["plain", "heading", "good", "bad", "warning"]
 NAME_LIMIT = 100
 SENTENCE_LIMIT = 1000
 NOT_APPLIED = "its benchmark was not selected"
-NOISE = 1e-9
-"""Smaller differences are rounding, as they are for gates."""
 _MOST_WARNINGS = 10
 
 

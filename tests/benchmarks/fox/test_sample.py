@@ -23,17 +23,8 @@ from cutscore.benchmarks.fox.sample.lettering import draw_text, line_height, tex
 from cutscore.benchmarks.fox.sample.painting import paint_page
 from cutscore.benchmarks.fox.sample.prose import invent_stories
 from cutscore.benchmarks.fox.sample.questions import page_ocr
+from tests.benchmarks.fox.layouts import IMAGE_FOLDERS
 
-IMAGE_FOLDERS = {
-    **{f"{lang}_{task}_ocr": f"{lang}_pdf_png" for lang in ("en", "cn") for task in ("page", "box", "line")},
-    "en_onbox_ocr": "en_pdf_png_onbox",
-    "cn_onbox_ocr": "cn_pdf_png_onbox",
-    "en_box_translation": "en_pdf_png",
-    "en_box_summary": "en_pdf_png",
-    "en_page_indoc_caption": "en_pdf_png_render_laioncoco",
-    "encn-multi-8page-box-ocr": "pdfpng_encn_multi_8page",
-    "encn-multi-8page-cross-vqa": "pdfpng_encn_multi_8page",
-}
 NUMBER_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 ORDINAL_WORDS = ["first", "second", "third", "fourth", "fifth", "sixth"]
 generators = st.integers(0, 10**9).map(random.Random)
