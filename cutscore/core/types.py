@@ -33,6 +33,12 @@ class Example:
 class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    """A part of `prompt_tokens`."""
+    reasoning_tokens: int = 0
+    """A part of `completion_tokens`."""
+    cost: float | None = None
+    """As the provider reported it."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -1,11 +1,13 @@
 """Every reply, on disk from the moment it arrives."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from cutscore.runs.codec import decode, fields_of
 from cutscore.runs.lines import LineFile
 from cutscore.runs.records import CaseKey, Reply
+from cutscore.runs.spending import Spending
 
 
 class Journal:
@@ -15,11 +17,18 @@ class Journal:
         self._lines = LineFile(path, writable=writable)
         self._spans: dict[CaseKey, tuple[int, int]] = {}
         self._failed: set[CaseKey] = set()
-        for span, number, line in self._lines.scan():
-            self._note(decode(Reply, line, f"{path}, line {number}"), span)
+        self.spending: defaultdict[str, Spending] = defaultdict(Spending)
+        """By benchmark."""
+        for span, reply in self.history():
+            self._note(reply, span)
 
     def __iter__(self) -> Iterator[CaseKey]:
         return iter(self._spans)
+
+    def history(self) -> Iterator[tuple[tuple[int, int], Reply]]:
+        """Every line, those that were replaced too."""
+        for span, number, line in self._lines.scan():
+            yield span, decode(Reply, line, f"{self._lines.path}, line {number}")
 
     def answered(self, key: CaseKey) -> bool:
         return key in self._spans and key not in self._failed
@@ -38,8 +47,10 @@ class Journal:
         self._lines.close()
 
     def _note(self, reply: Reply, span: tuple[int, int]) -> None:
+        # A reader on another thread must never take a failure for an answer.
+        if reply.error is not None:
+            self._failed.add(reply.key)
         self._spans[reply.key] = span
         if reply.error is None:
             self._failed.discard(reply.key)
-        else:
-            self._failed.add(reply.key)
+        self.spending[reply.benchmark].add(reply)

@@ -74,6 +74,8 @@ def claim(path: Path, cleanup: ExitStack, *, resume: bool) -> None:
 class Recording(Run):
     """A claimed folder being written. Journalled responses are kept, and everything else is derived again."""
 
+    journal: Journal
+
     def __init__(self, path: Path, plan: Plan, cleanup: ExitStack) -> None:
         write_json(path / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})
         self.journal = Journal(path / RESPONSES_FILE, writable=True)

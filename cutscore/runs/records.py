@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 from cutscore.core.types import Metric, SetMetric, Usage
 
 FORMAT = 1
+SCORING = 1
+"""Raise it with each correction to our parsers or metrics. Older baselines are then scored again, not refused."""
 MOST_RESPONSE_BYTES = 16 * 2**20
 FAILED_FINISH_REASONS = ("error", "abort")
 RATES = {
@@ -84,6 +86,18 @@ class Plan:
     gates: Sequence[str] = ()
     """Those that the run was given, so that `merge` cannot lose a gate that only the shards knew."""
     warnings: Sequence[str] = ()
+    flag_gates: Sequence[str] | None = None
+    """Those of `gates` that were flags, and so apply in `report` too. None where that was not recorded."""
+    scoring: int = 0
+    """The value of `SCORING` under which the results were scored."""
+    origin: str | None = None
+    """A digest of the function's file or the server's address."""
+    reused: int = 0
+    """Responses that an earlier attempt or run had asked for."""
+    mixed: bool = False
+    """Whether some of those came from another `origin`."""
+    baseline: str | None = None
+    """A digest of the baseline of which `baseline.jsonl` is a copy."""
 
     def cases(self) -> Iterator[CaseKey]:
         """The cases that this run must score, in order."""
@@ -161,6 +175,10 @@ class Reply:
     latency: float | None = None
     retries: int = 0
     error: str | None = None
+    wasted: Sequence[Usage] = ()
+    """What the attempts that failed were billed for."""
+    timeouts: int = 0
+    """Attempts that we gave up on, which the server may have billed."""
 
     @property
     def key(self) -> CaseKey:

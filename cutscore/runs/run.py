@@ -4,13 +4,16 @@ import json
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.runs.codec import decode
+from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile
 from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
+from cutscore.runs.spending import Spending
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
@@ -48,6 +51,19 @@ class Run:
         """In the plan's order."""
         keys = self.plan.cases_of(self.plan.benchmarks[benchmark])
         return (self.results[key] for key in keys if key in self.results)
+
+    def spending(self, benchmark: str) -> Spending:
+        if self.journal:
+            return self.journal.spending[benchmark]
+        total = Spending()
+        for result in self.results_of(benchmark):
+            total.add(result)
+        return total
+
+    @cached_property
+    def journal(self) -> Journal | None:
+        """None in a folder that was kept without it."""
+        return Journal(self.path / RESPONSES_FILE) if (self.path / RESPONSES_FILE).exists() else None
 
     def transcript(self, key: CaseKey) -> Transcript:
         return decode(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")

@@ -1,0 +1,1 @@
+"""Where a dataset comes from, and how its files are read."""

@@ -1,0 +1,56 @@
+"""What a run was billed for: every attempt in its journal, whether or not its response was scored."""
+
+from dataclasses import dataclass, fields
+
+from cutscore.runs.records import Reply, Result
+
+Price = tuple[float, float]
+"""Per million prompt and completion tokens."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Spending:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    retries: int = 0
+    timeouts: int = 0
+    without_usage: int = 0
+    """Responses that came with no count of tokens."""
+    without_cost: int = 0
+    """Responses and billed attempts that came with no cost."""
+    with_cost: int = 0
+    reported_cost: float = 0.0
+
+    def add(self, reply: Reply | Result) -> None:
+        self.retries += reply.retries
+        billed = [reply.usage] if reply.usage else []
+        if isinstance(reply, Reply):
+            self.timeouts += reply.timeouts
+            billed += reply.wasted
+        if reply.error is None and not reply.usage:
+            self.without_usage += 1
+            self.without_cost += 1
+        for usage in billed:
+            self.prompt_tokens += usage.prompt_tokens
+            self.completion_tokens += usage.completion_tokens
+            self.cached_tokens += usage.cached_tokens
+            self.reasoning_tokens += usage.reasoning_tokens
+            self.without_cost += usage.cost is None
+            self.with_cost += usage.cost is not None
+            self.reported_cost += usage.cost or 0.0
+
+    def __add__(self, other: "Spending") -> "Spending":
+        return Spending(**{each.name: getattr(self, each.name) + getattr(other, each.name) for each in fields(self)})
+
+    def known_cost(self, price: Price | None) -> float:
+        """A floor under the bill. The user's price wins over the provider's figures."""
+        if price is None:
+            return round(self.reported_cost, 12)  # so that the order of arrival cannot show in the last digit
+        return (self.prompt_tokens * price[0] + self.completion_tokens * price[1]) / 1e6
+
+    def cost(self, price: Price | None) -> float | None:
+        """None unless the cost of every response is known."""
+        known = not self.without_usage if price else self.with_cost and not self.without_cost
+        return self.known_cost(price) if known else None
