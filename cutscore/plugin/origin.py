@@ -1,5 +1,6 @@
 """Where a run's replies come from: reads `--eval-model` or `--eval-responses`, and opens it."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,6 +25,7 @@ class SavedOrigin:
         self._path = path
         self.model = source.model if source else f"responses:{path.name}"
         self.sampling = source.sampling if source else {}
+        self.fingerprint: str | None = source.origin if source else None
         self.description = f"saved responses from {path}"
         self.slow_modules: Sequence[str] = ()
         self.concurrency = settings.concurrency
@@ -50,6 +52,8 @@ class ModelOrigin:
             raise InputError(f"--eval-model={name} names no model")
         self.model = name
         self.sampling = settings.request_fields
+        self.fingerprint: str | None = None
+        """After `check`, a digest of the function's source or the server's address."""
         self.description = f"model {name}"
         self.slow_modules: Sequence[str] = () if self._kind == "python" else ("cutscore.fixtures.endpoint",)
         self.concurrency = settings.concurrency
@@ -57,7 +61,8 @@ class ModelOrigin:
     def check(self, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> Sequence[str]:
         settings = self._settings
         if self._kind == "python":
-            self._function = import_function(self._spec, self._root)
+            self._function, source = import_function(self._spec, self._root)
+            self.fingerprint = _digest(source)
             return ["sampling options do not reach a python: function"] if self.sampling else []
         if self._kind == "local":
             from cutscore.fixtures.embedded.server import check_spec
@@ -65,6 +70,7 @@ class ModelOrigin:
             check_spec(self._spec)
         else:
             self._address = find_address(settings.base_url, settings.api_key_var, settings.header)
+            self.fingerprint = _digest(self._address.url.encode())
         return []
 
     def open(
@@ -96,3 +102,7 @@ def find_origin(settings: Settings, root: Path) -> SavedOrigin | ModelOrigin:
         return SavedOrigin(settings.responses, settings)
     assert settings.model
     return ModelOrigin(settings.model.strip(), settings, root)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
