@@ -1,7 +1,7 @@
 """What a run is held to, checked against its plan before any request is sent."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from cutscore.core.errors import InputError
 from cutscore.judging.gates import Gate, check_gate, parse_gate
@@ -13,11 +13,20 @@ from cutscore.runs.run import Run
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     gates: Sequence[Gate] = ()
-    not_applied: Sequence[str] = ()
+    not_applied: Mapping[str, str] = field(default_factory=dict)
+    """Why each gate that is left out is left out."""
+    warnings: Sequence[str] = ()
     baseline: Run | None = None
     max_errors: int = 0
     price: tuple[float, float] | None = None
     """Per million prompt and completion tokens."""
+
+    def unwatched(self, plan: Plan) -> list[str]:
+        """The benchmarks whose default `reward.no_drop` gave way to paired gates on a slice or on another metric."""
+        paired = [gate for gate in self.gates if gate.paired]
+        gated = {gate.benchmark for gate in paired}
+        watched = {gate.benchmark for gate in paired if gate.metric == "reward" and not gate.slice}
+        return [name for name in plan.benchmarks if self.baseline and name in gated - watched]
 
 
 def checked_gates(plan: Plan, gates: Sequence[Gate], baseline: Run | None, max_errors: int) -> list[Gate]:

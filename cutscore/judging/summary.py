@@ -87,4 +87,5 @@ class Summary:
     benchmarks: Mapping[str, BenchmarkSummary]
     gates: Sequence[GateResult]
     not_applied: Sequence[str]
-    """Gates from the ini file or the baseline whose benchmark was not selected."""
+    """Gates that were left out, such as the ini file's whose benchmark was not selected."""
+    why_not_applied: Mapping[str, str]

@@ -37,7 +37,7 @@ def judge(run: Run, policy: Policy) -> Summary:
         complete=not run.faults and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
         passed=None if plan.shard else not problems and all(gate.passed for gate in gates),
         problems=problems,
-        warnings=[*plan.warnings, *_warnings(everything)],
+        warnings=[*plan.warnings, *policy.warnings, *_warnings(everything)],
         sampling=plan.sampling,
         rollouts=plan.rollouts,
         shard=str(plan.shard) if plan.shard else None,
@@ -45,7 +45,8 @@ def judge(run: Run, policy: Policy) -> Summary:
         usage=_totals(everything, policy),
         benchmarks=benchmarks,
         gates=gates,
-        not_applied=policy.not_applied,
+        not_applied=list(policy.not_applied),
+        why_not_applied=policy.not_applied,
     )
 
 

@@ -43,7 +43,7 @@ class Rules:
         applies = {gate.text: gate.benchmark in plan.benchmarks or hides_benchmarks for gate in gates}
         return Policy(
             gates=[gate for gate in gates if applies[gate.text]],
-            not_applied=[gate.text for gate in gates if not applies[gate.text]],
+            not_applied={gate.text: "its benchmark was not selected" for gate in gates if not applies[gate.text]},
             baseline=self._baseline,
             max_errors=self._settings.max_errors,
             price=self._settings.price,

@@ -65,7 +65,7 @@ def _findings(summary: Summary) -> list[tuple[str, wording.Tone, str, str]]:
         *(("Problem", "bad", "", problem) for problem in summary.problems),
         *(("Failed", "bad", gate.gate, gate.reason) for gate in summary.gates if not gate.passed),
         *(("Passed", "good", gate.gate, gate.reason) for gate in summary.gates if gate.passed),
-        *(("Not applied", "plain", gate, wording.NOT_APPLIED) for gate in summary.not_applied),
+        *(("Not applied", "plain", gate, why) for gate, why in summary.why_not_applied.items()),
         *(("Warning", "warning", "", warning) for warning in wording.warnings(summary)),
         *(("Changed", "plain", "", text) for text in (summary.baseline.differences if summary.baseline else ())),
     ]

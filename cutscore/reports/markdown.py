@@ -46,7 +46,7 @@ def _gates(summary: Summary) -> str:
         table_row(["✅ passed" if gate.passed else "❌ **failed**", code(gate.gate, 200), prose(gate.reason)])
         for gate in sorted(summary.gates, key=lambda gate: gate.passed)
     ]
-    rows += [table_row(["not applied", code(gate, 200), wording.NOT_APPLIED]) for gate in summary.not_applied]
+    rows += [table_row(["not applied", code(gate, 200), prose(why)]) for gate, why in summary.why_not_applied.items()]
     return "| Result | Gate | Why |\n|---|---|---|\n" + _within(10000, rows, "gate") if rows else ""
 
 

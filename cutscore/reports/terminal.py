@@ -95,8 +95,8 @@ def _errors(run: Run) -> Iterator[Line]:
 def _judgement(summary: Summary) -> Iterator[Line]:
     for gate in summary.gates:
         yield from _gate("PASS  ", gate, "good") if gate.passed else _gate("FAIL  ", gate, "bad")
-    for expression in summary.not_applied:
-        yield from paragraph("----  ", f"{expression}: not applied; {wording.NOT_APPLIED}", "warning")
+    for expression, reason in summary.why_not_applied.items():
+        yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")
     for problem in summary.problems:
         yield from paragraph("FAIL  ", problem, "bad")
     verdict = wording.verdict(summary)

@@ -16,7 +16,6 @@ Tone = Literal["plain", "heading", "good", "bad", "warning"]
 
 NAME_LIMIT = 100
 SENTENCE_LIMIT = 1000
-NOT_APPLIED = "its benchmark was not selected"
 _MOST_WARNINGS = 10
 
 
