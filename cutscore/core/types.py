@@ -21,6 +21,8 @@ class Example:
     """Examples of one cluster, such as questions on one page, count as dependent."""
     data: str = ""
     """The input without the prompt's wording. A baseline must match it, as it must the target and images."""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values for the user's own code: a `python:` model or a reward function that names `inputs`."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", str(self.id))

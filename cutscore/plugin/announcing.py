@@ -12,6 +12,7 @@ import pytest
 
 from cutscore.core.escaping import printable
 from cutscore.judging.summary import Summary
+from cutscore.plugin.private import remembered_failures
 from cutscore.reports.files import write_reports
 from cutscore.reports.terminal import terminal_lines
 from cutscore.runs.run import HTML_FILE, Run
@@ -77,7 +78,7 @@ def emit_test(
     hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
 
 
-def show(terminal: pytest.TerminalReporter, summary: Summary, run: Run, folder: Path) -> None:
+def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, folder: Path) -> None:
     terminal.section("cutscore")
     for line in terminal_lines(summary, run):
         terminal.write_line(line.text, **_MARKUP[line.tone])
@@ -95,7 +96,7 @@ def _emit_own(
     session: pytest.Session, nodeid: str, failure: str | None, properties: Sequence[tuple[str, object]] = ()
 ) -> None:
     # `--lf` must not remember a failure that it could never collect.
-    last_failed = getattr(session.config.pluginmanager.get_plugin("lfplugin"), "lastfailed", {})
+    last_failed = remembered_failures(session.config)
     remembered = set(last_failed)
     emit_test(session, nodeid, "failed" if failure else "passed", failure, properties=properties)
     for key in set(last_failed) - remembered:

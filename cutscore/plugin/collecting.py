@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 from cutscore import catalog
 from cutscore.core.benchmark import Benchmark
@@ -17,6 +16,7 @@ from cutscore.core.messages import images_in, replace_images
 from cutscore.core.types import Example
 from cutscore.fixtures.requests import Request, image_reference
 from cutscore.plugin.cases import PARAMETER, Case, Collection, Placeholder, parameter_of
+from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.plugin.recipe import Recipe
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
 
@@ -166,8 +166,7 @@ class Collector:
         return by_option or any("::" in argument for argument in self._config.args)
 
     def _reruns_failures(self) -> bool:
-        plugin = self._config.pluginmanager.get_plugin("lfplugin")
-        return bool(plugin and self._config.getoption("lf") and plugin.lastfailed)
+        return bool(self._config.getoption("lf", False) and remembered_failures(self._config))
 
 
 def _name_of(value: Case | Placeholder) -> str:
@@ -175,9 +174,4 @@ def _name_of(value: Case | Placeholder) -> str:
 
 
 def _will_ask(item: pytest.Item) -> bool:
-    if "eval_response" not in getattr(item, "fixturenames", ()):
-        return False
-    try:
-        return not evaluate_skip_marks(item) and not ((xfail := evaluate_xfail_marks(item)) and not xfail.run)
-    except pytest.fail.Exception:  # a bad condition, which pytest reports when the test is set up
-        return False
+    return "eval_response" in getattr(item, "fixturenames", ()) and not is_marked_not_to_run(item)

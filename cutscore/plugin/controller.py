@@ -128,7 +128,7 @@ class Controller:
         if 0 < (self._config.getoption("maxfail") or 0) <= self._failures:
             self.fetcher.stop()
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if not (self._summary and self._recording):
             for gate in self._policy.not_applied:
                 terminalreporter.write_line(

@@ -1,10 +1,13 @@
 """Hooks that every pytest run loads. They choose this process's role once, and import the rest only for a role."""
 
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+
 import pytest
 
 from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_response
 from cutscore.plugin.marker import register_marker
-from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options
+from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options, refuse_clash
 from cutscore.plugin.warming import preload
 
 __all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
@@ -13,7 +16,21 @@ WORKER_INPUT = "cutscore"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add_options(parser)
+    with _naming_clashes():
+        add_options(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
+    with _naming_clashes():
+        yield
+        if pytest.version_tuple < (9,):  # it finds a clash only when it next parses
+            parser.parse_known_args([])
+
+
+def pytest_exception_interact(call: pytest.CallInfo[object]) -> None:
+    if call.when == "collect" and call.excinfo:  # a conftest.py further down
+        refuse_clash(call.excinfo.value)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -55,7 +72,16 @@ def _check_idle(config: pytest.Config) -> None:
     if any(argument.startswith("--eval-") for argument in config.invocation_params.args):
         from cutscore.plugin.ini_guard import refuse_displaced_ini
 
-        refuse_displaced_ini(config)  # the model may be in the ini file that was lost
+        refuse_displaced_ini(config, if_able=True)  # the model may be in the ini file that was lost
+
+
+@contextmanager
+def _naming_clashes() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        refuse_clash(error)
+        raise
 
 
 class _Idle:

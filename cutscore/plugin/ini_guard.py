@@ -9,17 +9,22 @@ import re
 from itertools import pairwise
 
 import pytest
-from _pytest.config.findpaths import determine_setup
+
+from cutscore.plugin.private import find_ini
 
 
-def refuse_displaced_ini(config: pytest.Config) -> None:
-    _, intended, *_ = determine_setup(
-        inifile=config.getoption("inifilename"),
-        override_ini=None,
-        args=config.getoption("file_or_dir"),
-        rootdir_cmd_arg=config.getoption("rootdir") or None,
-        invocation_dir=config.invocation_params.dir,
-    )
+def refuse_displaced_ini(config: pytest.Config, *, if_able: bool = False) -> None:
+    try:
+        _, intended, _ = find_ini(
+            config.getoption("file_or_dir"),
+            config.invocation_params.dir,
+            ini=config.getoption("inifilename"),
+            root=config.getoption("rootdir") or None,
+        )
+    except pytest.UsageError:
+        if if_able:
+            return
+        raise
     if intended is not None and intended != config.inipath:
         words = pairwise(config.invocation_params.args)
         exists = os.path.exists  # Path.exists raises on a long value

@@ -1,6 +1,7 @@
 """`pytest.mark.cutscore`, which has to take a class as its only argument."""
 
 import sys
+from copy import copy
 from typing import Any
 
 import pytest
@@ -10,7 +11,9 @@ class _Marker(pytest.MarkDecorator):
     """A plain marker that is called with one class takes it for a test class and decorates it."""
 
     def __init__(self) -> None:
-        self.mark = pytest.Mark("cutscore", (), {}, _ispytest=True)
+        # Only pytest may make a mark, and it warns of a name that is not registered yet.
+        self.mark = copy(pytest.mark.skip.mark)
+        object.__setattr__(self.mark, "name", "cutscore")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Until that module is imported there is no benchmark class, and no reason to pay for the import.

@@ -1,13 +1,15 @@
 """The `--eval-*` options and their ini keys. Values stay text here, and `settings` reads them."""
 
-from argparse import SUPPRESS
-from typing import NamedTuple
+import re
+from argparse import SUPPRESS, ArgumentError
+from typing import Any, NamedTuple
 
 import pytest
 
 PREFIX = "eval_"
 NAMED_FLAG = "--cutscore-run"
 """How `cutscore run` hands over the benchmarks that it was given. Not for users."""
+_ANY_SCALAR: Any = str | int | float if pytest.version_tuple >= (9, 2) else "string"
 
 
 class Option(NamedTuple):
@@ -60,5 +62,15 @@ def add_options(parser: pytest.Parser) -> None:
             parser.addini(key, option.help, type="linelist")
         else:
             group.addoption(option.flag, metavar=option.metavar, help=option.help)
-            parser.addini(key, option.help, type=str | int | float, default=None)
+            parser.addini(key, option.help, type=_ANY_SCALAR, default=None)
     group.addoption(NAMED_FLAG, action="append", default=[], help=SUPPRESS)
+
+
+def refuse_clash(error: BaseException) -> None:
+    """Turn pytest's traceback on an option that is defined twice into one line."""
+    if isinstance(error, ValueError | ArgumentError) and re.search("already (added|used)|conflicting", str(error)):
+        for option in OPTIONS:
+            if re.search(rf"({option.flag}|{PREFIX}{option.name})(?![\w-])", str(error)):
+                raise pytest.UsageError(
+                    f"both this project and cutscore define {option.flag}. Rename one, or run with -p no:cutscore."
+                ) from None

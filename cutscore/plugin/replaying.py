@@ -50,7 +50,7 @@ class Replay:
         self._shown = summary, run
         return True
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._shown:
             show(terminalreporter, *self._shown, self._out)
 

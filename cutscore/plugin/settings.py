@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import printable
 from cutscore.plugin.options import OPTIONS, PREFIX
+from cutscore.plugin.private import unknown_ini_keys
 from cutscore.runs.records import Shard
 
 _PATHS = ("baseline", "out", "responses")
@@ -104,7 +105,7 @@ class Settings(BaseModel):
 
 def read_settings(config: pytest.Config) -> Settings:
     # pytest only warns of these, and a misspelt eval_gate would drop every gate.
-    for key in config._get_unknown_ini_keys():
+    for key in unknown_ini_keys(config):
         if key.casefold().startswith(("eval_", "eval-")):
             raise InputError(f"unknown ini key {key!r}. {suggest(key, (PREFIX + option.name for option in OPTIONS))}")
     values: dict[str, Any] = {}

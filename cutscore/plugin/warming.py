@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from _pytest.assertion.rewrite import AssertionRewritingHook
-
+from cutscore.plugin.private import rewriting_paused
 from cutscore.plugin.signals import uninterrupted
 
 VERDICT_MODULES = ("cutscore.judging.verdict", "cutscore.plugin.announcing", "scipy.special")
@@ -18,7 +17,7 @@ def preload(*modules: str) -> None:
     if all(module in sys.modules for module in modules):
         return
     # The user's -W error is for their tests.
-    with uninterrupted(), _collector_paused(), _rewriting_paused(), warnings.catch_warnings(action="ignore"):
+    with uninterrupted(), _collector_paused(), rewriting_paused(), warnings.catch_warnings(action="ignore"):
         for module in modules:
             import_module(module)
 
@@ -34,16 +33,3 @@ def _collector_paused() -> Iterator[None]:
         gc.freeze()
         if was_collecting:
             gc.enable()
-
-
-@contextmanager
-def _rewriting_paused() -> Iterator[None]:
-    """pytest compiles each module of a plugin's package itself, and at every start where it may not write bytecode."""
-    rewriters = [(place, hook) for place, hook in enumerate(sys.meta_path) if isinstance(hook, AssertionRewritingHook)]
-    for _, hook in rewriters:
-        sys.meta_path.remove(hook)
-    try:
-        yield
-    finally:
-        for place, hook in rewriters:
-            sys.meta_path.insert(place, hook)

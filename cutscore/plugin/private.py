@@ -1,0 +1,90 @@
+"""All use of pytest's private names, each looked up only when it is needed.
+
+What only saves time or adds detail is left out where its name is gone. What guards a verdict stops the run instead.
+"""
+
+import inspect
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+_MISSING = (ImportError, AttributeError, TypeError)
+
+
+@contextmanager
+def _needed() -> Iterator[None]:
+    try:
+        yield
+    except _MISSING as error:
+        raise pytest.UsageError(
+            f"cutscore cannot evaluate under pytest {pytest.__version__} ({error}). Upgrade cutscore, or pin pytest."
+        ) from None
+
+
+def find_ini(
+    paths: Sequence[str], start: Path, *, ini: str | None = None, root: str | None = None
+) -> tuple[Path, Path | None, Collection[str]]:
+    """The root directory, ini file and ini keys that pytest would settle on for these test paths."""
+    with _needed():
+        from _pytest.config.findpaths import determine_setup
+
+        newer: dict[str, Any] = {}
+        if "override_ini" in inspect.signature(determine_setup).parameters:
+            newer["override_ini"] = None
+        return determine_setup(inifile=ini, args=paths, rootdir_cmd_arg=root, invocation_dir=start, **newer)[:3]
+
+
+def unknown_ini_keys(config: pytest.Config) -> Collection[str]:
+    with _needed():
+        return config._get_unknown_ini_keys()
+
+
+def is_marked_not_to_run(item: pytest.Item) -> bool:
+    with _needed():
+        from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+    try:
+        return bool(evaluate_skip_marks(item) or ((xfail := evaluate_xfail_marks(item)) and not xfail.run))
+    except pytest.fail.Exception:  # a bad condition, which pytest reports when the test is set up
+        return True
+
+
+def fixtures_of(test: pytest.Metafunc | pytest.Item) -> Mapping[str, Sequence["pytest.FixtureDef[Any]"]]:
+    """The definitions of each fixture that a test uses. A later one overrides an earlier one."""
+    with _needed():
+        node: Any = test.definition if isinstance(test, pytest.Metafunc) else test
+        definitions: Mapping[str, Any] = node._fixtureinfo.name2fixturedefs
+        return definitions
+
+
+def remembered_failures(config: pytest.Config) -> dict[str, bool]:
+    """What `--lf` goes by."""
+    return getattr(config.pluginmanager.get_plugin("lfplugin"), "lastfailed", {})
+
+
+def add_junit_output(config: pytest.Config, report: pytest.TestReport, text: str) -> None:
+    from xml.etree.ElementTree import Element
+
+    with suppress(*_MISSING):
+        from _pytest.junitxml import xml_key
+
+        if junit := config.stash.get(xml_key, None):
+            output = Element("system-out")
+            output.text = text
+            junit.node_reporter(report).append(output)
+
+
+@contextmanager
+def rewriting_paused() -> Iterator[None]:
+    """pytest compiles each module of a plugin's package itself, and at every start where it may not write bytecode."""
+    hooks = [(at, hook) for at, hook in enumerate(sys.meta_path) if type(hook).__name__ == "AssertionRewritingHook"]
+    for _, hook in hooks:
+        sys.meta_path.remove(hook)
+    try:
+        yield
+    finally:
+        for place, hook in hooks:
+            sys.meta_path.insert(place, hook)
