@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections import deque
 from fractions import Fraction
 from typing import Literal
+
+from cutscore.metrics.operators import changes_value
 
 DecimalMark = Literal[".", ","]
 
@@ -17,6 +20,13 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
+_CURRENCIES = frozenset("$€£¥₹")
+_LATEX_SPACE = re.compile(r"\\[,;: ]|(\\[a-zA-Z]++)(?=\d)")  # a command needs none before a digit
+# A single letter is more often a variable, as in 5x^2.
+_POWER_OF_UNIT = re.compile(
+    r"((?<![A-Za-z\\])(?:[kcdmn]?m|s|ft|in|yd|mi|k?g|hr?|[KL]|(?!sin|cos|tan|log)[a-z]{3,12})\s?\}{0,2})"
+    r"\^(?:-?\d|\{-?\d\})(?!\d)"
+)
 # Groups of two are India's.
 _SPELLINGS = {
     mark: re.compile(
@@ -27,18 +37,16 @@ _SPELLINGS = {
 }
 
 
-def number_in(text: str, decimal_mark: DecimalMark = ".") -> Fraction | None:
-    """The one number in a text, or None if it holds none or several. Units and a percent sign are ignored.
+def number_in(text: str, decimal_mark: DecimalMark = ".", *, boxed: bool = False) -> Fraction | None:
+    """The one number in a text, or None if it holds none, several, or one that is part of another value.
 
-    `1,5` and `1.234,5` can be read in only one way. `decimal_mark` settles those like `1,234`, which can in two.
+    Units and a percent sign are ignored. `1,5` and `1.234,5` can be read in only one way; `decimal_mark` settles those
+    like `1,234`, which can in two. `boxed` says that the text is the content of a box, and so is mathematics.
     """
-    text = text.replace("{,}", ",").replace("\\,", " ")
-    matches = _NUMBER.finditer(text)
+    matches = _NUMBER.finditer(_plain(text))
     match = next(matches, None)
-    if match is None or next(matches, None) or len(match[0]) > _LONGEST:
-        return None
-    after = text[match.end() : match.end() + 2]
-    if after[:1].isnumeric() or (after.isalnum() and after[1:].isdecimal()):  # as in 10², 1½, 3万 or 1h30
+    sign = None if match is None or next(matches, None) else _sign(match, boxed)
+    if match is None or sign is None:
         return None
     size = _size(match["digits"], decimal_mark)
     if size is None:
@@ -46,8 +54,42 @@ def number_in(text: str, decimal_mark: DecimalMark = ".") -> Fraction | None:
     exponent = int(match["exponent"] or 0)
     if size is None or abs(exponent) > 999:
         return None
-    sign = -1 if (match["sign"] + match["later_sign"]).strip("+") else 1
     return sign * size * Fraction(10) ** exponent
+
+
+def last_number(text: str) -> str | None:
+    """The last number as it is spelt, or None if there is none or it is part of another value."""
+    for match in deque(_NUMBER.finditer(_plain(text)), maxlen=1):
+        if sign := _sign(match, boxed=False):
+            return "-" * (sign < 0) + match.string[match.start("digits") : match.end()]
+    return None
+
+
+def _plain(text: str) -> str:
+    text = _LATEX_SPACE.sub(r"\1 ", text.replace("{,}", ",").replace("\\!", ""))
+    return _POWER_OF_UNIT.sub(r"\1", text) if "^" in text else text
+
+
+def _sign(match: re.Match[str], boxed: bool) -> int | None:
+    """1 or -1, or None where the number does not stand for itself."""
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    if len(match[0]) > _LONGEST or after[:1].isnumeric() or (after[:2].isalnum() and after[1:2].isdecimal()):
+        return None  # as in 10², 1½, 3万 or 1h30
+    signs = match["sign"] + match["later_sign"]
+    if before or after:
+        _, box, inside = before.rpartition("\\boxed")
+        boxed = boxed or bool(box and inside.count("{") > inside.count("}"))
+        lead = before.rstrip(" ")
+        # Outside mathematics, a dash and a space start an item of a list.
+        if lead.endswith(("-", "−", "–")):
+            opening = lead[:-1].rstrip(" ")
+            if opening.endswith(("=", "{", "$", "\\(")) or (not opening and (boxed or lead == "−")):
+                before, signs = opening, signs + "-"
+        if not boxed:  # what stands on another line is no operator
+            before, after = before.rpartition("\n")[2], after.partition("\n")[0]
+        if changes_value(before, after, boxed=boxed, money=not _CURRENCIES.isdisjoint(match[0])):
+            return None
+    return -1 if signs.strip("+") else 1
 
 
 def is_bare_number(text: str) -> bool:

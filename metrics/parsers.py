@@ -5,6 +5,8 @@ All take time linear in the length of the response.
 
 import re
 
+from cutscore.metrics.thoughts import without_thoughts
+
 _BRACE_OR_BOX = re.compile(r"\\boxed\s?\{|\\[{}]|[{}]")
 _LATEX_WRAPPER = re.compile(r"\\(?:text|math)(?:bf|it|rm|sf|tt|normal)?\s?\{([^{}]*)\}")
 _LATEX_ESCAPE = re.compile(r"\\([_%$&# ])")
@@ -12,18 +14,15 @@ _DEEPEST_WRAPPING = 4
 
 
 def final_text(text: str) -> str | None:
-    """What follows the reasoning, white space included, or None if that is blank.
-
-    A chat template may open `<think>` itself, so the closing tag counts alone. A tag left open hides the rest.
-    """
-    final = text.rpartition("</think>")[2].partition("<think>")[0]
+    """What follows the reasoning, white space included, or None if that is blank."""
+    final = without_thoughts(text)
     return final if final.strip() else None
 
 
 def tagged(text: str, tag: str = "answer") -> str | None:
     """The content of the last complete `<tag>...</tag>`, without outer white space."""
-    final = final_text(text) or ""
     opening, closing = f"<{tag}>", f"</{tag}>"
+    final = without_thoughts(text, reading=opening)
     start = final.rfind(opening, 0, max(final.rfind(closing), 0))
     if start < 0:
         return None
@@ -55,7 +54,8 @@ def boxed(text: str) -> str | None:
 def matched(text: str, pattern: str) -> str | None:
     """The last match of a regular expression, or its first group if it has one, without outer white space."""
     found: str | None = None
-    for match in re.finditer(pattern, final_text(text) or ""):
+    final = without_thoughts(text, reading=pattern.replace("\\", ""))
+    for match in re.finditer(pattern, final if final.strip() else ""):
         if match[0]:
             found = match[1 if match.re.groups else 0]
     return None if found is None else found.strip()

@@ -1,7 +1,8 @@
 """Scores a text against a target, from 0 to 1.
 
 For `token_f1`, `bleu` and `meteor`, tokens are jieba's words where either text has Chinese, and are otherwise split at
-white space. All but `similarity` give 0 where a text has no token.
+white space. For `rouge_l` and `token_f1`, a letter of any other script without spaces is a token. All but `similarity`
+give 0 where a text has no token.
 """
 
 from rapidfuzz.distance import Levenshtein
@@ -9,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from cutscore.metrics.meteor import meteor_of_tokens
 from cutscore.metrics.overlap import bleu_of_tokens, set_overlap
 from cutscore.metrics.rouge import rouge_l_of_tokens
-from cutscore.metrics.tokens import rouge_tokens, token_pair
+from cutscore.metrics.tokens import rouge_tokens, split_unspaced, token_pair, word_pair
 
 __all__ = ["bleu", "meteor", "rouge_l", "similarity", "token_f1"]
 
@@ -21,12 +22,12 @@ def similarity(a: str, b: str) -> float:
 
 def rouge_l(response: str, target: str) -> float:
     """rouge-score's ROUGE-L F1, ignoring letter case and punctuation. Each Chinese character is a word."""
-    return rouge_l_of_tokens(rouge_tokens(response), rouge_tokens(target))
+    return rouge_l_of_tokens(split_unspaced(rouge_tokens(response)), split_unspaced(rouge_tokens(target)))
 
 
 def token_f1(response: str, target: str) -> float:
     """F1 over the two sets of tokens. Letter case and punctuation count."""
-    return set_overlap(*token_pair(response, target)).f1
+    return set_overlap(*word_pair(response, target)).f1
 
 
 def bleu(response: str, target: str) -> float:

@@ -1,11 +1,19 @@
-"""Splits English and Chinese text into tokens."""
+"""Splits text into tokens."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
+
+import regex
 
 from cutscore.metrics.chinese import cut
 
 _CHINESE = re.compile("[\u4e00-\u9fa5]")
+# Line_Break=SA is Thai, Lao, Khmer, Burmese and the Tai scripts.
+_UNSPACED_LETTER = regex.compile(
+    r"((?=[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Javanese}\p{Balinese}"
+    r"\p{Buginese}\p{Batak}\p{Tangut}\p{Nushu}])\X)"
+)
 
 
 def token_pair(a: str, b: str) -> tuple[list[str], list[str]]:
@@ -13,6 +21,17 @@ def token_pair(a: str, b: str) -> tuple[list[str], list[str]]:
     if _CHINESE.search(a) or _CHINESE.search(b):
         return cut(a), cut(b)
     return a.split(), b.split()
+
+
+def word_pair(a: str, b: str) -> tuple[list[str], list[str]]:
+    """`token_pair`, for other scripts without spaces too."""
+    first, second = token_pair(a, b)
+    return (first, second) if _CHINESE.search(a + b) else (split_unspaced(first), split_unspaced(second))
+
+
+def split_unspaced(tokens: Iterable[str]) -> list[str]:
+    """Makes a token of each letter, with its marks, in the scripts that put no spaces between words."""
+    return _UNSPACED_LETTER.sub(r" \1 ", " ".join(tokens)).split()
 
 
 def rouge_tokens(text: str) -> list[str]:

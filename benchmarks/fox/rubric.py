@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from cutscore import Metric
 from cutscore.metrics.meteor import meteor_of_tokens
 from cutscore.metrics.overlap import bleu_of_tokens, set_overlap
-from cutscore.metrics.rouge import union_rouge_l
-from cutscore.metrics.text import rouge_l, similarity
-from cutscore.metrics.tokens import token_pair
+from cutscore.metrics.rouge import rouge_l_of_tokens, union_rouge_l
+from cutscore.metrics.text import similarity
+from cutscore.metrics.tokens import rouge_tokens, token_pair
 
 METRICS_BY_REWARD: Mapping[str, Mapping[str, Metric]] = {
     "similarity_reward": {
@@ -39,7 +39,9 @@ def measure(reward: str, answer: str, label: str, *, as_paper: bool) -> dict[str
     # Fox's scripts pass the label where the response belongs, and strip neither.
     hypothesis, reference = (label, answer) if as_paper else (answer, label.strip())
     if reward == "rouge_l_f_reward":
-        return {reward: (union_rouge_l if as_paper else rouge_l)(hypothesis, reference)}
+        if as_paper:
+            return {reward: union_rouge_l(hypothesis, reference)}
+        return {reward: rouge_l_of_tokens(rouge_tokens(hypothesis), rouge_tokens(reference))}
     tokens = token_pair(hypothesis, reference)
     overlap = set_overlap(*tokens)
     return {

@@ -8,7 +8,7 @@ from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.limits import MOST_CLASSES
 from cutscore.benchmarks.table.numeric_targets import with_numeric_targets
 from cutscore.benchmarks.table.reading import Record, Source, read_records
-from cutscore.benchmarks.table.spellings import Spellings
+from cutscore.benchmarks.table.spellings import Classes, Spellings
 from cutscore.metrics.ordering import interleave
 
 
@@ -40,13 +40,18 @@ class Contents:
 
     @cached_property
     def classes(self) -> Spellings:
-        classes = Spellings((record.target for record in self._records), ignore_case=self._arguments.ignores_case)
+        classes = Classes((record.target for record in self._records), ignore_case=self._arguments.ignores_case)
         if len(classes.names) > MOST_CLASSES:
             raise InputError(
                 f"{self._arguments.path}: its targets are {len(classes.names):,} classes, over the limit of "
                 f"{MOST_CLASSES} for reward=label; use reward=exact"
             )
         return classes
+
+    @cached_property
+    def _targets(self) -> Spellings:
+        targets = (record.target for record in self._records if self.classes)
+        return Spellings(targets, ignore_case=self._arguments.ignores_case)
 
     def _example(self, record: Record) -> Example:
         content: str | list[object] = record.prompt
@@ -57,7 +62,7 @@ class Contents:
         return Example(
             id=record.id,
             messages=[*system, {"role": "user", "content": content}],
-            target=self.classes[record.target] if self._arguments.reward == "label" else str(record.target),
+            target=self._targets[record.target] if self._arguments.reward == "label" else str(record.target),
             tags={tag: self._tag_values[tag][value] for tag, value in record.tags.items()},
             data=record.prompt,
         )

@@ -5,8 +5,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+import regex
+
 _WRAPPED = re.compile(r"(\*\*|__|[*_`\"'])(?!\1)(.+)\1|[“‘](.+)[”’]", re.DOTALL)
 _DEEPEST_WRAPPING = 3
+_FINAL_STOPS = regex.compile(r"(?r)[\p{Terminal_Punctuation}\s]*")
+_ENCLOSED = regex.compile(
+    r"""(?sx) \p{Quotation_Mark} (?P<inner>.+) \p{Quotation_Mark} | (?P<stress>\*\*|__|[*_`]) (?P<inner>.+) (?P=stress)
+    | \p{Ps}? (?P<inner>[^\p{Ps}\p{Pe},]+) \p{Pe}  # with a comma, as in [0, 1), the kind of bracket matters
+    | [【「『《] (?P<inner>.+) [】」』》] | [¡¿] (?P<inner>.+)"""
+)
 
 
 class Spellings:
@@ -37,3 +45,20 @@ class Spellings:
             if (match := _WRAPPED.fullmatch(key)) and any(map(str.isalnum, key)):
                 key = (match[2] or match[3]).strip()
         return key.casefold() if self._ignore_case else key
+
+
+class Classes(Spellings):
+    """Labels, apart from any script's stops, quotes and brackets too.
+
+    The targets that run folders hold digests of are spelt by `Spellings`, which therefore cannot merge more.
+    """
+
+    def _key(self, label: str) -> str:
+        key = super()._key(label)
+        for _ in range(2 * _DEEPEST_WRAPPING):
+            bare = key.removesuffix(stops[0]) if (stops := _FINAL_STOPS.match(key)) else key
+            bare = match["inner"].strip() if (match := _ENCLOSED.fullmatch(bare)) else bare
+            if bare == key or not any(map(str.isalnum, bare)):
+                break
+            key = bare
+        return key

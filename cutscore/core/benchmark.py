@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
+from cutscore.core.errors import InputError
 from cutscore.core.messages import images_in
 from cutscore.core.types import Example, Metric, Score, SetMetric
 
@@ -56,6 +57,14 @@ class Benchmark(BaseModel):
     def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
         """Sentences that every report shows beside the scores on these examples."""
         return ()
+
+    def report_warnings(self) -> Sequence[str]:
+        """Sentences on what may make the scores mislead, such as a likely mistake in the arguments."""
+        return ()
+
+    def logged_responses(self, column: str) -> Mapping[str, str | None]:
+        """Each example's response, by its id, as a column of the data holds it. None where it holds none."""
+        raise InputError(f"{self.name} has no column {column!r} of responses: only tables have columns")
 
     def report_pictures(self, example: Example) -> Iterable[bytes]:
         """The image files of which the HTML report shows thumbnails."""

@@ -52,3 +52,59 @@ def test_the_last_answer_is_read_whatever_came_before(noise, answer):
     before = noise.replace("<think>", "") + " "
     assert tagged(f"{before}<answer>{answer}</answer>") == answer.strip()
     assert boxed(f"{before}\\boxed{{{answer}}}") == answer.strip()
+
+
+THOUGHTS = [
+    ("<think>", "</think>", ""),
+    ("[THINK]", "[/THINK]", ""),
+    ("◁think▷", "◁/think▷", ""),
+    ("<mm:think>", "</mm:think>", ""),
+    ("<|channel>thought\n", "<channel|>", ""),
+    ("<seed:think>", "</seed:think>", ""),
+    ("<thinking>", "</thinking>", ""),
+    ("<thought>", "</thought>", ""),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>", "<|close|>response<|sep|>"),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|>", "<|close|>message<|sep|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>", "<|return|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>", "<|end|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>", "<|END_RESPONSE|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_TEXT|>", "<|END_TEXT|>"),
+]
+
+
+@pytest.mark.parametrize(("opens", "closes", "ends"), THOUGHTS)
+def test_each_models_thoughts_are_skipped(opens, closes, ends):
+    wrong, right = (rf"<answer>{city}</answer>\boxed{{{city}}}" for city in ("Bergen", "Oslo"))
+    for text in (f"{opens}{wrong}{closes}{right}{ends}", f"{wrong}{closes}{right}"):
+        assert final_text(text) == right
+        assert tagged(text) == boxed(text) == matched(text, "Bergen|Oslo") == "Oslo"
+    assert final_text(f"{opens}{right}") is None
+    assert final_text((opens + closes) * 20_000 + "Oslo") == "Oslo"
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("analysisBergen?assistantfinalAn analysis: Oslo", "An analysis: Oslo"),
+        ("analysis of <|end|> Oslo", "analysis of <|end|> Oslo"),
+        ("<|channel|>analysis<|message|>Bergen<|end|>Oslo", "Oslo"),
+        ("<|channel|>analysis<|message|>Oslo<|end|><|start|>assistant<|channel|>commentary<|message|>x", None),
+        ("<think>a <thought>b</thought> Oslo", None),
+        ("<think>no <thinking> tags</think>Oslo", "Oslo"),
+        ("no <thinking> tags</think>Oslo", "Oslo"),
+    ],
+)
+def test_thoughts_that_hold_other_markers(text, answer):
+    assert final_text(text) == answer
+
+
+def test_the_tag_that_is_read_is_no_thought():
+    text = "<think><thought>a</thought></think><thought>b</thought>"
+    assert tagged(text, "thought") == matched(text, r"<thought>(.*)<\/thought>") == "b"
+
+
+@given(st.lists(st.sampled_from([part for row in THOUGHTS for part in row] + ["a", " "])).map("".join))
+def test_an_answer_is_a_part_of_the_text_that_holds_no_thought(text):
+    answer = final_text(text) or ""
+    assert answer in text
+    assert not any(opens in answer for opens, _, _ in THOUGHTS)

@@ -132,3 +132,20 @@ print(round(text.token_f1({RESPONSE!a}, {LABEL!a}), 5))
     done = subprocess.run([sys.executable, "-W", "error", "-c", code], capture_output=True, text=True, env=environment)
     assert (done.stdout, done.stderr) == ("[]\n0.82353\n", "")
     assert not list(shared.iterdir())
+
+
+@pytest.mark.parametrize("metric", [rouge_l, token_f1])
+@pytest.mark.parametrize(
+    ("response", "rest"),
+    [
+        ("วันนี้อากาศดี", "มาก"),
+        ("ມື້ນີ້ອາກາດດີ", "ຫຼາຍ"),
+        ("ថ្ងៃនេះអាកាសធាតុល្អ", "ណាស់"),
+        ("ဒီနေ့ရာသီဥတု", "ကောင်း"),
+        ("དེ་རིང་གནམ་གཤིས་", "ཡག"),
+        ("きょうはいいてんき", "ですね"),
+    ],
+)
+def test_scripts_without_spaces_get_credit_for_a_part(metric, response, rest):
+    assert 0.7 < metric(response, response + rest) < 1
+    assert metric(rest, response) < 0.4

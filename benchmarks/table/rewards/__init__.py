@@ -40,12 +40,14 @@ def answer_in(text: str, arguments: TableArguments) -> str | None:
 
 def label_score(answer: str | None, target: str, classes: Spellings) -> Score:
     label = classes.find(answer) if answer else None
+    target = classes.find(target) or target
     right = float(label == target)
     return Score(reward=right, answer=label, metrics={"accuracy": right}, labels=[(target, label)])
 
 
 def numeric_score(answer: str, target: str, arguments: TableArguments) -> Score:
-    answered, true = (number_in(part, arguments.decimal_mark or ".") for part in (answer, target))
+    mark = arguments.decimal_mark or "."
+    answered, true = number_in(answer, mark, boxed=arguments.parser == "box"), number_in(target, mark)
     if true is None:
         raise ValueError(f"the target {target!r} is not a number")
     if answered is None:

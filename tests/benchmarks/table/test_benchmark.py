@@ -200,3 +200,34 @@ def test_a_whole_run_gates_on_f1(tmp_path):
     assert run.returncode == 1, run.stdout + run.stderr
     metrics = json.loads((tmp_path / "out/summary.json").read_text())["benchmarks"]["tickets"]["metrics"]
     assert (metrics["accuracy"]["value"], metrics["f1"]["value"]) == pytest.approx((0.6, 0.25))
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        *((text, "C") for text in ["(C)", "C)", "[C].", "**(C)**", "(**C**)", "（C）", "C:"]),
+        *((text, "sí") for text in ["¡Sí!", "« sí »", "„Sí“", "sí।"]),
+        *((text, "はい") for text in ["「はい」", "『はい。』", "【はい】！"]),
+        ("(C++)", "C++"),
+        ("C#.", "C#"),
+        ("C'", None),
+        ("(0, 1)", None),
+        pytest.param("(" * 500_000 + "C" + "!" * 500_000 + "x", None, id="a megabyte"),
+    ],
+)
+def test_a_label_may_have_any_scripts_punctuation(table, text, answer):
+    benchmark = table('prompt,target\na,C\nb,C++\nc,C#\nd,sí\ne,はい\nf,"[0, 1]"', reward="label")
+    assert benchmark.score(Example(id="1", messages=[], target="C"), text).answer == answer
+
+
+def test_targets_that_differ_by_brackets_are_one_class_and_keep_their_spelling(table):
+    benchmark = table("prompt,target\na,C\nb,c\nc,C\nd,(C)", reward="label")
+    assert benchmark.class_names() == ["C"]
+    assert sorted(example.target for example in benchmark.examples()) == ["(C)", "C", "C", "C"]
+    assert [benchmark.score(example, "C").labels for example in benchmark.examples()] == [[("C", "C")]] * 4
+
+
+@pytest.mark.parametrize(("text", "target", "reward"), [("- 5", "5", 0), ("- 5", "-5", 1), (r"4 \text{ m}^2", "4", 1)])
+def test_a_box_holds_mathematics(table, text, target, reward):
+    benchmark = table(ONE_ROW, reward="numeric", parser="box")
+    assert benchmark.score(Example(id="1", messages=[], target=target), rf"\boxed{{{text}}}").reward == reward
