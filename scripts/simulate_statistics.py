@@ -11,23 +11,28 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
+from cutscore.core.types import Metric, SetMetric
+from cutscore.judging.evidence import Evidence
 from cutscore.metrics.classification import MACRO_F1, MACRO_F1_OF_PRESENT, recall_of
 from cutscore.metrics.formulas import Formula
 from cutscore.metrics.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.metrics.resampling import Floats, Integers
 from cutscore.metrics.significance import drop_p_value, holm, set_drop_p_value
 from cutscore.metrics.text import similarity
+from cutscore.runs.records import PlannedBenchmark, PlannedExample, Result
 
 LEVEL = 0.05
 UNIT = (0.0, 1.0)
 SIZES = (20, 112)
 POWER_SIZES = (20, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000, 3000, 4000, 5000)
+UNEQUAL_SIZE = 40
+UNEQUAL_ROLLOUTS = ((1, 8), (8, 1))
 NOISES = (0.0, 0.05, 0.1, 0.2)
 
 Draw = Callable[[Generator, int], tuple[Floats, Integers]]
@@ -216,6 +221,78 @@ def unchanged_ocr(large: Floats, small: Floats) -> DropTest:
     return p_value
 
 
+Tries = Callable[[Generator, int], tuple[Floats, Integers]]
+"""Gives so many rollouts of one model, a row for each, and the examples' clusters. NaN is a case with no score."""
+
+
+def nearly_always_right(generator: Generator, rollouts: int, n: int = UNEQUAL_SIZE) -> tuple[Floats, Integers]:
+    return (generator.random((rollouts, n)) < 0.97).astype(np.float64), np.arange(n)
+
+
+def wrong_by_the_page(generator: Generator, rollouts: int) -> tuple[Floats, Integers]:
+    scores, _ = nearly_always_right(generator, rollouts)
+    clusters = np.arange(UNEQUAL_SIZE) // 2
+    return scores[:, clusters], clusters
+
+
+def often_inapplicable(generator: Generator, rollouts: int) -> tuple[Floats, Integers]:
+    scores, clusters = nearly_always_right(generator, rollouts)
+    return np.where(generator.random(scores.shape) < 0.3, np.nan, scores), clusters
+
+
+UNEQUAL_MODELS: dict[str, tuple[str, Tries]] = {
+    "Binary, mean 0.97": ("right", nearly_always_right),
+    "The same, in clusters of two": ("right", wrong_by_the_page),
+    "The same, not applying to 30% of cases": ("right", often_inapplicable),
+    "Macro F1 of the same, 2 classes": ("f1", nearly_always_right),
+    "Binary, mean 0.97, on 300 examples": ("right", partial(nearly_always_right, n=300)),
+}
+
+
+@cache
+def result_of(example: int, score: float | None) -> Result:
+    truth = example % 2
+    metrics, labels = ({}, []) if score is None else ({"right": score}, [(str(truth), str(truth ^ (not score)))])
+    return Result(benchmark="b", id=str(example), rollout=0, reward=1.0, metrics=metrics, labels=labels)
+
+
+@cache
+def plan_of(clusters: tuple[int, ...]) -> PlannedBenchmark:
+    return PlannedBenchmark(
+        name="b",
+        args={},
+        signature="",
+        metrics={"right": Metric()},
+        set_metrics={"f1": SetMetric(formula=MACRO_F1)},
+        classes=("0", "1"),
+        notes=(),
+        examples=[
+            PlannedExample(id=str(place), tags={}, cluster=str(cluster), digest="", prompt_digest="")
+            for place, cluster in enumerate(clusters)
+        ],
+    )
+
+
+def unequal_rollouts(name: str, before: int, after: int, trials: int) -> tuple[float, float, float]:
+    """With no real change: how often no_drop fails, the change's lower end is above 0, and its upper end is below."""
+    (metric, tries), generator = UNEQUAL_MODELS[name], seeded(name, before, after)
+
+    def results(scores: Floats) -> list[Result]:
+        return [result_of(n, None if math.isnan(x) else x) for n, row in enumerate(scores.T.tolist()) for x in row]
+
+    def trial() -> tuple[bool, bool, bool]:
+        scores, clusters = tries(generator, before + after)
+        benchmark, rows = plan_of(tuple(clusters.tolist())), np.arange(len(clusters))
+        evidence = Evidence(benchmark=benchmark, results=results(scores[before:]), earlier=results(scores[:before]))
+        whole, matched = evidence.pair(metric), evidence.matched.pair(metric)
+        change = whole[0].change(whole[1], rows)
+        assert change
+        return matched[0].drop_p_value(matched[1], rows) <= LEVEL, change.low > 0, change.high < 0
+
+    alarms, lows, highs = np.mean([trial() for _ in range(trials)], axis=0).tolist()
+    return alarms, lows, highs
+
+
 def p_values(name: str, test: DropTest, n: int, trials: int) -> list[float]:
     generator = seeded(name, n)
     return [test(generator, n) for _ in range(trials)]
@@ -244,6 +321,16 @@ def false_alarm_table(tests: dict[str, DropTest], trials: int) -> Iterator[Seque
         yield [name, *(f"{failure_rate(runs):.1%}" for runs in by_size)]
     first_four = zip(*list(found.values())[:4], strict=True)
     yield ["The first four in one run", *(f"{failure_rate(*runs):.1%}" for runs in first_four)]
+
+
+def unequal_table(trials: int) -> Iterator[Sequence[str]]:
+    parts = ("false alarms", "low", "high")
+    yield [
+        "Unchanged model",
+        *(f"{before} then {after}: {part}" for before, after in UNEQUAL_ROLLOUTS for part in parts),
+    ]
+    for name in UNEQUAL_MODELS:
+        yield [name, *(f"{rate:.1%}" for pair in UNEQUAL_ROLLOUTS for rate in unequal_rollouts(name, *pair, trials))]
 
 
 def power_table(trials: int) -> Iterator[Sequence[str]]:
@@ -282,6 +369,7 @@ def main() -> None:
         print("CUTSCORE_REFERENCE_DATA is not set, so the rows on real OCR scores are left out.")
     print_table("Misses at each end of an interval", interval_table(scenarios + synthetic_scenarios(), trials))
     print_table("False alarms of no_drop", false_alarm_table(tests, trials))
+    print_table("Unequal rollouts", unequal_table(trials))
     print_table("How often no_drop catches a drop of 5 points", power_table(trials))
     print_table("Examples that catch a drop 80% of the time", examples_table(trials))
 

@@ -8,12 +8,13 @@ from typing import Literal
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.grading import TOLERANCE
+from cutscore.core.types import Metric, SetMetric
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 
 _SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
 _GATE = re.compile(
     r"(?P<benchmark>[\w-]+)(?:\[(?P<slice>.*)\])?\.(?P<metric>[\w-]+)(?P<suffix>(?:\.\w+)*)"
-    r"\s*(?:(?P<operator>[<>]=?)\s*(?P<threshold>\S+))?"
+    r"\s*(?:(?P<operator>[<>]=?)\s*(?P<threshold>\S+(?: %)?))?"
 )
 _SUFFIXES = ("", ".low", ".high", ".delta", ".delta.low", ".delta.high", ".no_drop")
 
@@ -23,6 +24,8 @@ class Bound:
     operator: str
     threshold: float
     end: Literal["value", "low", "high"]
+    in_percent: bool = False
+    """How the threshold was written. It is a share either way."""
 
     @property
     def is_floor(self) -> bool:
@@ -65,7 +68,8 @@ def parse_gate(expression: str) -> Gate:
     bound = None
     if match["operator"]:
         end: Literal["value", "low", "high"] = "low" if "low" in suffix else "high" if "high" in suffix else "value"
-        bound = Bound(operator=match["operator"], threshold=_threshold(text, match["threshold"]), end=end)
+        number = match["threshold"]
+        bound = Bound(operator=match["operator"], threshold=_threshold(text, number), end=end, in_percent="%" in number)
     return Gate(
         text=text,
         benchmark=match["benchmark"],
@@ -77,11 +81,14 @@ def parse_gate(expression: str) -> Gate:
 
 
 def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool) -> None:
-    names = [*benchmark.metrics, *benchmark.set_metrics, *RATES]
+    declared: dict[str, Metric | SetMetric] = {**benchmark.metrics, **benchmark.set_metrics, **RATES}
+    names = list(declared)
     if gate.metric not in names:
         raise _refusal(gate.text, f"{benchmark.name} has no metric {gate.metric!r}. {suggest(gate.metric, names)}")
     if gate.bound is None and gate.metric in RATES:
         raise _refusal(gate.text, f"a drop in {gate.metric} is good news; to refuse a rise, use .delta <= 0")
+    if gate.bound:
+        _check_threshold(gate, gate.bound, *declared[gate.metric].range)
     if gate.paired and not has_baseline:
         raise _refusal(gate.text, "it compares with an earlier run, so it needs --eval-baseline=RUN")
     for tag, value in gate.slice.items():
@@ -97,13 +104,28 @@ def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool) -
         raise _refusal(gate.text, "no example of this run is in that slice")
 
 
+def _check_threshold(gate: Gate, bound: Bound, low: float, high: float) -> None:
+    is_share = low >= -1 and high <= 1
+    if bound.in_percent and not is_share:
+        raise _refusal(gate.text, f"{gate.metric} runs from {low:g} to {high:g}, so write its number without %")
+    subject = gate.metric
+    if gate.paired:
+        subject, low, high = f"a change in {gate.metric}", low - high, high - low
+    if low - TOLERANCE <= bound.threshold <= high + TOLERANCE:
+        return
+    cause = f"{subject} runs from {low:g} to {high:g}, so this gate would always pass or always fail."
+    if is_share and not bound.in_percent and low <= (share := bound.threshold / 100) <= high:
+        cause += f" Did you mean {share:.12g} or {bound.threshold:.12g}%?"
+    raise _refusal(gate.text, cause)
+
+
 def _threshold(text: str, number: str) -> float:
     try:
-        threshold = float(number.replace("−", "-"))
+        threshold = float(number.replace("−", "-").removesuffix("%")) / (100 if number.endswith("%") else 1)
     except ValueError:
         threshold = math.nan
     if not math.isfinite(threshold):
-        raise _refusal(text, f"{number!r} is not a number such as 0.9")
+        raise _refusal(text, f"{number!r} is not a number such as 0.9 or 90%")
     return threshold
 
 

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from cutscore.judging.evidence import Evidence
 from cutscore.judging.gates import Bound, Gate
-from cutscore.judging.measures import Measure, Rows
+from cutscore.judging.measures import Rows
 from cutscore.judging.summary import GateResult
 from cutscore.metrics.intervals import Estimate
 from cutscore.metrics.significance import holm
-from cutscore.runs.records import PlannedBenchmark
 
 _ALPHA = 0.05
 _END_NAMES = {
@@ -19,15 +19,6 @@ _END_NAMES = {
     "low": "the lower end of the 95% interval of ",
     "high": "the upper end of the 95% interval of ",
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    benchmark: PlannedBenchmark
-    measures: Mapping[str, Measure]
-    baseline: Mapping[str, Measure] | None
-    gap: str | None
-    """Why the results do not stand for the whole plan."""
 
 
 def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence]) -> list[GateResult]:
@@ -44,25 +35,23 @@ def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence]) -> list[Gate
 
 def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
     if evidence is None:
-        return _closed(gate, f"no case of {gate.benchmark} ran: --lf, a skip or an error kept it from being collected")
+        causes = "its test file was renamed or not collected, or --lf, a skip or an error left it out"
+        return _closed(gate, f"no case of {gate.benchmark} ran: {causes}")
     if evidence.gap:
         return _closed(gate, evidence.gap)
     rows = np.flatnonzero([gate.covers(example) for example in evidence.benchmark.examples])
     wants_more = gate.bound is None or gate.bound.is_floor
-    measure = evidence.measures[gate.metric].counting_failures(at_low_end=wants_more)
-    failures = int(measure.failed[rows].sum())
     if gate.paired:
-        assert evidence.baseline
-        before = evidence.baseline[gate.metric].counting_failures(at_low_end=not wants_more)
-        failures += int(before.failed[rows].sum())
-        estimate = measure.change(before, rows)
+        measure, before = evidence.pair(gate.metric, wants_more=wants_more)
+        estimate, failures = measure.change(before, rows), int((measure.failed + before.failed)[rows].sum())
     else:
-        estimate = measure.estimate(rows)
+        measure = evidence.measures[gate.metric].counting_failures(at_low_end=wants_more)
+        estimate, failures = measure.estimate(rows), int(measure.failed[rows].sum())
     if estimate is None:
         return _closed(gate, f"{gate.metric} applies to none of these cases" + " in both runs" * gate.paired)
     if not math.isfinite(estimate.value):
         return _closed(gate, f"{gate.metric} is not finite")
-    result = _compare(gate, gate.bound, estimate) if gate.bound else _test_drop(gate, estimate, measure, before, rows)
+    result = _compare(gate, gate.bound, estimate) if gate.bound else _test_drop(gate, estimate, evidence, rows)
     if failures:
         return replace(result, reason=f"{result.reason}; failed requests ({failures}) count at their worst")
     return result
@@ -83,13 +72,18 @@ def _compare(gate: Gate, bound: Bound, estimate: Estimate) -> GateResult:
     return GateResult(gate=gate.text, value=value, passed=passed, reason=reason)
 
 
-def _test_drop(gate: Gate, change: Estimate, measure: Measure, before: Measure, rows: Rows) -> GateResult:
+def _test_drop(gate: Gate, change: Estimate, evidence: Evidence, rows: Rows) -> GateResult:
     """`decide` gives the verdict, once it has every p-value."""
+    measure, before = evidence.matched.pair(gate.metric)
+    if not len(rows := measure.shared_rows(before, rows)):
+        return _closed(gate, f"{gate.metric} applies to none of the rollouts that both runs have")
     p_value = measure.drop_p_value(before, rows)
     if not math.isfinite(p_value):
         return _closed(gate, f"{gate.metric} is not finite")
     reason = f"the change is {change.value:+.4f} ({change.low:+.4f} to {change.high:+.4f}) on {change.n} examples"
-    clusters = len(np.unique(measure.clusters[measure.shared_rows(before, rows)]))
+    if evidence.matched is not evidence:
+        reason += "; the test takes only each example's first rollouts, as many as both runs have"
+    clusters = len(np.unique(measure.clusters[rows]))
     if 0.5**clusters > _ALPHA:
         reason += f"; {clusters} independent examples are too few to show any drop"
     return GateResult(gate=gate.text, value=change.value, passed=False, reason=reason, p_value=p_value)

@@ -22,10 +22,11 @@ class Policy:
     """Per million prompt and completion tokens."""
 
     def unwatched(self, plan: Plan) -> list[str]:
-        """The benchmarks whose default `reward.no_drop` gave way to paired gates on a slice or on another metric."""
+        """The benchmarks whose default `reward.no_drop` gave way to paired gates that let the whole reward fall."""
         paired = [gate for gate in self.gates if gate.paired]
         gated = {gate.benchmark for gate in paired}
-        watched = {gate.benchmark for gate in paired if gate.metric == "reward" and not gate.slice}
+        floors = [gate for gate in paired if gate.bound is None or gate.bound.is_floor]
+        watched = {gate.benchmark for gate in floors if gate.metric == "reward" and not gate.slice}
         return [name for name in plan.benchmarks if self.baseline and name in gated - watched]
 
 

@@ -24,7 +24,18 @@ class Totals:
     completion_tokens: int
     retries: int
     cost: float | None
-    """In the currency of `--eval-price`."""
+    """At `--eval-price`, or else as the provider reports it. None where a response's cost is unknown."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Uncounted:
+    """What may have been paid for, and is missing from the totals."""
+
+    responses: int
+    """Those that came with no usage, or with no cost where the provider's costs are what counts."""
+    timeouts: int
+    known_cost: float | None
+    """A floor under the bill. None with no price and no cost from the provider."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -84,6 +95,13 @@ class Summary:
     shard: str | None
     baseline: BaselineSummary | None
     usage: Totals
+    uncounted: Uncounted
+    reused: int
+    """Responses that an earlier attempt or run had asked for."""
+    mixed: bool
+    """Whether some of those came from before the function's file or the server's address changed."""
+    tolerated: int
+    """Failed requests, if they are within `--eval-max-errors`."""
     benchmarks: Mapping[str, BenchmarkSummary]
     gates: Sequence[GateResult]
     not_applied: Sequence[str]

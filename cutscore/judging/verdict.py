@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from cutscore.judging.gating import Evidence, decide
-from cutscore.judging.measures import Measure, Rows, measures_of, slices_of
+from cutscore.judging.evidence import Evidence
+from cutscore.judging.gates import parse_gate
+from cutscore.judging.gating import decide
+from cutscore.judging.measures import Measure, Rows, slices_of
 from cutscore.judging.policy import Policy
-from cutscore.judging.summary import BaselineSummary, BenchmarkSummary, Estimates, Figures, Summary, Totals
+from cutscore.judging.summary import BaselineSummary, BenchmarkSummary, Estimates, Figures, Summary, Totals, Uncounted
 from cutscore.metrics.intervals import Estimate
 from cutscore.runs.matching import changed_examples, count_examples
 from cutscore.runs.records import ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
+from cutscore.runs.spending import Price, Spending
 
 
 def judge(run: Run, policy: Policy) -> Summary:
@@ -20,29 +23,40 @@ def judge(run: Run, policy: Policy) -> Summary:
     results = {name: list(run.results_of(name)) for name in plan.benchmarks}
     everything = [result for some in results.values() for result in some]
     errors = Counter(result.error_kind for result in everything if result.error is not None)
+    too_many_errors = errors["request"] > policy.max_errors
+    spent = {name: run.spending(name) for name in plan.benchmarks}
     evidence, benchmarks = {}, {}
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
         evidence[name] = Evidence(
             benchmark=benchmark,
-            measures=measures_of(benchmark, results[name]),
-            baseline=measures_of(benchmark, policy.baseline.results_of(name)) if policy.baseline else None,
-            gap=_gap(results[name], cases, too_many_errors=errors["request"] > policy.max_errors),
+            results=results[name],
+            earlier=list(policy.baseline.results_of(name)) if policy.baseline else None,
+            gap=_gap(results[name], cases, too_many_errors=too_many_errors),
         )
-        benchmarks[name] = _summarize(evidence[name], results[name], cases, policy)
+        benchmarks[name] = _summarize(evidence[name], cases, _totals(spent[name], policy.price))
     gates = [] if plan.shard else decide(policy.gates, evidence)
     problems = [*run.faults, *_problems(errors, sum(result.failed for result in everything), policy)]
+    warnings = [*plan.warnings, *policy.warnings, *_warnings(everything)]
+    if not plan.shard:
+        problems += [] if too_many_errors else _unscored(results)
+        warnings = [*_ungated_drops(policy.unwatched(plan), evidence), *warnings]
+    spending = sum(spent.values(), Spending())
     return Summary(
         model=plan.model,
         complete=not run.faults and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
         passed=None if plan.shard else not problems and all(gate.passed for gate in gates),
         problems=problems,
-        warnings=[*plan.warnings, *policy.warnings, *_warnings(everything)],
+        warnings=warnings,
         sampling=plan.sampling,
         rollouts=plan.rollouts,
         shard=str(plan.shard) if plan.shard else None,
         baseline=_describe_baseline(plan, policy.baseline.plan) if policy.baseline else None,
-        usage=_totals(everything, policy),
+        usage=_totals(spending, policy.price),
+        uncounted=_uncounted(spending, policy.price),
+        reused=plan.reused,
+        mixed=plan.mixed,
+        tolerated=0 if too_many_errors else errors["request"],
         benchmarks=benchmarks,
         gates=gates,
         not_applied=list(policy.not_applied),
@@ -70,13 +84,25 @@ def _problems(errors: Counter[ErrorKind | None], failed: int, policy: Policy) ->
         yield f"cases whose test failed: {failed}"
 
 
+def _unscored(results: Mapping[str, Sequence[Result]]) -> Iterator[str]:
+    for name, some in results.items():
+        if some and all(result.error_kind == "request" for result in some):
+            yield f"{name} has no scored case: every request failed"
+
+
+def _ungated_drops(names: Sequence[str], evidence: Mapping[str, Evidence]) -> Iterator[str]:
+    for result in decide([parse_gate(f"{name}.reward.no_drop") for name in names], evidence):
+        if result.p_value is not None and not result.passed:
+            yield f"{result.gate} is not among the gates, and would fail: {result.reason}"
+
+
 def _warnings(results: Sequence[Result]) -> Iterator[str]:
     for (benchmark, warning), count in Counter((r.benchmark, r.warning) for r in results if r.warning).items():
         yield f"{benchmark}: in {count} of its cases {warning}"
 
 
-def _summarize(evidence: Evidence, results: Sequence[Result], cases: int, policy: Policy) -> BenchmarkSummary:
-    benchmark, before = evidence.benchmark, evidence.baseline
+def _summarize(evidence: Evidence, cases: int, usage: Totals) -> BenchmarkSummary:
+    benchmark, results, before = evidence.benchmark, evidence.results, evidence.baseline
     scored = [result for result in results if result.error is None]
     own = _figures(benchmark, evidence.measures, lambda _, measure, rows: measure.estimate(rows))
     baseline = delta = None
@@ -95,7 +121,7 @@ def _summarize(evidence: Evidence, results: Sequence[Result], cases: int, policy
         truncated=sum(result.truncated for result in scored),
         unparsed=sum(result.unparsed for result in scored),
         failed=sum(result.failed for result in scored),
-        usage=_totals(results, policy),
+        usage=usage,
         metrics=own.metrics,
         slices=own.slices,
         baseline=baseline,
@@ -119,14 +145,22 @@ def _figures(
     )
 
 
-def _totals(results: Sequence[Result], policy: Policy) -> Totals:
-    prompt = sum(result.usage.prompt_tokens for result in results if result.usage)
-    completion = sum(result.usage.completion_tokens for result in results if result.usage)
+def _totals(spending: Spending, price: Price | None) -> Totals:
+    cost = spending.cost(price)
     return Totals(
-        prompt_tokens=prompt,
-        completion_tokens=completion,
-        retries=sum(result.retries for result in results),
-        cost=(prompt * policy.price[0] + completion * policy.price[1]) / 1e6 if policy.price else None,
+        prompt_tokens=spending.prompt_tokens,
+        completion_tokens=spending.completion_tokens,
+        retries=spending.retries,
+        cost=None if spending.timeouts and not cost else cost,
+    )
+
+
+def _uncounted(spending: Spending, price: Price | None) -> Uncounted:
+    by_provider = not price and spending.with_cost
+    return Uncounted(
+        responses=spending.without_cost if by_provider else spending.without_usage,
+        timeouts=spending.timeouts,
+        known_cost=spending.known_cost(price) if price or by_provider else None,
     )
 
 

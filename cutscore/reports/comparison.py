@@ -42,7 +42,7 @@ class _Compared:
 def comparison_lines(runs: LabelledRuns) -> list[Line]:
     lines = [Line("runs", "heading")]
     for number, (label, summary, _) in enumerate(runs, 1):
-        lines += paragraph(f"  #{number} ", f"{label}: {summary.model}; {wording.usage(summary.usage)}")
+        lines += paragraph(f"  #{number} ", f"{label}: {summary.model}; {wording.usage(summary)}")
     for name in benchmark_names(runs):
         lines += [Line(""), *_benchmark_lines(_compared(name, runs), runs)]
     found = [line for text in differences(runs) for line in paragraph("  - ", text, "warning")]

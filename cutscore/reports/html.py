@@ -75,7 +75,7 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Model", summary.model
     yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
     yield "Rollouts", f"{summary.rollouts} for each example"
-    yield "Usage", wording.usage(summary.usage)
+    yield "Usage", wording.usage(summary)
     for name, benchmark in summary.benchmarks.items():
         yield f"{name} arguments", ", ".join(wording.settings(benchmark.args)) or "none"
         yield f"{name} signature", benchmark.signature

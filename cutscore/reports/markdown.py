@@ -15,7 +15,7 @@ from cutscore.reports.ranking import RankedCase, ranked_cases
 from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
 from cutscore.runs.run import Run
 
-_MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️"}
+_MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
 _MOST_CASES = 8
 _CASE_TEXT_LIMIT = 400
 
@@ -73,7 +73,7 @@ def _remarks(summary: Summary) -> list[str]:
         remarks.append(f"- Sampling: {code(', '.join(sampling), 400)}")
     if summary.rollouts > 1:
         remarks.append(f"- Rollouts: {summary.rollouts} for each example; n counts examples")
-    return [*remarks, f"- Usage: {wording.usage(summary.usage)}"]
+    return [*remarks, f"- Usage: {wording.usage(summary)}"]
 
 
 def _details(name: str, benchmark: BenchmarkSummary) -> str:

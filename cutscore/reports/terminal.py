@@ -76,7 +76,7 @@ def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
 def _circumstances(summary: Summary) -> Iterator[Line]:
     rollouts = [f"{summary.rollouts} rollouts"] if summary.rollouts > 1 else []
     yield from listing("model:    ", [summary.model, *wording.settings(summary.sampling), *rollouts])
-    yield from paragraph("usage:    ", wording.usage(summary.usage))
+    yield from paragraph("usage:    ", wording.usage(summary))
     if summary.baseline:
         yield from paragraph("baseline: ", summary.baseline.model)
         for difference in summary.baseline.differences:

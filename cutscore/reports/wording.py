@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, Literal
 
 from cutscore.core.escaping import one_line
-from cutscore.judging.summary import BenchmarkSummary, Summary, Totals
+from cutscore.judging.summary import BenchmarkSummary, Summary
 from cutscore.metrics.intervals import Estimate
 
 Tone = Literal["plain", "heading", "good", "bad", "warning"]
@@ -42,10 +42,24 @@ def verdict(summary: Summary) -> Verdict:
         reasons.append(f"the run has {counted(len(summary.problems), 'problem')}")
     if not summary.complete:
         reasons.append("it is incomplete" if summary.problems else "the run is incomplete")
-    reason = "; ".join(reasons)
+    reason = "; ".join([*reasons, *_reservations(summary)])
     if summary.passed is None:
         return Verdict("No verdict", reason, "bad" if summary.problems else "warning")
-    return Verdict("Passed", reason, "good") if summary.passed else Verdict("Failed", reason, "bad")
+    if not summary.passed:
+        return Verdict("Failed", reason, "bad")
+    return Verdict("Passed", reason, "good") if gates else Verdict("Scored", reason, "plain")
+
+
+def _reservations(summary: Summary) -> Iterator[str]:
+    """What the verdict leaves out, or takes from elsewhere."""
+    if summary.not_applied:
+        yield f"{counted(len(summary.not_applied), 'gate')} not applied"
+    if summary.tolerated:
+        yield f"{counted(summary.tolerated, 'failed request')} tolerated"
+    if summary.reused:
+        yield f"{counted(summary.reused, 'response')} reused"
+    if summary.mixed:
+        yield "the run is mixed: some responses came from before the function's file or the server's address changed"
 
 
 def warnings(summary: Summary) -> list[str]:
@@ -88,14 +102,30 @@ def counts(benchmark: BenchmarkSummary) -> str:
     return ", ".join(parts)
 
 
-def usage(totals: Totals) -> str:
+def usage(summary: Summary) -> str:
+    totals, uncounted = summary.usage, summary.uncounted
+    tokens = totals.prompt_tokens or totals.completion_tokens
     parts = [f"{totals.prompt_tokens:,} prompt and {totals.completion_tokens:,} completion tokens"]
-    if not totals.prompt_tokens and not totals.completion_tokens:
+    if not tokens:
         parts = ["no tokens reported"]
     parts.append("1 retry" if totals.retries == 1 else f"{totals.retries:,} retries")
     if totals.cost is not None:
-        parts.append(f"cost {totals.cost:,.{2 if totals.cost >= 1 else 4}f}")
+        parts.append(f"cost {_money(totals.cost)}")
+    elif uncounted.known_cost is not None:
+        parts.append("cost unknown" + (f" (at least {_money(uncounted.known_cost)})" if uncounted.known_cost else ""))
+    if uncounted.responses and tokens:
+        parts.append(f"{counted(uncounted.responses, 'response')} of unknown cost")
+    if uncounted.timeouts:
+        parts.append(f"{counted(uncounted.timeouts, 'timed-out attempt')} of unknown cost")
     return ", ".join(parts)
+
+
+def _money(amount: float) -> str:
+    """With enough decimals that something never reads as nothing."""
+    digits = 2 if amount >= 1 else 4
+    while amount and not round(amount, digits):
+        digits += 1
+    return f"{amount:,.{digits}f}"
 
 
 def settings(values: Mapping[str, Any]) -> list[str]:

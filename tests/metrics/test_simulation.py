@@ -9,9 +9,9 @@ from scripts import simulate_statistics as simulation
 TRIALS = 300
 
 
-def at_most(rate):
+def at_most(rate, trials=TRIALS):
     """The rate, plus three standard errors of the simulation."""
-    return rate + 3 * math.sqrt(rate * (1 - rate) / TRIALS)
+    return rate + 3 * math.sqrt(rate * (1 - rate) / trials)
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,11 @@ def test_no_drop_seldom_fails_an_unchanged_model_on_one_benchmark_or_four():
 
 def test_no_drop_catches_most_drops_of_five_points_in_300_examples():
     assert simulation.power(noise=0.05, drop=0.05, n=300, trials=TRIALS) >= 0.8
+
+
+@pytest.mark.parametrize(("before", "after"), simulation.UNEQUAL_ROLLOUTS)
+@pytest.mark.parametrize("name", simulation.UNEQUAL_MODELS)
+def test_unequal_rollouts_seldom_show_a_change_that_is_not_there(name, before, after):
+    alarms, lows, highs = simulation.unequal_rollouts(name, before, after, trials=60)
+    assert alarms <= at_most(0.05, 60)
+    assert max(lows, highs) <= at_most(0.025, 60)

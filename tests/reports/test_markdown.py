@@ -54,7 +54,7 @@ def test_ordinary_sentences_stay_prose():
 
 def test_a_real_regression(regressed):
     report = regressed.read("report.md")
-    assert report.startswith("## ❌ Failed: `candidate`\n\n1 of 2 gates failed.\n")
+    assert report.startswith("## ❌ Failed: `candidate`\n\n1 of 2 gates failed; 2 failed requests tolerated.\n")
     assert report.index("failed** | `verbatim-copy.reward.no_drop`") < report.index(
         "passed | `verbatim-copy.reward >= 0.5`"
     )

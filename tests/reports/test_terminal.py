@@ -31,7 +31,7 @@ def test_the_whole_summary_of_a_small_run(tmp_path):
         "",
         f"PASS  task.reward >= 0.9: {summary.gates[0].reason}",
         "----  fox.reward >= 0.5: not applied; its benchmark was not selected",
-        "PASSED: 1 of 1 gate passed",
+        "PASSED: 1 of 1 gate passed; 1 gate not applied",
     ]
 
 
@@ -42,7 +42,7 @@ def test_a_real_regression(regressed, earlier):
     assert figures[:2] + figures[5:8] == ["verbatim-copy", "0.816", "38", "1.000", "-0.184"]
     assert Line("  cases:   38 of 40 scored, 2 errors, 1 truncated, 1 unparsed", "warning") in lines
     assert [line.tone for line in lines if "2 request errors like" in line.text] == ["bad"]
-    assert lines[-1] == Line("FAILED: 1 of 2 gates failed", "bad")
+    assert lines[-1] == Line("FAILED: 1 of 2 gates failed; 2 failed requests tolerated", "bad")
     assert max(len(line.text) for line in lines) <= 100
     assert lines[-1].text in regressed.output
 

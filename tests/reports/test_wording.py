@@ -27,7 +27,7 @@ def test_a_number_is_never_rounded_to_perfect_or_to_nothing(value, plain, signed
     ("gates", "changes", "expected"),
     [
         (["task.reward >= 0.5"], {}, ("Passed", "1 of 1 gate passed", "good")),
-        ([], {}, ("Passed", "no gate applied, so the scores were not judged", "good")),
+        ([], {}, ("Scored", "no gate applied, so the scores were not judged", "plain")),
         (["task.reward >= 0.5", "task.reward > 0.5"], {}, ("Failed", "1 of 2 gates failed", "bad")),
         (
             ["task.reward >= 0.5"],
