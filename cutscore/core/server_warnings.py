@@ -2,6 +2,8 @@
 
 import re
 
+from cutscore.core.escaping import one_line
+from cutscore.core.finish_reasons import ending_of
 from cutscore.core.messages import images_in, parts_of
 from cutscore.core.types import Example, Usage
 
@@ -13,8 +15,21 @@ _FEWEST_IMAGE_TOKENS = 48
 
 
 def server_warning(example: Example, usage: Usage | None, finish_reason: str | None) -> str | None:
-    if finish_reason == "content_filter":
+    warnings = (_ending_warning(usage, finish_reason), _prompt_warning(example, usage))
+    return "; ".join(filter(None, warnings)) or None
+
+
+def _ending_warning(usage: Usage | None, reason: str | None) -> str | None:
+    if not reason:  # a Python function gives neither a reason nor usage
+        return "there is no finish reason, so the response may be unfinished" if usage else None
+    if ending_of(reason) == "filtered":
         return "the server's content filter ended the response, which is scored as it came"
+    if ending_of(reason) is None:
+        return f"the finish reason is the unknown '{one_line(reason, 60)}', and the response is scored as it came"
+    return None
+
+
+def _prompt_warning(example: Example, usage: Usage | None) -> str | None:
     if usage is None or not usage.prompt_tokens:
         return None
     text = " ".join(p.get("text", "") for message in example.messages for p in parts_of(message) if isinstance(p, dict))

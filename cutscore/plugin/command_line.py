@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -38,7 +40,8 @@ def resume_command(config: pytest.Config, folder: str) -> str:
     end = words.index("--") if "--" in words else len(words)
     added = [] if config.getoption("eval_out") else [f"--eval-out={folder}"]
     added += [] if "--eval-resume" in words else ["--eval-resume"]
-    return shlex.join([*words[:end], *added, *words[end:]])
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([*words[:end], *added, *words[end:]])
 
 
 def _hide_header(header: str) -> str:

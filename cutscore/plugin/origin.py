@@ -6,11 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from cutscore.core.errors import InputError
-from cutscore.fixtures.address import Address, find_address
+from cutscore.fixtures.address import Address, find_address, key_in
 from cutscore.fixtures.function import FunctionModel, import_function
 from cutscore.fixtures.model import Model
+from cutscore.fixtures.open_files import make_room
+from cutscore.fixtures.redaction import RedactedModel, Secrets
 from cutscore.fixtures.responders import ModelResponder, Responder, SavedResponder
-from cutscore.fixtures.retrying import Retrier
+from cutscore.fixtures.retrying import FirstAnswers, Retrier
 from cutscore.plugin.settings import Settings
 from cutscore.runs.records import Plan
 from cutscore.runs.run import read_plan
@@ -59,29 +61,45 @@ class ModelOrigin:
         self.concurrency = settings.concurrency
 
     def check(self, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> Sequence[str]:
-        settings = self._settings
-        if self._kind == "python":
-            self._function, source = import_function(self._spec, self._root)
-            self.fingerprint = _digest(source)
-            return ["sampling options do not reach a python: function"] if self.sampling else []
+        settings, warnings = self._settings, []
         if self._kind == "local":
             from cutscore.fixtures.embedded.server import check_spec
 
             check_spec(self._spec)
+            return []
+        if self._kind == "python":
+            try:
+                self._function, source = import_function(self._spec, self._root)
+            except InputError as error:
+                raise InputError(self._secrets().out_of_error(str(error))) from None
+            self.fingerprint = _digest(source)
+            warnings += ["sampling options do not reach a python: function"] if self.sampling else []
         else:
             self._address = find_address(settings.base_url, settings.api_key_var, settings.header)
             self.fingerprint = _digest(self._address.url.encode())
-        return []
+        self.concurrency = make_room(settings.concurrency)
+        if self.concurrency < settings.concurrency:
+            warnings.append(
+                f"the concurrency was lowered from {settings.concurrency} to {self.concurrency}, "
+                "to fit the limit on open files (ulimit -n)"
+            )
+        return warnings
 
     def open(
         self, cleanup: ExitStack, read_image: Callable[[int], bytes], on_retry: Callable[[str], None]
     ) -> Responder:
-        model = self._open_model(cleanup)
+        model = RedactedModel(self._open_model(cleanup), self._secrets())
         retries = 0 if self._kind == "python" else self._settings.retries
         retrier = Retrier(
             model, concurrency=self.concurrency, timeout=self._settings.timeout, retries=retries, on_retry=on_retry
         )
-        return ModelResponder(model, retrier, read_image)
+        first_answers = FirstAnswers(self._settings.max_errors, resumed=self._settings.resume)
+        return ModelResponder(model, retrier, first_answers, read_image)
+
+    def _secrets(self) -> Secrets:
+        if self._kind == "python":
+            return Secrets(key_in(self._settings.api_key_var))
+        return Secrets(self._address.key, self._address.fields)
 
     def _open_model(self, cleanup: ExitStack) -> Model:
         if self._kind == "python":
