@@ -109,6 +109,12 @@ def test_perfect_recall_of_a_rare_class_is_as_uncertain_as_its_few_examples():
     assert ends(set_interval(rows, range(200), recall, UNIT)) == pytest.approx((0.025 ** (1 / 5), 1), abs=0.02)
 
 
+def test_a_ratio_allows_for_a_page_far_worse_than_any_that_was_seen():
+    estimate = set_interval([[1, 100]] * 50, range(50), Formula("edits / characters", ()), (0, 1))
+    unseen_share = stats.beta.ppf(0.975, 1, 50)
+    assert estimate.high == pytest.approx(0.01 + 0.99 * unseen_share, abs=0.01)
+
+
 def test_a_change_in_a_set_metric_is_paired():
     rows = ratio_rows(100, 200)
     same = set_change_interval(rows, rows, range(200), RATIO, UNIT)
