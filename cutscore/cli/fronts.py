@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from cutscore.cli.ini_files import ini_options
 from cutscore.core.errors import InputError
 from cutscore.plugin.options import NAMED_FLAG, OPTIONS, PREFIX
 
@@ -64,6 +65,7 @@ def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[st
             "--pyargs",
             "cutscore.plugin.named",
             *_IDLE_PLUGINS,
+            *ini_options(args.benchmarks, pytest_args),
             *([] if distributes else ["-n0"]),  # whatever the ini's addopts say
             *(f"{NAMED_FLAG}={name}" for name in args.benchmarks),
             *(f"--eval-arg={argument_text(*item)}" for item in benchmark_arguments(args).items()),

@@ -1,16 +1,18 @@
 """The command's grammar, and what each verb calls."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
+import pytest
+
 from cutscore.cli import fronts
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
+from cutscore.plugin.exit_code import drop_unread_output
 
 _USAGE_ERROR = 4
 _INTERRUPTED = 2
@@ -27,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(_parse(words[:end]), words, words[end + 1 :])
     except BrokenPipeError:  # as under `cutscore export ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except (InputError, OSError) as error:
+        drop_unread_output()
+        return 1 if words[0] in ("run", "report", "merge") else 0
+    except (InputError, OSError, pytest.UsageError) as error:
         print(printable(f"ERROR: {error}"), file=sys.stderr)
         return _USAGE_ERROR
     except KeyboardInterrupt:

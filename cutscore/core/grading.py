@@ -8,6 +8,7 @@ from os.path import commonprefix
 
 from cutscore.core.errors import suggest
 from cutscore.core.escaping import one_line
+from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.types import Example, Metric, Response, Score
 
 TOLERANCE = 1e-9
@@ -36,7 +37,7 @@ class Grade:
     def explain(self) -> str:
         """The reward, and where the answer first departs from the target."""
         lines = [f"reward {self.reward:.10g}" + ("" if self.passed else f" is below the minimum {self.minimum:.10g}")]
-        if self.response.finish_reason == "length":
+        if is_cut_off(self.response.finish_reason):
             lines.append("the response was cut off at the token limit")
         target, answer = self.example.target, self.score.answer
         if answer is None:

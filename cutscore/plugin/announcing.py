@@ -12,6 +12,7 @@ import pytest
 
 from cutscore.core.escaping import printable
 from cutscore.judging.summary import Summary
+from cutscore.plugin.exit_code import ACCEPTABLE
 from cutscore.plugin.private import remembered_failures
 from cutscore.reports.files import write_reports
 from cutscore.reports.terminal import terminal_lines
@@ -37,6 +38,7 @@ def saved(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Sum
 
 
 def announce(session: pytest.Session, summary: Summary, *, fatal: bool = False) -> None:
+    session.config.stash[ACCEPTABLE] = summary.passed is not False and not summary.problems
     # Failed cases already speak for most problems. This is for the rest, so that the exit code never says less.
     unspoken = bool(summary.problems) and (fatal or not session.testsfailed)
     session.testscollected += unspoken + len(summary.gates)
@@ -68,7 +70,7 @@ def emit_test(
         report = pytest.TestReport(
             nodeid,
             location,
-            {},
+            {"cutscore": 1},
             outcome if decides else "passed",
             detail if decides else None,
             phase,

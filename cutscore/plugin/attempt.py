@@ -8,14 +8,14 @@ from typing import Any
 import pytest
 
 from cutscore.core.escaping import one_line, printable
-from cutscore.core.grading import Grade, checked_score
+from cutscore.core.grading import Grade
 from cutscore.core.messages import transcript_of
 from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
 from cutscore.fixtures.fetcher import Delivery
 from cutscore.plugin.cases import Case
 from cutscore.runs.codec import decode
-from cutscore.runs.records import ErrorKind, Reply, Result, Transcript
+from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields
 
 STOPPED = "cutscore stopped the run"
 _MOST_PROMPT_CHARACTERS = 50_000
@@ -75,14 +75,12 @@ class Attempt:
         )
 
     def grade(self, example: Example, response: Response) -> Grade:
-        loaded = self._case.loaded
         try:
             if self.graded:
                 raise ValueError("eval_grade was called twice, and a case has one score")
             if example.id != self.example.id:
                 raise ValueError(f"eval_grade was given the example {example.id!r}, which is not this case's")
-            score = loaded.benchmark.score(example, response.text)
-            score = checked_score(score, loaded.planned.metrics, loaded.planned.classes, loaded.counts)
+            score = self._case.loaded.score(example, response.text)
         except Exception as error:
             details = "".join(traceback.format_exception(error)).rstrip()
             self._error = "scorer", f"{type(error).__name__}: {one_line(str(error), 300)}\n{details}"
@@ -104,14 +102,9 @@ class Attempt:
             return Result(**common, error_kind=error[0], error=error[1])
         if not self.graded:
             return None
-        score = self.graded.score
         return Result(
             **common,
-            reward=score.reward,
-            metrics=score.metrics,
-            labels=score.labels,
-            counts=score.counts,
-            unparsed=score.answer is None,
+            **score_fields(self.graded.score),
             failed=self._failure is not None,
             warning=server_warning(self.example, reply.usage, reply.finish_reason) if reply else None,
         )

@@ -40,8 +40,12 @@ class Collection:
     """In the order in which their tests run."""
     other_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
     seed_origins: Mapping[str, str] = field(default_factory=dict)
-    collected: Sequence[str] = ()
-    """The names of all benchmarks met, selected or not."""
+    collected: Mapping[str, str] = field(default_factory=dict)
+    """The test of each benchmark that was met, selected or not."""
+    stage_starts: Sequence[int] = ()
+    """The positions at which the user's fixtures change."""
+    fixtures: Mapping[str, str] = field(default_factory=dict)
+    """The scope of each fixture of the user's."""
     hides_benchmarks: bool = False
     """Whether something other than the user's choice may have kept a benchmark out."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,25 @@ from cutscore.core.errors import InputError
 from cutscore.core.escaping import one_line
 from cutscore.core.images import Image
 from cutscore.core.messages import images_in, replace_images
-from cutscore.core.types import Example
+from cutscore.core.types import Example, Score
 from cutscore.fixtures.requests import Request, image_reference
 from cutscore.plugin.cases import PARAMETER, Case, Collection, Placeholder, parameter_of
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.plugin.recipe import Recipe
+from cutscore.plugin.stages import own_fixtures, respond_last, stages_of
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
+from cutscore.runs.records import CaseKey
 
 _LONGEST_ID = 80
 _DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
 
 
 class Collector:
-    def __init__(self, config: pytest.Config, recipe: Recipe) -> None:
-        self._config, self._recipe = config, recipe
+    def __init__(self, config: pytest.Config, recipe: Recipe, *, alone: bool) -> None:
+        self._config, self._recipe, self._alone = config, recipe, alone
+        self._examples: dict[tuple[str, str], Example] = {}
+        self.stages: dict[pytest.Item, int] = {}
+        """Empty where all cases are of one stage."""
         self._loaded: dict[str, LoadedBenchmark] = {}
         self._owners: dict[str, str] = {}
         self._first_error: str | None = None
@@ -50,6 +56,7 @@ class Collector:
         parameters = [value for args, kwargs in specs for value in self._expand(metafunc, args, dict(kwargs), named)]
         if PARAMETER not in metafunc.fixturenames:
             metafunc.fixturenames.append(PARAMETER)
+        respond_last(metafunc)
         ids = [self._id(value, with_name=named or len(specs) > 1) for value in parameters]
         metafunc.parametrize(PARAMETER, parameters, ids=ids, indirect=True)
 
@@ -69,9 +76,21 @@ class Collector:
             for item in items:
                 if not parameter_of(item) and item.get_closest_marker("cutscore"):
                     raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
+            if any(stages := list(stages_of(items, alone=self._alone))):
+                self.stages = dict(zip(items, stages, strict=True))
             return self._describe([(item, value) for item in items if (value := parameter_of(item))])
         except InputError as error:
             return Collection(error=str(error))
+
+    def score(self, responses: Sequence[tuple[CaseKey, str]]) -> list[Score]:
+        """For a baseline from before a correction to the scoring."""
+        scores = []
+        for key, text in responses:
+            try:
+                scores.append(self._loaded[key.benchmark].score(self._examples[key.benchmark, key.id], text))
+            except Exception as error:
+                raise InputError(f"the scorer failed on {key} ({one_line(repr(error), 300)})") from None
+        return scores
 
     def _expand(
         self, metafunc: pytest.Metafunc, args: Sequence[Any], kwargs: dict[str, Any], named: bool
@@ -108,6 +127,8 @@ class Collector:
 
     def _cases(self, loaded: LoadedBenchmark, examples: Sequence[Example]) -> Iterator[Case]:
         by_id = {example.id: example for example in examples}
+        if self._recipe.rescores_baseline:
+            self._examples |= {(loaded.planned.name, example.id): example for example in examples}
         for key in loaded.planned.cases(self._recipe.rollouts, self._recipe.shard):
             yield Case(loaded=loaded, example=by_id[key.id], key=key)
 
@@ -130,12 +151,16 @@ class Collector:
         if chosen:
             kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
             self._recipe.check_arguments(kinds, self._owners, self._config.rootpath)
+        cases = [(item, value) for item, value in selected if isinstance(value, Case)]
+        stages = [self.stages.get(item) for item, _ in cases]
         return Collection(
             benchmarks={name: loaded.planned for name, loaded in chosen.items()},
-            requests=self._requests([(item, value) for item, value in selected if isinstance(value, Case)]),
+            requests=self._requests(cases),
+            stage_starts=[at for at, (before, stage) in enumerate(pairwise(stages), 1) if stage != before],
+            fixtures=own_fixtures([item for item, _ in cases]),
             other_ids={name: loaded.other_ids for name, loaded in chosen.items()},
             seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
-            collected=list(self._owners),
+            collected=self._owners,
             hides_benchmarks=self._skipped_a_file or self._reruns_failures(),
         )
 

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,19 +15,23 @@ from cutscore.fixtures.fetcher import Fetcher
 from cutscore.judging.policy import Policy
 from cutscore.plugin.cases import Collection
 from cutscore.plugin.command_line import resume_command
+from cutscore.plugin.exit_code import ACCEPTABLE, outlive_reader
 from cutscore.plugin.origin import find_origin
 from cutscore.plugin.progress import Progress
 from cutscore.plugin.recipe import SEEDS_CACHE_KEY
 from cutscore.plugin.rules import Rules
 from cutscore.plugin.running import REPORT_ATTRIBUTE, FinishedCase
+from cutscore.plugin.selection import Selection
 from cutscore.plugin.settings import Settings
 from cutscore.plugin.signals import sigterm_as_interrupt, uninterrupted
 from cutscore.plugin.warming import VERDICT_MODULES, preload
+from cutscore.runs.baselines import Scorer, digest_of, rescore, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
-from cutscore.runs.records import CaseKey, Plan
-from cutscore.runs.resuming import resumable_cases
-from cutscore.runs.run import PLAN_FILE
+from cutscore.runs.records import SCORING, CaseKey, Plan
+from cutscore.runs.replies import replies_in
+from cutscore.runs.resuming import resumed
+from cutscore.runs.run import PLAN_FILE, Run, read_plan
 
 if TYPE_CHECKING:
     from cutscore.judging.summary import Summary
@@ -43,6 +47,7 @@ class Controller:
         self._config, self._settings = config, settings
         self._origin = find_origin(settings, config.rootpath)
         self._rules = Rules(settings, config.rootpath)
+        self.baseline = Run.open(settings.baseline) if settings.baseline else None
         self._policy = Policy()
         self._progress = Progress()
         config.add_cleanup(self._progress.close)
@@ -58,7 +63,7 @@ class Controller:
     def preload_client(self) -> None:
         preload(*self._origin.slow_modules)
 
-    def begin(self, collection: Collection, read_image: Callable[[int], bytes]) -> None:
+    def begin(self, collection: Collection, read_image: Callable[[int], bytes], score: Scorer, *, alone: bool) -> None:
         """Check everything that can be checked, and only then make the run folder and reach the model."""
         if collection.error:
             raise InputError(collection.error)
@@ -70,21 +75,32 @@ class Controller:
             benchmarks=collection.benchmarks,
             shard=settings.shard,
             case_min=settings.case_min,
+            scoring=SCORING,
         )
-        self._policy = self._rules.policy(plan, collection.collected, hides_benchmarks=collection.hides_benchmarks)
+        rescored = rescore(self.baseline, plan, score) if self.baseline else None
+        leaves_out = Selection(self._config, collection.collected).leaves_out
+        self._policy = self._rules.policy(
+            plan, self.baseline, leaves_out, collection.collected, hides_benchmarks=collection.hides_benchmarks
+        )
         if not plan.benchmarks and not self._policy.gates:
             if self._config.getoption("eval_baseline"):
                 raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
+            self._config.stash[ACCEPTABLE] = True
             return
-        answered = self._answered_before(plan, collection)
+        only_counts = self._config.getoption("collectonly") or self._config.getoption("setuponly", False)
+        warnings = [] if only_counts or not plan.benchmarks else list(self._origin.check(plan, collection.other_ids))
+        unreached = None if settings.responses else _unreached_model(plan, collection.fixtures, alone=alone)
+        warnings += filter(None, [rescored, unreached])
+        plan, answered = self._continuing(replace(plan, origin=self._origin.fingerprint, warnings=warnings), collection)
         requests = sum(request.ahead and request.key not in answered for request in collection.requests)
-        self._introduce(collection, 0 if settings.responses else requests)
-        if self._config.getoption("collectonly") or self._config.getoption("setuponly", False):
-            return
-        warnings = self._origin.check(plan, collection.other_ids) if plan.benchmarks else ()
-        self._start(
-            replace(plan, gates=[g.text for g in self._policy.gates], warnings=warnings), collection, read_image
-        )
+        self._introduce(plan, collection, 0 if settings.responses else requests)
+        if not only_counts:
+            plan = replace(plan, baseline=digest_of(self.baseline) if self.baseline else None)
+            self._start(self._rules.recorded(plan, self._policy), collection, read_image)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        outlive_reader(self._config)
 
     def pytest_report_header(self) -> list[str]:
         ini = self._config.inipath
@@ -130,10 +146,8 @@ class Controller:
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if not (self._summary and self._recording):
-            for gate in self._policy.not_applied:
-                terminalreporter.write_line(
-                    printable(f"cutscore: not applied, as its benchmark is not selected: {gate}")
-                )
+            for gate, reason in self._policy.not_applied.items():
+                terminalreporter.write_line(printable(f"cutscore: not applied, as {reason}: {gate}"))
             return
         from cutscore.plugin.announcing import show, shown_path
 
@@ -145,22 +159,30 @@ class Controller:
             command = resume_command(self._config, shown_path(self._config, run.path))
             terminalreporter.write_line(printable(f"to ask only for what is missing: {command}"))
 
-    def _answered_before(self, plan: Plan, collection: Collection) -> set[CaseKey]:
-        folder = self._settings.out
-        if not (self._settings.resume and folder and (folder / PLAN_FILE).exists()):
-            return set()
-        return resumable_cases(plan, {request.key for request in collection.requests}, folder)
+    def _continuing(self, plan: Plan, collection: Collection) -> tuple[Plan, set[CaseKey]]:
+        folder, saved = self._settings.out, self._settings.responses
+        if self._settings.resume and folder and (folder / PLAN_FILE).exists():
+            return resumed(plan, {request.key: request.ahead for request in collection.requests}, folder)
+        if saved and saved.is_dir():
+            replies = replies_in(saved)
+            reused = sum(replies.answered(request.key) for request in collection.requests)
+            plan = replace(plan, reused=reused, mixed=read_plan(saved).mixed)
+        return plan, set()
 
-    def _introduce(self, collection: Collection, requests: int) -> None:
+    def _introduce(self, plan: Plan, collection: Collection, requests: int) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         lines = [
             f"{name} has the {origin} seed {collection.benchmarks[name].args['seed']}"
             for name, origin in collection.seed_origins.items()
         ]
+        lines += [
+            f"{name}.reward.no_drop is off, as {name} has a paired gate of its own; add it to gate on the whole reward"
+            for name in self._policy.unwatched(plan)
+        ]
         if self._config.getoption("collectonly"):
             lines.append(f"a run would make {requests} requests")
         elif self._settings.resume:
-            lines.append(f"{requests} requests are left to make")
+            lines.append(f"{plan.reused} responses are reused, and {requests} requests are left to make")
         if terminal:
             for line in lines:
                 terminal.write_line(f"cutscore: {line}")
@@ -177,6 +199,8 @@ class Controller:
         if not settings.out:
             claim(folder, self._cleanup, resume=False)
         self._recording = Recording(folder, plan, self._cleanup)
+        if self.baseline:
+            save_copy(self.baseline, plan, folder)
         if hasattr(config, "cache") and collection.seed_origins:
             seeds = {name: plan.benchmarks[name].args["seed"] for name in collection.seed_origins}
             config.cache.set(SEEDS_CACHE_KEY, config.cache.get(SEEDS_CACHE_KEY, {}) | seeds)
@@ -189,6 +213,7 @@ class Controller:
                 concurrency=self._origin.concurrency,
                 window=self._origin.concurrency * (_NARROW_WINDOW if may_stop else _WIDE_WINDOW),
                 max_errors=settings.max_errors,
+                stage_starts=collection.stage_starts,
             )
             self._models.callback(self.fetcher.close)
             self._progress.start(self.fetcher.counts)
@@ -216,3 +241,14 @@ class Controller:
             run.faults = [*self.faults, f"cannot finish {run.path}: {error.strerror}"]
         self._summary = saved(run.path, judge(run, self._policy), run, self._policy.baseline)
         announce(session, self._summary, fatal=bool(fatal))
+
+
+def _unreached_model(plan: Plan, fixtures: Mapping[str, str], *, alone: bool) -> str | None:
+    names = ", ".join(name for name, scope in fixtures.items() if scope == "function" or not alone)
+    if not (names and plan.model.startswith("python:")):
+        return None
+    if alone:
+        cause = "it is called ahead of the cases, outside fixtures of function scope. Give them a wider scope"
+    else:
+        cause = "it is called in the controller, and fixtures run in the workers. Run without xdist"
+    return f"these fixtures cannot set up the python: model: {names}; {cause} if they are meant to"

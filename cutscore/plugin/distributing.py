@@ -5,6 +5,7 @@ import tempfile
 import threading
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
@@ -14,6 +15,7 @@ import execnet
 import pytest
 
 from cutscore.core.errors import InputError
+from cutscore.core.types import Score
 from cutscore.fixtures.fetcher import Delivery
 from cutscore.plugin.cases import Collection
 from cutscore.plugin.command_line import without_secrets
@@ -21,30 +23,33 @@ from cutscore.plugin.controller import Controller
 from cutscore.plugin.entry import WORKER_INPUT
 from cutscore.plugin.recipe import Recipe
 from cutscore.plugin.settings import as_usage_error
+from cutscore.plugin.stages import Turnstile
 from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.records import CaseKey
 
 
 class Link:
     """One worker. Its callback runs in the thread that reads that worker, so it must never wait."""
 
-    def __init__(self, channel: execnet.Channel, controller: Controller) -> None:
-        self._channel, self._controller = channel, controller
+    def __init__(self, channel: execnet.Channel, controller: Controller, turnstile: Turnstile) -> None:
+        self._channel, self._controller, self._turnstile = channel, controller, turnstile
+        turnstile.move(self, 0)
         self.digest: str | None = None
         self._numbers = count()
         self._questions: dict[int, Future[bytes | str | None]] = {}
         channel.setcallback(self._receive, endmarker=("closed",))
 
-    def ask(self, image: int | None) -> bytes | None:
-        """An image, or the collection. None if the worker has gone."""
+    def ask(self, kind: str, detail: object) -> bytes | None:
+        """None if the worker has gone."""
         number = next(self._numbers)
         future: Future[bytes | str | None] = Future()
         self._questions[number] = future
         try:
-            self._channel.send(("question", number, image))
+            self._channel.send(("question", number, kind, detail))
         except OSError:
             return None
         if isinstance(answer := future.result(), str):
-            raise OSError(answer)
+            raise InputError(answer)
         return answer
 
     def _receive(self, message: tuple[Any, ...]) -> None:
@@ -54,6 +59,11 @@ class Link:
             case ("want", position) if self._controller.fetcher:
                 self._controller.fetcher.want(self, position, self._deliver)
             case ("want", _):
+                self._deliver(Delivery(lines=()))
+            case ("stage", stage, True):
+                self._turnstile.move(self, stage, lambda: self._deliver(Delivery(lines=())))
+            case ("stage", stage, False):
+                self._turnstile.move(self, stage)
                 self._deliver(Delivery(lines=()))
             case ("answer", number, content):
                 self._questions.pop(number).set_result(content)
@@ -72,6 +82,7 @@ class Distributor:
         self._controller = controller
         self._recipe_json = json.dumps(recipe, default=fields_of)
         self._links: dict[object, Link] = {}
+        self._turnstile = Turnstile()
         self._digest: str | None = None
         self._collected = 0
         # Each image crosses once, and waits for its other cases on disk and not in memory.
@@ -88,7 +99,7 @@ class Distributor:
 
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.gateway.newchannel()
-        self._links[node] = Link(channel, self._controller)
+        self._links[node] = Link(channel, self._controller, self._turnstile)
         node.workerinput[WORKER_INPUT] = (channel, self._recipe_json)
         node.workerinput["mainargv"] = without_secrets(node.workerinput["mainargv"])
 
@@ -107,8 +118,12 @@ class Distributor:
                     "cutscore and data, and examples() must give the same examples every time."
                 )
             if self._collected == node.workerinput["workercount"]:  # xdist now starts the tests
-                content = json.loads(zlib.decompress(self._ask_any_worker(None)))
-                self._controller.begin(decode(Collection, content, "a worker's collection"), self._read_image)
+                content = json.loads(zlib.decompress(self._ask_any_worker("collection")))
+                collection = decode(Collection, content, "a worker's collection")
+                self._controller.begin(collection, self._read_image, self._score, alone=False)
+
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._turnstile.move(self._links[node], None)
 
     def pytest_handlecrashitem(self, crashitem: str) -> None:
         self._controller.faults.append(f"a worker crashed while running {crashitem}")
@@ -116,7 +131,7 @@ class Distributor:
     def _read_image(self, number: int) -> bytes:
         with self._image_locks[number]:
             if number not in self._spans:
-                content = self._ask_any_worker(number)
+                content = self._ask_any_worker("image", number)
                 with self._spool_lock:
                     self._spans[number] = self._spool.seek(0, 2), self._spool.write(content)
                 return content
@@ -125,8 +140,13 @@ class Distributor:
             self._spool.seek(offset)
             return self._spool.read(length)
 
-    def _ask_any_worker(self, image: int | None) -> bytes:
+    def _score(self, responses: Sequence[tuple[CaseKey, str]]) -> Sequence[Score]:
+        return decode(
+            list[Score], json.loads(self._ask_any_worker("scores", json.dumps(responses))), "a worker's scores"
+        )
+
+    def _ask_any_worker(self, kind: str, detail: object = None) -> bytes:
         for link in list(self._links.values()):
-            if link.digest == self._digest and (content := link.ask(image)) is not None:
+            if link.digest == self._digest and (content := link.ask(kind, detail)) is not None:
                 return content
         raise OSError("no worker is left to send it")

@@ -33,8 +33,22 @@ def pytest_exception_interact(call: pytest.CallInfo[object]) -> None:
         refuse_clash(call.excinfo.value)
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    code = yield
+    if hasattr(config, "workerinput") or not (_replays(config) or evaluates(config)):
+        return code
+    from cutscore.plugin.exit_code import checked_exit_code, drop_unread_output
+
+    code = checked_exit_code(config, code)
+    drop_unread_output()
+    return code
+
+
 def pytest_configure(config: pytest.Config) -> None:
     register_marker(config)
+    if config.getoption("help", False):  # pytest stops reading its options there
+        return
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
             preload("cutscore.plugin.worker")
@@ -42,8 +56,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
             config.pluginmanager.register(Worker(config, *worker_input[WORKER_INPUT]))
             return
-    elif any(getattr(plugin, "replaces_cutscore", False) for plugin in config.invocation_params.plugins or ()):
-        return  # `cutscore report` and `merge` bring their own
+    elif _replays(config):
+        return
     elif evaluates(config):
         preload("cutscore.plugin.roles")
         from cutscore.plugin.roles import take_control
@@ -59,6 +73,11 @@ def evaluates(config: pytest.Config) -> bool:
     """Whether the run has a model or saved responses. An empty flag counts, so that it is refused and not skipped."""
     keys = (PREFIX + "model", PREFIX + "responses")
     return any(config.getoption(key) is not None or config.getini(key) for key in keys)
+
+
+def _replays(config: pytest.Config) -> bool:
+    """`cutscore report` and `merge` bring a plugin of their own."""
+    return any(getattr(plugin, "replaces_cutscore", False) for plugin in config.invocation_params.plugins or ())
 
 
 def _check_idle(config: pytest.Config) -> None:

@@ -13,3 +13,6 @@ def test_benchmark(
 ) -> None:
     grade = eval_grade(eval_example, eval_response)
     assert grade.passed, grade.explain()
+
+
+test_benchmark.__test__ = True  # type: ignore[attr-defined]  # whatever the ini's python_functions says

@@ -15,8 +15,8 @@ from cutscore.core.errors import InputError, suggest
 from cutscore.plugin.options import NAMED_FLAG
 from cutscore.plugin.settings import Settings
 from cutscore.plugin.unselected import check_unselected
-from cutscore.runs.records import Shard
-from cutscore.runs.run import PLAN_FILE, read_plan
+from cutscore.runs.records import SCORING, Shard
+from cutscore.runs.run import PLAN_FILE, Run, read_plan
 
 SEEDS_CACHE_KEY = "cutscore/seeds"
 _ARGUMENT = re.compile(r"\s*(?:(?P<benchmark>[\w-]+)\.)?(?P<key>[\w-]+)\s*=(?P<value>.*)", re.DOTALL)
@@ -42,6 +42,7 @@ class Recipe:
     shard: Shard | None
     case_min: float | None
     scores_saved: bool
+    rescores_baseline: bool
     recorded_seeds: Mapping[str, int]
     drawn_seed: int
     seed_needed_for: str | None
@@ -76,7 +77,7 @@ class Recipe:
                 check_unselected(what, argument.benchmark, selected, collected, root=root, may_rest=argument.from_ini)
 
 
-def make_recipe(config: pytest.Config, settings: Settings) -> Recipe:
+def make_recipe(config: pytest.Config, settings: Settings, baseline: Run | None) -> Recipe:
     seed_needed_for = None
     if settings.shard:
         seed_needed_for = "all shards must build the same examples"
@@ -93,7 +94,8 @@ def make_recipe(config: pytest.Config, settings: Settings) -> Recipe:
         shard=settings.shard,
         case_min=settings.case_min,
         scores_saved=settings.responses is not None,
-        recorded_seeds=_recorded_seeds(config, settings),
+        rescores_baseline=bool(baseline and baseline.plan.scoring < SCORING),
+        recorded_seeds=_recorded_seeds(config, settings, baseline),
         drawn_seed=draw_seed(),
         seed_needed_for=seed_needed_for,
     )
@@ -111,13 +113,13 @@ def _parse_argument(text: str, *, from_ini: bool) -> Argument:
     return Argument(benchmark=match["benchmark"], key=match["key"], value=value, from_ini=from_ini)
 
 
-def _recorded_seeds(config: pytest.Config, settings: Settings) -> dict[str, int]:
+def _recorded_seeds(config: pytest.Config, settings: Settings, baseline: Run | None) -> dict[str, int]:
     """From the least to the most binding source."""
     seeds: dict[str, int] = {}
     if hasattr(config, "cache") and config.getoption("lf"):
         seeds |= config.cache.get(SEEDS_CACHE_KEY, {})
-    for folder in (settings.baseline, settings.responses, settings.out if settings.resume else None):
-        if folder and (folder / PLAN_FILE).is_file():
-            benchmarks = read_plan(folder).benchmarks.values()
-            seeds |= {b.name: b.args["seed"] for b in benchmarks if isinstance(b.args.get("seed"), int)}
+    folders = (settings.responses, settings.out if settings.resume else None)
+    plans = [read_plan(folder) for folder in folders if folder and (folder / PLAN_FILE).is_file()]
+    for plan in [baseline.plan, *plans] if baseline else plans:
+        seeds |= {b.name: b.args["seed"] for b in plan.benchmarks.values() if isinstance(b.args.get("seed"), int)}
     return seeds

@@ -3,23 +3,28 @@
 So both read the same ini file, and give the same terminal, exit code and junit, as the run itself would.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from cutscore import catalog
 from cutscore.core.errors import InputError
+from cutscore.judging.gates import parse_gate
 from cutscore.judging.policy import Policy
 from cutscore.judging.summary import Summary
 from cutscore.judging.verdict import judge
 from cutscore.plugin.announcing import announce, emit_test, saved, show
 from cutscore.plugin.attempt import error_message, tolerated_message
+from cutscore.plugin.exit_code import outlive_reader
+from cutscore.plugin.junit import JunitOutput, junit_properties
 from cutscore.plugin.rules import Rules
-from cutscore.plugin.running import junit_properties
 from cutscore.plugin.settings import Settings, as_usage_error, read_settings
+from cutscore.runs.baselines import digest_of, open_copy, save_copy
 from cutscore.runs.merging import merge, merged_plan
+from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
 
 
@@ -31,6 +36,11 @@ class Replay:
         self._shown: tuple[Summary, Run] | None = None
 
     @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        outlive_reader(session.config)
+        session.config.pluginmanager.register(JunitOutput(session.config))
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> bool:
         return True
 
@@ -38,13 +48,8 @@ class Replay:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         with ExitStack() as cleanup:
             with as_usage_error():
-                settings, root = read_settings(session.config), session.config.rootpath
-                run, policy = self._merge(settings, root, cleanup) if self._merging else self._reopen(settings, root)
-            summary = judge(run, policy)
-            if dropped := [gate for gate in run.plan.gates if gate not in {g.text for g in policy.gates}]:
-                note = f"the run's own gates are not applied unless they are given again: {'; '.join(dropped)}"
-                summary = replace(summary, warnings=[*summary.warnings, note])
-            summary = saved(self._out, summary, run, policy.baseline)
+                run, policy = self._merge(session.config, cleanup) if self._merging else self._reopen(session.config)
+            summary = saved(self._out, judge(run, policy), run, policy.baseline)
         _replay_cases(session, run, policy.max_errors)
         announce(session, summary)
         self._shown = summary, run
@@ -54,19 +59,59 @@ class Replay:
         if self._shown:
             show(terminalreporter, *self._shown, self._out)
 
-    def _merge(self, settings: Settings, root: Path, cleanup: ExitStack) -> tuple[Run, Policy]:
+    def _merge(self, config: pytest.Config, cleanup: ExitStack) -> tuple[Run, Policy]:
+        settings = read_settings(config)
         shards = [Run.open(path) for path in self._paths]
         plan = merged_plan(shards)
-        policy = Rules(settings, root, plan.gates).policy(plan)
-        return merge(shards, replace(plan, gates=[gate.text for gate in policy.gates]), self._out, cleanup), policy
+        copy = open_copy(shards[0]) if plan.baseline else None
+        baseline = _baseline_for(plan, copy, config, settings)
+        rules = Rules(settings, config.rootpath, plan.gates)
+        policy = rules.policy(plan, baseline, _absent_by_choice(plan))
+        if baseline is not copy:
+            plan = replace(plan, baseline=digest_of(baseline) if baseline else None)
+        whole = merge(shards, rules.recorded(plan, policy), self._out, cleanup)
+        if baseline:
+            save_copy(baseline, plan, self._out)
+        return whole, policy
 
-    def _reopen(self, settings: Settings, root: Path) -> tuple[Run, Policy]:
+    def _reopen(self, config: pytest.Config) -> tuple[Run, Policy]:
+        settings = read_settings(config)
         run = Run.open(self._paths[0])
-        policy = Rules(settings, root).policy(run.plan)
+        plan, warnings = run.plan, []
+        baseline = _baseline_for(plan, open_copy(run), config, settings)
+        own = [] if settings.gate else list(plan.own_gates)
+        unpaired = []
+        if not baseline and not plan.shard and (plan.baseline or plan.flag_gates is None):
+            wanted = dict.fromkeys([*settings.ini_gate, *(() if settings.gate else plan.gates)])
+            unpaired = [text for text in wanted if parse_gate(text).paired]
+            own = [text for text in own if text not in unpaired]
+            settings = settings.model_copy(update={"ini_gate": [g for g in settings.ini_gate if g not in unpaired]})
+        if unpaired:
+            warnings.append(f"{run.path.name} has no copy of its baseline; give --eval-baseline to apply paired gates")
+        policy = Rules(settings, config.rootpath, own).policy(plan, baseline, _absent_by_choice(plan))
+        if dropped := [text for text in plan.own_gates if text not in {*unpaired, *(g.text for g in policy.gates)}]:
+            warnings.append(f"--eval-gate replaces the run's own gates: {'; '.join(dropped)}")
         if (self._out / PLAN_FILE).exists():
             raise InputError(f"{self._out} is a run folder, whose own verdict stays as it is. Choose another folder.")
         self._out.mkdir(parents=True, exist_ok=True)
-        return run, policy
+        not_applied = {**policy.not_applied, **dict.fromkeys(unpaired, "the run has no copy of its baseline")}
+        return run, replace(policy, not_applied=not_applied, warnings=warnings)
+
+
+def _baseline_for(plan: Plan, copy: Run | None, config: pytest.Config, settings: Settings) -> Run | None:
+    """A flag's baseline, or else the copy that the run saved, or else the ini's."""
+    if not settings.baseline or (copy and config.getoption("eval_baseline") is None):
+        return copy
+    given = Run.open(settings.baseline)
+    # The copy holds it as the run scored it again, which takes the benchmark's code.
+    return copy if copy and given.plan.scoring < plan.scoring and digest_of(given) == plan.baseline else given
+
+
+def _absent_by_choice(plan: Plan) -> Callable[[str], bool]:
+    """A gate that the run failed for want of its benchmark fails again."""
+    missed = {parse_gate(text).benchmark for text in plan.gates}
+    missed |= {catalog.registered_name(name) or name for name in missed - set(plan.benchmarks)}
+    return lambda name: name not in missed
 
 
 def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:

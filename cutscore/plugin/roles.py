@@ -9,6 +9,7 @@ from cutscore.fixtures.fetcher import Delivery
 from cutscore.plugin.collecting import Collector
 from cutscore.plugin.controller import Controller
 from cutscore.plugin.ini_guard import refuse_displaced_ini
+from cutscore.plugin.junit import JunitOutput
 from cutscore.plugin.recipe import Recipe, make_recipe
 from cutscore.plugin.running import CaseRunner
 from cutscore.plugin.settings import as_usage_error, read_settings
@@ -20,9 +21,10 @@ def take_control(config: pytest.Config) -> None:
     with as_usage_error():
         settings = read_settings(config)
         controller = Controller(config, settings)
-        recipe = make_recipe(config, settings)
+        recipe = make_recipe(config, settings, controller.baseline)
     config.pluginmanager.register(controller)
     config.pluginmanager.register(Slimmer(config))
+    config.pluginmanager.register(JunitOutput(config))
     if config.getoption("dist", "no") != "no" and config.getoption("tx") and not config.getoption("collectonly"):
         from cutscore.plugin.distributing import Distributor
 
@@ -34,7 +36,7 @@ def take_control(config: pytest.Config) -> None:
 class Alone:
     def __init__(self, config: pytest.Config, controller: Controller, recipe: Recipe) -> None:
         self._controller = controller
-        self._collector = Collector(config, recipe)
+        self._collector = Collector(config, recipe, alone=True)
         config.pluginmanager.register(self._collector)
         config.pluginmanager.register(CaseRunner(self._fetch, recipe.case_min))
 
@@ -43,7 +45,8 @@ class Alone:
         if not session.testsfailed or session.config.getoption("continue_on_collection_errors"):
             with as_usage_error():
                 collection = self._collector.finish(session.items)
-                self._controller.begin(collection, lambda number: self._collector.images[number].read())
+                collector = self._collector
+                self._controller.begin(collection, lambda n: collector.images[n].read(), collector.score, alone=True)
         return (yield)
 
     def _fetch(self, position: int) -> Delivery:

@@ -12,6 +12,7 @@ from cutscore.fixtures.cases import RUNNING_CASE
 from cutscore.fixtures.fetcher import Delivery
 from cutscore.plugin.attempt import Attempt, Replies
 from cutscore.plugin.cases import Case, parameter_of
+from cutscore.plugin.junit import junit_properties
 from cutscore.plugin.thumbnails import make_thumbnail, thumbnail_name
 from cutscore.runs.codec import fields_of
 from cutscore.runs.records import Result, Transcript
@@ -84,7 +85,3 @@ class CaseRunner:
         except Exception:  # a picture that cannot be had must not cost the case its score
             pass
         return FinishedCase(result=result, transcript=attempt.transcript(names), thumbnails=thumbnails)
-
-
-def junit_properties(result: Result) -> list[tuple[str, object]]:
-    return [] if result.reward is None else [("reward", result.reward)]

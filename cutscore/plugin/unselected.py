@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -35,11 +35,19 @@ def _resembles(name: str, known: Collection[str]) -> bool:
 def _is_in_project(name: str, root: Path) -> bool:
     """Whether a data file has this name, or Python code quotes it."""
     quoted = re.compile(rb"""["']%b["']""" % re.escape(name.encode()))
+    for file in project_files(root):
+        with suppress(OSError):
+            if quoted.search(file.read_bytes()) if file.suffix == ".py" else is_data_file_of(name, file):
+                return True
+    return False
+
+
+def is_data_file_of(name: str, file: Path) -> bool:
+    return file.suffix != ".py" and file.stem.replace(" ", "-") == name
+
+
+def project_files(root: Path) -> Iterator[Path]:
     for folder, folders, files in os.walk(root):
         is_environment = "pyvenv.cfg" in files
         folders[:] = [] if is_environment else [part for part in folders if not part.startswith((".", "node_modules"))]
-        for file in (Path(folder, file) for file in files):
-            with suppress(OSError):
-                if quoted.search(file.read_bytes()) if file.suffix == ".py" else file.stem.replace(" ", "-") == name:
-                    return True
-    return False
+        yield from (Path(folder, file) for file in files)

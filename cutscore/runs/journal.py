@@ -19,16 +19,15 @@ class Journal:
         self._failed: set[CaseKey] = set()
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)
         """By benchmark."""
-        for span, reply in self.history():
+        for span, reply in self._scan():
             self._note(reply, span)
 
     def __iter__(self) -> Iterator[CaseKey]:
         return iter(self._spans)
 
-    def history(self) -> Iterator[tuple[tuple[int, int], Reply]]:
+    def history(self) -> Iterator[Reply]:
         """Every line, those that were replaced too."""
-        for span, number, line in self._lines.scan():
-            yield span, decode(Reply, line, f"{self._lines.path}, line {number}")
+        return (reply for _, reply in self._scan())
 
     def answered(self, key: CaseKey) -> bool:
         return key in self._spans and key not in self._failed
@@ -45,6 +44,10 @@ class Journal:
 
     def close(self) -> None:
         self._lines.close()
+
+    def _scan(self) -> Iterator[tuple[tuple[int, int], Reply]]:
+        for span, number, line in self._lines.scan():
+            yield span, decode(Reply, line, f"{self._lines.path}, line {number}")
 
     def _note(self, reply: Reply, span: tuple[int, int]) -> None:
         # A reader on another thread must never take a failure for an answer.

@@ -2,12 +2,22 @@
 
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.runs.codec import fields_of
+
+# ASCII escapes keep a lone surrogate, which UTF-8 cannot hold.
+_ENCODER = json.JSONEncoder(allow_nan=False, default=fields_of)
+
+Scanned = Iterator[tuple[tuple[int, int], int, Any]]
+
+
+def encode_line(value: object) -> bytes:
+    return _ENCODER.encode(value).encode() + b"\n"
 
 
 class LineFile:
@@ -18,28 +28,30 @@ class LineFile:
         self._appender = path.open("ab", buffering=0) if writable else None
         self._reader = path.open("rb", buffering=0) if writable else None
 
-    def scan(self) -> Iterator[tuple[tuple[int, int], int, Any]]:
-        """The span, number and value of each whole line. A torn last line is left out, and cut off if writable."""
+    def scan(self) -> Scanned:
+        """The span, number and value of each line. A torn last line is left out, and cut off if writable."""
         if not self.path.is_file():
             raise InputError(f"{self.path} is missing from its run folder")
-        offset = 0
+        offset, ended = 0, True
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n"):
-                    break
-                try:
-                    value = json.loads(line)
-                except ValueError as error:
-                    raise InputError(f"{self.path}, line {number} is damaged: {error}") from None
-                yield (offset, len(line)), number, value
-                offset += len(line)
+                if line.strip():
+                    try:
+                        value = json.loads(line)
+                    except ValueError as error:
+                        if not line.endswith(b"\n"):
+                            break
+                        raise InputError(f"{self.path}, line {number} is damaged: {error}") from None
+                    yield (offset, len(line)), number, value
+                offset, ended = offset + len(line), line.endswith(b"\n")
         if self._appender:
             self._appender.truncate(offset)
+            if not ended:
+                self._appender.write(b"\n")
 
     def append(self, value: Mapping[str, Any]) -> tuple[int, int]:
         assert self._appender
-        # ASCII escapes keep a lone surrogate, which UTF-8 cannot hold.
-        line = json.dumps(value, allow_nan=False, default=fields_of).encode() + b"\n"
+        line = encode_line(value)
         with self._lock:
             offset = self._appender.seek(0, 2)
             try:
@@ -53,19 +65,27 @@ class LineFile:
 
     def read_bytes(self, span: tuple[int, int]) -> bytes:
         offset, length = span
-        if self._reader is None:
-            with self.path.open("rb") as file:
-                file.seek(offset)
-                return file.read(length)
         with self._lock:
-            self._reader.seek(offset)
-            return self._reader.read(length)
+            if self._reader:
+                self._reader.seek(offset)
+                return self._reader.read(length)
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            return file.read(length)
+
+    def read_all(self, spans: Iterable[tuple[int, int]]) -> Iterator[bytes]:
+        """Each line with a plain line end. The file is closed again once they are used up."""
+        with self.path.open("rb") as file:
+            for offset, length in spans:
+                file.seek(offset)
+                yield file.read(length).removeprefix(BOM_UTF8).rstrip() + b"\n"
 
     def read(self, span: tuple[int, int]) -> Any:
         return json.loads(self.read_bytes(span))
 
     def close(self) -> None:
-        for file in (self._appender, self._reader):
-            if file:
-                file.close()
-        self._appender = self._reader = None
+        with self._lock:
+            for file in (self._appender, self._reader):
+                if file:
+                    file.close()
+            self._appender = self._reader = None

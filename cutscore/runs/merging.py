@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutscore.core.errors import InputError
-from cutscore.runs.journal import Journal
 from cutscore.runs.matching import differences
 from cutscore.runs.recording import Recording, claim
 from cutscore.runs.records import Plan
-from cutscore.runs.run import RESPONSES_FILE, Run
+from cutscore.runs.replies import replies_in
+from cutscore.runs.run import Run
 
 
 def merged_plan(shards: Sequence[Run]) -> Plan:
@@ -35,17 +35,27 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
                 f"{run.path} lacks results for {len(gap)} of its cases, such as {gap[0]}. Finish it with --eval-resume."
             )
     warnings = dict.fromkeys(warning for run in shards for warning in run.plan.warnings)
-    gates = dict.fromkeys(gate for run in shards for gate in run.plan.gates)
-    return replace(first.plan, shard=None, gates=list(gates), warnings=list(warnings))
+    plans = [run.plan for run in shards]
+    return replace(
+        first.plan,
+        shard=None,
+        gates=list(dict.fromkeys(gate for plan in plans for gate in plan.gates)),
+        flag_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.own_gates)),
+        warnings=list(warnings),
+        origin=None,  # each shard may have had a server of its own
+        reused=sum(plan.reused for plan in plans),
+        mixed=any(plan.mixed for plan in plans),
+        baseline=first.plan.baseline if all(plan.baseline == first.plan.baseline for plan in plans) else None,
+    )
 
 
 def merge(shards: Sequence[Run], plan: Plan, path: Path, cleanup: ExitStack) -> Run:
-    journals = [Journal(run.path / RESPONSES_FILE) for run in shards]
+    sources = [replies_in(run.path) for run in shards]
     claim(path, cleanup, resume=False)
     whole = Recording(path, plan, cleanup)
-    for run, journal in zip(shards, journals, strict=True):
-        for key in journal:
-            whole.journal.add(journal.reply(key))
+    for run, replies in zip(shards, sources, strict=True):
+        for reply in replies.history():
+            whole.journal.add(reply)
         for key, result in run.results.items():
             transcript = run.transcript(key)
             whole.add(result, transcript)
@@ -63,6 +73,7 @@ def _difference(plan: Plan, first: Plan) -> str | None:
         ("number of shards", plan.shard.count, first.shard.count),
         ("number of rollouts", plan.rollouts, first.rollouts),
         ("value of --eval-case-min", plan.case_min, first.case_min),
+        ("revision of cutscore's scoring", plan.scoring, first.scoring),
         ("list of benchmarks", sorted(plan.benchmarks), sorted(first.benchmarks)),
     ]:
         if ours != theirs:

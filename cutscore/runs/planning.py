@@ -10,9 +10,10 @@ from typing import Any
 
 from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError
+from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints, Image
 from cutscore.core.messages import images_in, parts_of, replace_images
-from cutscore.core.types import Example, Metric, SetMetric
+from cutscore.core.types import Example, Metric, Score, SetMetric
 from cutscore.metrics.formulas import Formula
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 
@@ -26,6 +27,10 @@ class LoadedBenchmark:
     counts: frozenset[str]
     """The names that its set metrics take from `Score.counts`."""
     other_ids: Sequence[str]
+
+    def score(self, example: Example, text: str) -> Score:
+        score = self.benchmark.score(example, text)
+        return checked_score(score, self.planned.metrics, self.planned.classes, self.counts)
 
 
 def first_examples(benchmark: Benchmark, count: int | None) -> list[Example]:

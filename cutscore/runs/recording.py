@@ -3,8 +3,9 @@
 import json
 import os
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from typing import Any
 from cutscore.core.errors import InputError
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import Journal
-from cutscore.runs.lines import LineFile
-from cutscore.runs.records import FORMAT, Plan, Result, Transcript
+from cutscore.runs.lines import LineFile, encode_line
+from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
+from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
+    BASELINE_FILE,
     ENDING_FILE,
     HTML_FILE,
     MARKDOWN_FILE,
@@ -24,10 +27,11 @@ from cutscore.runs.run import (
     RESULTS_FILE,
     SUMMARY_FILE,
     Run,
+    read_plan,
 )
 
 _LOCK_FILE = ".lock"
-_DERIVED_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE, RESULTS_FILE)
+_VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE)
 
 
 def new_folder_in(parent: Path) -> Path:
@@ -35,7 +39,9 @@ def new_folder_in(parent: Path) -> Path:
 
 
 def holds_run(path: Path) -> bool:
-    return any((path / name).exists() for name in (PLAN_FILE, RESPONSES_FILE, *_DERIVED_FILES))
+    return any(
+        (path / name).exists() for name in (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, *_VERDICT_FILES)
+    )
 
 
 def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
@@ -72,18 +78,27 @@ def claim(path: Path, cleanup: ExitStack, *, resume: bool) -> None:
 
 
 class Recording(Run):
-    """A claimed folder being written. Journalled responses are kept, and everything else is derived again."""
+    """A claimed folder being written. It is judged on this attempt's results, and loses none of an earlier one's."""
 
     journal: Journal
 
     def __init__(self, path: Path, plan: Plan, cleanup: ExitStack) -> None:
-        write_json(path / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})
+        self._earlier_scoring = plan.scoring
+        if (path / RESULTS_FILE).exists():
+            self._earlier_scoring = read_plan(path).scoring
+            if not (path / RESPONSES_FILE).exists():
+                replies = replies_in(path)
+                write_whole(path / RESPONSES_FILE, (encode_line(replies.reply(key)) for key in replies))
+        for name in _VERDICT_FILES:
+            (path / name).unlink(missing_ok=True)
+        # Until each result is replaced, the folder's scores are as old as the oldest.
+        _write_plan(path, replace(plan, scoring=min(plan.scoring, self._earlier_scoring)))
         self.journal = Journal(path / RESPONSES_FILE, writable=True)
         cleanup.callback(self.journal.close)
-        for name in _DERIVED_FILES:
-            (path / name).unlink(missing_ok=True)
         super().__init__(path, plan, LineFile(path / RESULTS_FILE, writable=True))
         cleanup.callback(self._lines.close)
+        self.read_results(self._lines.scan())
+        self.results.clear()
 
     def add(self, result: Result, transcript: Transcript) -> None:
         self._note(result, self._lines.append(fields_of(result) | fields_of(transcript)))
@@ -95,11 +110,25 @@ class Recording(Run):
     def finish(self, faults: Sequence[str]) -> None:
         """Put the results in the plan's order, which workers do not keep, and record how the run ended."""
         self.faults = list(faults)
-        spans = {key: self._spans[key] for key in self.plan.cases() if key in self._spans}
-        write_whole(self._lines.path, map(self._lines.read_bytes, spans.values()))
-        self._lines.close()
-        offset = 0
-        for key, (_, length) in spans.items():
-            self._spans[key] = offset, length
-            offset += length
+        self._lines.close()  # Windows refuses to replace a file that is open
+        keys = [key for key in self.plan.cases() if key in self._spans]
+        spans: dict[CaseKey, tuple[int, int]] = {}
+
+        def lines() -> Iterator[bytes]:
+            offset = 0
+            for line, key in zip(self._lines.read_all(self._spans[key] for key in keys), keys, strict=True):
+                spans[key] = offset, len(line)
+                offset += len(line)
+                yield line
+
+        write_whole(self._lines.path, lines())
+        self._spans = spans
+        if stale := len(spans) - len(self.results):
+            self.faults.append(f"{stale:,} cases were not scored again, and keep the results of an earlier attempt")
+        elif self._earlier_scoring < self.plan.scoring:
+            _write_plan(self.path, self.plan)
         write_json(self.path / ENDING_FILE, {"faults": self.faults})
+
+
+def _write_plan(path: Path, plan: Plan) -> None:
+    write_json(path / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from cutscore.core.types import Metric, SetMetric, Usage
+from cutscore.core.finish_reasons import is_cut_off
+from cutscore.core.types import Metric, Score, SetMetric, Usage
 
 FORMAT = 1
 SCORING = 1
 """Raise it with each correction to our parsers or metrics. Older baselines are then scored again, not refused."""
 MOST_RESPONSE_BYTES = 16 * 2**20
-FAILED_FINISH_REASONS = ("error", "abort")
 RATES = {
     "unparsed_rate": Metric(binary=True, doc="The share of responses with no answer in the required form"),
     "truncated_rate": Metric(binary=True, doc="The share of responses cut off at the token limit"),
@@ -99,6 +99,11 @@ class Plan:
     baseline: str | None = None
     """A digest of the baseline of which `baseline.jsonl` is a copy."""
 
+    @property
+    def own_gates(self) -> Sequence[str]:
+        """The gates that go with the folder."""
+        return self.gates if self.flag_gates is None else self.flag_gates
+
     def cases(self) -> Iterator[CaseKey]:
         """The cases that this run must score, in order."""
         for benchmark in self.benchmarks.values():
@@ -140,7 +145,18 @@ class Result:
 
     @property
     def truncated(self) -> bool:
-        return self.finish_reason == "length"
+        return is_cut_off(self.finish_reason)
+
+
+def score_fields(score: Score) -> dict[str, Any]:
+    """The fields of a `Result` that a score decides."""
+    return {
+        "reward": score.reward,
+        "metrics": score.metrics,
+        "labels": score.labels,
+        "counts": score.counts,
+        "unparsed": score.answer is None,
+    }
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

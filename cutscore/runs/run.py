@@ -11,13 +11,14 @@ from typing import Any
 from cutscore.core.errors import InputError
 from cutscore.runs.codec import decode
 from cutscore.runs.journal import Journal
-from cutscore.runs.lines import LineFile
+from cutscore.runs.lines import LineFile, Scanned
 from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
 from cutscore.runs.spending import Spending
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
 RESPONSES_FILE = "responses.jsonl"
+BASELINE_FILE = "baseline.jsonl"
 ENDING_FILE = "ending.json"
 SUMMARY_FILE = "summary.json"
 HTML_FILE = "report.html"
@@ -37,15 +38,24 @@ class Run:
         """What went wrong with the run as a whole, such as an interruption."""
         self._lines = lines
         self._spans: dict[CaseKey, tuple[int, int]] = {}
+        self._answers: dict[CaseKey, Any] = {}
 
     @staticmethod
     def open(path: Path) -> "Run":
         run = Run(path, read_plan(path), LineFile(path / RESULTS_FILE))
-        for span, number, line in run._lines.scan():
-            run._note(decode(Result, line, f"{run._lines.path}, line {number}"), span)
+        run.read_results(run._lines.scan())
         if (ending := path / ENDING_FILE).exists():
             run.faults = decode(list[str], _read_object(ending).get("faults"), str(ending))
         return run
+
+    def read_results(self, lines: Scanned) -> None:
+        for span, number, line in lines:
+            self._note(decode(Result, line, f"{self._lines.path}, line {number}"), span)
+
+    def amend(self, result: Result, answer: Any) -> None:
+        """Give a case another score, in memory alone."""
+        self._note(result, self._spans[result.key])
+        self._answers[result.key] = answer
 
     def results_of(self, benchmark: str) -> Iterator[Result]:
         """In the plan's order."""
@@ -66,7 +76,8 @@ class Run:
         return Journal(self.path / RESPONSES_FILE) if (self.path / RESPONSES_FILE).exists() else None
 
     def transcript(self, key: CaseKey) -> Transcript:
-        return decode(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
+        transcript = decode(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
+        return replace(transcript, answer=self._answers[key]) if key in self._answers else transcript
 
     def picture(self, name: str) -> bytes | None:
         """A JPEG thumbnail, or None if the folder was copied without it."""

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError, suggest
+from cutscore.core.finish_reasons import has_failed
 from cutscore.runs.codec import decode
-from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile
 from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import FAILED_FINISH_REASONS, MOST_RESPONSE_BYTES, CaseKey, Plan, Reply
-from cutscore.runs.run import RESPONSES_FILE, read_plan
+from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Plan, Reply
+from cutscore.runs.replies import replies_in
+from cutscore.runs.run import read_plan
 
 MOST_FILE_BYTES = 2**30
 
@@ -29,8 +30,8 @@ def open_saved(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -
     """`other_ids` are each benchmark's ids past `--eval-examples`, which a file may hold without harm."""
     if path.is_dir():
         warnings = list(_compare(plan, read_plan(path), path))
-        journal = Journal(path / RESPONSES_FILE)
-        keys, reply = set(journal), journal.reply
+        replies = replies_in(path)
+        keys, reply = set(replies), replies.reply
     else:
         ids = {name: {e.id for e in b.examples} | set(other_ids[name]) for name, b in plan.benchmarks.items()}
         file = _ResponsesFile(path, ids)
@@ -105,11 +106,13 @@ class _ResponsesFile:
         if not isinstance(value, dict):
             raise InputError(f"{where} is not a JSON object. The file must be JSON Lines: one object on each line.")
         fields = {key: item for key, item in value.items() if item is not None and (item != "" or key == "response")}
+        if _means_no_error(fields.get("error")):
+            fields.pop("error", None)
         if "id" not in fields or ("response" not in value and "error" not in fields):
             raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
         if "error" in fields:
             fields["error"] = str(fields["error"])
-        elif fields.get("finish_reason") in FAILED_FINISH_REASONS:
+        elif has_failed(fields.get("finish_reason")):
             fields["error"] = f"the saved response has the finish reason {fields['finish_reason']}"
         elif "response" not in fields and "finish_reason" not in fields:
             fields["error"] = "the saved response is null"
@@ -131,6 +134,11 @@ class _ResponsesFile:
         if len(owners) > 1:
             raise InputError(f'{where}: {" and ".join(owners)} both have an example {example!r}; add "benchmark"')
         return owners[0]
+
+
+def _means_no_error(value: object) -> bool:
+    """As programs and spreadsheets write it: false, 0, {}, NaN or their spellings."""
+    return not value or str(value).strip().casefold() in ("", "0", "false", "nan", "none", "null")
 
 
 def _with_plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """cutscore report, merge and compare."""
 
+import json
+import shutil
+
 import pytest
 
 from tests.support.project import number, wrong_below
@@ -61,7 +64,7 @@ def test_report_judges_again_and_leaves_the_run_as_it_is(project, server):
     project.ini("eval_gate = echo.reward >= 0.9")
     stricter = project.command("report", run.folder)
     assert (stricter.code, stricter.summary["passed"]) == (1, False)
-    assert "echo.reward >= 0.8" in stricter.summary["warnings"][0]
+    assert list(stricter.gates) == ["echo.reward >= 0.9", "echo.reward >= 0.8"]
     assert project.command("report", run.folder, out=run.folder).code == 4
     assert contents(run.folder) == before
 
@@ -75,3 +78,47 @@ def test_compare_shows_what_differs_and_gives_no_verdict(project, server):
     for expected in ["1.000", "0.300", "other"]:
         assert expected in compared.text
         assert expected in (compared.folder / "comparison.html").read_text()
+
+
+def test_report_applies_the_runs_flags_unless_given_others_and_reads_the_ini_afresh(project, server):
+    server.reply = wrong_below(2)
+    project.ini("eval_gate = echo.reward >= 0.95")
+    run = project.run("--eval-gate=echo.reward >= 0.9")
+    project.ini()
+    again = project.command("report", run.folder)
+    assert (again.code, list(again.gates)) == (1, ["echo.reward >= 0.9"])
+    lenient = project.command("report", run.folder, "--eval-gate=echo.reward >= 0.8")
+    assert (lenient.code, list(lenient.gates)) == (0, ["echo.reward >= 0.8"])
+    assert "echo.reward >= 0.9" in lenient.summary["warnings"][0]
+
+
+def test_report_and_merge_need_no_second_folder(project, server):
+    project.run(out="base")
+    project.ini("eval_baseline = base")
+    server.reply = wrong_below(6)
+    whole, *shards = (project.run(*args) for args in ([], ["--eval-shard=1/2"], ["--eval-shard=2/2"]))
+    shutil.rmtree(project.path / "base")
+    merged = project.command("merge", *(shard.folder for shard in shards))
+    for again in (project.command("report", whole.folder), merged, project.command("report", merged.folder)):
+        assert (again.code, again.summary) == (1, whole.summary)
+
+
+def test_report_lists_paired_gates_as_not_applied_where_the_folder_has_no_baseline(project):
+    project.run(out="base")
+    run = project.run("--eval-baseline=base", "--eval-gate=echo.reward >= 0.9")
+    (run.folder / "baseline.jsonl").unlink()
+    plan = json.loads((run.folder / "run.json").read_text())
+    del plan["flag_gates"], plan["baseline"]
+    (run.folder / "run.json").write_text(json.dumps(plan))
+    again = project.command("report", run.folder)
+    assert (again.code, list(again.gates)) == (0, ["echo.reward >= 0.9"])
+    assert again.summary["not_applied"] == ["echo.reward.no_drop"]
+    assert "--eval-baseline" in again.summary["warnings"][0]
+    assert len(project.command("report", run.folder, "--eval-baseline=base").gates) == 2
+
+
+def test_compare_passes_over_its_own_output(project):
+    for name in "ab":
+        project.run(out=f"eval-runs/{name}")
+    for name in "cd":
+        assert project.command("compare", *(project.path / "eval-runs").iterdir(), out=f"eval-runs/{name}").code == 0

@@ -92,3 +92,27 @@ def test_another_package_registers_a_benchmark(project, server):
     (info / "entry_points.txt").write_text("[cutscore.benchmarks]\necho = test_echo:Echo")
     assert "Say the number again." in project.command("list").text
     assert project.command("run", "echo", *server.options).echo["scored"] == 10
+
+
+@pytest.fixture
+def evals(project):
+    folder = project.pytester.mkdir("evals")
+    (folder / "t.csv").write_text("prompt,target\n1,1\n2,3\n")
+    (folder / "pytest.ini").write_text("[pytest]\npython_functions = check_*\neval_gate = t.reward >= 0.9")
+    project.pytester.makepyfile(app="def respond(messages): return messages[-1]['content']")
+
+
+@pytest.mark.parametrize("own_ini", [None, "[tool.pytest.ini_options]\nminversion = '8'"])
+def test_the_ini_beside_a_data_file_is_read(project, evals, own_ini):
+    if own_ini:
+        project.pytester.makepyprojecttoml(own_ini)
+    run = project.command("run", "evals/t.csv", "-m", "python:app:respond")
+    assert (run.code, run.gates["t.reward >= 0.9"]["value"]) == (1, 0.5)
+
+
+def test_two_ini_files_with_our_keys_are_both_named(project, evals):
+    project.ini("eval_gate = t.reward >= 0.1")
+    run = project.command("run", "evals/t.csv", "-m", "python:app:respond")
+    assert run.code == 4
+    assert f"{project.path / 'pytest.ini'} and {project.path / 'evals/pytest.ini'}" in run.text
+    assert project.command("run", "evals/t.csv", "-m", "python:app:respond", "--", "-c", "pytest.ini").code == 0

@@ -125,4 +125,5 @@ def test_another_plugins_path_option_that_displaces_the_ini_file(project, tmp_pa
 def test_a_gate_for_a_like_named_table_rests(project):
     project.ini("eval_gate = echo-de.reward >= 0.5")
     (project.path / "echo-de.csv").touch()
-    assert project.run().summary["not_applied"] == ["echo-de.reward >= 0.5"]
+    assert project.run("test_echo.py").summary["not_applied"] == ["echo-de.reward >= 0.5"]
+    assert project.run().code == 1

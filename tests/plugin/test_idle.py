@@ -1,5 +1,9 @@
 """With no model, the plugin stays out of the way."""
 
+import sys
+
+import pytest
+
 from tests.support.project import marked
 
 
@@ -51,3 +55,22 @@ def test_a_fixture_outside_a_marked_test_says_what_it_needs(project):
     run = project.run()
     assert run.code == 1
     assert "needs a test marked" in run.text
+
+
+@pytest.mark.parametrize("place", ["conftest", "further/down/conftest"])
+def test_an_option_that_the_project_defines_too_gets_one_line(pytester, place):
+    pytester.makepyfile(**{place: "def pytest_addoption(parser): parser.addoption('--eval-model')"})
+    pytester.makepyfile(**{"further/down/test_own": "def test_own(): assert 1 + 1 == 2"})
+    result = pytester.runpytest_subprocess()
+    assert "Traceback" not in result.stderr.str() + result.stdout.str()
+    assert result.ret == 0 or "-p no:cutscore" in result.stderr.str()
+    pytester.runpytest_subprocess("-pno:cutscore").assert_outcomes(passed=1)
+
+
+def test_a_private_name_that_pytest_drops_stops_only_a_run_that_evaluates(project):
+    project.pytester.makeconftest("import _pytest.config.findpaths as module\ndel module.determine_setup")
+    arguments = [sys.executable, "-m", "pytest", "--eval-examples=1"]
+    assert project.pytester.run(*arguments).ret == 0
+    result = project.pytester.run(*arguments, *project.server.options)
+    assert result.ret == 4
+    assert "cannot evaluate under pytest" in result.stderr.str()

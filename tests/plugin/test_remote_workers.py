@@ -18,7 +18,7 @@ import pytest, cutscore
 
 class Counted(cutscore.Image):
     def read(self):
-        if sys._getframe(1).f_code.co_name == "_receive":
+        if sys._getframe(1).f_code.co_name == "_answer":
             with open("sent.log", "a") as log:
                 print(self.path.name, file=log)
         return super().read()
@@ -53,7 +53,7 @@ def remote_folders(tmp_path):
                 Image.new("L", (8, 8), shade).save(folder / f"{shade}.png")
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 port = probe.getsockname()[1]
-            bare = {"PATH": os.environ["PATH"]}
+            bare = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
             words = [sys.executable, "-um", "execnet.script.socketserver", f"127.0.0.1:{port}"]
             worker = cleanup.enter_context(subprocess.Popen(words, cwd=folder, env=bare, stdout=subprocess.PIPE))
             cleanup.callback(worker.kill)

@@ -8,11 +8,12 @@ import signal
 import subprocess
 import sys
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from tests.support.project import marked, number, wait_until, wrong_below
-from tests.support.server import last_text, perfect_copy, refusal
+from tests.support.server import ModelServer, last_text, perfect_copy, refusal
 
 ARGS = ("--eval-arg=count=40", "--eval-concurrency=4", "--eval-gate=echo.reward >= 0.5")
 
@@ -46,7 +47,7 @@ def test_a_killed_run_repeats_only_what_was_in_flight(project, server, workers):
     server.reply = wrong_below(3)
     resumed = project.run(*ARGS, "--eval-resume", *workers, out="run")
     assert (resumed.code, len(server.bodies)) == (0, 44)
-    assert resumed.summary == project.run(*ARGS).summary
+    assert resumed.summary == project.run(*ARGS).summary | {"reused": 12}
 
 
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
@@ -99,7 +100,7 @@ def test_resume_takes_the_recorded_seed(project, server):
     project.write(marked("cutscore('verbatim-copy', num_samples=5)"))
     server.reply = perfect_copy
     first = project.run(out="run").summary
-    assert (project.run("--eval-resume", out="run").summary, len(server.bodies)) == (first, 5)
+    assert (project.run("--eval-resume", out="run").summary, len(server.bodies)) == (first | {"reused": 5}, 5)
 
 
 @pytest.mark.parametrize(
@@ -126,3 +127,93 @@ def test_resume_refuses_another_prompt(project):
     run = project.run("--eval-resume", out="run")
     assert run.code == 4
     assert "the prompt of 10 examples" in run.text
+
+
+@pytest.fixture
+def moved():
+    with ModelServer() as other:
+        other.reply = wrong_below(10)
+        yield other
+
+
+@pytest.mark.parametrize("examples", [5, 10])
+def test_a_finished_run_is_not_resumed_at_another_address(project, moved, examples):
+    before = project.run("--eval-examples=5", out="run").summary
+    run = project.run("--eval-resume", f"--eval-examples={examples}", *moved.options, out="run")
+    assert (run.code, run.summary, moved.bodies) == (4, before, [])
+    assert "--eval-responses" in run.text
+
+
+def test_a_finished_run_is_not_resumed_once_the_function_has_changed(project):
+    args = ("--eval-model=python:app:respond", "--eval-resume")
+    project.pytester.makepyfile(app="def respond(messages): return messages[-1]['content']")
+    project.run(*args, out="run", model=False)
+    assert "10 responses reused" in project.run(*args, out="run", model=False).verdict
+    project.pytester.makepyfile(app="def respond(messages): return 'worse'")
+    assert project.run(*args, out="run", model=False).code == 4
+
+
+def test_an_unfinished_run_goes_on_at_another_address_and_stays_mixed(project, server, moved):
+    server.reply = lambda body: refusal(400, "no") if number(body) == 2 else last_text(body)
+    project.run(out="run")
+    for reused in (9, 10):
+        run = project.run("--eval-resume", *moved.options, out="run")
+        assert (run.code, run.summary["reused"], len(moved.bodies)) == (0, reused, 1)
+        assert "mixed" in run.verdict
+    assert "mixed" in project.run("--eval-responses=run", model=False).verdict
+
+
+def test_shards_from_two_addresses_merge(project, moved):
+    shards = [project.run("--eval-shard=1/2"), project.run("--eval-shard=2/2", *moved.options)]
+    assert project.command("merge", *(shard.folder for shard in shards)).code == 0
+
+
+def keep_as_baseline(folder):
+    for file in folder.iterdir():
+        if file.name not in ("run.json", "results.jsonl"):
+            file.unlink()
+
+
+def test_resuming_a_folder_without_its_journal_keeps_its_responses(project, server, workers):
+    server.reply = wrong_below(3)
+    before = project.run("--eval-examples=8", out="base").results
+    keep_as_baseline(project.path / "base")
+    server.reply = last_text
+    run = project.run("--eval-resume", *workers, out="base")
+    assert (run.results[:8], run.summary["reused"], len(server.bodies)) == (before, 8, 10)
+
+
+def test_a_resumed_run_that_ends_early_keeps_the_earlier_results_and_is_not_judged_on_them(project, server):
+    server.reply = wrong_below(1)
+    project.run(out="run")
+    run = project.run("--eval-resume", "-x", "--eval-case-min=1", "--eval-gate=echo.reward >= 0.5", out="run")
+    assert (len(run.results), run.echo["scored"], run.summary["gates"][0]["passed"]) == (10, 1, False)
+    assert project.command("report", "run").code == 1
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_a_folder_without_its_last_line_ends_loses_nothing(project, server, ending):
+    before = project.run(out="base").results
+    for file in (project.path / "base").glob("*.json*"):
+        file.write_bytes(file.read_bytes().rstrip().replace(b"\n", ending))
+    assert project.run("--eval-baseline=base").echo["delta"]["metrics"]["reward"]["n"] == 10
+    run = project.run("--eval-resume", "--eval-rollouts=2", out="base")
+    assert ([line["response"] for line in run.results[::2]], len(server.bodies)) == ([str(n) for n in range(10)], 30)
+    assert project.run("--eval-responses=base", model=False).results == before
+
+
+def test_no_file_is_replaced_or_removed_while_it_is_open(project, monkeypatch):
+    """Windows refuses both."""
+
+    def refusing(operation):
+        def call(*paths, **options):
+            held = {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
+            assert not held & {os.path.realpath(path) for path in paths if not str(path).endswith(".lock")}
+            return operation(*paths, **options)
+
+        return call
+
+    monkeypatch.setattr(os, "replace", refusing(os.replace))
+    monkeypatch.setattr(os, "unlink", refusing(os.unlink))
+    project.run(out="base")
+    assert [project.run("--eval-resume", "--eval-baseline=base", out="run").code for _ in range(2)] == [0, 0]

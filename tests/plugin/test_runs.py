@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from xml.etree import ElementTree
 
 import pytest
 
@@ -239,3 +240,11 @@ def test_settings_can_come_from_toml(project, server):
     project.pytester.makepyprojecttoml("[tool.pytest]\n" + "\n".join(lines))
     run = project.run(model=False)
     assert (run.code, run.echo["cases"], len(run.gates)) == (0, 4, 1)
+
+
+def test_junit_shows_rewards_and_reasons_as_output(project, workers):
+    project.run("--eval-gate=echo.reward >= 0.9", "--junitxml=shown.xml", *workers)
+    cases = ElementTree.parse(project.path / "shown.xml").iter("testcase")
+    shown = {case.get("name"): case.findtext("system-out") for case in cases}
+    assert shown["test_echo[n3]"] == "reward: 1.0"
+    assert shown["gate[echo.reward >= 0.9]"] == "reason: reward is 1.0000"

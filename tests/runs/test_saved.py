@@ -24,9 +24,11 @@ def score(project, content, *args):
         "\n" + CLEAN.replace("\n", "\n \n").rstrip(),
         CLEAN.replace('"id"', '"ID"').replace('"response"', '" Response"'),
         CLEAN.replace("{", '{"error": "", "rollout": null, "benchmark": "echo", "extra": 1, '),
+        CLEAN.replace("{", '{"error": false, '),
+        CLEAN.replace("{", '{"error": NaN, '),
         "".join(reversed(CLEAN.splitlines(keepends=True))),
     ],
-    ids=["clean", "Windows", "blank lines", "key case", "empty fields", "reversed"],
+    ids=["clean", "Windows", "blank lines", "key case", "empty fields", "error false", "pandas", "reversed"],
 )
 def test_a_file_as_people_save_it(project, content):
     run = score(project, content)

@@ -1,6 +1,7 @@
 """A throwaway project with one small benchmark, and what a pytest run of it leaves behind."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -77,6 +78,13 @@ class Outcome:
         return json.loads((self.folder / "summary.json").read_text())
 
     @property
+    def verdict(self):
+        """The verdict's own line, unwrapped."""
+        return " ".join(
+            re.search(r"^(PASSED|FAILED|SCORED|NO VERDICT): .*(\n  .*)*", self.text, re.MULTILINE)[0].split()
+        )
+
+    @property
     def echo(self):
         return self.summary["benchmarks"]["echo"]
 
@@ -94,7 +102,7 @@ class Outcome:
         cases = ElementTree.parse(self._junit_file).iter("testcase")
         return {
             case.get("name"): (
-                next((child.tag for child in case if child.tag != "properties"), "passed"),
+                next((child.tag for child in case if child.tag not in ("properties", "system-out")), "passed"),
                 {item.get("name"): item.get("value") for item in case.iter("property")},
             )
             for case in cases
