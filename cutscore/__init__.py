@@ -28,7 +28,7 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module 'cutscore' has no attribute {name!r}")
         if "pytest" in sys.modules:  # a module of marked tests can then be imported outside a pytest run too
-            import_module("cutscore.plugin.marker")
+            import_module("cutscore.plugin.cases.marker")
         return getattr(import_module(f"cutscore.{_HOMES[name]}"), name)
 
 

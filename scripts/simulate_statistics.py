@@ -18,14 +18,14 @@ import numpy as np
 from numpy.random import Generator
 
 from cutscore.core.types import Metric, SetMetric
-from cutscore.judging.evidence import Evidence
 from cutscore.metrics.classification import MACRO_F1, MACRO_F1_OF_PRESENT, recall_of
-from cutscore.metrics.formulas import Formula
-from cutscore.metrics.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
-from cutscore.metrics.resampling import Floats, Integers
-from cutscore.metrics.significance import drop_p_value, holm, set_drop_p_value
 from cutscore.metrics.text import similarity
 from cutscore.runs.records import PlannedBenchmark, PlannedExample, Result
+from cutscore.stats.formulas import Formula
+from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
+from cutscore.stats.resampling import Floats, Integers
+from cutscore.stats.significance import drop_p_value, holm, set_drop_p_value
+from cutscore.verdict.evidence import Evidence
 
 LEVEL = 0.05
 UNIT = (0.0, 1.0)

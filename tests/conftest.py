@@ -47,7 +47,7 @@ def server():
 @pytest.fixture(scope="session")
 def preloaded():
     """pytester unloads what an inner run imports, and compiled modules cannot be loaded twice."""
-    ours = ["plugin.roles", "plugin.distributing", "plugin.replaying", "fixtures.endpoint"]
+    ours = ["plugin.roles", "plugin.xdist.controller_end", "plugin.controller.replaying", "models.endpoint"]
     for module in ["faker", "filelock", "PIL.Image", "PIL.JpegImagePlugin", "PIL.PngImagePlugin", "scipy.special"]:
         import_module(module)
     for module in [*ours, "benchmarks.verbatim_copy.benchmark", "benchmarks.table.benchmark"]:

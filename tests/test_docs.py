@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from cutscore.plugin.options import OPTIONS
+from cutscore.plugin.config.options import OPTIONS
 from tests.support.server import last_text, perfect_copy
 
 ROOT = Path(__file__).parent.parent

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cutscore.judging.policy import Policy
-from cutscore.judging.verdict import judge
 from cutscore.reports.comparison import comparison_lines, render_comparison_html
 from cutscore.runs.recording import new_folder_in, write_whole
 from cutscore.runs.run import HTML_FILE, PLAN_FILE, Run
+from cutscore.verdict.policy import Policy
+from cutscore.verdict.verdict import verdict_of
 
 _PAGE = "comparison.html"
 
@@ -18,7 +18,7 @@ def compare(paths: Sequence[Path], out: Path | None) -> None:
     names = [path.resolve().name for path in paths]
     labels = names if len(set(names)) == len(names) else list(map(str, paths))
     runs = [Run.open(path) for path in paths]
-    compared = [(label, judge(run, Policy()), run) for label, run in zip(labels, runs, strict=True)]
+    compared = [(label, verdict_of(run, Policy()), run) for label, run in zip(labels, runs, strict=True)]
     for line in comparison_lines(compared):
         print(line.text)
     page = (out or new_folder_in(Path("eval-runs"))) / _PAGE

@@ -11,7 +11,7 @@ from cutscore import catalog
 from cutscore.core.arguments import build, needs_seed
 from cutscore.core.errors import InputError
 from cutscore.core.messages import replace_images
-from cutscore.fixtures.requests import image_part
+from cutscore.fetching.requests import image_part
 from cutscore.runs.planning import first_examples
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from cutscore.cli.ini_files import ini_options
 from cutscore.core.errors import InputError
-from cutscore.plugin.options import NAMED_FLAG, OPTIONS, PREFIX
+from cutscore.plugin.config.options import NAMED_FLAG, OPTIONS, PREFIX
 
 # The spellings that users of vf-eval know.
 _SHORT_FORMS = {
@@ -25,7 +25,7 @@ _SHORT_FORMS = {
     "sampling": ("-S", "--sampling-args"),
     "out": ("-o",),
 }
-_JUDGING = ("gate", "baseline", "max_errors", "price")
+_VERDICT_OPTIONS = ("gate", "baseline", "max_errors", "price")
 # Our own dependencies register these, which cost a run start-up time and some more for each case.
 _IDLE_PLUGINS = ("-pno:faker", "-pno:anyio", "-pno:huggingface_hub")
 
@@ -36,8 +36,8 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-s", "--save-results", action="store_true", help="Changes nothing: results are always saved")
 
 
-def add_judging_options(parser: argparse.ArgumentParser) -> None:
-    _add_eval_options(parser, _JUDGING)
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    _add_eval_options(parser, _VERDICT_OPTIONS)
 
 
 def add_arguments_option(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def add_arguments_option(parser: argparse.ArgumentParser) -> None:
 
 
 def benchmark_arguments(args: argparse.Namespace) -> dict[str, Any]:
-    from cutscore.plugin.settings import read_json_object
+    from cutscore.plugin.config.settings import read_json_object
 
     try:
         return {key: value for text in args.env_args for key, value in read_json_object(text).items()}
@@ -56,14 +56,14 @@ def benchmark_arguments(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[str]) -> int:
-    from cutscore.plugin.command_line import TypedCommand
-    from cutscore.plugin.recipe import argument_text
+    from cutscore.plugin.config.command_line import TypedCommand
+    from cutscore.plugin.config.recipe import argument_text
 
     distributes = any(word.startswith(("-n", "--numprocesses", "--tx")) for word in pytest_args)
     return pytest.main(
         [
             "--pyargs",
-            "cutscore.plugin.named",
+            "cutscore.plugin.cases.run_command",
             *_IDLE_PLUGINS,
             *ini_options(args.benchmarks, pytest_args),
             *([] if distributes else ["-n0"]),  # whatever the ini's addopts say
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[st
 
 
 def replay(args: argparse.Namespace, pytest_args: Sequence[str]) -> int:
-    from cutscore.plugin.replaying import Replay
+    from cutscore.plugin.controller.replaying import Replay
     from cutscore.runs.recording import new_folder_in
 
     out = (args.out or new_folder_in(Path("eval-runs"))).absolute()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cutscore.core.errors import InputError
-from cutscore.plugin.options import PREFIX
+from cutscore.plugin.config.options import PREFIX
 from cutscore.plugin.private import find_ini
 
 

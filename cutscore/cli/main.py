@@ -12,7 +12,7 @@ import pytest
 from cutscore.cli import fronts
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
-from cutscore.plugin.exit_code import drop_unread_output
+from cutscore.plugin.controller.exit_code import drop_unread_output
 
 _USAGE_ERROR = 4
 _INTERRUPTED = 2
@@ -88,7 +88,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             "-o", "--out", type=Path, required=not default, metavar="DIR", help=f"The folder to write{default}"
         )
     for name in ("report", "merge"):
-        fronts.add_judging_options(verbs[name])
+        fronts.add_verdict_options(verbs[name])
     if words and words[0] in verbs:  # only a parser without sub-commands lets names and options be mixed
         args, unknown = verbs[words[0]].parse_known_intermixed_args(words[1:], argparse.Namespace(verb=words[0]))
         if unknown:  # without its value, which may be a secret

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 import pytest
 
 from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_response
-from cutscore.plugin.marker import register_marker
-from cutscore.plugin.options import NAMED_FLAG, PREFIX, add_options, refuse_clash
-from cutscore.plugin.warming import preload
+from cutscore.plugin.cases.marker import register_marker
+from cutscore.plugin.config.options import NAMED_FLAG, PREFIX, WORKER_INPUT, add_options, refuse_clash
+from cutscore.plugin.controller.preloading import preload
 
 __all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
-
-WORKER_INPUT = "cutscore"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,7 +36,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     code = yield
     if hasattr(config, "workerinput") or not (_replays(config) or evaluates(config)):
         return code
-    from cutscore.plugin.exit_code import checked_exit_code, drop_unread_output
+    from cutscore.plugin.controller.exit_code import checked_exit_code, drop_unread_output
 
     code = checked_exit_code(config, code)
     drop_unread_output()
@@ -51,8 +49,8 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
-            preload("cutscore.plugin.worker")
-            from cutscore.plugin.worker import Worker
+            preload("cutscore.plugin.xdist.worker_end")
+            from cutscore.plugin.xdist.worker_end import Worker
 
             config.pluginmanager.register(Worker(config, *worker_input[WORKER_INPUT]))
             return
@@ -89,7 +87,7 @@ def _check_idle(config: pytest.Config) -> None:
         if config.getoption(PREFIX + name) is not None:
             raise pytest.UsageError(f"--eval-{name} has nothing to judge: give --eval-model or --eval-responses")
     if any(argument.startswith("--eval-") for argument in config.invocation_params.args):
-        from cutscore.plugin.ini_guard import refuse_displaced_ini
+        from cutscore.plugin.config.ini_guard import refuse_displaced_ini
 
         refuse_displaced_ini(config, if_able=True)  # the model may be in the ini file that was lost
 

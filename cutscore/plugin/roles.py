@@ -5,15 +5,15 @@ from queue import SimpleQueue
 
 import pytest
 
-from cutscore.fixtures.fetcher import Delivery
-from cutscore.plugin.collecting import Collector
-from cutscore.plugin.controller import Controller
-from cutscore.plugin.ini_guard import refuse_displaced_ini
-from cutscore.plugin.junit import JunitOutput
-from cutscore.plugin.recipe import Recipe, make_recipe
-from cutscore.plugin.running import CaseRunner
-from cutscore.plugin.settings import as_usage_error, read_settings
-from cutscore.plugin.slimming import Slimmer
+from cutscore.fetching.fetcher import Delivery
+from cutscore.plugin.cases.collecting import Collector
+from cutscore.plugin.cases.junit import JunitOutput
+from cutscore.plugin.cases.memory import Slimmer
+from cutscore.plugin.cases.running import CaseRunner
+from cutscore.plugin.config.ini_guard import refuse_displaced_ini
+from cutscore.plugin.config.recipe import Recipe, make_recipe
+from cutscore.plugin.config.settings import as_usage_error, read_settings
+from cutscore.plugin.controller.controller import Controller
 
 
 def take_control(config: pytest.Config) -> None:
@@ -26,7 +26,7 @@ def take_control(config: pytest.Config) -> None:
     config.pluginmanager.register(Slimmer(config))
     config.pluginmanager.register(JunitOutput(config))
     if config.getoption("dist", "no") != "no" and config.getoption("tx") and not config.getoption("collectonly"):
-        from cutscore.plugin.distributing import Distributor
+        from cutscore.plugin.xdist.controller_end import Distributor
 
         config.pluginmanager.register(Distributor(config, controller, recipe))
     else:

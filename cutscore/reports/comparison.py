@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line
-from cutscore.metrics.intervals import Estimate
 from cutscore.reports import wording
 from cutscore.reports.differences import LabelledRuns, benchmark_names, differences
 from cutscore.reports.lines import WIDTH, Line, listing, paragraph, table
 from cutscore.reports.page import render_page
 from cutscore.reports.rows import Row, range_of, row_of, share_of
 from cutscore.runs.records import RATES
+from cutscore.stats.intervals import Estimate
 
 _CHART_WIDTH = 31
 _MOST_SLICES = 40

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cutscore.core.escaping import one_line
-from cutscore.judging.summary import BenchmarkSummary, Summary
 from cutscore.reports.wording import NAME_LIMIT, counted, counts, setting
 from cutscore.runs.records import PlannedBenchmark
 from cutscore.runs.run import Run
+from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 LabelledRuns = Sequence[tuple[str, Summary, Run]]
 

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from cutscore.judging.summary import Summary
 from cutscore.reports.html import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.runs.codec import fields_of
 from cutscore.runs.recording import write_json, write_whole
 from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, SUMMARY_FILE, Run
+from cutscore.verdict.summary import Summary
 
 
 def write_summary(folder: Path, summary: Summary) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from cutscore.judging.summary import BenchmarkSummary, Summary
 from cutscore.reports import wording
 from cutscore.reports.case_data import case_data
 from cutscore.reports.causes import causes_of, error_text, tally
@@ -12,6 +11,7 @@ from cutscore.reports.page import render_page
 from cutscore.reports.rows import Row, TagRows, metric_rows, range_of, row_of, slice_rows
 from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
+from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 _MOST_BYTES = 9_500_000
 _MOST_CAUSES = 20

@@ -6,7 +6,6 @@ Each part has its own allowance of characters. Together they stay under the 60,0
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from cutscore.judging.summary import BenchmarkSummary, Summary
 from cutscore.reports import wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
@@ -14,6 +13,7 @@ from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase, ranked_cases
 from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
 from cutscore.runs.run import Run
+from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
 _MOST_CASES = 8

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cutscore.core.escaping import one_line, printable
-from cutscore.metrics.intervals import Estimate
 from cutscore.reports import wording
 from cutscore.reports.rows import share_of
+from cutscore.stats.intervals import Estimate
 
 if TYPE_CHECKING:
     from jinja2 import Environment

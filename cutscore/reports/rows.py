@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutscore.judging.summary import BenchmarkSummary, Figures
-from cutscore.metrics.intervals import Estimate
 from cutscore.reports.wording import interval, number
 from cutscore.runs.records import RATES, PlannedBenchmark
+from cutscore.stats.intervals import Estimate
+from cutscore.verdict.summary import BenchmarkSummary, Figures
 
 
 @dataclass(frozen=True, slots=True)

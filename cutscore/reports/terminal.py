@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from cutscore.core.escaping import one_line
-from cutscore.judging.summary import BenchmarkSummary, GateResult, Summary
 from cutscore.reports import wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.lines import WIDTH, Line, listing, paragraph, table
 from cutscore.reports.rows import Row, TagRows, metric_rows, row_of, slice_rows
 from cutscore.runs.run import Run
+from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 
 __all__ = ["Line", "terminal_lines"]
 

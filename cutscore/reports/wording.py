@@ -9,8 +9,8 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 from cutscore.core.escaping import one_line
-from cutscore.judging.summary import BenchmarkSummary, Summary
-from cutscore.metrics.intervals import Estimate
+from cutscore.stats.intervals import Estimate
+from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 Tone = Literal["plain", "heading", "good", "bad", "warning"]
 

@@ -14,8 +14,8 @@ from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints, Image
 from cutscore.core.messages import images_in, parts_of, replace_images
 from cutscore.core.types import Example, Metric, Score, SetMetric
-from cutscore.metrics.formulas import Formula
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
+from cutscore.stats.formulas import Formula
 
 _NAME = re.compile(r"[\w-]+")
 

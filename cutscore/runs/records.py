@@ -53,7 +53,7 @@ class PlannedExample:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class PlannedBenchmark:
-    """All that judging and reports know of a benchmark."""
+    """All that the verdict and reports know of a benchmark."""
 
     name: str
     args: Mapping[str, Any]

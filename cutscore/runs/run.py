@@ -1,4 +1,4 @@
-"""A run as judging and reports read it."""
+"""A run as the verdict and reports read it."""
 
 import json
 import sys

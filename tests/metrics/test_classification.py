@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from cutscore.metrics.classification import MACRO_F1, MACRO_F1_OF_PRESENT, WEIGHTED_F1, precision_of, recall_of
-from cutscore.metrics.formulas import Formula
+from cutscore.stats.formulas import Formula
 
 CLASSES = ["Rise", 'it\'s "odd"\\', "下跌"]
 classes = st.sampled_from(CLASSES)

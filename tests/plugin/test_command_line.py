@@ -1,6 +1,6 @@
 import pytest
 
-from cutscore.plugin.command_line import without_secrets
+from cutscore.plugin.config.command_line import without_secrets
 
 
 @pytest.mark.parametrize(

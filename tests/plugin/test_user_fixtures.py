@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.plugin.stages import Turnstile
+from cutscore.plugin.xdist.turnstile import Turnstile
 from tests.support.project import marked
 from tests.support.server import last_text
 

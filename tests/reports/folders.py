@@ -3,12 +3,12 @@
 import json
 
 from cutscore.core.types import Metric
-from cutscore.judging.gates import parse_gate
-from cutscore.judging.policy import Policy, checked_gates
-from cutscore.judging.verdict import judge
 from cutscore.runs.codec import fields_of
 from cutscore.runs.records import FORMAT, Plan, PlannedBenchmark, PlannedExample
 from cutscore.runs.run import ENDING_FILE, PICTURES_FOLDER, PLAN_FILE, RESULTS_FILE, Run
+from cutscore.verdict.gates import parse_gate
+from cutscore.verdict.policy import Policy, checked_gates
+from cutscore.verdict.verdict import verdict_of
 
 
 def case(id_, reward=1.0, **fields):
@@ -57,4 +57,4 @@ def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **plann
 
 def judged(run, *gates, baseline=None, **policy):
     chosen = checked_gates(run.plan, [parse_gate(gate) for gate in gates], baseline, policy.get("max_errors", 0))
-    return judge(run, Policy(gates=chosen, baseline=baseline, **policy))
+    return verdict_of(run, Policy(gates=chosen, baseline=baseline, **policy))

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from cutscore.judging.summary import GateResult
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.markup import code, fenced, prose, table_row
+from cutscore.verdict.summary import GateResult
 from tests.reports.folders import case, judged, write_run
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -1,8 +1,8 @@
 import math
 from dataclasses import replace
 
-from cutscore.metrics.intervals import Estimate
 from cutscore.reports.terminal import Line, terminal_lines
+from cutscore.stats.intervals import Estimate
 from tests.reports.folders import case, judged, write_run
 
 

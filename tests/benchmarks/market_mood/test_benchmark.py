@@ -18,7 +18,7 @@ from cutscore import Example, InputError, SetMetric
 from cutscore.benchmarks.market_mood.benchmark import HUB_DATASET, MarketMood
 from cutscore.benchmarks.market_mood.moves import DIRECTIONS, written
 from cutscore.benchmarks.market_mood.sample import write_sample
-from cutscore.metrics.formulas import Formula
+from cutscore.stats.formulas import Formula
 from tests.benchmarks.market_mood.rows import json_lines, row, saved
 from tests.benchmarks.market_mood.test_moves import RESPONSES
 from tests.support.hub import MockHub

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutscore import Example, Image
-from cutscore.metrics.formulas import Formula
+from cutscore.stats.formulas import Formula
 
 ONE_ROW = "prompt,target\na,1"
 TICKETS = "prompt,target,Team\na,Billing,EU\nb,billing ,eu\nc,Billing,US\nd,C++,EU\ne,C,"

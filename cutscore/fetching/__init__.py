@@ -1,0 +1,1 @@
+"""Calls in flight: their order, limits and retries, episodes, and the judge's calls."""

@@ -1,0 +1,1 @@
+"""One attempt at one call, for each kind of model."""

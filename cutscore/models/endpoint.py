@@ -1,0 +1,41 @@
+"""A model behind an OpenAI-compatible endpoint: the wire format, sent by the transport."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cutscore.core.types import Response
+from cutscore.models.address import Address
+from cutscore.models.model import DroppedError, FatalError, UnreachableError
+from cutscore.models.transport import Transport
+from cutscore.models.wire import corrected_settings, read_answer, request_body
+from cutscore.runs.records import MOST_RESPONSE_BYTES
+
+
+class Endpoint:
+    def __init__(self, model: str, address: Address, sampling: Mapping[str, Any], concurrency: int) -> None:
+        self._address = address
+        self._settings: Mapping[str, Any] = {"model": model, **sampling}
+        self._answered = False
+        self._transport = Transport(address, concurrency, MOST_RESPONSE_BYTES)
+
+    async def respond(self, messages: Sequence[dict[str, Any]]) -> Response:
+        settings = self._settings
+        try:
+            answer = await self._transport.post(request_body(settings, messages))
+        except ConnectionRefusedError as error:
+            raise UnreachableError(f"cannot connect to {self._address.url}: {error}") from None
+        except ConnectionError as error:
+            raise DroppedError(f"the connection was dropped: {error}") from None
+        if corrected := corrected_settings(settings, answer):
+            self._settings = corrected
+            return await self.respond(messages)
+        outcome = read_answer(answer, answered_before=self._answered)
+        if isinstance(outcome, Response):
+            self._answered = True
+            return outcome
+        if answer.status == 401 and isinstance(outcome, FatalError):
+            outcome.advice = self._address.key_source
+        raise outcome
+
+    async def close(self) -> None:
+        await self._transport.close()

@@ -1,0 +1,141 @@
+"""The format of chat completions: writes a request's body and reads an answer, with no I/O."""
+
+import json
+import re
+import time
+from collections.abc import Mapping, Sequence
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from cutscore.core.finish_reasons import ending_of, has_failed
+from cutscore.core.types import Response, Usage
+from cutscore.models.address import Answer
+from cutscore.models.model import AttemptError, PassingError, TooLargeError
+from cutscore.models.refusals import find_rule
+
+_RENAME = re.compile(rb"(?=.*max_completion_tokens)(?!.*(too large|context))", re.DOTALL)
+_NUMBER = re.compile(r"\d+(\.\d+)?")
+_LARGEST_FIGURE = 2**53
+
+
+def request_body(settings: Mapping[str, Any], messages: Sequence[dict[str, Any]]) -> bytes:
+    return json.dumps({**settings, "messages": messages}).encode()
+
+
+def corrected_settings(settings: Mapping[str, Any], answer: Answer) -> Mapping[str, Any] | None:
+    """The settings to send instead, if the server asks for `max_tokens` by its newer name."""
+    if answer.status == 400 and "max_tokens" in settings and _RENAME.match(answer.body):
+        return {"max_completion_tokens" if key == "max_tokens" else key: value for key, value in settings.items()}
+    return None
+
+
+def read_answer(answer: Answer, *, answered_before: bool) -> Response | AttemptError:
+    text = answer.body.decode(errors="replace")
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError):
+        body = text
+    body = body[0] if isinstance(body, list) and body else body  # Gemini's errors
+    if answer.status >= 300:
+        return _refusal(answer.status, f"HTTP {answer.status}: {_words(body)}", text, answer, answered_before)
+    if not answer.whole:
+        return TooLargeError()
+    choice, usage = _at(body, "choices", 0), _usage(_at(body, "usage"))
+    lead = "HTTP 200 without a completion"
+    if error := _at(body, "error") or _at(choice, "error"):
+        code = str(_at(error, "code"))
+        status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else 200
+        lead = lead if status == 200 else f"{lead}, but with error {status}"
+        failure = _refusal(status, f"{lead}: {_words(error)}", json.dumps(error), answer, answered_before)
+    elif has_failed(reason := _at(choice, "finish_reason")):
+        failure = PassingError(f"{lead}: the finish reason is {reason}")
+    elif response := _response(choice, usage, answer.seconds):
+        return response
+    else:
+        failure = PassingError(f"{lead}: {_words(body)}")
+    failure.usage = usage
+    return failure
+
+
+def _refusal(status: int, message: str, said: str, answer: Answer, answered_before: bool) -> AttemptError:
+    wait = _retry_after(answer.headers)
+    rule = find_rule(status, said, answered_before=answered_before, names_wait=wait is not None)
+    return rule.kind(message, advice=rule.advice, retry_after=wait)
+
+
+def _response(choice: Any, usage: Usage | None, seconds: float) -> Response | None:
+    message, reason = _at(choice, "message"), _at(choice, "finish_reason")
+    if not isinstance(message, dict) and ending_of(reason) not in ("filtered", "cut off"):
+        return None
+    content = _at(message, "content") or _at(message, "refusal") or _at(message, "content")
+    if content is None and reason is None:
+        return None
+    text = _text(content)
+    if text is None:
+        return None
+    parts = content if isinstance(content, list) else ()
+    thoughts = "".join(_text(_at(part, "thinking")) or "" for part in parts)
+    reasonings = (_at(message, "reasoning_content"), _at(message, "reasoning"), thoughts)
+    return Response(
+        text=text,
+        reasoning=next((each for each in reasonings if each and isinstance(each, str)), None),
+        finish_reason=None if reason is None else str(reason),
+        usage=usage,
+        latency=seconds,
+    )
+
+
+def _text(content: Any) -> str | None:
+    """None if the content has no form that we know."""
+    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+        texts = [part.get("text") for part in content if part.get("type") == "text"]
+    else:
+        texts = ["" if content is None else content]
+    return "".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else None
+
+
+def _usage(usage: Any) -> Usage | None:
+    def figure(*path: str) -> Any:
+        value = _at(usage, *path)
+        return value if type(value) in (int, float) and 0 <= value < _LARGEST_FIGURE else None
+
+    prompt, completion, total = figure("prompt_tokens"), figure("completion_tokens"), figure("total_tokens")
+    if prompt is None or (completion is None and total is None):
+        return None
+    unlisted = max((total or 0) - prompt - (completion or 0), 0)  # Gemini counts thoughts only in the total
+    thoughts = 0 if completion is None else unlisted
+    return Usage(
+        prompt_tokens=int(prompt),
+        completion_tokens=int((completion or 0) + unlisted),
+        cached_tokens=int(figure("prompt_tokens_details", "cached_tokens") or figure("prompt_cache_hit_tokens") or 0),
+        reasoning_tokens=int(figure("completion_tokens_details", "reasoning_tokens") or thoughts),
+        cost=None if (cost := figure("cost")) is None else float(cost),
+    )
+
+
+def _at(value: Any, *path: str | int) -> Any:
+    """What lies at this path in a JSON value, or None."""
+    try:
+        for step in path:
+            value = None if isinstance(value, str) else value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def _words(said: Any) -> str:
+    """What the server said, out of whichever envelope it uses."""
+    for key in ("error", "detail", "message"):
+        said = _at(said, key) or said
+    return str(said).strip() or "(an empty body)"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    if _NUMBER.fullmatch(value := headers.get("retry-after-ms", "")):
+        return float(value) / 1000
+    if _NUMBER.fullmatch(value := headers.get("retry-after", "")):
+        return float(value)
+    try:
+        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,1 @@
+"""Collects and runs cases, in whichever process has the user's code."""

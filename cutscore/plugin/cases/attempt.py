@@ -1,0 +1,133 @@
+"""One case from its set-up to its teardown: its reply, its grade and its result."""
+
+import json
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from cutscore.core.escaping import one_line, printable
+from cutscore.core.grading import Grade
+from cutscore.core.messages import transcript_of
+from cutscore.core.server_warnings import server_warning
+from cutscore.core.types import Example, Response
+from cutscore.fetching.fetcher import Delivery
+from cutscore.plugin.cases.parameters import Case
+from cutscore.runs.codec import decode
+from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields
+
+STOPPED = "cutscore stopped the run"
+_MOST_PROMPT_CHARACTERS = 50_000
+_MOST_FAILURE_CHARACTERS = 5_000
+
+
+class Replies:
+    """Asks for a case's reply, unless it came along with an earlier one."""
+
+    def __init__(self, fetch: Callable[[int], Delivery]) -> None:
+        self._fetch = fetch
+        self._early: dict[int, bytes] = {}
+
+    def get(self, position: int) -> tuple[Reply, bool] | None:
+        """The reply and whether its failure is tolerated, or None if the run has stopped."""
+        tolerated = False
+        if position not in self._early:
+            delivery = self._fetch(position)
+            self._early, tolerated = dict(enumerate(delivery.lines, position)), delivery.tolerated
+            if not self._early:
+                return None
+        return decode(Reply, json.loads(self._early.pop(position)), "a reply"), tolerated
+
+
+class Attempt:
+    """What the fixtures talk to."""
+
+    def __init__(self, item: pytest.Item, case: Case, replies: Replies, minimum: float | None) -> None:
+        self._item, self._case, self._replies, self._minimum = item, case, replies, minimum
+        self._reply: Reply | None = None
+        self.graded: Grade | None = None
+        self._error: tuple[ErrorKind, str] | None = None
+        self._failure: str | None = None
+
+    @property
+    def example(self) -> Example:
+        assert self._case.example, "a case that has passed cannot run again"
+        return self._case.example
+
+    def response(self) -> Response:
+        if (delivered := self._replies.get(self._case.position)) is None:
+            self._item.session.shouldfail = self._item.session.shouldfail or STOPPED
+            pytest.skip(STOPPED)
+        reply, tolerated = delivered
+        self._reply = reply
+        if reply.error is not None:
+            self._error = "request", reply.error
+            if tolerated:
+                pytest.skip(tolerated_message(reply.error))
+            pytest.fail(error_message("request", reply.error), pytrace=False)
+        return Response(
+            text=reply.response or "",
+            reasoning=reply.reasoning,
+            finish_reason=reply.finish_reason,
+            usage=reply.usage,
+            latency=reply.latency,
+        )
+
+    def grade(self, example: Example, response: Response) -> Grade:
+        try:
+            if self.graded:
+                raise ValueError("eval_grade was called twice, and a case has one score")
+            if example.id != self.example.id:
+                raise ValueError(f"eval_grade was given the example {example.id!r}, which is not this case's")
+            score = self._case.loaded.score(example, response.text)
+        except Exception as error:
+            details = "".join(traceback.format_exception(error)).rstrip()
+            self._error = "scorer", f"{type(error).__name__}: {one_line(str(error), 300)}\n{details}"
+        if self._error:  # outside the handler, so that pytest does not print the exception a second time
+            pytest.fail(error_message(*self._error), pytrace=False)
+        self.graded = Grade(example=example, response=response, score=score, minimum=self._minimum)
+        return self.graded
+
+    def note_failure(self, cause: str) -> None:
+        self._failure = self._failure or cause[:_MOST_FAILURE_CHARACTERS]
+
+    def result(self) -> Result | None:
+        """None for a case that was skipped."""
+        error = self._error or (("scorer", self._failure) if self._failure and not self.graded else None)
+        common: dict[str, Any] = self._case.key._asdict()
+        if reply := self._reply:
+            common |= {name: getattr(reply, name) for name in ("finish_reason", "usage", "latency", "retries")}
+        if error:
+            return Result(**common, error_kind=error[0], error=error[1])
+        if not self.graded:
+            return None
+        return Result(
+            **common,
+            **score_fields(self.graded.score),
+            failed=self._failure is not None,
+            warning=server_warning(self.example, reply.usage, reply.finish_reason) if reply else None,
+        )
+
+    def transcript(self, pictures: list[str]) -> Transcript:
+        prompt = transcript_of(self.example.messages)
+        cut = len(prompt) - _MOST_PROMPT_CHARACTERS
+        return Transcript(
+            tags=self.example.tags,
+            target=self.example.target,
+            prompt=prompt if cut <= 0 else f"{prompt[:-cut]}\n({cut} more characters)",
+            response=self.graded.response.text if self.graded else self._reply.response if self._reply else None,
+            reasoning=self._reply.reasoning if self._reply else None,
+            answer=self.graded.score.answer if self.graded else None,
+            pictures=pictures,
+            test=self._item.nodeid,
+            failure=None if self._error else self._failure,
+        )
+
+
+def error_message(kind: ErrorKind, error: str) -> str:
+    return printable(f"{'the request failed' if kind == 'request' else 'the case could not be scored'}: {error}")
+
+
+def tolerated_message(error: str) -> str:
+    return f"the request failed, within --eval-max-errors: {one_line(error.partition(chr(10))[0], 300)}"

@@ -1,0 +1,202 @@
+"""Turns marked tests into cases, and the selected cases into what the controller must know."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from cutscore import catalog
+from cutscore.core.benchmark import Benchmark
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import one_line
+from cutscore.core.images import Image
+from cutscore.core.messages import images_in, replace_images
+from cutscore.core.types import Example, Score
+from cutscore.fetching.requests import Request, image_reference
+from cutscore.plugin.cases.parameters import PARAMETER, Case, Collection, Placeholder, parameter_of
+from cutscore.plugin.cases.stages import own_fixtures, respond_last, stages_of
+from cutscore.plugin.config.recipe import Recipe
+from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
+from cutscore.runs.planning import LoadedBenchmark, load_benchmark
+from cutscore.runs.records import CaseKey
+
+_LONGEST_ID = 80
+_DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
+
+
+class Collector:
+    def __init__(self, config: pytest.Config, recipe: Recipe, *, alone: bool) -> None:
+        self._config, self._recipe, self._alone = config, recipe, alone
+        self._examples: dict[tuple[str, str], Example] = {}
+        self.stages: dict[pytest.Item, int] = {}
+        """Empty where all cases are of one stage."""
+        self._loaded: dict[str, LoadedBenchmark] = {}
+        self._owners: dict[str, str] = {}
+        self._first_error: str | None = None
+        self._seed_origins: dict[str, str] = {}
+        self._skipped_a_file = False
+        self.images: list[Image] = []
+        """By the numbers that requests give them."""
+
+    def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+        """Give the tests of `cutscore run` the same node ids wherever the package is installed."""
+        if self._recipe.named and module_path.match("cutscore/plugin/cases/run_command.py"):
+            return pytest.Module.from_parent(parent, path=module_path, nodeid="cutscore")
+        return None
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        marks = list(metafunc.definition.iter_markers("cutscore"))[::-1]
+        if not marks:
+            return
+        named = [mark.args for mark in marks] == [(...,)]
+        specs = [((name,), {}) for name in self._recipe.named] if named else [(m.args, m.kwargs) for m in marks]
+        parameters = [value for args, kwargs in specs for value in self._expand(metafunc, args, dict(kwargs), named)]
+        if PARAMETER not in metafunc.fixturenames:
+            metafunc.fixturenames.append(PARAMETER)
+        respond_last(metafunc)
+        ids = [self._id(value, with_name=named or len(specs) > 1) for value in parameters]
+        metafunc.parametrize(PARAMETER, parameters, ids=ids, indirect=True)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if value := parameter_of(item):
+            item.extra_keyword_matches.add(_name_of(value))
+            if isinstance(value, Placeholder):
+                item.add_marker(pytest.mark.skip(reason=f"this shard has no case of {value.name}"))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        file = self._config.rootpath / report.fspath
+        if not report.passed and (not file.is_file() or b"cutscore" in file.read_bytes()):
+            self._skipped_a_file = True
+
+    def finish(self, items: Sequence[pytest.Item]) -> Collection:
+        try:
+            for item in items:
+                if not parameter_of(item) and item.get_closest_marker("cutscore"):
+                    raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
+            if any(stages := list(stages_of(items, alone=self._alone))):
+                self.stages = dict(zip(items, stages, strict=True))
+            return self._describe([(item, value) for item in items if (value := parameter_of(item))])
+        except InputError as error:
+            return Collection(error=str(error))
+
+    def score(self, responses: Sequence[tuple[CaseKey, str]]) -> list[Score]:
+        """For a baseline from before a correction to the scoring."""
+        scores = []
+        for key, text in responses:
+            try:
+                scores.append(self._loaded[key.benchmark].score(self._examples[key.benchmark, key.id], text))
+            except Exception as error:
+                raise InputError(f"the scorer failed on {key} ({one_line(repr(error), 300)})") from None
+        return scores
+
+    def _expand(
+        self, metafunc: pytest.Metafunc, args: Sequence[Any], kwargs: dict[str, Any], named: bool
+    ) -> list[Case] | list[Placeholder]:
+        test, name = metafunc.definition.nodeid, kwargs.pop("name", None)
+        try:
+            if len(args) != 1:
+                raise InputError(f"{test}: the cutscore marker takes one benchmark, as in @pytest.mark.cutscore('fox')")
+            here = [self._config.invocation_params.dir] if named else [metafunc.definition.path.parent]
+            kind = catalog.find(args[0], *here, self._config.rootpath)
+            name = kind.name if name is None else name
+            if name in self._owners:
+                where = f"{name} is named twice" if named else f"{self._owners[name]} and {test} both run {name}"
+                raise InputError(f"{where}; a marker's name=... tells two runs of one benchmark apart")
+            self._owners[name] = test
+            if self._first_error and not self._may_deselect():
+                return [Placeholder(name=name, error=self._first_error)]  # no use in loading more
+            self._loaded[name], examples = self._load(name, kind, kwargs)
+        except InputError as error:
+            name = str(name or (getattr(args[0], "__name__", args[0]) if args else "benchmark"))
+            self._first_error = self._first_error or str(error)
+            return [Placeholder(name=name, error=str(error))]
+        return list(self._cases(self._loaded[name], examples)) or [Placeholder(name=name)]
+
+    def _load(
+        self, name: str, kind: type[Benchmark], marked: Mapping[str, Any]
+    ) -> tuple[LoadedBenchmark, list[Example]]:
+        benchmark, seed_origin = self._recipe.build(name, kind, marked)
+        if seed_origin:
+            self._seed_origins[name] = seed_origin
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():  # a download shows its progress
+            return load_benchmark(name, benchmark, self._recipe.examples, list_other_ids=self._recipe.scores_saved)
+
+    def _cases(self, loaded: LoadedBenchmark, examples: Sequence[Example]) -> Iterator[Case]:
+        by_id = {example.id: example for example in examples}
+        if self._recipe.rescores_baseline:
+            self._examples |= {(loaded.planned.name, example.id): example for example in examples}
+        for key in loaded.planned.cases(self._recipe.rollouts, self._recipe.shard):
+            yield Case(loaded=loaded, example=by_id[key.id], key=key)
+
+    def _id(self, value: Case | Placeholder, *, with_name: bool) -> str:
+        if isinstance(value, Placeholder):
+            return value.name
+        prefix = f"{value.key.benchmark}-" if with_name else ""
+        suffix = f"-r{value.key.rollout}" if self._recipe.rollouts > 1 else ""
+        return prefix + one_line(value.key.id, _LONGEST_ID) + suffix
+
+    def _describe(self, selected: Sequence[tuple[pytest.Item, Case | Placeholder]]) -> Collection:
+        for _, value in selected:
+            if isinstance(value, Placeholder) and value.error:
+                raise InputError(value.error)
+        if not selected and self._first_error:
+            raise InputError(self._first_error)
+        # With every case deselected nothing was chosen over anything else, so all gates stand, and fail.
+        names = {_name_of(value) for _, value in selected} or self._loaded
+        chosen = {name: loaded for name, loaded in self._loaded.items() if name in names}
+        if chosen:
+            kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
+            self._recipe.check_arguments(kinds, self._owners, self._config.rootpath)
+        cases = [(item, value) for item, value in selected if isinstance(value, Case)]
+        stages = [self.stages.get(item) for item, _ in cases]
+        return Collection(
+            benchmarks={name: loaded.planned for name, loaded in chosen.items()},
+            requests=self._requests(cases),
+            stage_starts=[at for at, (before, stage) in enumerate(pairwise(stages), 1) if stage != before],
+            fixtures=own_fixtures([item for item, _ in cases]),
+            other_ids={name: loaded.other_ids for name, loaded in chosen.items()},
+            seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
+            collected=self._owners,
+            hides_benchmarks=self._skipped_a_file or self._reruns_failures(),
+        )
+
+    def _requests(self, cases: Sequence[tuple[pytest.Item, Case]]) -> list[Request]:
+        numbers: dict[Image, int] = {}
+
+        def reference(image: Image) -> dict[str, Any]:
+            return image_reference(image, numbers.setdefault(image, len(numbers)))
+
+        requests: list[Request] = []
+        for item, case in cases:
+            if case.position >= 0:
+                raise InputError(
+                    f"{item.nodeid} repeats the case {case.key}: a marked test takes no other parameters. "
+                    "To sweep an argument, stack markers with name=...; to repeat, use --eval-rollouts."
+                )
+            case.position = len(requests)
+            assert case.example
+            messages = case.example.messages
+            if any(images_in(messages)):
+                messages = replace_images(messages, reference)
+            requests.append(Request(key=case.key, messages=messages, ahead=_will_ask(item)))
+        self.images = list(numbers)
+        return requests
+
+    def _may_deselect(self) -> bool:
+        by_option = any(self._config.getoption(name, None) for name in _DESELECTING_OPTIONS)
+        return by_option or any("::" in argument for argument in self._config.args)
+
+    def _reruns_failures(self) -> bool:
+        return bool(self._config.getoption("lf", False) and remembered_failures(self._config))
+
+
+def _name_of(value: Case | Placeholder) -> str:
+    return value.name if isinstance(value, Placeholder) else value.key.benchmark
+
+
+def _will_ask(item: pytest.Item) -> bool:
+    return "eval_response" in getattr(item, "fixturenames", ()) and not is_marked_not_to_run(item)

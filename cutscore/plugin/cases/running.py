@@ -1,0 +1,87 @@
+"""Runs cases in the process that collected them, and puts each one's result on its last test report."""
+
+import base64
+import json
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+
+import pytest
+
+from cutscore.core.escaping import printable
+from cutscore.fetching.fetcher import Delivery
+from cutscore.fixtures.cases import RUNNING_CASE
+from cutscore.plugin.cases.attempt import Attempt, Replies
+from cutscore.plugin.cases.junit import junit_properties
+from cutscore.plugin.cases.parameters import Case, parameter_of
+from cutscore.plugin.cases.thumbnails import make_thumbnail, thumbnail_name
+from cutscore.runs.codec import fields_of
+from cutscore.runs.records import Result, Transcript
+
+REPORT_ATTRIBUTE = "cutscore_case"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class FinishedCase:
+    result: Result
+    transcript: Transcript
+    thumbnails: Mapping[str, str]
+    """In base64, by name: those that this process has not sent before."""
+
+
+class CaseRunner:
+    def __init__(self, fetch: Callable[[int], Delivery], minimum: float | None) -> None:
+        self._replies, self._minimum = Replies(fetch), minimum
+        self._running: tuple[Case, Attempt] | None = None
+        self._sent_thumbnails: set[str] = set()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if isinstance(case := parameter_of(item), Case):
+            item.stash[RUNNING_CASE] = attempt = Attempt(item, case, self._replies, self._minimum)
+            self._running = case, attempt
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None]:
+        yield
+        if self._running and not self._running[1].graded:
+            pytest.fail("the test graded nothing: call eval_grade(eval_example, eval_response)", pytrace=False)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if not self._running:
+            return report
+        case, attempt = self._running
+        if report.failed:
+            attempt.note_failure(
+                printable(call.excinfo.exconly(tryshort=True) if call.excinfo else report.longreprtext)
+            )
+            # A test's own message may quote the model, whose text can drive a terminal or crash a worker.
+            if (safe := printable(text := report.longreprtext)) != text:
+                report.longrepr = safe
+        report.sections = [(title, printable(content)) for title, content in report.sections]
+        if call.when == "teardown":
+            self._running = None
+            del item.stash[RUNNING_CASE]
+            if result := attempt.result():
+                report.user_properties.extend(junit_properties(result))
+                # As ASCII JSON, because xdist cannot send a lone surrogate.
+                setattr(report, REPORT_ATTRIBUTE, json.dumps(self._finished(case, attempt, result), default=fields_of))
+                if result.error is None and not result.failed:  # a plugin may run a failed test again
+                    case.example = None
+        return report
+
+    def _finished(self, case: Case, attempt: Attempt, result: Result) -> FinishedCase:
+        names, thumbnails = [], {}
+        try:
+            for picture in case.loaded.benchmark.report_pictures(attempt.example):
+                name = thumbnail_name(picture)
+                if name not in self._sent_thumbnails and (thumbnail := make_thumbnail(picture)):
+                    thumbnails[name] = base64.b64encode(thumbnail).decode()
+                self._sent_thumbnails.add(name)
+                names.append(name)
+        except Exception:  # a picture that cannot be had must not cost the case its score
+            pass
+        return FinishedCase(result=result, transcript=attempt.transcript(names), thumbnails=thumbnails)

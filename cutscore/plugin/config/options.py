@@ -1,0 +1,78 @@
+"""The `--eval-*` options and their ini keys. Values stay text here, and `settings` reads them."""
+
+import re
+from argparse import SUPPRESS, ArgumentError
+from typing import Any, NamedTuple
+
+import pytest
+
+PREFIX = "eval_"
+NAMED_FLAG = "--cutscore-run"
+"""How `cutscore run` hands over the benchmarks that it was given. Not for users."""
+WORKER_INPUT = "cutscore"
+"""The key under which an xdist worker gets its channel and recipe."""
+_ANY_SCALAR: Any = str | int | float if pytest.version_tuple >= (9, 2) else "string"
+
+
+class Option(NamedTuple):
+    name: str
+    metavar: str | None
+    """None for a switch."""
+    help: str
+    repeats: bool = False
+
+    @property
+    def flag(self) -> str:
+        return "--" + (PREFIX + self.name).replace("_", "-")
+
+
+OPTIONS = (
+    Option("model", "NAME", "A model at an OpenAI-compatible endpoint, local[:SPEC], or python:MODULE:FUNCTION"),
+    Option("base_url", "URL", "The endpoint (default: $OPENAI_BASE_URL, or OpenAI's)"),
+    Option("api_key_var", "VAR", "The environment variable that holds the key (default: OPENAI_API_KEY)"),
+    Option("header", "'K: V'", "A header for every request; repeatable", repeats=True),
+    Option("examples", "N", "The first N examples of each benchmark (default: all)"),
+    Option("rollouts", "R", "Responses per example (default: 1)"),
+    Option("max_tokens", "N", "The most tokens in a response"),
+    Option("temperature", "T", "The sampling temperature"),
+    Option("sampling", "JSON", "Further fields of each request, as a JSON object"),
+    Option("arg", "[BENCH.]KEY=VALUE", "A benchmark argument; repeatable", repeats=True),
+    Option("concurrency", "N", "Requests in flight over all workers (default: 32)"),
+    Option("timeout", "S", "Seconds for each attempt at a request (default: 600)"),
+    Option("retries", "N", "Further attempts after a passing failure (default: 5)"),
+    Option("price", "IN,OUT", "Price per million prompt and completion tokens"),
+    Option("gate", "EXPR", "Fail unless this holds, as in 'fox.reward >= 0.9'; repeatable", repeats=True),
+    Option("case_min", "X", "Fail each case whose reward is below X"),
+    Option("max_errors", "N", "Failed requests to allow; gates count them at their worst (default: 0)"),
+    Option("baseline", "RUN", "An earlier run folder to compare with"),
+    Option("out", "DIR", "The run folder (default: a new one under eval-runs/)"),
+    Option("resume", None, "Continue the run in --eval-out, or start it"),
+    Option("responses", "PATH", "Score the saved responses in a run folder or a JSON Lines file, with no model"),
+    Option("shard", "I/N", "Run the I-th of N parts of the cases, from 1"),
+)
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("cutscore", "language-model benchmarks (cutscore)")
+    for option in OPTIONS:
+        key = PREFIX + option.name
+        if option.metavar is None:
+            group.addoption(option.flag, action="store_true", default=None, help=option.help)
+            parser.addini(key, option.help, type="bool", default=None)
+        elif option.repeats:
+            group.addoption(option.flag, action="append", metavar=option.metavar, help=option.help)
+            parser.addini(key, option.help, type="linelist")
+        else:
+            group.addoption(option.flag, metavar=option.metavar, help=option.help)
+            parser.addini(key, option.help, type=_ANY_SCALAR, default=None)
+    group.addoption(NAMED_FLAG, action="append", default=[], help=SUPPRESS)
+
+
+def refuse_clash(error: BaseException) -> None:
+    """Turn pytest's traceback on an option that is defined twice into one line."""
+    if isinstance(error, ValueError | ArgumentError) and re.search("already (added|used)|conflicting", str(error)):
+        for option in OPTIONS:
+            if re.search(rf"({option.flag}|{PREFIX}{option.name})(?![\w-])", str(error)):
+                raise pytest.UsageError(
+                    f"both this project and cutscore define {option.flag}. Rename one, or run with -p no:cutscore."
+                ) from None

@@ -1,0 +1,1 @@
+"""The one process that asks, records and gives the verdict."""

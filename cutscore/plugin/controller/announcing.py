@@ -1,0 +1,105 @@
+"""Hands a verdict to pytest, as test reports and a section of the terminal summary.
+
+As reports, gates reach the exit code, junit and every other plugin by pytest's own route.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import pytest
+
+from cutscore.core.escaping import printable
+from cutscore.plugin.controller.exit_code import ACCEPTABLE
+from cutscore.plugin.private import remembered_failures
+from cutscore.reports.files import write_reports
+from cutscore.reports.terminal import terminal_lines
+from cutscore.runs.run import HTML_FILE, Run
+from cutscore.verdict.summary import Summary
+
+_MARKUP = {
+    "plain": {},
+    "heading": {"bold": True},
+    "good": {"green": True},
+    "bad": {"red": True},
+    "warning": {"yellow": True},
+}
+
+
+def saved(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Summary:
+    """Write the reports. A verdict that could not be saved is a failure."""
+    try:
+        write_reports(folder, summary, run, baseline)
+    except OSError as error:
+        problem = f"cannot write the reports to {folder}: {error.strerror}"
+        return replace(summary, passed=False, problems=[*summary.problems, problem])
+    return summary
+
+
+def announce(session: pytest.Session, summary: Summary, *, fatal: bool = False) -> None:
+    session.config.stash[ACCEPTABLE] = summary.passed is not False and not summary.problems
+    # Failed cases already speak for most problems. This is for the rest, so that the exit code never says less.
+    unspoken = bool(summary.problems) and (fatal or not session.testsfailed)
+    session.testscollected += unspoken + len(summary.gates)
+    if unspoken:
+        _emit_own(session, "cutscore::run", "\n".join(summary.problems))
+    for gate in summary.gates:
+        properties = [("value", gate.value), ("reason", printable(gate.reason))]
+        failure = None if gate.passed else f"{gate.gate}: {gate.reason}"
+        _emit_own(session, f"cutscore::gate[{printable(gate.gate)}]", failure, properties)
+
+
+def emit_test(
+    session: pytest.Session,
+    nodeid: str,
+    outcome: Literal["passed", "failed", "skipped"],
+    message: str | None,
+    *,
+    when: Literal["setup", "call"] = "call",
+    properties: Sequence[tuple[str, object]] = (),
+) -> None:
+    path, _, name = nodeid.partition("::")
+    location = (path, None, name)
+    hook = session.config.hook
+    detail = (path, 0, f"Skipped: {message}") if outcome == "skipped" else message and printable(message)
+    hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+    phase: Literal["setup", "call", "teardown"]
+    for phase in ("setup", "teardown") if when == "setup" else ("setup", "call", "teardown"):
+        decides = phase == when
+        report = pytest.TestReport(
+            nodeid,
+            location,
+            {"cutscore": 1},
+            outcome if decides else "passed",
+            detail if decides else None,
+            phase,
+            user_properties=properties,
+        )
+        hook.pytest_runtest_logreport(report=report)
+    hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
+
+
+def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, folder: Path) -> None:
+    terminal.section("cutscore")
+    for line in terminal_lines(summary, run):
+        terminal.write_line(line.text, **_MARKUP[line.tone])
+    terminal.write_line(f"{'run folder' if folder == run.path else 'folder'}: {shown_path(terminal.config, folder)}")
+    if (folder / HTML_FILE).exists():
+        terminal.write_line(f"report: {shown_path(terminal.config, folder / HTML_FILE)}")
+
+
+def shown_path(config: pytest.Config, path: Path) -> str:
+    start = config.invocation_params.dir
+    return printable(str(path.relative_to(start) if path.is_relative_to(start) else path))
+
+
+def _emit_own(
+    session: pytest.Session, nodeid: str, failure: str | None, properties: Sequence[tuple[str, object]] = ()
+) -> None:
+    # `--lf` must not remember a failure that it could never collect.
+    last_failed = remembered_failures(session.config)
+    remembered = set(last_failed)
+    emit_test(session, nodeid, "failed" if failure else "passed", failure, properties=properties)
+    for key in set(last_failed) - remembered:
+        del last_failed[key]

@@ -1,0 +1,97 @@
+"""Whether a drop from a baseline is more than chance.
+
+If the model has not changed, each cluster's two results could as well have come the other way round. A p-value is the
+share of such swaps that show a drop at least as large as the real one. It is NaN where the change is not finite.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cutscore.stats.resampling import SEED, Floats, Integers, Statistic, batches, cluster_totals, distinct_rows
+
+_TIE = 1e-9
+_MOST_ENUMERATED = 1 << 16
+_DRAWS = 9999
+
+
+def drop_p_value(differences: ArrayLike, clusters: ArrayLike) -> float:
+    """For a mean, from each example's score minus its score in the baseline."""
+    sums = cluster_totals(np.asarray(differences, dtype=np.float64).reshape(-1, 1), clusters)
+    # Rounding makes neither a change of no change nor two sizes of one.
+    moves = np.where(np.abs(sums) <= _TIE, 0, sums.round(12))
+    moved = max(1, int(np.count_nonzero(moves)))
+    return _swap_test(moves, lambda gaps: gaps[:, 0] / moved)
+
+
+def set_drop_p_value(after: ArrayLike, before: ArrayLike, clusters: ArrayLike, statistic: Statistic) -> float:
+    """For a statistic of totals, from each example's row in both runs."""
+    later, earlier = np.asarray(after, dtype=np.float64), np.asarray(before, dtype=np.float64)
+    both = later.sum(axis=0) + earlier.sum(axis=0)
+
+    def change(gaps: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return statistic((both + gaps) / 2) - statistic((both - gaps) / 2)
+
+    return _swap_test(cluster_totals(later - earlier, clusters), change)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values adjusted so that, with no real drop, the chance that any is at most 0.05 is at most 0.05."""
+    adjusted = [math.nan] * len(p_values)
+    ranked = sorted((p, place) for place, p in enumerate(p_values) if not math.isnan(p))
+    highest = 0.0
+    for rank, (p, place) in enumerate(ranked):
+        highest = adjusted[place] = max(highest, min(1.0, p * (len(p_values) - rank)))
+    return adjusted
+
+
+def _swap_test(moves: Floats, change: Statistic) -> float:
+    """`moves` holds how each cluster's totals moved, and `change` turns their sum into the metric's change."""
+    observed = float(change(moves.sum(axis=0, keepdims=True))[0]) if np.isfinite(moves).all() else math.nan
+    if not math.isfinite(observed):
+        return math.nan
+    moves = moves[moves.any(axis=1)]
+    if not len(moves):
+        return 1.0
+    # A move and its reverse are of one kind, and only the number of each kind that points forwards matters.
+    moves *= np.sign(moves[np.arange(len(moves)), (moves != 0).argmax(axis=1)])[:, np.newaxis]
+    kinds, counts = distinct_rows(moves)
+
+    def as_low(forwards: Floats) -> Floats:
+        return np.where(change(forwards @ (2 * kinds) - counts @ kinds) > observed + _TIE, 0.0, 1.0)
+
+    if np.log2(counts + 1).sum() <= math.log2(_MOST_ENUMERATED):
+        return min(1.0, math.fsum(chances @ as_low(swaps) for swaps, chances in _every_swap(counts, sum(kinds.shape))))
+    # Counting the real outcome among the draws keeps the test's level.
+    return (1 + math.fsum(as_low(swaps).sum() for swaps in _random_swaps(counts, sum(kinds.shape)))) / (1 + _DRAWS)
+
+
+def _every_swap(counts: Integers, width: int) -> Iterator[tuple[Floats, Floats]]:
+    """Batches of how many of each kind point forwards, with the chance of each."""
+    chances = [_fair_binomial(count) for count in counts.tolist()]
+    shape = [len(chance) for chance in chances]
+    for batch in batches(math.prod(shape), width):
+        forwards = np.unravel_index(np.arange(batch.start, batch.stop), shape)
+        joint = np.prod([chance[heads] for chance, heads in zip(chances, forwards, strict=True)], axis=0)
+        yield np.column_stack(forwards).astype(np.float64), joint
+
+
+def _fair_binomial(tosses: int) -> Floats:
+    outcomes = 1 << tosses
+    ways = accumulate(range(tosses), lambda last, heads: last * (tosses - heads) // (heads + 1), initial=1)
+    return np.array([way / outcomes for way in ways])
+
+
+def _random_swaps(counts: Integers, width: int) -> Iterator[Floats]:
+    generator = np.random.default_rng(SEED)
+    repeated = np.flatnonzero(counts > 1)
+    for batch in batches(_DRAWS, width):
+        # A single toss is one random bit, which is many times cheaper than a binomial draw.
+        random_bytes = generator.integers(256, size=(len(batch), len(counts) // 8 + 1), dtype=np.uint8)
+        forwards = np.unpackbits(random_bytes, axis=1, count=len(counts)).astype(np.float64)
+        forwards[:, repeated] = generator.binomial(counts[repeated], 0.5, (len(batch), len(repeated)))
+        yield forwards

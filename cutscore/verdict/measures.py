@@ -1,0 +1,157 @@
+"""One metric of one run, gathered per example so that any slice of it can be estimated or paired with a baseline."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutscore.runs.records import RATES, PlannedBenchmark, Result
+from cutscore.stats.formulas import Formula
+from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
+from cutscore.stats.significance import drop_p_value, set_drop_p_value
+
+Floats: TypeAlias = NDArray[np.float64]
+Rows: TypeAlias = NDArray[np.intp]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """Every array has a row for each planned example. Rollouts are averaged before anything else is done."""
+
+    sums: Floats
+    """Over an example's scored rollouts: of the metric itself, or of the totals that its formula takes."""
+    scored: Floats
+    failed: Floats
+    clusters: Rows
+    bounds: tuple[float, float]
+    formula: Formula | None
+    stand_in: float | None = None
+    """What a failed case counts as. With None it is left out."""
+
+    def counting_failures(self, *, at_low_end: bool) -> "Measure":
+        return replace(self, stand_in=self.bounds[0 if at_low_end else 1])
+
+    def estimate(self, rows: Rows) -> Estimate | None:
+        """None if the metric applies to no case of these examples."""
+        if not len(rows := self._present(rows)):
+            return None
+        if self.formula is None:
+            return mean_interval(self._means(rows), self.clusters[rows], self.bounds)
+        padded = self._fills(rows)
+        return set_interval(self._totals(rows, padded), self.clusters[rows], self._statistic(padded), self.bounds)
+
+    def shared_rows(self, before: "Measure", rows: Rows) -> Rows:
+        return before._present(self._present(rows))
+
+    def change(self, before: "Measure", rows: Rows) -> Estimate | None:
+        if not len(rows := self.shared_rows(before, rows)):
+            return None
+        if self.formula is None:
+            return change_interval(self._means(rows) - before._means(rows), self.clusters[rows], self.bounds)
+        after, earlier, statistic = self._paired_totals(before, rows)
+        return set_change_interval(after, earlier, self.clusters[rows], statistic, self.bounds)
+
+    def drop_p_value(self, before: "Measure", rows: Rows) -> float:
+        rows = self.shared_rows(before, rows)
+        if self.formula is None:
+            return drop_p_value(self._means(rows) - before._means(rows), self.clusters[rows])
+        after, earlier, statistic = self._paired_totals(before, rows)
+        return set_drop_p_value(after, earlier, self.clusters[rows], statistic)
+
+    def _counted_failures(self, rows: Rows) -> Floats:
+        return np.zeros(len(rows)) if self.stand_in is None else self.failed[rows]
+
+    def _fills(self, rows: Rows) -> bool:
+        return bool(self._counted_failures(rows).any())
+
+    def _present(self, rows: Rows) -> Rows:
+        return rows[self.scored[rows] + self._counted_failures(rows) > 0]
+
+    def _means(self, rows: Rows) -> Floats:
+        failed = self._counted_failures(rows)
+        means: Floats = (self.sums[rows, 0] + failed * (self.stand_in or 0)) / (self.scored[rows] + failed)
+        return means
+
+    def _totals(self, rows: Rows, padded: bool) -> Floats:
+        """A failed case has no totals, so padding adds the weights with which `_statistic` mixes its stand-in in."""
+        scored, failed = self.scored[rows], self._counted_failures(rows)
+        low, high = self.bounds
+        padding = [scored, failed * (self.stand_in == low), failed * (self.stand_in == high)] if padded else []
+        totals: Floats = np.column_stack([self.sums[rows], *padding]) / (scored + failed)[:, np.newaxis]
+        return totals
+
+    def _statistic(self, padded: bool) -> Any:
+        formula, (low, high) = self.formula, self.bounds
+        assert formula
+
+        def mixed(totals: Floats) -> Floats:
+            scored, at_low, at_high = totals[:, -3:].T
+            with np.errstate(all="ignore"):
+                weighed = scored * formula(totals[:, :-3]) + at_low * low + at_high * high
+                return np.asarray(weighed / totals[:, -3:].sum(axis=1))
+
+        return mixed if padded else formula
+
+    def _paired_totals(self, before: "Measure", rows: Rows) -> tuple[Floats, Floats, Any]:
+        padded = self._fills(rows) or before._fills(rows)
+        return self._totals(rows, padded), before._totals(rows, padded), self._statistic(padded)
+
+
+def measures_of(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[str, Measure]:
+    """Every metric of the benchmark on these results, which may be a baseline's and hold further examples."""
+    places = {example.id: place for place, example in enumerate(benchmark.examples)}
+    planned = [result for result in results if result.id in places]
+    scored = [result for result in planned if result.error is None]
+    failed = np.bincount([places[r.id] for r in planned if r.error is not None], minlength=len(places)).astype(float)
+    clusters = _cluster_numbers(benchmark)
+
+    def gather(
+        cases: Sequence[Result], values: Sequence[Any], bounds: tuple[float, float], formula: Formula | None = None
+    ) -> Measure:
+        rows = np.array([places[result.id] for result in cases], dtype=np.intp)
+        sums = np.zeros((len(places), len(formula.row((), {})) if formula else 1))
+        np.add.at(sums, rows, np.array(values, dtype=float).reshape(len(rows), sums.shape[1]))
+        counts = np.bincount(rows, minlength=len(places)).astype(float)
+        return Measure(sums=sums, scored=counts, failed=failed, clusters=clusters, bounds=bounds, formula=formula)
+
+    measures = {}
+    for name, metric in benchmark.metrics.items():
+        cases = scored if name == "reward" else [result for result in scored if name in result.metrics]
+        measures[name] = gather(cases, [r.reward if name == "reward" else r.metrics[name] for r in cases], metric.range)
+    for name, set_metric in benchmark.set_metrics.items():
+        formula = Formula(set_metric.formula, benchmark.classes)
+        cases = [r for r in scored if r.labels or r.counts]
+        measures[name] = gather(cases, [formula.row(r.labels, r.counts) for r in cases], set_metric.range, formula)
+    unit = RATES["error_rate"].range
+    measures["unparsed_rate"] = gather(scored, [result.unparsed for result in scored], unit)
+    measures["truncated_rate"] = gather(scored, [result.truncated for result in scored], unit)
+    errors = gather(planned, [result.error is not None for result in planned], unit)
+    measures["error_rate"] = replace(errors, failed=np.zeros(len(places)))
+    return measures
+
+
+def slices_of(benchmark: PlannedBenchmark) -> dict[tuple[str, str], Rows]:
+    """The rows of each tag's values: tags as the examples give them, values sorted with numbers in their order."""
+    rows: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for place, example in enumerate(benchmark.examples):
+        for tag, value in example.tags.items():
+            rows[tag][value].append(place)
+    return {
+        (tag, value): np.array(by_value[value], dtype=np.intp)
+        for tag, by_value in rows.items()
+        for value in sorted(by_value, key=lambda value: (value.zfill(20) if value.isdecimal() else value, value))
+    }
+
+
+def _cluster_numbers(benchmark: PlannedBenchmark) -> Rows:
+    first_place: dict[str, int] = {}
+    return np.array(
+        [
+            place if example.cluster is None else first_place.setdefault(example.cluster, place)
+            for place, example in enumerate(benchmark.examples)
+        ],
+        dtype=np.intp,
+    )

@@ -1,0 +1,109 @@
+"""The verdict on a run and the figures behind it. `summary.json` is a `Summary`, field for field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cutscore.runs.records import FORMAT
+from cutscore.stats.intervals import Estimate
+
+Estimates = Mapping[str, Estimate]
+"""By metric, `reward` first. A metric that applies to no scored case is absent."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Figures:
+    metrics: Estimates
+    slices: Mapping[str, Estimates]
+    """By `TAG=VALUE`."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Totals:
+    prompt_tokens: int
+    completion_tokens: int
+    retries: int
+    cost: float | None
+    """At `--eval-price`, or else as the provider reports it. None where a response's cost is unknown."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Uncounted:
+    """What may have been paid for, and is missing from the totals."""
+
+    responses: int
+    """Those that came with no usage, or with no cost where the provider's costs are what counts."""
+    timeouts: int
+    known_cost: float | None
+    """A floor under the bill. None with no price and no cost from the provider."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BenchmarkSummary:
+    args: Mapping[str, Any]
+    signature: str
+    notes: Sequence[str]
+    cases: int
+    """Planned. Those that are neither scored nor errors did not run."""
+    scored: int
+    errors: int
+    truncated: int
+    unparsed: int
+    failed: int
+    """Scored cases whose test failed."""
+    usage: Totals
+    metrics: Estimates
+    slices: Mapping[str, Estimates]
+    baseline: Figures | None
+    """The baseline's scores on the examples that both runs scored."""
+    delta: Figures | None
+    """The paired change from the baseline."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GateResult:
+    gate: str
+    value: float | None
+    """What was compared; the change for `no_drop`; None where the gate failed closed."""
+    passed: bool
+    reason: str
+    """One line for people, with enough digits to show why."""
+    p_value: float | None = None
+    """For `no_drop`, before Holm's correction."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BaselineSummary:
+    model: str
+    differences: Sequence[str]
+    """What was not the same in both runs: model, prompts, sampling, rollouts."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Summary:
+    format: int = FORMAT
+    model: str
+    complete: bool
+    """Whether every planned case has a score or an error."""
+    passed: bool | None
+    """None for a shard, which judges no gates."""
+    problems: Sequence[str]
+    """Why the run fails, besides its gates."""
+    warnings: Sequence[str]
+    sampling: Mapping[str, Any]
+    rollouts: int
+    shard: str | None
+    baseline: BaselineSummary | None
+    usage: Totals
+    uncounted: Uncounted
+    reused: int
+    """Responses that an earlier attempt or run had asked for."""
+    mixed: bool
+    """Whether some of those came from before the function's file or the server's address changed."""
+    tolerated: int
+    """Failed requests, if they are within `--eval-max-errors`."""
+    benchmarks: Mapping[str, BenchmarkSummary]
+    gates: Sequence[GateResult]
+    not_applied: Sequence[str]
+    """Gates that were left out, such as the ini file's whose benchmark was not selected."""
+    why_not_applied: Mapping[str, str]

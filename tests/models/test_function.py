@@ -1,0 +1,125 @@
+"""--eval-model python:MODULE:FUNCTION."""
+
+import pytest
+
+from cutscore.models.function import import_function
+
+APP = """
+import asyncio, sys, threading
+
+together = threading.Barrier(5, timeout=60)
+arrived = []
+
+def plain(messages):
+    together.wait()
+    return messages.pop()["content"]
+
+async def awaited(messages):
+    arrived.append(1)
+    while len(arrived) < 5:
+        await asyncio.sleep(0.01)
+    return messages[-1]["content"]
+
+def broken(messages):
+    text = messages[-1]["content"]
+    if text == "2":
+        sys.exit("goodbye")
+    if text == "3":
+        threading.Event().wait()
+    return {"0": lambda: 1 / 0, "1": lambda: None}.get(text, lambda: text)()
+
+async def broken_too(messages):
+    raise TimeoutError("its own")
+
+async def grouped(messages):
+    async with asyncio.TaskGroup() as group:
+        group.create_task(broken_too(messages))
+"""
+
+
+@pytest.fixture(autouse=True)
+def app(project):
+    project.pytester.makepyfile(app=APP)
+
+
+@pytest.mark.parametrize("function", ["plain", "awaited"])
+def test_a_function_is_called_concurrently(project, workers, function):
+    args = ["--eval-concurrency=5", "--eval-rollouts=2", "--eval-timeout=60"]
+    run = project.run(f"--eval-model=python:app:{function}", *args, *workers, model=False)
+    assert (run.code, run.echo["scored"], run.echo["metrics"]["reward"]["value"]) == (0, 20, 1)
+
+
+def test_whatever_goes_wrong_in_it_is_that_cases_error(project):
+    run = project.finish(project.start("--eval-model=python:app:broken", "--eval-timeout=3", out="run"), "run")
+    causes = [line["error"].splitlines()[0] for line in run.results[:4]]
+    assert causes == [
+        "ZeroDivisionError: division by zero",
+        "the function must return text, but returned None",
+        "SystemExit: goodbye",
+        "timed out: no response within 3 s",
+    ]
+    assert (run.code, run.echo["scored"]) == (1, 6)
+    assert 'app.py", line' in run.text
+
+
+def test_an_async_functions_exception_keeps_its_traceback(project):
+    error = project.run("--eval-model=python:app:broken_too", model=False).results[0]["error"]
+    assert error.startswith("TimeoutError: its own\nTraceback")
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [("app:plian", "Did you mean 'plain'?"), ("ap:plain", "cannot import ap"), ("app", "python:MODULE:FUNCTION")],
+)
+def test_a_wrong_name_is_a_usage_error(project, spec, message):
+    run = project.run(f"--eval-model=python:{spec}", model=False)
+    assert run.code == 4
+    assert message in run.text
+
+
+def test_a_failed_task_group_is_that_cases_error(project):
+    run = project.run("--eval-model=python:app:grouped", model=False)
+    assert (run.echo["errors"], run.summary["complete"]) == (10, True)
+
+
+def test_a_function_that_never_returns_its_only_thread_stops_the_run(project):
+    args = ["--eval-model=python:app:broken", "--eval-timeout=1", "--eval-concurrency=1"]
+    run = project.finish(project.start(*args, out="run"), "run")
+    assert run.code == 1
+    assert "have still not returned" in run.summary["problems"][0]
+
+
+LEAKY = """
+import os
+
+def respond(messages):
+    os.environ["LATE_TOKEN"] = "hush" + "-from-dotenv"
+    if messages[-1]["content"] == "0":
+        return os.environ["MINE"]
+    raise ValueError(" ".join(os.environ[name] for name in ("MINE", "db_password", "LATE_TOKEN", "MAX_TOKENS")))
+"""
+
+
+@pytest.mark.parametrize(("last_line", "code"), [("", 1), ("respond([{'content': ''}])", 4)], ids=["call", "import"])
+def test_no_secret_of_the_environment_reaches_a_file_or_a_message(project, monkeypatch, last_line, code):
+    variables = {"MINE": "hush-0123456789abcdef", "db_password": "hush-hush", "LATE_TOKEN": "", "MAX_TOKENS": "1024"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    project.pytester.makepyfile(leaky=LEAKY + last_line)
+    run = project.run("--eval-model=python:leaky:respond", "--eval-api-key-var=MINE", "-l", model=False)
+    assert run.code == code
+    assert "ValueError: *** *** *** 1024" in run.text
+    files = [*run.folder.glob("*.*"), *project.path.glob("*.xml")]
+    assert "hush" not in run.text + "".join(file.read_text() for file in files)
+
+
+def test_the_source_is_that_of_the_named_module_and_the_functions_own_whatever_the_line_ends(project):
+    def source(inner):
+        (project.path / "inner.py").write_bytes(inner)
+        return import_function("outer:respond", project.path)[1]
+
+    project.pytester.makepyfile(outer="from inner import respond")
+    first = source(b"def respond(messages):\n    return 'a'\n")
+    assert first == source(b"def respond(messages):\r\n    return 'a'\r\n")
+    assert first != source(b"def respond(messages):\n    return 'b'\n")
+    assert b"from inner" in first

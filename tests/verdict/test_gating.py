@@ -1,0 +1,152 @@
+"""How each gate is decided, on run folders that are written directly."""
+
+import math
+from dataclasses import replace
+
+import pytest
+
+from cutscore.core.types import Metric, SetMetric
+from cutscore.verdict.gates import parse_gate
+from cutscore.verdict.policy import Policy
+from cutscore.verdict.verdict import verdict_of
+from tests.reports.folders import case, judged
+
+EXTRA = {"reward": Metric(), "extra": Metric()}
+RATIO = {"ratio": SetMetric(formula="right / asked")}
+
+
+def scores(*rewards, **fields):
+    """An example for each reward, or for each tuple of its rollouts' rewards. None is a failed request."""
+    return [
+        case(n, rollout=rollout, error="down", **fields)
+        if reward is None
+        else case(n, reward, rollout=rollout, counts={"right": reward, "asked": 1}, **fields)
+        for n, tries in enumerate(rewards)
+        for rollout, reward in enumerate(tries if isinstance(tries, tuple) else [tries])
+    ]
+
+
+def only_gate(*args, **policy):
+    (gate,) = judged(*args, **policy).gates
+    return gate
+
+
+@pytest.mark.parametrize(
+    ("gate", "value", "passed"),
+    [
+        ("task.reward >= 90%", 0.9, True),
+        ("task.reward > 90%", 0.9, False),
+        ("task.reward.low >= 0.85", 0.8256, False),
+        ("task.reward.high <= 0.95", 0.9448, True),
+        ("task[half=0].reward >= 0.9", 0.8, False),
+        ("task[half=0,odd=1].reward >= 0.8", 0.8, True),
+    ],
+)
+def test_a_gate_compares_what_it_names(folder, gate, value, passed):
+    run = folder([case(n, float(n >= 10), tags={"half": str(n // 50), "odd": str(n % 2)}) for n in range(100)])
+    summary = judged(run, gate)
+    assert (summary.gates[0].value, summary.passed) == (pytest.approx(value, abs=1e-4), passed)
+
+
+def test_a_reason_has_the_digits_that_show_the_failure(folder):
+    assert "is 0.899999, which is not >= 0.9" in only_gate(folder(scores(0.899999)), "task.reward >= 0.9").reason
+
+
+@pytest.mark.parametrize("metric", ["reward", "ratio"])
+@pytest.mark.parametrize(("comparison", "value"), [(">= 0", 0.25), ("<= 1", 0.75)])
+def test_a_failed_request_counts_at_its_worst(folder, metric, comparison, value):
+    gate = only_gate(folder(scores(0.5, None), set_metrics=RATIO), f"task.{metric} {comparison}", max_errors=1)
+    assert gate.value == value
+    assert gate.reason.endswith("failed requests (1) count at their worst")
+
+
+@pytest.mark.parametrize(("comparison", "value"), [(">= -1", -0.25), ("<= 1", 0.25)])
+def test_the_baselines_failed_requests_count_against_this_run(folder, comparison, value):
+    earlier = folder(scores(0.5, None))
+    gate = only_gate(folder(scores(0.5, 0.5)), f"task.reward.delta {comparison}", baseline=earlier, max_errors=1)
+    assert gate.value == value
+    assert "failed requests (1)" in gate.reason
+
+
+def test_rollouts_are_averaged_before_examples(folder):
+    metrics = judged(folder(scores((1, 1, 1), (0, None, None))), max_errors=2).benchmarks["task"].metrics
+    assert (metrics["reward"].value, metrics["reward"].n) == (0.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("cases", "gate", "cause"),
+    [
+        (scores(1, None), "task.reward >= 0", "1 of 2 requests failed"),
+        ([case(0), case(1, error="broke", error_kind="scorer")], "task.reward >= 0", "could not be scored"),
+        (scores((1, 1), 1), "task.reward >= 0", "1 of 4 planned cases were deselected"),
+        (scores(1), "task.extra >= 0", "extra applies to none of these cases"),
+        (scores(1), "other.reward >= 0", "no case of other ran: its test file was renamed or not collected"),
+    ],
+)
+def test_a_gate_without_its_evidence_fails_closed(folder, cases, gate, cause):
+    summary = verdict_of(folder(cases, metrics=EXTRA), Policy(gates=[parse_gate(gate)]))
+    assert (summary.passed, summary.gates[0].passed, summary.gates[0].value) == (False, False, None)
+    assert cause in summary.gates[0].reason
+
+
+@pytest.mark.parametrize("metric", ["reward", "ratio"])
+@pytest.mark.parametrize(("wrong", "passed"), [(4, True), (5, False)])
+def test_five_examples_that_turn_wrong_are_a_drop(folder, metric, wrong, passed):
+    earlier, run = (folder(scores(*[0] * n, *[1] * (20 - n)), set_metrics=RATIO) for n in (0, wrong))
+    gate = only_gate(run, f"task.{metric}.no_drop", baseline=earlier)
+    assert (gate.passed, gate.p_value, gate.value) == (passed, 0.5**wrong, pytest.approx(-wrong / 20))
+    assert "first rollouts" not in gate.reason
+    assert only_gate(earlier, f"task.{metric}.no_drop", baseline=run).passed
+
+
+def test_several_no_drop_gates_share_one_level(folder):
+    earlier, run = (folder(scores(*[reward] * 5), set_metrics=RATIO) for reward in (1, 0))
+    summary = judged(run, "task.reward.no_drop", "task.ratio.no_drop", baseline=earlier)
+    assert [(gate.passed, gate.p_value) for gate in summary.gates] == [(True, 1 / 32)] * 2
+
+
+def test_a_cluster_falls_as_one(folder):
+    earlier, run = folder(scores(*[1] * 8)), folder(scores(*[0] * 8))
+    task = run.plan.benchmarks["task"]
+    examples = [replace(example, cluster=str(n // 2)) for n, example in enumerate(task.examples)]
+    run.plan = replace(run.plan, benchmarks={"task": replace(task, examples=examples)})
+    gate = only_gate(run, baseline=earlier)
+    assert (gate.passed, gate.p_value) == (True, 1 / 16)
+    assert "4 independent examples are too few" in gate.reason
+
+
+@pytest.mark.parametrize("metric", ["reward", "ratio"])
+def test_more_rollouts_than_the_baseline_had_do_not_make_a_drop(folder, metric):
+    earlier = folder(scores(*[1] * 10), set_metrics=RATIO)
+    run = folder(scores((0, 1, 1, 1), *[(1, 1, 0, 1)] * 9), set_metrics=RATIO)
+    gate = only_gate(run, f"task.{metric}.no_drop", baseline=earlier)
+    assert (gate.passed, gate.p_value, gate.value) == (True, 0.5, -0.25)
+    assert "first rollouts" in gate.reason
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, (0, 0, 0)), ((1, 1, 1), 0), (1, (None, 1, 1))])
+def test_a_real_drop_shows_with_unequal_rollouts(folder, before, after):
+    gate = only_gate(folder(scores(*[after] * 6)), baseline=folder(scores(*[before] * 6)), max_errors=6)
+    assert (gate.passed, gate.p_value) == (False, 1 / 64)
+
+
+def test_rollouts_are_matched_by_example_where_the_baseline_was_cut_short(folder):
+    earlier = folder(scores((1, 1), (1, 1), 1, 1, 1, 1))
+    assert only_gate(folder(scores(*[(1, 0)] * 6)), baseline=earlier).p_value == 0.25
+
+
+def test_equal_rollouts_are_all_tested_whatever_applies(folder):
+    def run(*extras):
+        cases = [case(n, rollout=r, metrics=extra) for n in range(6) for r, extra in enumerate(extras)]
+        return folder(cases, metrics=EXTRA)
+
+    gate = only_gate(run({"extra": 1}, {"extra": 0}), "task.extra.no_drop", baseline=run({}, {"extra": 1}))
+    assert gate.p_value == 1 / 64
+    closed = only_gate(run({}, {"extra": 0}), "task.extra.no_drop", baseline=run({"extra": 1}))
+    assert (closed.passed, closed.value) == (False, None)
+
+
+def test_a_metric_that_is_not_finite_fails_closed(folder):
+    run = folder(scores(1, 1), set_metrics={"odd": SetMetric(formula="right / (asked - right)")})
+    assert math.isnan(judged(run).benchmarks["task"].metrics["odd"].value)
+    assert only_gate(run, "task.odd >= 0").reason == "cannot be judged: odd is not finite"
