@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cutscore.core.errors import InputError
     from cutscore.core.grading import Grade
     from cutscore.core.images import Image
-    from cutscore.core.types import Example, Metric, Response, Score, SetMetric, Usage
+    from cutscore.core.types import Example, Judgement, Metric, Response, Score, SetMetric, ToolCall, Usage
 else:
     _HOMES = {
         "load": "catalog",
@@ -21,7 +21,9 @@ else:
         "InputError": "core.errors",
         "Grade": "core.grading",
         "Image": "core.images",
-        **dict.fromkeys(["Example", "Metric", "Response", "Score", "SetMetric", "Usage"], "core.types"),
+        **dict.fromkeys(
+            ["Example", "Judgement", "Metric", "Response", "Score", "SetMetric", "ToolCall", "Usage"], "core.types"
+        ),
     }
 
     def __getattr__(name):
@@ -38,10 +40,12 @@ __all__ = [
     "Grade",
     "Image",
     "InputError",
+    "Judgement",
     "Metric",
     "Response",
     "Score",
     "SetMetric",
+    "ToolCall",
     "Usage",
     "load",
 ]

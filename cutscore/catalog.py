@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.arguments import build, draw_seed
-from cutscore.core.benchmark import Benchmark
+from cutscore.core.benchmark import Benchmark, overrides
 from cutscore.core.errors import InputError, suggest
 
 GROUP = "cutscore.benchmarks"
@@ -64,6 +64,7 @@ def _load_entry(entry: EntryPoint) -> type[Benchmark]:
 def _checked(kind: type[Benchmark]) -> type[Benchmark]:
     if not isinstance(getattr(kind, "name", None), str):
         raise InputError(f'{kind.__name__} needs a name: add `name: ClassVar[str] = "..."` to the class')
-    if kind.__abstractmethods__:
-        raise InputError(f"{kind.__name__} must define {' and '.join(sorted(kind.__abstractmethods__))}")
+    scores = overrides(kind, "score") or overrides(kind, "score_response")
+    if missing := sorted(kind.__abstractmethods__) + ["score"] * (not scores):
+        raise InputError(f"{kind.__name__} must define {' and '.join(missing)}")
     return kind

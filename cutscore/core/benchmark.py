@@ -1,14 +1,14 @@
 """The base class of every benchmark."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
 from cutscore.core.errors import InputError
 from cutscore.core.messages import images_in
-from cutscore.core.types import Example, Metric, Score, SetMetric
+from cutscore.core.types import Example, Message, Metric, Response, Score, SetMetric
 
 
 class Benchmark(BaseModel):
@@ -34,9 +34,28 @@ class Benchmark(BaseModel):
     def examples(self) -> Iterable[Example]:
         """The same examples in the same order for the same arguments. `--eval-examples N` takes the first N."""
 
-    @abstractmethod
     def score(self, example: Example, text: str) -> Score:
         """Score the raw text of a response."""
+        if not overrides(type(self), "score_response"):
+            raise NotImplementedError(f"{type(self).__name__} must define score or score_response")
+        return self.score_response(example, Response(text=text))
+
+    def score_response(self, example: Example, response: Response) -> Score:
+        """Override it in place of `score` to see judgements, tool calls and turns."""
+        return self.score(example, response.text)
+
+    def next_messages(
+        self, example: Example, messages: Sequence[Message], rollout: int
+    ) -> Sequence[Message] | Awaitable[Sequence[Message] | None] | None:
+        """What follows the conversation so far, such as tool results, or None to end it. It may be async.
+
+        It runs ahead of its test, outside fixtures and in any process, so it must work from its arguments.
+        """
+        return None
+
+    def _judged_metrics(self) -> Iterable[str]:
+        """The metrics that may rest on judgements, which another judge or criterion therefore unpairs."""
+        return ("reward", *self.declared_metrics()) if overrides(type(self), "score_response") else ()
 
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
         """The metrics, for a benchmark whose arguments decide them."""
@@ -69,3 +88,7 @@ class Benchmark(BaseModel):
     def report_pictures(self, example: Example) -> Iterable[bytes]:
         """The image files of which the HTML report shows thumbnails."""
         return (image.read() for image in images_in(example.messages))
+
+
+def overrides(kind: type[Benchmark], method: str) -> bool:
+    return getattr(kind, method) is not getattr(Benchmark, method)

@@ -1,10 +1,11 @@
 """Reads and rewrites the parts of chat messages."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cutscore.core.images import Image
-from cutscore.core.types import Message
+from cutscore.core.types import Message, Response, ToolCall
 
 
 def parts_of(message: Message) -> Sequence[Any]:
@@ -27,9 +28,47 @@ def replace_images(messages: Sequence[Message], replacement: Callable[[Image], A
 
 def transcript_of(messages: Sequence[Message]) -> str:
     """The messages as plain text for people."""
-    return "\n\n".join(
-        f"[{message['role']}]\n" + "\n".join(_shown(part) for part in parts_of(message)) for message in messages
-    )
+    return "\n\n".join(f"[{message['role']}]\n{text_of(message)}" for message in messages)
+
+
+def text_of(message: Message) -> str:
+    """Its content and its tool calls, for people or a judge to read."""
+    calls = (call.get("function") or call for call in message.get("tool_calls") or ())
+    return "\n".join([*map(_shown, parts_of(message)), *(_shown_call(call) for call in calls)])
+
+
+def read_tool_call(call: Mapping[str, Any]) -> ToolCall:
+    """From OpenAI's form, or from that of `results.jsonl`."""
+    function = call.get("function")
+    source = function if isinstance(function, Mapping) else call
+    arguments = source.get("arguments")
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments)
+            json.dumps(arguments, allow_nan=False)
+        except (ValueError, RecursionError):
+            arguments = None
+    return ToolCall(str(source.get("name") or ""), arguments, str(call.get("id") or ""))
+
+
+def assistant_message(response: Response) -> Message:
+    """The message that a response stands for, where the model did not give its own."""
+    message: dict[str, Any] = {"role": "assistant", "content": response.text}
+    if response.tool_calls:
+        message["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+            }
+            for call in response.tool_calls
+        ]
+    return message
+
+
+def _shown_call(call: Mapping[str, Any]) -> str:
+    arguments = call.get("arguments")
+    return f"(calls {call.get('name')} with {arguments if isinstance(arguments, str) else json.dumps(arguments)})"
 
 
 def _shown(part: Any) -> str:

@@ -23,6 +23,10 @@ class Example:
     """The input without the prompt's wording. A baseline must match it, as it must the target and images."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """JSON values for the user's own code: a `python:` model or a reward function that names `inputs`."""
+    criteria: Mapping[str, str] = field(default_factory=dict)
+    """Questions for the judge, by name, where yes is good. Each name is a binary metric."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    """OpenAI tool definitions, sent with each request."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "id", str(self.id))
@@ -43,14 +47,36 @@ class Usage:
     """As the provider reported it."""
 
 
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Any
+    """None where the model's arguments are not JSON."""
+    id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    passed: bool
+    reason: str = ""
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Response:
+    """A new field needs a default, and then reaches the journal, the workers and the results by itself."""
+
     text: str
+    """That of the last assistant message."""
     reasoning: str | None = None
     finish_reason: str | None = None
     usage: Usage | None = None
     latency: float | None = None
-    """Seconds that the answered attempt took."""
+    """Seconds that the answered attempt took. Like the usage, it adds up over the turns."""
+    tool_calls: Sequence[ToolCall] = ()
+    messages: Sequence[Message] = ()
+    """All that followed the example's messages."""
+    judgements: Mapping[str, Judgement] = field(default_factory=dict)
+    """By the name of the criterion."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

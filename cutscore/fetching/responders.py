@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from cutscore.core.types import Response
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.retrying import FirstAnswers, Retrier
-from cutscore.models.model import Model
+from cutscore.models.model import Model, Prompt
 from cutscore.runs.records import Reply
 from cutscore.runs.saved import SavedResponses
 
@@ -32,7 +32,7 @@ class ModelResponder:
         await self._first_answers.admit()
         outcome = None
         try:
-            outcome, effort = await self._retrier.ask(messages)
+            outcome, effort = await self._retrier.ask(Prompt(messages))
         finally:
             self._first_answers.note((request.key.benchmark, request.key.id), outcome)
         common: dict[str, Any] = request.key._asdict() | {
@@ -42,14 +42,7 @@ class ModelResponder:
         }
         if not isinstance(outcome, Response):
             return Reply(**common, error=str(outcome))
-        return Reply(
-            **common,
-            response=outcome.text,
-            reasoning=outcome.reasoning,
-            finish_reason=outcome.finish_reason,
-            usage=outcome.usage,
-            latency=outcome.latency,
-        )
+        return Reply(**common, response=outcome)
 
     async def close(self) -> None:
         await self._model.close()

@@ -4,10 +4,9 @@ import asyncio
 import math
 import random
 import re
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 from cutscore.core.types import Response, Usage
 from cutscore.models.model import (
@@ -16,6 +15,7 @@ from cutscore.models.model import (
     FatalError,
     Model,
     PassingError,
+    Prompt,
     RateLimitError,
     RefusedError,
     TimedOutError,
@@ -134,12 +134,12 @@ class Retrier:
         """When a connection first failed after the server's last answer."""
         self._jitter = random.Random()
 
-    async def ask(self, messages: Sequence[dict[str, Any]]) -> tuple[Response | AttemptError, Effort]:
+    async def ask(self, prompt: Prompt) -> tuple[Response | AttemptError, Effort]:
         """The response or the last failure. Raises `FatalError`."""
         effort, failures = Effort(), 0
         limited_since = lost_at = math.inf
         while True:
-            outcome = await self._attempt(messages)
+            outcome = await self._attempt(prompt)
             if isinstance(outcome, FatalError):
                 raise outcome
             if isinstance(outcome, AttemptError) and outcome.usage:
@@ -166,11 +166,11 @@ class Retrier:
             await asyncio.sleep(wait)
             effort.retries += 1
 
-    async def _attempt(self, messages: Sequence[dict[str, Any]]) -> Response | AttemptError:
+    async def _attempt(self, prompt: Prompt) -> Response | AttemptError:
         outcome: Response | AttemptError
         try:
             async with self._throttle.place(), asyncio.timeout(self._timeout):
-                outcome = await self._model.respond(messages)
+                outcome = await self._model.respond(prompt)
             self._last_success = _now()
         except TimeoutError:
             return TimedOutError(f"timed out: no response within {self._timeout:g} s")

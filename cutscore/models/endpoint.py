@@ -1,11 +1,11 @@
 """A model behind an OpenAI-compatible endpoint: the wire format, sent by the transport."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from cutscore.core.types import Response
 from cutscore.models.address import Address
-from cutscore.models.model import DroppedError, FatalError, UnreachableError
+from cutscore.models.model import DroppedError, FatalError, Prompt, UnreachableError
 from cutscore.models.transport import Transport
 from cutscore.models.wire import corrected_settings, read_answer, request_body
 from cutscore.runs.records import MOST_RESPONSE_BYTES
@@ -18,17 +18,17 @@ class Endpoint:
         self._answered = False
         self._transport = Transport(address, concurrency, MOST_RESPONSE_BYTES)
 
-    async def respond(self, messages: Sequence[dict[str, Any]]) -> Response:
+    async def respond(self, prompt: Prompt) -> Response:
         settings = self._settings
         try:
-            answer = await self._transport.post(request_body(settings, messages))
+            answer = await self._transport.post(request_body(settings, prompt.messages))
         except ConnectionRefusedError as error:
             raise UnreachableError(f"cannot connect to {self._address.url}: {error}") from None
         except ConnectionError as error:
             raise DroppedError(f"the connection was dropped: {error}") from None
         if corrected := corrected_settings(settings, answer):
             self._settings = corrected
-            return await self.respond(messages)
+            return await self.respond(prompt)
         outcome = read_answer(answer, answered_before=self._answered)
         if isinstance(outcome, Response):
             self._answered = True

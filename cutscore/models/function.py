@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from copy import deepcopy
 from functools import partial
@@ -17,7 +17,7 @@ from typing import Any
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.types import Response
-from cutscore.models.model import AttemptError, FatalError, TooLargeError
+from cutscore.models.model import AttemptError, FatalError, Prompt, TooLargeError
 from cutscore.runs.records import MOST_RESPONSE_BYTES
 
 
@@ -55,8 +55,8 @@ class FunctionModel:
         # A thread cannot be stopped at its time-out, so it keeps its place until it returns.
         self._threads = threading.Semaphore(concurrency)
 
-    async def respond(self, messages: Sequence[dict[str, Any]]) -> Response:
-        own, started = deepcopy(list(messages)), time.perf_counter()  # rollouts share the original
+    async def respond(self, prompt: Prompt) -> Response:
+        own, started = deepcopy(list(prompt.messages)), time.perf_counter()  # rollouts share the original
         try:
             text = self._function(own) if inspect.iscoroutinefunction(self._function) else await self._in_thread(own)
             if inspect.isawaitable(text):
@@ -77,7 +77,7 @@ class FunctionModel:
     async def close(self) -> None:
         """There is nothing to release."""
 
-    async def _in_thread(self, messages: list[dict[str, Any]]) -> Any:
+    async def _in_thread(self, messages: list[Any]) -> Any:
         outcome: Future[Any] = Future()
 
         def call() -> None:

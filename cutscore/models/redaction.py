@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote_plus
@@ -11,7 +11,7 @@ from urllib.parse import quote_plus
 from cutscore.core.escaping import one_line
 from cutscore.core.types import Response
 from cutscore.models.address import HIDDEN
-from cutscore.models.model import AttemptError, FatalError, Model
+from cutscore.models.model import AttemptError, FatalError, Model, Prompt
 
 _SECRET_FIELD = re.compile("key|token|secret|auth|cookie", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile("key|token|secret|password", re.IGNORECASE)
@@ -48,9 +48,9 @@ class RedactedModel:
     def __init__(self, model: Model, secrets: Secrets) -> None:
         self._model, self._secrets = model, secrets
 
-    async def respond(self, messages: Sequence[dict[str, Any]]) -> Response:
+    async def respond(self, prompt: Prompt) -> Response:
         try:
-            response = await self._model.respond(messages)
+            response = await self._model.respond(prompt)
         except AttemptError as error:
             raise self._worded(error) from None
         except Exception as error:

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"\d+(\.\d+)?")
 _LARGEST_FIGURE = 2**53
 
 
-def request_body(settings: Mapping[str, Any], messages: Sequence[dict[str, Any]]) -> bytes:
+def request_body(settings: Mapping[str, Any], messages: Sequence[Mapping[str, Any]]) -> bytes:
     return json.dumps({**settings, "messages": messages}).encode()
 
 

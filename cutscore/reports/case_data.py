@@ -82,9 +82,10 @@ def _record(case: RankedCase, transcript: Transcript, run: Run, baseline: Run | 
         record["reward"] = number(result.reward)
     if result.usage:
         record["tokens"] = [result.usage.prompt_tokens, result.usage.completion_tokens]
+    response = transcript.response
     texts = {
-        "response": transcript.response,
-        "reasoning": transcript.reasoning,
+        "response": response and response.text,
+        "reasoning": response and response.reasoning,
         "failure": transcript.failure,
         "warning": result.warning,
         "error": result.error and error_text(result),
@@ -107,7 +108,7 @@ def _record(case: RankedCase, transcript: Transcript, run: Run, baseline: Run | 
 def _earlier(before: Transcript, reward: float, now: Transcript) -> dict[str, Any]:
     record: dict[str, Any] = {"reward": number(reward)}
     if before.answer is None:
-        record["response"] = _text(before.response or "")
+        record["response"] = _text(before.response.text if before.response else "")
     elif before.answer in (now.answer, now.target):
         record["equals"] = "this answer" if before.answer == now.answer else "the target"
     else:

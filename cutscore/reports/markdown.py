@@ -111,7 +111,7 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         facts.append(f"{wording.number(case.change, signed=True)} from the baseline")
     target = wording.as_text(transcript.target)
     if transcript.answer is None:
-        texts = {"Target": target, "Response": transcript.response or ""}
+        texts = {"Target": target, "Response": transcript.response.text if transcript.response else ""}
     else:
         texts = {"Target": target, "Answer": wording.as_text(transcript.answer)}
     # Long texts that start alike are shown from where they part.

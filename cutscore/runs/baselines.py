@@ -7,17 +7,16 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from cutscore.core.errors import InputError
-from cutscore.core.types import Score
-from cutscore.runs.codec import decode, fields_of
+from cutscore.core.types import Response, Score
+from cutscore.runs.codec import decode
 from cutscore.runs.lines import LineFile, encode_line
 from cutscore.runs.recording import write_whole
-from cutscore.runs.records import SCORING, CaseKey, Plan, score_fields
+from cutscore.runs.records import SCORING, CaseKey, Plan, result_line, score_fields
 from cutscore.runs.run import BASELINE_FILE, RESULTS_FILE, Run
 
-Scorer = Callable[[Sequence[tuple[CaseKey, str]]], Sequence[Score]]
+Scorer = Callable[[Sequence[tuple[CaseKey, Response]]], Sequence[Score]]
 """Scores the responses of cases, wherever the benchmarks' code is."""
 
 
@@ -36,7 +35,7 @@ def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
         return None
     keys = [key for key in _paired_cases(baseline, plan) if baseline.results[key].error is None]
     try:
-        scores = score([(key, baseline.transcript(key).response or "") for key in keys])
+        scores = score([(key, baseline.transcript(key).response or Response(text="")) for key in keys])
     except InputError as error:
         raise InputError(f"{baseline.path} must be scored again, but {error}. {_refresh(baseline)}") from None
     moved = 0
@@ -59,16 +58,16 @@ def check_revision(baseline: Run, plan: Plan) -> None:
 
 
 def save_copy(baseline: Run, plan: Plan, folder: Path) -> None:
-    def lines() -> Iterator[Any]:
+    def lines() -> Iterator[bytes]:
         kept = {name: each for name, each in baseline.plan.benchmarks.items() if name in plan.benchmarks}
         others = {name: replace(each, examples=()) for name, each in baseline.plan.benchmarks.items()}
-        yield replace(baseline.plan, benchmarks=others | kept)
+        yield encode_line(replace(baseline.plan, benchmarks=others | kept))
         for key, result in baseline.results.items():
             if key.id in ids.get(key.benchmark, ()):
-                yield fields_of(result) | fields_of(baseline.transcript(key))
+                yield result_line(result, baseline.transcript(key))
 
     ids = {name: {example.id for example in each.examples} for name, each in plan.benchmarks.items()}
-    write_whole(folder / BASELINE_FILE, map(encode_line, lines()))
+    write_whole(folder / BASELINE_FILE, lines())
 
 
 def open_copy(run: Run) -> Run | None:

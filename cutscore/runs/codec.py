@@ -21,7 +21,7 @@ def decode(kind: type[T], value: Any, where: str) -> T:
         record: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{where}: {'.'.join(map(str, first['loc'])) or 'the value'}: {first['msg']}") from None
+        raise InputError(": ".join(filter(None, [where, ".".join(map(str, first["loc"])), first["msg"]]))) from None
     return record
 
 

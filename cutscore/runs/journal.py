@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from cutscore.runs.codec import decode, fields_of
-from cutscore.runs.lines import LineFile
-from cutscore.runs.records import CaseKey, Reply
+from cutscore.runs.lines import LineFile, encode_line
+from cutscore.runs.records import CaseKey, Reply, flattened, unflattened
 from cutscore.runs.spending import Spending
 
 
@@ -19,6 +18,7 @@ class Journal:
         self._failed: set[CaseKey] = set()
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)
         """By benchmark."""
+        self.judge_spending: defaultdict[str, Spending] = defaultdict(Spending)
         for span, reply in self._scan():
             self._note(reply, span)
 
@@ -33,21 +33,21 @@ class Journal:
         return key in self._spans and key not in self._failed
 
     def add(self, reply: Reply) -> None:
-        self._note(reply, self._lines.append(fields_of(reply)))
+        self._note(reply, self._lines.append(encode_line(flattened(reply))))
 
     def line(self, key: CaseKey) -> bytes:
         """The reply as JSON, ready to pass to a worker."""
         return self._lines.read_bytes(self._spans[key])
 
     def reply(self, key: CaseKey) -> Reply:
-        return decode(Reply, self._lines.read(self._spans[key]), str(self._lines.path))
+        return unflattened(Reply, self._lines.read(self._spans[key]), str(self._lines.path))
 
     def close(self) -> None:
         self._lines.close()
 
     def _scan(self) -> Iterator[tuple[tuple[int, int], Reply]]:
         for span, number, line in self._lines.scan():
-            yield span, decode(Reply, line, f"{self._lines.path}, line {number}")
+            yield span, unflattened(Reply, line, f"{self._lines.path}, line {number}")
 
     def _note(self, reply: Reply, span: tuple[int, int]) -> None:
         # A reader on another thread must never take a failure for an answer.

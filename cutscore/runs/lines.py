@@ -3,7 +3,7 @@
 import json
 import threading
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +49,8 @@ class LineFile:
             if not ended:
                 self._appender.write(b"\n")
 
-    def append(self, value: Mapping[str, Any]) -> tuple[int, int]:
+    def append(self, line: bytes) -> tuple[int, int]:
         assert self._appender
-        line = encode_line(value)
         with self._lock:
             offset = self._appender.seek(0, 2)
             try:

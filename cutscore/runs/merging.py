@@ -9,7 +9,7 @@ from pathlib import Path
 from cutscore.core.errors import InputError
 from cutscore.runs.matching import differences
 from cutscore.runs.recording import Recording, claim
-from cutscore.runs.records import Plan
+from cutscore.runs.records import Plan, result_line
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import Run
 
@@ -58,7 +58,7 @@ def merge(shards: Sequence[Run], plan: Plan, path: Path, cleanup: ExitStack) -> 
             whole.journal.add(reply)
         for key, result in run.results.items():
             transcript = run.transcript(key)
-            whole.add(result, transcript)
+            whole.add(result, result_line(result, transcript))
             for name in transcript.pictures:
                 if content := run.picture(name):
                     whole.add_picture(name, content)

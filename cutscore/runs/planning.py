@@ -13,7 +13,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints, Image
 from cutscore.core.messages import images_in, parts_of, replace_images
-from cutscore.core.types import Example, Metric, Score, SetMetric
+from cutscore.core.types import Example, Metric, Response, Score, SetMetric
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
@@ -28,8 +28,8 @@ class LoadedBenchmark:
     """The names that its set metrics take from `Score.counts`."""
     other_ids: Sequence[str]
 
-    def score(self, example: Example, text: str) -> Score:
-        score = self.benchmark.score(example, text)
+    def score(self, example: Example, response: Response) -> Score:
+        score = self.benchmark.score_response(example, response)
         return checked_score(score, self.planned.metrics, self.planned.classes, self.counts)
 
 

@@ -14,7 +14,7 @@ from cutscore.core.errors import InputError
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
+from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, flattened
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
     BASELINE_FILE,
@@ -88,7 +88,7 @@ class Recording(Run):
             self._earlier_scoring = read_plan(path).scoring
             if not (path / RESPONSES_FILE).exists():
                 replies = replies_in(path)
-                write_whole(path / RESPONSES_FILE, (encode_line(replies.reply(key)) for key in replies))
+                write_whole(path / RESPONSES_FILE, (encode_line(flattened(replies.reply(key))) for key in replies))
         for name in _VERDICT_FILES:
             (path / name).unlink(missing_ok=True)
         # Until each result is replaced, the folder's scores are as old as the oldest.
@@ -100,8 +100,8 @@ class Recording(Run):
         self.read_results(self._lines.scan())
         self.results.clear()
 
-    def add(self, result: Result, transcript: Transcript) -> None:
-        self._note(result, self._lines.append(fields_of(result) | fields_of(transcript)))
+    def add(self, result: Result, line: bytes) -> None:
+        self._note(result, self._lines.append(line))
 
     def add_picture(self, name: str, content: bytes) -> None:
         (self.path / PICTURES_FOLDER).mkdir(exist_ok=True)
@@ -127,7 +127,7 @@ class Recording(Run):
             self.faults.append(f"{stale:,} cases were not scored again, and keep the results of an earlier attempt")
         elif self._earlier_scoring < self.plan.scoring:
             _write_plan(self.path, self.plan)
-        write_json(self.path / ENDING_FILE, {"faults": self.faults})
+        write_json(self.path / ENDING_FILE, {"faults": self.faults, "early_stop": self.early_stop})
 
 
 def _write_plan(path: Path, plan: Plan) -> None:

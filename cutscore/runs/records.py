@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from cutscore.core.finish_reasons import is_cut_off
-from cutscore.core.types import Metric, Score, SetMetric, Usage
+from cutscore.core.types import Metric, Response, Score, SetMetric, Usage
+from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.lines import encode_line
 
 FORMAT = 1
 SCORING = 1
@@ -49,6 +51,12 @@ class PlannedExample:
     digest: str
     """Of the example's content: its data, target and images."""
     prompt_digest: str
+    """Of its messages and tools."""
+    data_digest: str = ""
+    """Of its data and images, if it has data: the same after a new label."""
+    inputs_digest: str = ""
+    """Of its inputs, if the model takes them."""
+    criteria: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -65,6 +73,10 @@ class PlannedBenchmark:
     """Empty unless answers are classes."""
     notes: Sequence[str]
     examples: Sequence[PlannedExample]
+    criteria: Sequence[str] = ()
+    """The metrics that are each one criterion's verdicts."""
+    judged: Sequence[str] = ()
+    """Its other metrics that may rest on any of an example's judgements."""
 
     def cases(self, rollouts: int, shard: Shard | None) -> Iterator[CaseKey]:
         for position, example in enumerate(self.examples):
@@ -98,6 +110,17 @@ class Plan:
     """Whether some of those came from another `origin`."""
     baseline: str | None = None
     """A digest of the baseline of which `baseline.jsonl` is a copy."""
+    judge: str | None = None
+    judge_digest: str | None = None
+    """Of the judge's name, its sampling, our prompt for it and, for a function, its source."""
+    price: tuple[float, float] | None = None
+    judge_price: tuple[float, float] | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    started: str | None = None
+    """In ISO 8601, with the time zone."""
+    commit: str | None = None
+    """Of the user's project."""
 
     @property
     def own_gates(self) -> Sequence[str]:
@@ -111,6 +134,18 @@ class Plan:
 
     def cases_of(self, benchmark: PlannedBenchmark) -> Iterator[CaseKey]:
         return benchmark.cases(self.rollouts, self.shard)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class EarlyStop:
+    """How a run under `--eval-stop-early` ended before its last example. `ending.json` holds it."""
+
+    risk: float
+    seed: int
+    used: Mapping[str, int]
+    """For each benchmark that was cut short, how many examples of its drawn order were scored."""
+    decisions: Mapping[str, bool | None]
+    """For each gate of those: whether it passes, or None where another's failure had ended the run."""
 
 
 ErrorKind = Literal["request", "scorer"]
@@ -166,8 +201,9 @@ class Transcript:
     tags: Mapping[str, str]
     target: Any
     prompt: str
-    response: str | None = None
-    reasoning: str | None = None
+    response: Response | None = None
+    judge_requests: Mapping[str, str] = field(default_factory=dict)
+    """For each judgement, a digest of the judge's whole request."""
     answer: Any = None
     pictures: Sequence[str] = ()
     """Names of thumbnails in the folder's `pictures/`."""
@@ -184,13 +220,9 @@ class Reply:
     benchmark: str
     id: str
     rollout: int
-    response: str | None = None
-    reasoning: str | None = None
-    finish_reason: str | None = None
-    usage: Usage | None = None
-    latency: float | None = None
-    retries: int = 0
+    response: Response | None = None
     error: str | None = None
+    retries: int = 0
     wasted: Sequence[Usage] = ()
     """What the attempts that failed were billed for."""
     timeouts: int = 0
@@ -199,3 +231,26 @@ class Reply:
     @property
     def key(self) -> CaseKey:
         return CaseKey(self.benchmark, self.id, self.rollout)
+
+
+_NO_RESPONSE = fields_of(Response(text="")) | {"text": None}
+Record = TypeVar("Record", Reply, Transcript)
+
+
+def flattened(record: Reply | Transcript) -> dict[str, Any]:
+    """The record as a line holds it: the fields of its response stand beside its own, and the text is `response`."""
+    line = fields_of(record) | (fields_of(record.response) if record.response else _NO_RESPONSE)
+    line["response"] = line.pop("text")
+    return line
+
+
+def result_line(result: Result, transcript: Transcript) -> bytes:
+    return encode_line((own := fields_of(result)) | flattened(transcript) | own)
+
+
+def unflattened(kind: type[Record], line: Any, where: str) -> Record:
+    if isinstance(line, dict):
+        answered = line.get("response") is not None or (kind is Reply and line.get("error") is None)
+        text = decode(str, "" if line.get("response") is None else line["response"], f"{where}: response")
+        line = line | {"response": decode(Response, line | {"text": text}, where) if answered else None}
+    return decode(kind, line, where)

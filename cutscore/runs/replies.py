@@ -1,6 +1,7 @@
 """The replies that a run folder holds: in its journal or, where it was kept without one, in its results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from cutscore.runs.journal import Journal
@@ -13,9 +14,9 @@ class ResultReplies:
         self._run = run
         self._answered: dict[CaseKey, bool] = {}
         for key, result in run.results.items() if run else ():
-            # A case whose fixture failed has no reply.
-            if result.error_kind != "scorer" or (run and run.transcript(key).response is not None):
-                self._answered[key] = result.error_kind != "request"
+            answered = result.error is None or bool(run and run.transcript(key).response)
+            if answered or result.error_kind == "request":  # a case whose fixture failed has no reply
+                self._answered[key] = answered
 
     def __iter__(self) -> Iterator[CaseKey]:
         return iter(self._answered)
@@ -28,17 +29,10 @@ class ResultReplies:
 
     def reply(self, key: CaseKey) -> Reply:
         assert self._run
-        result, transcript = self._run.results[key], self._run.transcript(key)
-        return Reply(
-            **key._asdict(),
-            response=transcript.response,
-            reasoning=transcript.reasoning,
-            finish_reason=result.finish_reason,
-            usage=result.usage,
-            latency=result.latency,
-            retries=result.retries,
-            error=None if self._answered[key] else result.error,
-        )
+        result, response = self._run.results[key], self._run.transcript(key).response
+        if response is None:
+            return Reply(**key._asdict(), error=result.error, retries=result.retries)
+        return Reply(**key._asdict(), response=replace(response, judgements={}), retries=result.retries)
 
 
 def replies_in(path: Path) -> Journal | ResultReplies:

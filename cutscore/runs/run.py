@@ -12,7 +12,7 @@ from cutscore.core.errors import InputError
 from cutscore.runs.codec import decode
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
-from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, Transcript
+from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Plan, Result, Transcript, unflattened
 from cutscore.runs.spending import Spending
 
 PLAN_FILE = "run.json"
@@ -36,6 +36,7 @@ class Run:
         """In no fixed order; `plan.cases()` has the order. A case that did not run is absent."""
         self.faults = [UNFINISHED]
         """What went wrong with the run as a whole, such as an interruption."""
+        self.early_stop: EarlyStop | None = None
         self._lines = lines
         self._spans: dict[CaseKey, tuple[int, int]] = {}
         self._answers: dict[CaseKey, Any] = {}
@@ -45,7 +46,10 @@ class Run:
         run = Run(path, read_plan(path), LineFile(path / RESULTS_FILE))
         run.read_results(run._lines.scan())
         if (ending := path / ENDING_FILE).exists():
-            run.faults = decode(list[str], _read_object(ending).get("faults"), str(ending))
+            content = _read_object(ending)
+            run.faults = decode(list[str], content.get("faults"), str(ending))
+            if content.get("early_stop"):
+                run.early_stop = decode(EarlyStop, content["early_stop"], str(ending))
         return run
 
     def read_results(self, lines: Scanned) -> None:
@@ -70,13 +74,16 @@ class Run:
             total.add(result)
         return total
 
+    def judge_spending(self, benchmark: str) -> Spending:
+        return self.journal.judge_spending[benchmark] if self.journal else Spending()
+
     @cached_property
     def journal(self) -> Journal | None:
         """None in a folder that was kept without it."""
         return Journal(self.path / RESPONSES_FILE) if (self.path / RESPONSES_FILE).exists() else None
 
     def transcript(self, key: CaseKey) -> Transcript:
-        transcript = decode(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
+        transcript = unflattened(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
         return replace(transcript, answer=self._answers[key]) if key in self._answers else transcript
 
     def picture(self, name: str) -> bytes | None:

@@ -9,10 +9,10 @@ from typing import Any
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.finish_reasons import has_failed
-from cutscore.runs.codec import decode
+from cutscore.core.messages import read_tool_call
 from cutscore.runs.lines import LineFile
 from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Plan, Reply
+from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Plan, Reply, unflattened
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import read_plan
 
@@ -97,7 +97,7 @@ class _ResponsesFile:
     def _parse(self, line: bytes, number: int) -> Reply:
         where = f"{self._path}, line {number}"
         try:
-            value = json.loads(line.decode("utf-8-sig"), object_pairs_hook=_with_plain_keys)
+            value = json.loads(line.decode("utf-8-sig"))
         except UnicodeDecodeError:
             raise InputError(f"{where} is not UTF-8 text. Save the file as UTF-8.") from None
         except ValueError as error:
@@ -105,20 +105,28 @@ class _ResponsesFile:
             raise InputError(f"{where} is not one JSON object ({cause}). The file must be JSON Lines.") from None
         if not isinstance(value, dict):
             raise InputError(f"{where} is not a JSON object. The file must be JSON Lines: one object on each line.")
+        value = _with_plain_keys(value)
+        if isinstance(value.get("usage"), dict):
+            value["usage"] = _with_plain_keys(value["usage"])
         fields = {key: item for key, item in value.items() if item is not None and (item != "" or key == "response")}
         if _means_no_error(fields.get("error")):
             fields.pop("error", None)
-        if "id" not in fields or ("response" not in value and "error" not in fields):
+        if "id" not in fields or ("response" not in value and not fields.keys() & {"error", "tool_calls"}):
             raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
         if "error" in fields:
             fields["error"] = str(fields["error"])
         elif has_failed(fields.get("finish_reason")):
             fields["error"] = f"the saved response has the finish reason {fields['finish_reason']}"
-        elif "response" not in fields and "finish_reason" not in fields:
+        elif "response" not in fields and "finish_reason" not in fields and not fields.get("tool_calls"):
             fields["error"] = "the saved response is null"
+        if "error" in fields:
+            fields.pop("response", None)
+        fields.pop("judgements", None)  # with no word of what the judge was asked, they cannot be trusted
+        if isinstance(calls := fields.get("tool_calls"), list):
+            fields["tool_calls"] = [read_tool_call(call) if isinstance(call, dict) else call for call in calls]
         fields["id"] = str(fields["id"]).strip()
         fields["benchmark"] = self._owner(fields["id"], fields.get("benchmark"), where)
-        reply = decode(Reply, {"rollout": 0} | fields, where)
+        reply = unflattened(Reply, {"rollout": 0} | fields, where)
         if reply.rollout < 0:
             raise InputError(f"{where}: rollouts are counted from 0")
         return reply
@@ -141,5 +149,5 @@ def _means_no_error(value: object) -> bool:
     return not value or str(value).strip().casefold() in ("", "0", "false", "nan", "none", "null")
 
 
-def _with_plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {key.strip().casefold(): value for key, value in pairs}
+def _with_plain_keys(members: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.strip().casefold(): value for key, value in members.items()}

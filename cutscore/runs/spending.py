@@ -25,11 +25,14 @@ class Spending:
 
     def add(self, reply: Reply | Result) -> None:
         self.retries += reply.retries
-        billed = [reply.usage] if reply.usage else []
         if isinstance(reply, Reply):
             self.timeouts += reply.timeouts
-            billed += reply.wasted
-        if reply.error is None and not reply.usage:
+            usage, billed = reply.response.usage if reply.response else None, [*reply.wasted]
+        else:
+            usage, billed = reply.usage, []
+        if usage:
+            billed.append(usage)
+        elif reply.error is None:
             self.without_usage += 1
             self.without_cost += 1
         for usage in billed:

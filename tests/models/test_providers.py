@@ -15,7 +15,7 @@ from cutscore.core.types import Example, Response, Usage
 from cutscore.models import transport
 from cutscore.models.address import Address, Answer, find_address
 from cutscore.models.endpoint import Endpoint
-from cutscore.models.model import AttemptError, FatalError, PassingError, RateLimitError, RefusedError
+from cutscore.models.model import AttemptError, FatalError, PassingError, Prompt, RateLimitError, RefusedError
 from cutscore.models.wire import read_answer
 from tests.support.server import completion, refusal
 
@@ -30,7 +30,7 @@ def ask(server, reply, *, headers=(), key_variable=None):
     async def attempt():
         endpoint = Endpoint("m", find_address(server.url, key_variable, headers), {}, 1)
         try:
-            return await endpoint.respond(MESSAGES)
+            return await endpoint.respond(Prompt(MESSAGES))
         except AttemptError as error:
             return error
         finally:

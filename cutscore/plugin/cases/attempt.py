@@ -3,6 +3,7 @@
 import json
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -14,8 +15,7 @@ from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
 from cutscore.fetching.fetcher import Delivery
 from cutscore.plugin.cases.parameters import Case
-from cutscore.runs.codec import decode
-from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields
+from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields, unflattened
 
 STOPPED = "cutscore stopped the run"
 _MOST_PROMPT_CHARACTERS = 50_000
@@ -37,7 +37,7 @@ class Replies:
             self._early, tolerated = dict(enumerate(delivery.lines, position)), delivery.tolerated
             if not self._early:
                 return None
-        return decode(Reply, json.loads(self._early.pop(position)), "a reply"), tolerated
+        return unflattened(Reply, json.loads(self._early.pop(position)), "a reply"), tolerated
 
 
 class Attempt:
@@ -66,13 +66,8 @@ class Attempt:
             if tolerated:
                 pytest.skip(tolerated_message(reply.error))
             pytest.fail(error_message("request", reply.error), pytrace=False)
-        return Response(
-            text=reply.response or "",
-            reasoning=reply.reasoning,
-            finish_reason=reply.finish_reason,
-            usage=reply.usage,
-            latency=reply.latency,
-        )
+        assert reply.response
+        return reply.response
 
     def grade(self, example: Example, response: Response) -> Grade:
         try:
@@ -80,7 +75,7 @@ class Attempt:
                 raise ValueError("eval_grade was called twice, and a case has one score")
             if example.id != self.example.id:
                 raise ValueError(f"eval_grade was given the example {example.id!r}, which is not this case's")
-            score = self._case.loaded.score(example, response.text)
+            score = self._case.loaded.score(example, response)
         except Exception as error:
             details = "".join(traceback.format_exception(error)).rstrip()
             self._error = "scorer", f"{type(error).__name__}: {one_line(str(error), 300)}\n{details}"
@@ -97,7 +92,9 @@ class Attempt:
         error = self._error or (("scorer", self._failure) if self._failure and not self.graded else None)
         common: dict[str, Any] = self._case.key._asdict()
         if reply := self._reply:
-            common |= {name: getattr(reply, name) for name in ("finish_reason", "usage", "latency", "retries")}
+            common["retries"] = reply.retries
+        if response := reply and reply.response:
+            common |= {"finish_reason": response.finish_reason, "usage": response.usage, "latency": response.latency}
         if error:
             return Result(**common, error_kind=error[0], error=error[1])
         if not self.graded:
@@ -106,18 +103,20 @@ class Attempt:
             **common,
             **score_fields(self.graded.score),
             failed=self._failure is not None,
-            warning=server_warning(self.example, reply.usage, reply.finish_reason) if reply else None,
+            warning=server_warning(self.example, response.usage, response.finish_reason) if response else None,
         )
 
     def transcript(self, pictures: list[str]) -> Transcript:
         prompt = transcript_of(self.example.messages)
+        response = self._reply.response if self._reply else None
+        if self.graded:  # the test may have changed the text before it had it graded
+            response = replace(response or self.graded.response, text=self.graded.response.text)
         cut = len(prompt) - _MOST_PROMPT_CHARACTERS
         return Transcript(
             tags=self.example.tags,
             target=self.example.target,
             prompt=prompt if cut <= 0 else f"{prompt[:-cut]}\n({cut} more characters)",
-            response=self.graded.response.text if self.graded else self._reply.response if self._reply else None,
-            reasoning=self._reply.reasoning if self._reply else None,
+            response=response,
             answer=self.graded.score.answer if self.graded else None,
             pictures=pictures,
             test=self._item.nodeid,

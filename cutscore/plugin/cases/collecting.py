@@ -14,7 +14,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.escaping import one_line
 from cutscore.core.images import Image
 from cutscore.core.messages import images_in, replace_images
-from cutscore.core.types import Example, Score
+from cutscore.core.types import Example, Response, Score
 from cutscore.fetching.requests import Request, image_reference
 from cutscore.plugin.cases.parameters import PARAMETER, Case, Collection, Placeholder, parameter_of
 from cutscore.plugin.cases.stages import own_fixtures, respond_last, stages_of
@@ -82,12 +82,12 @@ class Collector:
         except InputError as error:
             return Collection(error=str(error))
 
-    def score(self, responses: Sequence[tuple[CaseKey, str]]) -> list[Score]:
+    def score(self, responses: Sequence[tuple[CaseKey, Response]]) -> list[Score]:
         """For a baseline from before a correction to the scoring."""
         scores = []
-        for key, text in responses:
+        for key, response in responses:
             try:
-                scores.append(self._loaded[key.benchmark].score(self._examples[key.benchmark, key.id], text))
+                scores.append(self._loaded[key.benchmark].score(self._examples[key.benchmark, key.id], response))
             except Exception as error:
                 raise InputError(f"the scorer failed on {key} ({one_line(repr(error), 300)})") from None
         return scores

@@ -1,9 +1,7 @@
 """Runs cases in the process that collected them, and puts each one's result on its last test report."""
 
 import base64
-import json
-from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
 
 import pytest
 
@@ -14,18 +12,10 @@ from cutscore.plugin.cases.attempt import Attempt, Replies
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import Case, parameter_of
 from cutscore.plugin.cases.thumbnails import make_thumbnail, thumbnail_name
-from cutscore.runs.codec import fields_of
-from cutscore.runs.records import Result, Transcript
+from cutscore.runs.records import Result, result_line
 
 REPORT_ATTRIBUTE = "cutscore_case"
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class FinishedCase:
-    result: Result
-    transcript: Transcript
-    thumbnails: Mapping[str, str]
-    """In base64, by name: those that this process has not sent before."""
+"""The case's line of `results.jsonl`, and by name the thumbnails that this process has not sent before, in base64."""
 
 
 class CaseRunner:
@@ -67,13 +57,12 @@ class CaseRunner:
             del item.stash[RUNNING_CASE]
             if result := attempt.result():
                 report.user_properties.extend(junit_properties(result))
-                # As ASCII JSON, because xdist cannot send a lone surrogate.
-                setattr(report, REPORT_ATTRIBUTE, json.dumps(self._finished(case, attempt, result), default=fields_of))
+                setattr(report, REPORT_ATTRIBUTE, self._finished(case, attempt, result))
                 if result.error is None and not result.failed:  # a plugin may run a failed test again
                     case.example = None
         return report
 
-    def _finished(self, case: Case, attempt: Attempt, result: Result) -> FinishedCase:
+    def _finished(self, case: Case, attempt: Attempt, result: Result) -> tuple[str, dict[str, str]]:
         names, thumbnails = [], {}
         try:
             for picture in case.loaded.benchmark.report_pictures(attempt.example):
@@ -84,4 +73,4 @@ class CaseRunner:
                 names.append(name)
         except Exception:  # a picture that cannot be had must not cost the case its score
             pass
-        return FinishedCase(result=result, transcript=attempt.transcript(names), thumbnails=thumbnails)
+        return result_line(result, attempt.transcript(names)).decode(), thumbnails

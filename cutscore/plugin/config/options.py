@@ -45,6 +45,7 @@ OPTIONS = (
     Option("case_min", "X", "Fail each case whose reward is below X"),
     Option("max_errors", "N", "Failed requests to allow; gates count them at their worst (default: 0)"),
     Option("baseline", "RUN", "An earlier run folder to compare with"),
+    Option("min_paired", "SHARE", "The least share of the examples that must pair with the baseline (default: 0.8)"),
     Option("out", "DIR", "The run folder (default: a new one under eval-runs/)"),
     Option("resume", None, "Continue the run in --eval-out, or start it"),
     Option("responses", "PATH", "Score the saved responses in a run folder or a JSON Lines file, with no model"),

@@ -46,6 +46,7 @@ class Settings(BaseModel):
     case_min: float | None = None
     max_errors: int = Field(default=0, ge=0)
     baseline: Path | None = None
+    min_paired: float = Field(default=0.8, ge=0, le=1)
     out: Path | None = None
     resume: bool = False
     responses: Path | None = None

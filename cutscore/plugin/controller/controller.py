@@ -13,7 +13,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
 from cutscore.fetching.fetcher import Fetcher
 from cutscore.plugin.cases.parameters import Collection
-from cutscore.plugin.cases.running import REPORT_ATTRIBUTE, FinishedCase
+from cutscore.plugin.cases.running import REPORT_ATTRIBUTE
 from cutscore.plugin.config.command_line import resume_command
 from cutscore.plugin.config.gate_choice import Rules
 from cutscore.plugin.config.model_choice import find_origin
@@ -27,7 +27,7 @@ from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupt
 from cutscore.runs.baselines import Scorer, digest_of, rescore, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
-from cutscore.runs.records import SCORING, CaseKey, Plan
+from cutscore.runs.records import SCORING, CaseKey, Plan, Result
 from cutscore.runs.replies import replies_in
 from cutscore.runs.resuming import resumed
 from cutscore.runs.run import PLAN_FILE, Run, read_plan
@@ -132,11 +132,11 @@ class Controller:
             return
         preload(*VERDICT_MODULES)  # the server is busy now, and at the end it would be idle
         if payload:
-            case = decode(FinishedCase, json.loads(payload), report.nodeid)
+            line, thumbnails = payload
             try:
-                for name, thumbnail in case.thumbnails.items():
+                for name, thumbnail in thumbnails.items():
                     self._recording.add_picture(name, base64.b64decode(thumbnail))
-                self._recording.add(case.result, case.transcript)
+                self._recording.add(decode(Result, json.loads(line), report.nodeid), line.encode())
             except OSError as error:
                 self.fetcher.stop(f"cannot write to the run folder: {error}")
         self._failures += report.failed

@@ -15,7 +15,7 @@ import execnet
 import pytest
 
 from cutscore.core.errors import InputError
-from cutscore.core.types import Score
+from cutscore.core.types import Response, Score
 from cutscore.fetching.fetcher import Delivery
 from cutscore.plugin.cases.parameters import Collection
 from cutscore.plugin.config.command_line import without_secrets
@@ -25,6 +25,7 @@ from cutscore.plugin.config.settings import as_usage_error
 from cutscore.plugin.controller.controller import Controller
 from cutscore.plugin.xdist.turnstile import Turnstile
 from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.lines import encode_line
 from cutscore.runs.records import CaseKey
 
 
@@ -140,9 +141,9 @@ class Distributor:
             self._spool.seek(offset)
             return self._spool.read(length)
 
-    def _score(self, responses: Sequence[tuple[CaseKey, str]]) -> Sequence[Score]:
+    def _score(self, responses: Sequence[tuple[CaseKey, Response]]) -> Sequence[Score]:
         return decode(
-            list[Score], json.loads(self._ask_any_worker("scores", json.dumps(responses))), "a worker's scores"
+            list[Score], json.loads(self._ask_any_worker("scores", encode_line(responses))), "a worker's scores"
         )
 
     def _ask_any_worker(self, kind: str, detail: object = None) -> bytes:

@@ -16,6 +16,7 @@ import execnet
 import pytest
 
 from cutscore.core.escaping import printable
+from cutscore.core.types import Response
 from cutscore.fetching.fetcher import Delivery
 from cutscore.plugin.cases.collecting import Collector
 from cutscore.plugin.cases.memory import Slimmer
@@ -80,6 +81,6 @@ class Worker:
         if kind == "image":
             return self._collector.images[int(detail)].read()
         if kind == "scores":
-            responses = [(CaseKey(*key), text) for key, text in json.loads(detail)]
+            responses = decode(list[tuple[CaseKey, Response]], json.loads(detail), "the baseline's responses")
             return encode_line(self._collector.score(responses))
         return self._collection
