@@ -77,6 +77,8 @@ class PlannedBenchmark:
     """The metrics that are each one criterion's verdicts."""
     judged: Sequence[str] = ()
     """Its other metrics that may rest on any of an example's judgements."""
+    other_ids: Sequence[str] = ()
+    """The baseline's examples that it still has, beyond `--eval-examples`."""
 
     def cases(self, rollouts: int, shard: Shard | None) -> Iterator[CaseKey]:
         for position, example in enumerate(self.examples):
@@ -115,6 +117,10 @@ class Plan:
     """Of the judge's name, its sampling, our prompt for it and, for a function, its source."""
     price: tuple[float, float] | None = None
     judge_price: tuple[float, float] | None = None
+    max_turns: int | None = None
+    """None unless some case is an episode."""
+    only: bool = False
+    """Whether `--eval-only` chose the examples, so that there is no verdict."""
     concurrency: int | None = None
     timeout: float | None = None
     started: str | None = None
