@@ -18,7 +18,10 @@ def load(benchmark: str | PathLike[str], /, **args: Any) -> Benchmark:
 
 
 def find(reference: object, *folders: Path) -> type[Benchmark]:
-    """The class that a class, name, alias or data file stands for. A relative path is tried in each folder."""
+    """The class that a class, name, alias or data file stands for. A relative path is tried in each folder.
+
+    The last folder is the project's root.
+    """
     if isinstance(reference, type) and issubclass(reference, Benchmark):
         return _checked(reference)
     if not isinstance(reference, str | PathLike):
@@ -47,7 +50,7 @@ def _table(path: Path, folders: tuple[Path, ...]) -> type[Benchmark]:
 
     for folder in folders:
         if (folder / path).is_file():
-            return table_benchmark(folder / path)
+            return table_benchmark(folder / path, root=folders[-1])
     raise InputError(f"there is no data file {path} in {' or '.join(dict.fromkeys(map(str, folders)))}")
 
 

@@ -13,7 +13,8 @@ from cutscore.benchmarks.fox.files import ZIP_NAME, Files, open_files
 from cutscore.benchmarks.fox.records import Record, read_records
 from cutscore.benchmarks.fox.rubric import METRICS_BY_REWARD, measure, page_number
 from cutscore.benchmarks.fox.subtasks import BOTH_LANGUAGES, SUBTASKS, Language, SubtaskName
-from cutscore.benchmarks.sources import cached_folder, hub_snapshot, local_path, source_kind, source_note
+from cutscore.data.cache import cached_folder
+from cutscore.data.source import locate, source_kind, source_note
 from cutscore.metrics.ordering import interleave
 from cutscore.metrics.parsers import boxed, final_text
 
@@ -141,15 +142,14 @@ class Fox(Benchmark):
         return in_turn[: self.examples_per_subtask] if self.sets_own_count() else in_turn
 
     def _source_path(self) -> Path:
-        match source_kind(self.source):
-            case "hub":
-                folder, self._loaded["revision"] = hub_snapshot(HUB_NAME, self.revision, [ZIP_NAME])
-                return folder / ZIP_NAME
-            case "sample":
-                from cutscore.benchmarks.fox.sample.build import SAMPLE_VERSION, write_sample
+        path, commit = locate(self.source, repo=HUB_NAME, revision=self.revision, pattern=ZIP_NAME, sample=self._sample)
+        if commit:
+            self._loaded["revision"] = commit
+        return path
 
-                self._loaded["sample_version"] = SAMPLE_VERSION
-                name = f"fox-sample-{SAMPLE_VERSION}-seed-{self.seed}"
-                return cached_folder(name, lambda folder: write_sample(folder, self.seed))
-            case "local":
-                return local_path(self.source)
+    def _sample(self) -> Path:
+        from cutscore.benchmarks.fox.sample.build import SAMPLE_VERSION, write_sample
+
+        self._loaded["sample_version"] = SAMPLE_VERSION
+        name = f"fox-sample-{SAMPLE_VERSION}-seed-{self.seed}"
+        return cached_folder(name, lambda folder: write_sample(folder, self.seed))

@@ -10,12 +10,13 @@ from typing import ClassVar, Literal
 from pydantic import Field, PrivateAttr, field_validator
 
 from cutscore import Benchmark, Example, Metric, Score, SetMetric
-from cutscore.benchmarks.dataset_splits import files_of
 from cutscore.benchmarks.market_mood.batches import batches_of
 from cutscore.benchmarks.market_mood.days import Day, carve_split, read_days
 from cutscore.benchmarks.market_mood.moves import DIRECTIONS, Move, in_required_form, read_moves, written
 from cutscore.benchmarks.market_mood.sample import write_sample
-from cutscore.benchmarks.sources import cached_folder, hub_snapshot, local_path, source_kind, source_note
+from cutscore.data.cache import cached_folder
+from cutscore.data.source import locate, source_kind, source_note
+from cutscore.data.splits import files_of
 from cutscore.metrics.classification import MACRO_F1, WEIGHTED_F1, precision_of, recall_of
 from cutscore.metrics.ordering import interleave
 
@@ -126,13 +127,13 @@ class MarketMood(Benchmark):
         return list(filter(None, notes))
 
     def _days(self) -> list[Day]:
-        if self.source == "hub":
-            file = "valid.jsonl" if self.split == "validation" else f"{self.split}.jsonl"
-            path, self._commit = hub_snapshot(HUB_DATASET, self.revision, [file])
-        elif self.source == "sample":
-            path = cached_folder(f"{self.name}-sample-{self.version}", write_sample)
-        else:
-            path = local_path(self.source)
+        path, self._commit = locate(
+            self.source,
+            repo=HUB_DATASET,
+            revision=self.revision,
+            pattern="valid.jsonl" if self.split == "validation" else f"{self.split}.jsonl",
+            sample=lambda: cached_folder(f"{self.name}-sample-{self.version}", write_sample),
+        )
         files, has_splits = files_of(path, self.split)
         days = read_days(files)
         if has_splits:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cutscore import InputError
-from cutscore.benchmarks.dataset_files import Block, read_blocks
 from cutscore.benchmarks.market_mood.moves import DIRECTIONS
-from cutscore.benchmarks.tabular.cells import Number, is_blank
+from cutscore.data.blocks import Block, read_blocks
+from cutscore.data.formats.cells import Number, is_blank
+from cutscore.data.formats.paths import cell_at
 
 T = TypeVar("T")
 
@@ -126,7 +127,7 @@ def _question(turns: Any) -> str:
     """The first turn, after the dataset's instruction. The second turn is the answer."""
     try:
         first = (json.loads(turns) if isinstance(turns, str) else turns)[0]
-        _, _, question = first["value"].partition("Context:")
+        _, _, question = cell_at(first, "value").partition("Context:")
     except (ValueError, LookupError, TypeError, AttributeError):
         raise ValueError('is not a list of turns like [{"role": "user", "value": "..."}]') from None
     if not question.strip():

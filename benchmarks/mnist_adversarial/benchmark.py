@@ -3,14 +3,15 @@
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
 from cutscore import Benchmark, Example, Metric, Score
-from cutscore.benchmarks.dataset_splits import files_of
 from cutscore.benchmarks.mnist_adversarial.digits import KINDS, SIDE, Digit, balanced_choice, read_digits
-from cutscore.benchmarks.sources import hub_snapshot, local_path, source_kind, source_note
+from cutscore.data.source import locate, source_kind, source_note
+from cutscore.data.splits import files_of
 from cutscore.metrics.parsers import boxed, final_text
 
 HUB_DATASET = "wambosec/adversarial-mnist"
@@ -111,14 +112,13 @@ class MnistAdversarial(Benchmark):
         return self
 
     def _digits(self) -> list[Digit]:
-        if self.source == "hub":
-            word = "val" if self.dataset_split == "validation" else self.dataset_split
-            path, self._commit = hub_snapshot(HUB_DATASET, self.revision, [f"*{word}*.parquet"])
-        elif self.source == "sample":
-            from cutscore.benchmarks.mnist_adversarial.sample import sample_folder
+        pattern = f"*{'val' if self.dataset_split == 'validation' else self.dataset_split}*.parquet"
+        path, self._commit = locate(
+            self.source, repo=HUB_DATASET, revision=self.revision, pattern=pattern, sample=self._sample
+        )
+        return read_digits(files_of(path, self.dataset_split)[0])
 
-            path = sample_folder(self.epsilon, self.version)
-        else:
-            path = local_path(self.source)
-        files, _ = files_of(path, self.dataset_split)
-        return read_digits(files)
+    def _sample(self) -> Path:
+        from cutscore.benchmarks.mnist_adversarial.sample import sample_folder
+
+        return sample_folder(self.epsilon, self.version)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutscore import InputError
-from cutscore.benchmarks.dataset_files import Block, read_blocks
+from cutscore.data.blocks import Block, read_blocks
 from cutscore.metrics.ordering import interleave
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cutscore.benchmarks.mnist_adversarial.digits import SIDE
-from cutscore.benchmarks.sources import cached_folder
+from cutscore.data.cache import cached_folder
 
 Integers = NDArray[np.int64]
 

@@ -1,103 +1,216 @@
 """The arguments of a table's benchmark, and the checks that each has an effect."""
 
 import re
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from cutscore import Benchmark
-from cutscore.benchmarks.table.columns import Columns
-from cutscore.benchmarks.table.reading import DELIMITED, TEXT
-from cutscore.benchmarks.tabular.cells import fold
+from cutscore import Benchmark, InputError
+from cutscore.benchmarks.table.values import tidy
+from cutscore.data.formats.cells import fold
+from cutscore.data.formats.reading import DELIMITED, JSON
 from cutscore.metrics.numbers import DecimalMark
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Text = Annotated[str, Field(min_length=1)]
 
-# Each of these arguments has an effect only under one value of another, so it implies that value.
+_TEXT_REWARDS = ("exact", "contains", "similarity", "rouge_l", "token_f1", "qa")
+REWARDS = (*_TEXT_REWARDS, "numeric", "label", "choice", "json", "parsed")
+# Each of these arguments has an effect only under some values of another, and implies the first of them.
 _IMPLIED = {
-    "tag": ("parser", "tag"),
-    "pattern": ("parser", "pattern"),
-    "tolerance": ("reward", "numeric"),
-    "decimal_mark": ("reward", "numeric"),
+    "tag": ("parser", ["tag"]),
+    "pattern": ("parser", ["pattern"]),
+    "tolerance": ("reward", ["numeric"]),
+    "decimal_mark": ("reward", ["numeric"]),
+    "first_index": ("reward", ["choice"]),
+    "target_columns": ("reward", ["json", "python"]),
+    "schema": ("reward", ["json", "parsed"]),
+    "choice_columns": ("reward", ["choice", "python", *REWARDS]),
+    "choices_column": ("reward", ["choice", "python", *REWARDS]),
 }
-_SUFFIXES_OF_ARGUMENT = {"sheet": (".xlsx",), "delimiter": DELIMITED, "encoding": TEXT}
+_RIVALS = [
+    ("template", "template_file"),
+    ("system_prompt", "system_prompt_file"),
+    ("prompt_column", "messages_column"),
+    ("choice_columns", "choices_column"),
+    ("target_columns", "target_column"),
+    ("target_columns", "target_pattern"),
+    ("target_columns", "target_separator"),
+]
+_SUFFIXES_OF_ARGUMENT = {
+    "sheet": (".xlsx",),
+    "delimiter": DELIMITED,
+    "encoding": (*DELIMITED, *JSON),
+    "columns": (*DELIMITED, ".xlsx"),
+    "records_key": JSON,
+}
 
 
-class TableArguments(Benchmark):
+class _Hidden:
+    def __get__(self, *_: object) -> None:
+        raise AttributeError("schema")
+
+
+class _WithoutSchemaMethod(Benchmark):
+    """Frees the name of pydantic's deprecated method for an argument."""
+
+
+type.__setattr__(_WithoutSchemaMethod, "schema", _Hidden())
+
+
+class TableArguments(_WithoutSchemaMethod):
     path: ClassVar[Path]
+    root: ClassVar[Path]
+    argument_headings: ClassVar[Mapping[str, str]] = {
+        "columns": "the file",
+        "id_column": "the rows",
+        "prompt_column": "the prompt",
+        "target_column": "the target",
+        "parser": "the answer",
+        "reward": "the score",
+    }
 
-    prompt_column: _Name | None = None
-    """The column of prompts; by default `prompt` or `question`."""
-    target_column: _Name | None = None
-    """The column of right answers; by default `target` or `answer`."""
-    id_column: str | None = None
-    """The column of unique ids; by default `id`, if there is one. Empty for none."""
-    image_column: str | None = None
-    """The column of image paths, from the table's folder; by default `image`, if there is one. Empty for none."""
-    tag_columns: tuple[_Name, ...] = ()
-    """Columns by which the results are sliced."""
+    columns: tuple[_Name, ...] = ()
+    """The columns' names, for a file with no header."""
+    records_key: _Name | None = None
+    """The key of a JSON object that holds the rows; by default the only one with a list of objects."""
     sheet: _Name | None = None
     """The sheet of a workbook; by default the only one that has the columns."""
     delimiter: str | None = None
     """The character between cells, or `tab`; by default whichever of , ; | and tab the header uses."""
     encoding: _Name | None = None
     """The encoding of a text file; by default UTF-8."""
+
+    id_column: str | tuple[_Name, ...] | None = None
+    """The column, or list of columns, of unique ids; by default `id`, if there is one. Empty for none."""
+    input_columns: tuple[_Name, ...] = ()
+    """Columns whose edit makes a row another than the baseline's; by default the prompt or, with a template, all."""
+    tag_columns: tuple[_Name, ...] = ()
+    """Columns by which the results are sliced."""
+    cluster_column: _Name | None = None
+    """Rows that share a value here count as dependent."""
+    seed: int = 42
+    """Decides the order of the examples."""
+
+    prompt_column: _Name | None = None
+    """The column of prompts; by default `prompt` or `question`. Any column may be a path, such as `answers.text`."""
+    messages_column: _Name | None = None
+    """The column of chat messages; by default `messages`, where there is no prompt column."""
+    template: _Text | None = None
+    """The user's message, as Jinja over the row: {{ subject }}, {{ row["Ticket text"] }}."""
+    template_file: _Name | None = None
+    """The template, from a file."""
     system_prompt: str | None = None
     """Sent before each prompt. Say here what form the answer must take."""
-    parser: Literal["text", "tag", "box", "pattern"] = "text"
-    """Where the answer is: the whole text, the last <answer> tag, the last \\boxed{}, or the pattern's last match."""
+    system_prompt_file: _Name | None = None
+    """The system prompt, from a file."""
+    choice_columns: tuple[_Name, ...] = ()
+    """The columns of the options, which follow the prompt as lines `A. text`. Implies reward=choice."""
+    choices_column: _Name | None = None
+    """The same, for one column that holds a list."""
+    image_column: str | None = None
+    """The column of image paths, from the table's folder; by default `image`, if there is one. Empty for none."""
+
+    target_column: _Name | None = None
+    """The column of right answers; by default `target` or `answer`, or else a final assistant message."""
+    target_columns: tuple[_Name, ...] = ()
+    """Columns that together are the target object. Implies reward=json."""
+    target_pattern: _Text | None = None
+    """A regular expression whose last match in the cell, or its first group, is the target."""
+    target_separator: _Text | None = None
+    """Splits a cell into several right answers."""
+    first_index: Annotated[int, Field(ge=0, le=1)] | None = None
+    """0 or 1: the index of the first option, where targets are indices. Implies reward=choice."""
+
+    parser: Literal["text", "tag", "box", "pattern", "last_number"] = "text"
+    """Where the answer is: the whole text, or the last <answer> tag, \\boxed{}, match of the pattern or number."""
     tag: Annotated[str, Field(pattern=r"^[^<>/\s]+$")] | None = None
     """The name of the tag, in place of `answer`. Implies parser=tag."""
-    pattern: Annotated[str, Field(min_length=1)] | None = None
+    pattern: _Text | None = None
     """A regular expression; its first group, if it has one, is the answer. Implies parser=pattern."""
-    reward: Literal["exact", "contains", "similarity", "rouge_l", "token_f1", "numeric", "label"] = "exact"
-    """How the answer is compared with the target."""
+
+    reward: str = Field(
+        default="exact",
+        description=f"How the answer is scored. One of: {', '.join(REWARDS)}, python:MODULE:FUNCTION.",
+    )
     ignore_case: bool | None = None
-    """Whether letter case is ignored; by default only for label and rouge_l."""
+    """Whether letter case is ignored; by default only for label, rouge_l and qa."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """How far a number may be from the target; by default 0. Implies reward=numeric."""
     decimal_mark: DecimalMark | None = None
     """Which of . and , is the decimal mark in a number like 1,234. Implies reward=numeric."""
-    seed: int = 42
-    """Decides the order of the examples."""
+    schema: _Name | None = None  # type: ignore[assignment]
+    """A JSON Schema file that the answer should fit, for reward=json or parsed. Implies the first."""
+
+    @property
+    def reward_kind(self) -> str:
+        return self.reward.partition(":")[0]
 
     @property
     def ignores_case(self) -> bool:
-        return self.reward in ("label", "rouge_l") if self.ignore_case is None else self.ignore_case
+        return self.reward in ("label", "rouge_l", "qa") if self.ignore_case is None else self.ignore_case
 
-    @cached_property
-    def columns(self) -> Columns:
-        return Columns(
-            prompt=self.prompt_column,
-            target=self.target_column,
-            id=self.id_column,
-            image=self.image_column,
-            tags=self.tag_columns,
-        )
+    def file_text(self, argument: str) -> str | None:
+        """What the file holds that an argument names."""
+        if (name := getattr(self, argument)) is None:
+            return None
+        folders = dict.fromkeys([self.path.parent, self.root])
+        for folder in folders:
+            try:
+                text = tidy((folder / name).read_text("utf-8-sig"))
+            except FileNotFoundError:
+                continue
+            except (OSError, ValueError) as error:
+                cause = error.strerror if isinstance(error, OSError) else "save it as UTF-8"
+                raise InputError(f"{argument} names {name[:200]!r}, which cannot be read: {cause}") from None
+            if not text:
+                raise InputError(f"{argument} names {name!r}, which is empty")
+            return text
+        raise InputError(f"{argument} names the file {name!r}, which is not in {' or '.join(map(str, folders))}")
 
     @model_validator(mode="before")
     @classmethod
     def _imply(cls, given: dict[str, Any]) -> dict[str, Any]:
         values = dict(given)
-        for argument, (other, needed) in _IMPLIED.items():
-            if given.get(argument) is not None and values.setdefault(other, needed) != needed:
-                raise ValueError(f"{argument} has no effect with {other}={values[other]}; it needs {other}={needed}")
+        for argument, (other, allowed) in _IMPLIED.items():
+            if given.get(argument) in (None, (), []):
+                continue
+            if str(value := values.setdefault(other, allowed[0])).partition(":")[0] not in allowed:
+                raise ValueError(f"{argument} has no effect with {other}={value}; it needs {other}={allowed[0]}")
+        if values.get("parser") == "last_number":
+            values.setdefault("reward", "numeric")
         return values
 
     @model_validator(mode="after")
     def _refuse_what_has_no_effect(self) -> Self:
         if self.parser == "pattern" and self.pattern is None:
             raise ValueError("parser=pattern needs the argument pattern")
-        if (self.reward, self.ignore_case) in (("rouge_l", False), ("numeric", False), ("numeric", True)):
+        if self.parser == "last_number" and self.reward_kind not in ("numeric", "parsed", "python"):
+            raise ValueError(f"parser=last_number does not go with reward={self.reward}; it needs reward=numeric")
+        caseless = self.reward_kind in ("numeric", "choice", "parsed", "python")
+        if self.ignore_case is not None and (caseless or (self.reward in ("rouge_l", "qa") and not self.ignore_case)):
             raise ValueError(f"ignore_case={str(self.ignore_case).lower()} has no effect with reward={self.reward}")
+        if self.target_separator and self.reward == "json":
+            raise ValueError("target_separator has no effect with reward=json, whose target is one JSON value")
+        for argument, rival in _RIVALS:
+            if getattr(self, argument) and getattr(self, rival):
+                raise ValueError(f"give {argument} or {rival}, not both")
         for argument, suffixes in _SUFFIXES_OF_ARGUMENT.items():
-            if getattr(self, argument) is not None and self.path.suffix.lower() not in suffixes:
+            if getattr(self, argument) and self.path.suffix.lower() not in suffixes:
                 raise ValueError(f"{argument} has no effect on {self.path.name}; it is for {', '.join(suffixes)}")
-        if len(set(map(fold, self.tag_columns))) < len(self.tag_columns):
-            raise ValueError("tag_columns names a column twice")
+        for argument, names in self:
+            if isinstance(names, tuple) and len(set(map(fold, names))) < len(names):
+                raise ValueError(f"{argument} names a column twice")
         return self
+
+    @field_validator("reward")
+    @classmethod
+    def _known_reward(cls, reward: str) -> str:
+        if reward not in REWARDS and not re.fullmatch(r"python:[^:]+:[^:]+", reward):
+            raise ValueError(f"choose from {', '.join(REWARDS)} and python:MODULE:FUNCTION")
+        return reward
 
     @field_validator("delimiter")
     @classmethod
@@ -117,7 +230,7 @@ class TableArguments(Benchmark):
             raise ValueError("there is no such text encoding; try cp1252 or utf-16") from None
         return encoding
 
-    @field_validator("pattern")
+    @field_validator("pattern", "target_pattern")
     @classmethod
     def _valid_pattern(cls, pattern: str | None) -> str | None:
         try:

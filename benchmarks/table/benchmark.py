@@ -1,48 +1,51 @@
 """The benchmark that a table of prompts and targets stands for."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from cutscore import Benchmark, Example, InputError, Metric, Score, SetMetric
+from cutscore import Benchmark, Example, Image, InputError, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.contents import Contents
-from cutscore.benchmarks.table.reading import TEXT, tidy
-from cutscore.benchmarks.table.rewards import REWARD_METRICS, answer_in, label_score, numeric_score, text_score
-from cutscore.benchmarks.tabular.cells import fold
-from cutscore.metrics.classification import MACRO_F1_OF_PRESENT
-
-_SUFFIXES = (*TEXT, ".xlsx", ".parquet")
+from cutscore.benchmarks.table.records import Record
+from cutscore.benchmarks.table.rewards.base import Attempt
+from cutscore.benchmarks.table.values import tidy
+from cutscore.data.formats.reading import SUFFIXES
+from cutscore.metrics import parsers
+from cutscore.metrics.numbers import last_number
+from cutscore.metrics.ordering import interleave
 
 
 class Table(TableArguments):
     """Send each row's prompt, and score the answer against its target."""
 
     def examples(self) -> Iterable[Example]:
-        return self._contents.examples()
+        def strata(example: Example) -> list[str]:
+            classes = [str(example.target)] if self.reward == "label" else []
+            return classes + [example.tags.get(tag, "") for tag in self.tag_columns]
+
+        # Sorted first, so that sorting the table does not change which examples come first.
+        examples = sorted(map(self._example, self._contents.records), key=lambda example: example.id)
+        return interleave(examples, strata, self.seed)
 
     def score(self, example: Example, text: str) -> Score:
-        answer = answer_in(text, self)
-        if self.reward == "label":
-            return label_score(answer, example.target, self._contents.classes)
-        if answer is None:
-            return Score(reward=0.0, answer=None)
-        if self.reward == "numeric":
-            return numeric_score(answer, example.target, self)
-        return text_score(answer, example.target, self)
+        attempt = Attempt(example=example, response=Response(text=text), answer=self._answer_in(text))
+        return self._contents.reward.score(attempt)
+
+    def logged_responses(self, column: str) -> Mapping[str, str | None]:
+        contents = self._contents
+        with self._naming_the_file():
+            return contents.responses(column)
 
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
-        reward = REWARD_METRICS[self.reward]
-        if self.reward != "label":
-            return {"reward": reward}
-        by_target = tuple(tag for tag in self.tag_columns if fold(tag) in self.columns.candidates["target"])
-        f1 = SetMetric(formula=MACRO_F1_OF_PRESENT, doc="Macro F1 of the classes that occur", not_by=by_target)
-        return {"reward": reward, "accuracy": reward, "f1": f1}
+        reward = self._contents.reward
+        return {"reward": reward.metric, **reward.further_metrics()}
 
     def class_names(self) -> Sequence[str]:
-        return self._contents.classes.names if self.reward == "label" else ()
+        return self._contents.reward.class_names()
 
     def scoring_settings(self) -> Mapping[str, object]:
         return {
@@ -54,28 +57,78 @@ class Table(TableArguments):
             "ignore_case": self.ignores_case,
             "tolerance": self.tolerance or 0.0,
             "decimal_mark": self.decimal_mark or ".",
+            **self._contents.reward.settings(),
         }
 
     def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
-        return self._contents.notes(examples)
+        contents = self._contents
+        notes = [f"Source: the {len(contents.records):,} rows of {self.path.name}.", *contents.reward.notes()]
+        notes += [note for tag, values in contents.tag_values.items() for note in values.notes(f"the tag {tag}")]
+        for tag in self.tag_columns:
+            if untagged := sum(tag not in example.tags for example in examples):
+                notes.append(f"Examples with an empty {tag} cell, which are in none of its slices: {untagged:,}.")
+        return notes
+
+    def report_warnings(self) -> Sequence[str]:
+        return list(self._contents.warnings())
+
+    def _answer_in(self, text: str) -> str | None:
+        match self.parser:
+            case "pattern":
+                answer = parsers.matched(text, self.pattern or "")
+            case "tag":
+                answer = parsers.tagged(text, self.tag or "answer")
+            case "box":
+                answer = parsers.boxed(text)
+            case "last_number":
+                answer = last_number(parsers.final_text(text) or "")
+            case "text":
+                answer = parsers.final_text(text)
+        return tidy(answer or "") or None
+
+    def _example(self, record: Record) -> Example:
+        contents = self._contents
+        content: Any = record.prompt
+        if record.image:
+            content = [Image(path=record.image), *([{"type": "text", "text": content}] if content else [])]
+        chat = record.prompt if isinstance(record.prompt, list) else [{"role": "user", "content": content}]
+        system = [{"role": "system", "content": contents.system_prompt}] if contents.system_prompt else []
+        return Example(
+            id=record.id,
+            messages=system + chat,
+            target=contents.reward.target(record),
+            tags={tag: contents.tag_values[tag][value] for tag, value in record.tags.items()},
+            cluster=record.cluster,
+            data=record.data,
+            inputs=record.inputs,
+        )
 
     @cached_property
     def _contents(self) -> Contents:
-        return Contents(self)
+        with self._naming_the_file():
+            return Contents(self)
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
 
 
-def table_benchmark(path: Path) -> type[Benchmark]:
-    """The benchmark of this file, named after it."""
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"{path} is not a table that cutscore reads; save it as one of {', '.join(_SUFFIXES)}")
-    return _subclass(path.absolute())
+def table_benchmark(path: Path, root: Path) -> type[Benchmark]:
+    """The benchmark of this file, named after it. Files and modules that its arguments name may be in `root`."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path} is not a table that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
+    return _subclass(path.absolute(), root.absolute())
 
 
 @cache
-def _subclass(file: Path) -> type[Table]:
+def _subclass(file: Path, folder: Path) -> type[Table]:
     class FileTable(Table):
         __doc__ = f"The prompts and targets in {file.name}."
         name: ClassVar[str] = re.sub(r"[^\w-]+", "-", tidy(file.stem))
         path: ClassVar[Path] = file
+        root: ClassVar[Path] = folder
 
     return FileTable

@@ -1,94 +1,150 @@
-"""What a table holds: its examples, classes and tag values."""
+"""What a table holds: its records, and what a report should say of them."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
-from cutscore import Example, Image, InputError
+from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.limits import MOST_CLASSES
-from cutscore.benchmarks.table.numeric_targets import with_numeric_targets
-from cutscore.benchmarks.table.reading import Record, Source, read_records
-from cutscore.benchmarks.table.spellings import Classes, Spellings
-from cutscore.metrics.ordering import interleave
+from cutscore.benchmarks.table.columns import Header, find_columns, header_search
+from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.table.records import Record, RecordReader
+from cutscore.benchmarks.table.rewards import reward_of
+from cutscore.benchmarks.table.spellings import Spellings
+from cutscore.benchmarks.table.values import CellError, as_json
+from cutscore.data.formats.cells import Row, fold, is_blank
+from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.json_objects import SHAPE_ADVICE
+from cutscore.data.formats.paths import ABSENT, cell_at
+from cutscore.data.formats.reading import read_sheet
+from cutscore.metrics.numbers import is_bare_number
+
+if TYPE_CHECKING:
+    from cutscore.benchmarks.table.template import Template
+
+_TOTALS = {"total", "total:", "totals", "grand total", "sum"}
+_ENCODING_ADVICE = (
+    ", or give the argument encoding, such as cp1252 for Excel's plain 'CSV' or utf-16 for its 'Unicode Text'"
+)
 
 
 class Contents:
-    """Reads the file once, when it is first needed."""
+    """Reads and checks the whole table. Its faults name the row; the caller adds the file."""
 
     def __init__(self, arguments: TableArguments) -> None:
         self._arguments = arguments
-
-    def examples(self) -> list[Example]:
-        def strata(example: Example) -> list[str]:
-            classes = [example.target] if self._arguments.reward == "label" else []
-            return classes + [example.tags.get(tag, "") for tag in self._arguments.tag_columns]
-
-        # Sorted first, so that sorting the table does not change which examples come first.
-        examples = sorted(map(self._example, self._records), key=lambda example: example.id)
-        return interleave(examples, strata, self._arguments.seed)
-
-    def notes(self, examples: Sequence[Example]) -> Sequence[str]:
-        notes = [f"Source: the {len(self._records):,} rows of {self._arguments.path.name}."]
-        classes = {"the targets": self.classes} if self._arguments.reward == "label" else {}
-        for subject, spellings in (classes | {f"the tag {tag}": s for tag, s in self._tag_values.items()}).items():
-            if pairs := [f"{label!r} as {name!r}" for label, name in spellings.merged.items()]:
-                notes.append(f"Read in {subject}: {', '.join(pairs[:10])}{' and more' * (len(pairs) > 10)}.")
-        for tag in self._arguments.tag_columns:
-            if untagged := sum(tag not in example.tags for example in examples):
-                notes.append(f"Examples with an empty {tag} cell, which are in none of its slices: {untagged:,}.")
-        return notes
-
-    @cached_property
-    def classes(self) -> Spellings:
-        classes = Classes((record.target for record in self._records), ignore_case=self._arguments.ignores_case)
-        if len(classes.names) > MOST_CLASSES:
-            raise InputError(
-                f"{self._arguments.path}: its targets are {len(classes.names):,} classes, over the limit of "
-                f"{MOST_CLASSES} for reward=label; use reward=exact"
-            )
-        return classes
-
-    @cached_property
-    def _targets(self) -> Spellings:
-        targets = (record.target for record in self._records if self.classes)
-        return Spellings(targets, ignore_case=self._arguments.ignores_case)
-
-    def _example(self, record: Record) -> Example:
-        content: str | list[object] = record.prompt
-        if record.image:
-            content = [Image(path=record.image), *([{"type": "text", "text": record.prompt}] if record.prompt else [])]
-        system_prompt = self._arguments.system_prompt
-        system = [{"role": "system", "content": system_prompt}] if system_prompt else []
-        return Example(
-            id=record.id,
-            messages=[*system, {"role": "user", "content": content}],
-            target=self._targets[record.target] if self._arguments.reward == "label" else str(record.target),
-            tags={tag: self._tag_values[tag][value] for tag, value in record.tags.items()},
-            data=record.prompt,
-        )
-
-    @cached_property
-    def _records(self) -> list[Record]:
-        arguments = self._arguments
-        source = Source(
-            path=arguments.path,
-            columns=arguments.columns,
-            sheet=arguments.sheet,
-            delimiter=arguments.delimiter,
-            encoding=arguments.encoding,
-        )
-        try:
-            records = read_records(source)
-            return with_numeric_targets(records, arguments.decimal_mark) if arguments.reward == "numeric" else records
-        except InputError as error:
-            raise InputError(f"{arguments.path}: {error}") from None
-
-    @cached_property
-    def _tag_values(self) -> dict[str, Spellings]:
-        return {
+        self._template = _template_of(arguments)
+        self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
+        self.reward = reward_of(arguments)
+        header, rows = self._read()
+        self._options_argument = header.options_argument()
+        if self._template:
+            self._template.check(header, self.columns.targets)
+        reader = self._reader()
+        rows.reverse()  # each row is let go as its record is made
+        self.records = [reader.record(rows.pop()) for _ in range(len(rows))]
+        last = self.records[-1]
+        if {fold(last.data), fold(last.id)} & _TOTALS and isinstance(last.target, str) and is_bare_number(last.target):
+            raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
+        self.reward.prepare(self.records)
+        self.tag_values = {
             tag: Spellings(
-                (r.tags[tag] for r in self._records if tag in r.tags),
-                ignore_case=self._arguments.ignore_case is not False,
+                (record.tags[tag] for record in self.records if tag in record.tags),
+                ignore_case=arguments.ignore_case is not False,
             )
-            for tag in self._arguments.tag_columns
+            for tag in arguments.tag_columns
         }
+
+    def responses(self, name: str) -> dict[str, str | None]:
+        """Read again, since records keep no cell as it was written."""
+        header, rows = self._read()
+        column, reader = header.named(name, "the model"), self._reader()
+        if any(f"{column}.".startswith(f"{t}.") or t.startswith(f"{column}.") for t in self.columns.targets):
+            raise InputError(f"{name!r} is the target's own column; name the one that holds the responses")
+        if (messages := self.columns.messages) and not self.columns.targets and column.partition(".")[0] == messages:
+            raise InputError(f"{name!r} holds the target; name another column, or give the argument target_column")
+        return {reader.record(row).id: _response(row, column) for row in rows}
+
+    def warnings(self) -> Iterator[str]:
+        name, columns = self._arguments.path.name, self.columns
+        if self._options_argument and not (columns.options or columns.choices or self._template):
+            yield f"{name} seems to have options, which the model does not see; add {self._options_argument}."
+        if self._template and not self._template.reads_the_row:
+            yield "The template reads no column, so every row has the same prompt; write one as {{ name }}."
+        if not columns.ids and (pair := _sharing_a_prompt(self.records)):
+            yield (
+                f"In {name}, {pair} share a prompt and differ in other cells, so only their order tells them apart; "
+                "give the argument id_column, which may be a list of columns."
+            )
+        chats = (record.prompt for record in self.records if isinstance(record.prompt, list))
+        if self.system_prompt and any(chat[0]["role"] in ("system", "developer") for chat in chats):
+            yield f"Rows of {name} have a system message of their own, which is sent after the system prompt."
+
+    def _reader(self) -> RecordReader:
+        read_target, needed = self.reward.read_target, self.reward.needs_target
+        return RecordReader(self._arguments, self.columns, self._template, read_target, needs_target=needed)
+
+    def _read(self) -> tuple[Header, list[Row]]:
+        arguments = self._arguments
+        file = DataFile(
+            path=arguments.path,
+            limits=LIMITS,
+            search=header_search(arguments, self._template.names if self._template else ()),
+            delimiter=arguments.delimiter,
+            sheet=arguments.sheet,
+            records_key=arguments.records_key,
+            encoding=arguments.encoding or "utf-8",
+            encoding_advice=_ENCODING_ADVICE,
+        )
+        sheet = read_sheet(file)
+        rows: list[Row] = []
+        header = Header(sheet, rows)
+        try:
+            rows.extend(sheet.rows)
+        except InputError:
+            if header.is_grid:  # a missing column is the likelier cause of rows that do not fit
+                find_columns(header, arguments, needs_target=self.reward.needs_target)
+            raise
+        if sheet.names is None:
+            header = Header(sheet, rows)
+            if not rows:
+                raise InputError("it is empty")
+            if len(rows) == 1 and all(isinstance(cell, dict) and "0" in cell for cell in rows[0].cells.values()):
+                raise InputError(f"it is one object that holds its columns; {SHAPE_ADVICE}")
+        self.columns = columns = find_columns(header, arguments, needs_target=self.reward.needs_target)
+        if file.suffix == ".parquet":
+            used = [columns.prompt, columns.messages, columns.image, *columns.ids, *columns.targets]
+            used += [*columns.tags.values(), *columns.inputs]
+            rows = [row for row in rows if not all(is_blank(cell_at(row.cells, name)) for name in used if name)]
+        if not rows:
+            raise InputError("it has a header but no rows")
+        LIMITS.check_rows(len(rows))
+        return header, rows
+
+
+def _template_of(arguments: TableArguments) -> "Template | None":
+    if not (source := arguments.template or arguments.file_text("template_file")):
+        return None
+    from cutscore.benchmarks.table.template import Template
+
+    return Template(source)
+
+
+def _response(row: Row, column: str) -> str | None:
+    cell: Any = cell_at(row.cells, column)
+    if cell is None or cell is ABSENT:
+        return None
+    try:
+        return str(cell) if isinstance(cell, str) else json.dumps(as_json(cell), ensure_ascii=False)
+    except CellError as error:
+        raise InputError(f"in {row.place}, the column {column!r} {error}") from None
+
+
+def _sharing_a_prompt(records: Sequence[Record]) -> str | None:
+    """The places of the first two rows that do, and differ."""
+    firsts: dict[str, Record] = {}
+    for record in records:
+        first = firsts.setdefault(record.id.partition("-")[0], record)
+        if first is not record and (first.target, first.inputs) != (record.target, record.inputs):
+            return f"{first.place} and {record.place}"
+    return None

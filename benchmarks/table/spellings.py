@@ -28,7 +28,6 @@ class Spellings:
         for label in sorted(tally, key=lambda label: (-tally[label], label)):
             self._seen[label] = self._by_key.setdefault(self._key(label), str(label))
         self.names = sorted(self._by_key.values())
-        self.merged = {label: name for label, name in self._seen.items() if label != name}
 
     def __getitem__(self, label: str) -> str:
         """The usual spelling of one of the labels that were given."""
@@ -36,6 +35,11 @@ class Spellings:
 
     def find(self, text: str) -> str | None:
         return self._by_key.get(self._key(text))
+
+    def notes(self, subject: str) -> list[str]:
+        """A sentence on the spellings that were merged, if any were."""
+        pairs = [f"{label!r} as {name!r}" for label, name in self._seen.items() if label != name]
+        return [f"Read in {subject}: {', '.join(pairs[:10])}{' and more' * (len(pairs) > 10)}."] if pairs else []
 
     def _key(self, label: str) -> str:
         """Without a final stop, or the quotes and emphasis around it. The marks in `C++`, `.NET` and `A*` stay."""

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -23,7 +24,14 @@ def list_benchmarks(reference: str | None) -> None:
 def _describe(kind: type[Benchmark]) -> Iterator[str]:
     aliases = f" (also {', '.join(kind.aliases)})" if kind.aliases else ""
     yield f"{kind.name}{aliases}: " + inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
-    yield from _section("arguments", dict(map(_argument, kind.model_fields.items())))
+    groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    title = "arguments"
+    for name, field in kind.model_fields.items():
+        if name in kind.argument_headings:
+            title = f"arguments for {kind.argument_headings[name]}"
+        groups[title].update([_argument(name, field)])
+    for title, arguments in groups.items():
+        yield from _section(title, arguments)
     yield from _section("tags", kind.tags)
     metrics = {"reward": Metric(), **kind.metrics, **RATES}
     yield from _section("metrics", {name: _metric(metric) for name, metric in metrics.items()})
@@ -36,8 +44,7 @@ def _section(title: str, rows: Mapping[str, str]) -> Iterator[str]:
         yield from (f"    {name:{width}}  {text}".rstrip() for name, text in rows.items())
 
 
-def _argument(item: tuple[str, FieldInfo]) -> tuple[str, str]:
-    name, field = item
+def _argument(name: str, field: FieldInfo) -> tuple[str, str]:
     text = " ".join((field.description or "").split())
     if get_origin(field.annotation) is Literal:
         text += f" One of: {', '.join(map(str, get_args(field.annotation)))}."

@@ -29,6 +29,8 @@ class Benchmark(BaseModel):
     """Declare `reward` here too, unless it is any number from 0 to 1."""
     tags: ClassVar[Mapping[str, str]] = {}
     """What each of the examples' tags means, for `cutscore list`."""
+    argument_headings: ClassVar[Mapping[str, str]] = {}
+    """For `cutscore list`: the heading of each group of arguments, by the name of its first."""
 
     @abstractmethod
     def examples(self) -> Iterable[Example]:

@@ -6,8 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutscore.benchmarks.sources import cached_folder
 from cutscore.core.errors import InputError, suggest
+from cutscore.data.cache import cached_folder
 
 _OWNER = "HuggingFaceTB"
 _HUB_PATIENCE_SECONDS = 10

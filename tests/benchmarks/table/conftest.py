@@ -1,6 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 import cutscore
+
+
+def asked(benchmark):
+    """Its examples without their inputs, whose keys are spelt as in the file."""
+    return [replace(example, inputs={}) for example in benchmark.examples()]
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def test_values_become_text(targets, column, expected):
     [
         ({"prompt": ["a", "b"], "target": ["c", None]}, "row 2 has an empty target"),
         ({"prompt": ["a"], "target": [math.nan]}, "row 1 has an empty target"),
-        ({"prompt": [[{"content": "a"}]], "target": ["b"]}, "the column 'prompt' holds list data"),
+        ({"prompt": [[{"content": "a"}]], "target": ["b"]}, "the column 'prompt' holds a list, not text"),
         ({"prompt": ["a"]}, "no column 'target' or 'answer'"),
         ({"prompt": pa.nulls(LIMITS.most_rows + 1)}, "more than the limit of 200,000 rows"),
     ],
@@ -52,7 +52,7 @@ def test_a_damaged_file_is_refused(refusal):
 
 @pytest.mark.parametrize(("use_dictionary", "message"), [(True, "its text"), (False, "its unpacked size")])
 def test_a_small_file_that_unpacks_past_the_limit_is_refused(refusal, monkeypatch, use_dictionary, message):
-    for module in ("parquet", "reading"):
+    for module in ("contents", "records"):
         monkeypatch.setattr(f"cutscore.benchmarks.table.{module}.LIMITS", replace(LIMITS, most_bytes=1_000_000))
     file = parquet({"prompt": ["a" * 10_000] * 200, "target": ["b"] * 200}, use_dictionary=use_dictionary)
     assert f"{message} is over the limit of 1 MB" in refusal(*file)

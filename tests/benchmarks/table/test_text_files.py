@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutscore.benchmarks.table.limits import LIMITS
+from tests.benchmarks.table.conftest import asked
 
 HEADER = ["prompt", "target"]
 ROWS = [['Zip of "Vic", please; now', "08001"], ["Café price,\nin euros?", "1.50"], ["Namibia", "NA"]]
@@ -49,7 +50,7 @@ VARIANTS = {
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_gives_the_clean_files_examples_with_their_ids_and_order(table, targets, name):
     assert targets(VARIANTS[name], name) == dict(ROWS)
-    assert table(VARIANTS[name], name).examples() == table(CLEAN).examples()
+    assert asked(table(VARIANTS[name], name)) == asked(table(CLEAN))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
@@ -120,7 +121,7 @@ def test_faults_in_csv(refusal, content, message):
         ('{"prompt": "a", "label": "b"}', "no column 'target' or 'answer': the file has 'prompt', 'label'"),
         ('{"prompt": "a", "target": "b"}\n\n{"prompt": "c"}', "line 3 has an empty target"),
         ('[{"prompt": "a", "target": NaN}]', "item 1 of the list on line 1 has an empty target"),
-        ('{"prompt": "a", "target": ["b"]}', "in line 1, the column 'target' holds a list"),
+        ('{"prompt": "a", "target": {"b": 1}}', "in line 1, the column 'target' holds an object"),
         ('{"prompt": "a", "target": "b", "Target": "c"}', "the column 'target' is given twice"),
         ('{"prompt": "a", "target": "b"}\n{"prompt": "c", "tar', "the JSON from line 2 on is not valid"),
         ('[["a", "b"]]', "item 1 of the list on line 1 is not an object"),

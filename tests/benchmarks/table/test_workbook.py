@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from cutscore.benchmarks.table.limits import LIMITS
+from tests.benchmarks.table.conftest import asked
 
 HEADER = ["prompt", "target"]
 MOMENT = datetime.datetime(2024, 3, 4, 15, 5, 9)
@@ -101,7 +102,7 @@ def test_a_formulas_saved_result_is_read_unless_it_is_a_placeholder(targets, ref
 def test_a_sheet_gives_the_examples_of_its_csv(table):
     rows = [["Tickets"], [], [None, "Question", "ANSWER ", "note"], [None, "a", 1.5, "=1+1"], [], [None, "b", "NA"]]
     book = workbook((b'ref="A1:D6"', b'ref="A1:A1"'), Notes=[["Read me"]], Data=rows, hidden=[HEADER, ["c", "d"]])
-    assert table(book, "t.xlsx").examples() == table("prompt,target\na,1.5\nb,NA").examples()
+    assert asked(table(book, "t.xlsx")) == asked(table("prompt,target\na,1.5\nb,NA"))
 
 
 def test_one_of_several_tables_must_be_chosen(targets, refusal):
@@ -136,7 +137,7 @@ def test_too_many_rows_are_refused_before_they_are_parsed(refusal):
 
 
 def test_empty_rows_and_other_sheets_do_not_count_against_the_limit(targets, monkeypatch):
-    monkeypatch.setattr("cutscore.benchmarks.table.workbook.LIMITS", replace(LIMITS, most_rows=2))
+    monkeypatch.setattr("cutscore.benchmarks.table.contents.LIMITS", replace(LIMITS, most_rows=2))
     empty = b'<row><c s="0"/><c t="str"><f>""</f><v></v></c></row>' * 5
     book = workbook((b"</sheetData>", empty + b"</sheetData>"), Log=[[1]] * 9, Data=[HEADER, ["a", 1], ["b", 2]])
     assert targets(book, "t.xlsx") == {"a": "1", "b": "2"}

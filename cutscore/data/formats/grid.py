@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from cutscore import InputError
-from cutscore.benchmarks.tabular.cells import Cell, fold, is_blank
+from cutscore.data.formats.cells import Cell, Row, Sheet, fold, is_blank, members
 
 _ROWS_SEARCHED = 50
 
@@ -25,6 +25,8 @@ class Line:
 class HeaderSearch:
     required: Sequence[Collection[str]]
     """For each column that must be there, the folded names that it may have."""
+    given: Sequence[str] = ()
+    """The names, for a grid with no header."""
 
     def likeness(self, line: Line) -> tuple[int, int]:
         """How much a line looks like the header: its required columns, then how many names it has."""
@@ -45,7 +47,19 @@ class HeaderSearch:
         header = self.header_of(top)
         if header is None:
             raise InputError("it is empty")
+        if self.given:
+            header = Line("the argument columns", self.given)
+            return header, _without_repeats(header, chain(top, lines))
         return header, _without_repeats(header, chain(top[top.index(header) + 1 :], lines))
+
+
+def sheet_of(header: Line, body: Iterable[Line]) -> Sheet:
+    named = [(at, cell.strip()) for at, cell in enumerate(header.cells) if isinstance(cell, str) and cell.strip()]
+    rows = (
+        Row(line.place, members([(name, line.cells[at] if at < len(line.cells) else "") for at, name in named]))
+        for line in body
+    )
+    return Sheet(f"the header in {header.place}", [name for _, name in named], rows)
 
 
 def filled(lines: Iterable[Line]) -> Iterator[Line]:

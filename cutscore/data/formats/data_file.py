@@ -1,4 +1,4 @@
-"""Turns a file, which may be gzipped, into text."""
+"""A file, and what is known of how to read it."""
 
 import gzip
 import zlib
@@ -7,18 +7,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cutscore import InputError
-from cutscore.benchmarks.tabular.limits import Limits
+from cutscore.data.formats.grid import HeaderSearch
+from cutscore.data.formats.limits import Limits
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class TextFile:
+class DataFile:
     path: Path
     limits: Limits
+    search: HeaderSearch
+    delimiter: str | None = None
+    sheet: str | None = None
+    records_key: str | None = None
     encoding: str = "utf-8"
     encoding_advice: str = ""
     """What the user can do other than save the file as UTF-8."""
 
-    def read(self, place_after: Callable[[str], str]) -> str:
+    @property
+    def suffix(self) -> str:
+        """That of the format, whether or not the file is gzipped."""
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    def text(self, place_after: Callable[[str], str]) -> str:
         """`place_after` names the row in which a start of the text breaks off."""
         try:
             return self._decoded(self._content())
@@ -31,7 +41,6 @@ class TextFile:
 
     def _content(self) -> bytes:
         try:
-            self.limits.check_size(self.path.stat().st_size, "it")
             with gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb") as file:
                 content = file.read(self.limits.most_bytes + 1)
         except (OSError, EOFError, zlib.error) as error:

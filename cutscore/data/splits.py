@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cutscore import InputError
-from cutscore.benchmarks.dataset_files import FORMAT, FORMATS
+from cutscore.data.blocks import FORMAT, FORMATS
 
 _SPLIT_BY_WORD = {"train": "train", "test": "test", **dict.fromkeys(["validation", "valid", "val"], "validation")}
 

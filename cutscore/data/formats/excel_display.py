@@ -4,7 +4,7 @@ import datetime
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from cutscore.benchmarks.tabular.cells import Cell, Number, Unreadable
+from cutscore.data.formats.cells import Cell, ShownNumber, Unreadable
 
 _PIECE = re.compile(
     r'"[^"]*"|\[[^]]*]|[\\_*].|general|am/pm|y+|m+|d+|h+|s+|[#0?.,]*[#0?][#0?.,]*(?:e[+-]0+)?|.', re.IGNORECASE
@@ -26,7 +26,7 @@ class _UnknownFormatError(Exception):
 def shown(value: float | datetime.datetime | datetime.time, cell_format: str) -> Cell:
     try:
         if isinstance(value, int | float):
-            return Number(_number(Decimal(f"{value:.15g}" if isinstance(value, float) else value), cell_format))
+            return ShownNumber(_number(Decimal(f"{value:.15g}" if isinstance(value, float) else value), cell_format))
         if isinstance(value, datetime.datetime) and _LOCAL_DAYS.match(cell_format):
             return iso_text(value.date())
         return iso_text(value) if _LOCAL_TIMES.match(cell_format) else _moment(value, _sections(cell_format)[0])

@@ -1,7 +1,7 @@
 import pytest
 
 from cutscore import InputError
-from cutscore.benchmarks.dataset_splits import files_of
+from cutscore.data.splits import files_of
 
 
 def folder_with(folder, names):

@@ -13,11 +13,10 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from cutscore import InputError
-from cutscore.benchmarks.table.columns import Columns, Sheet, sheet_of
-from cutscore.benchmarks.table.display import shown, unknown_format
-from cutscore.benchmarks.table.limits import LIMITS
-from cutscore.benchmarks.tabular.cells import Cell, Unreadable, fold
-from cutscore.benchmarks.tabular.grid import HeaderSearch, Line, filled
+from cutscore.data.formats.cells import Cell, Sheet, Unreadable, fold
+from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.excel_display import shown, unknown_format
+from cutscore.data.formats.grid import HeaderSearch, Line, filled, sheet_of
 
 # Excel writes a carriage return as _x000D_, and openpyxl leaves it so.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
@@ -25,22 +24,23 @@ _ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _VALUE_TO_END_OF_ROW = re.compile(rb"<[vt](?: [^<>/]*)?>[^<\s].*?(?:</row>|\Z)", re.DOTALL)
 
 
-def read_workbook(path: Path, columns: Columns, sheet: str | None) -> Sheet:
+def read_workbook(file: DataFile) -> Sheet:
+    path, limits = file.path, file.limits
     try:
         with zipfile.ZipFile(path) as archive:
-            LIMITS.check_size(sum(member.file_size for member in archive.infolist()), "its unpacked size")
+            limits.check_size(sum(member.file_size for member in archive.infolist()), "its unpacked size")
             calculated = not _ASKS_FOR_CALCULATION.search(archive.read("xl/workbook.xml"))
         # openpyxl warns of styles and extensions that it drops, none of which holds a value.
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            grids = [_Grid(path, page, calculated) for page in _pages(file, data_only=True)]
-            grid = _choose(grids, columns.search, sheet)
-            LIMITS.check_rows(grid.rows_with_values() - 1)  # less the header
-            lines = list(LIMITS.limited(grid.lines()))
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+            grids = [_Grid(path, page, calculated) for page in _pages(stream, data_only=True)]
+            grid = _choose(grids, file.search, file.sheet)
+            limits.check_rows(grid.rows_with_values() - 1)  # less the header
+            lines = list(limits.limited(grid.lines()))
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise InputError(f"it cannot be read as xlsx ({error}); save it from Excel again, with no password") from None
-    return sheet_of(*columns.search.split(iter(lines)), columns)
+    return sheet_of(*file.search.split(iter(lines)))
 
 
 def _pages(file: Any, *, data_only: bool) -> list[Any]:
@@ -101,7 +101,8 @@ def _choose(grids: list[_Grid], search: HeaderSearch, sheet: str | None) -> _Gri
     headers = {grid: header for grid in grids if grid.visible and (header := search.header_of(grid.lines()))}
     if not headers:
         raise InputError("it is empty")
-    tables = [grid.title for grid, header in headers.items() if search.is_header(header)]
+    found = {grid.title: search.likeness(header)[0] for grid, header in headers.items()}
+    tables = [title for title, count in found.items() if search.given or count == max(1, *found.values())]
     if len(tables) > 1:
         raise InputError(f"the sheets {', '.join(map(repr, tables))} each hold a table; choose with the argument sheet")
     return max(headers, key=lambda grid: search.likeness(headers[grid]))

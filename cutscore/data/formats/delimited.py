@@ -3,44 +3,47 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 
 from cutscore import InputError
-from cutscore.benchmarks.tabular.cells import is_blank
-from cutscore.benchmarks.tabular.grid import HeaderSearch, Line
-from cutscore.benchmarks.tabular.text_file import TextFile
+from cutscore.data.formats.cells import Sheet, is_blank
+from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.grid import Line, sheet_of
 
-_DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
 _TEXT_LINE = re.compile(r".+\n?|\n")
 _QUOTING = 'put the cell in double quotes, and write each " inside it as ""'
 
 
-def read_delimited(file: TextFile, search: HeaderSearch, delimiter: str | None = None) -> tuple[Line, Iterator[Line]]:
-    """The header, and the rows under it. Each has a cell for every named column."""
-
+def read_delimited(file: DataFile) -> Sheet:
     def place_after(start: str) -> str:
-        lines = _lines(start + "?", delimiter or _delimiter_of(start, search), strict=False)
-        *_, last = file.limits.limited(lines)
+        *_, last = file.limits.limited(_lines(start + "?", _delimiter_of(start, file), strict=False))
         return last.place
 
-    text = file.read(place_after)
-    separator = delimiter or _delimiter_of(text, search)
-    file.limits.check_ahead(_lines(text, separator), at_most=text.count("\n"))
-    header, body = search.split(_lines(text, separator))
-    return header, _of_one_width(header, body)
+    text = file.text(place_after)
+    delimiter = _delimiter_of(text, file)
+    file.limits.check_ahead(_lines(text, delimiter), at_most=text.count("\n"))
+    header, body = file.search.split(_lines(text, delimiter))
+    return sheet_of(header, _of_one_width(header, body))
 
 
-def _delimiter_of(text: str, search: HeaderSearch) -> str:
+def _delimiter_of(text: str, file: DataFile) -> str:
     """The one under which the header is found. Unlike counting marks, this cannot be misled by what the cells hold."""
+    if file.delimiter:
+        return file.delimiter
     if hint := _EXCEL_HINT.match(text):
         return hint[1]
 
     def likeness(delimiter: str) -> tuple[int, int]:
-        header = search.header_of(_lines(text[:1_000_000], delimiter, strict=False))
-        return search.likeness(header) if header else (0, 0)
+        lines = _lines(text[:1_000_000], delimiter, strict=False)
+        if width := len(file.search.given):
+            top = [line.cells for line in islice(lines, 50)]
+            fitting = sum(len(cells) >= width and all(map(is_blank, cells[width:])) for cells in top)
+            return fitting, sum(len(cells) > 1 for cells in top) * (width > 1)
+        header = file.search.header_of(lines)
+        return file.search.likeness(header) if header else (0, 0)
 
-    return max(_DELIMITERS, key=likeness)
+    return max("\t,;|" if file.suffix == ".tsv" else ",;\t|", key=likeness)
 
 
 def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:

@@ -6,8 +6,9 @@ import pytest
 from huggingface_hub import constants
 
 from cutscore import InputError
-from cutscore.benchmarks import sources
-from cutscore.benchmarks.sources import cached_folder, hub_snapshot, local_path, source_kind, source_note
+from cutscore.data.cache import cached_folder
+from cutscore.data.hub import hub_snapshot
+from cutscore.data.source import local_path, source_kind, source_note
 from tests.support.hub import MockHub
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -81,14 +82,14 @@ def test_a_branch_is_followed_and_a_cached_commit_needs_no_hub(hub):
 
 
 def test_processes_share_one_download(hub):
-    code = "from cutscore.benchmarks.sources import *; assert hub_snapshot('o/d', None, ['*.csv'])[0].is_dir()"
+    code = "from cutscore.data.hub import *; assert hub_snapshot('o/d', None, ['*.csv'])[0].is_dir()"
     processes = [subprocess.Popen([sys.executable, "-W", "error", "-c", code], env=os.environ) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert hub.downloads == ["data/test.csv"]
 
 
 def test_a_silent_hub_is_given_up_on(hub, monkeypatch):
-    monkeypatch.setattr(sources, "_HUB_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("cutscore.data.hub._HUB_PATIENCE_SECONDS", 0.2)
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
     hub.silent = True
     with pytest.raises(InputError, match=f"did not answer in time.*{NAMES_THE_OTHERS}"):

@@ -3,8 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from cutscore import InputError
 
@@ -33,13 +32,3 @@ class Limits:
         """Counts the rows before any work is spent on them, unless a cheap bound shows that there is no need."""
         if at_most > self.most_rows:
             deque(self.limited(rows), maxlen=0)
-
-    def checked_parquet_metadata(self, path: Path) -> Any:
-        """It states the file's size, so no row has to be read."""
-        from pyarrow.parquet import read_metadata
-
-        metadata = read_metadata(path)
-        self.check_rows(metadata.num_rows)
-        unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-        self.check_size(unpacked, "its unpacked size")
-        return metadata

@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from cutscore import InputError
-from cutscore.benchmarks.dataset_files import PARQUET_LIMITS, TEXT_LIMITS, read_blocks
+from cutscore.data.blocks import PARQUET_LIMITS, TEXT_LIMITS, read_blocks
 
 ROWS = [{"id": "007", "label": "NA"}, {"id": "2019-02-13", "label": "a, b\nc"}]
 CSV = 'id,label\n007,NA\n2019-02-13,"a, b\nc"\n'
@@ -64,7 +64,7 @@ def test_parquet_rows_are_counted_across_blocks(tmp_path):
         ("d.csv", "id,label\n", "has no rows"),
         ("d.jsonl", "\n", "has no rows"),
         ("d.csv", "id,lable\n1,2\n", "no column 'label'. Found: id, lable"),
-        ("d.csv", "id,label,Label\n1,2,3\n", "in row 1, two columns are named 'label'"),
+        ("d.csv", "id,label,Label\n1,2,3\n", "header in row 1, two columns are named 'label'"),
         ("d.csv", CSV + "1,2,3\n", r"row 4 \(line 5\) has 3 cells, but the header names 2"),
         ("d.csv", CSV + "1\n", r"row 4 \(line 5\) has 1 cell, but the header names 2"),
         ("d.csv", CSV + '1,"open\n2,x\n', r"row 4 \(line 5\) has a quote that is never closed"),
@@ -98,7 +98,7 @@ def test_local_files_cause_no_connection_output_or_cache(tmp_path):
     code = """
 import os, pathlib, sys
 sys.addaudithook(lambda event, _: event in ("socket.getaddrinfo", "socket.connect") and os._exit(9))
-from cutscore.benchmarks.dataset_files import read_blocks
+from cutscore.data.blocks import read_blocks
 assert all(list(read_blocks(pathlib.Path(name), ["id"])) for name in sys.argv[1:])
 """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
@@ -125,7 +125,7 @@ def test_a_text_file_past_a_limit_is_refused(tmp_path):
     ("name", "content"), [("d.csv", "id,label\n" + "1,a\n" * 3000), ("d.jsonl", JSONL * 1500)], ids=["csv", "jsonl"]
 )
 def test_too_many_rows_of_text_are_refused_before_the_first_block(tmp_path, monkeypatch, name, content):
-    monkeypatch.setattr("cutscore.benchmarks.dataset_files.TEXT_LIMITS", replace(TEXT_LIMITS, most_rows=2500))
+    monkeypatch.setattr("cutscore.data.blocks.TEXT_LIMITS", replace(TEXT_LIMITS, most_rows=2500))
     with pytest.raises(InputError, match="more than the limit of 2,500 rows"):
         next(read_blocks(saved(tmp_path, name, content), ["id"]))
 
@@ -134,7 +134,7 @@ def test_parquet_past_a_limit_is_refused_before_the_first_block(tmp_path, monkey
     parquet.write_table(pa.table({"id": pa.nulls(PARQUET_LIMITS.most_rows + 1)}), tmp_path / "d.parquet")
     with pytest.raises(InputError, match=r"d\.parquet: it has more than the limit of 1,000,000 rows"):
         next(read_blocks(tmp_path / "d.parquet", ["id"]))
-    monkeypatch.setattr("cutscore.benchmarks.dataset_files.PARQUET_LIMITS", replace(PARQUET_LIMITS, most_bytes=10**6))
+    monkeypatch.setattr("cutscore.data.blocks.PARQUET_LIMITS", replace(PARQUET_LIMITS, most_bytes=10**6))
     parquet.write_table(pa.table({"id": ["a" * 10**6]}), tmp_path / "d.parquet")
     with pytest.raises(InputError, match="its unpacked size is over the limit of 1 MB"):
         next(read_blocks(tmp_path / "d.parquet", ["id"]))

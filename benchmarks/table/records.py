@@ -1,0 +1,238 @@
+"""Turns the rows of a file into checked records."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cutscore import InputError
+from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.chat import final_reply, read_messages
+from cutscore.benchmarks.table.columns import Columns
+from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.table.targets import field_target
+from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, tidy
+from cutscore.data.formats.cells import Row
+from cutscore.data.formats.paths import cell_at, replaced
+
+if TYPE_CHECKING:
+    from cutscore.benchmarks.table.template import Template
+
+T = TypeVar("T")
+
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=repr)
+
+
+@dataclass(kw_only=True, slots=True)
+class Record:
+    place: str
+    id: str
+    prompt: str | list[dict[str, Any]]
+    """The user's message, or the whole chat."""
+    data: str
+    target: Any
+    image: Path | None
+    options: Sequence[str]
+    tags: Mapping[str, str]
+    cluster: str | None
+    inputs: Mapping[str, Any]
+
+
+class RecordReader:
+    """Reads one table's rows, in order. `read_target` gives a cell's target, or None for an empty one."""
+
+    def __init__(
+        self,
+        arguments: TableArguments,
+        columns: Columns,
+        template: "Template | None",
+        read_target: Callable[[Any], Any],
+        *,
+        needs_target: bool,
+    ) -> None:
+        self._arguments, self._columns, self._template = arguments, columns, template
+        self._read_target, self._needs_target = read_target, needs_target
+        self._repeats: Counter[str] = Counter()
+        self._places: dict[str, str] = {}
+        self._size = 0
+
+    def record(self, row: Row) -> Record:
+        columns, cells = self._columns, row.cells
+        for column in columns.targets:
+            cells = replaced(cells, column)
+        image = self._text(row, columns.image).replace("\\", "/")
+        prompt: str | list[dict[str, Any]] = self._text(row, columns.prompt)
+        key, reply = str(prompt), None
+        if columns.messages:
+            prompt, reply = self._read(row, columns.messages, self._chat)
+            cells = replaced(cells, columns.messages, prompt)
+            key = _CANONICAL.encode(prompt)
+        elif columns.prompt and not (key or image or (self._template and columns.ids)):
+            raise InputError(f"{row.place} has an empty prompt, in the column {columns.prompt!r}")
+        options = self._options(row)
+        target = self._target(row, reply)
+        return Record(
+            place=row.place,
+            id=self._id(row, key, image),
+            prompt=self._prompt(row, cells, prompt if columns.messages else key, options, image),
+            data=self._data(key, options, cells),
+            target=target,
+            image=_image_file(self._arguments.path.parent, image, row.place) if image else None,
+            options=options,
+            tags={tag: value for tag, column in columns.tags.items() if (value := self._text(row, column))},
+            cluster=self._text(row, columns.cluster) or None,
+            inputs=_inputs(cells),
+        )
+
+    def _read(self, row: Row, column: str, read: Callable[[Any], T]) -> T:
+        try:
+            return read(cell_at(row.cells, column))
+        except CellError as error:
+            raise InputError(f"in {row.place}, the column {column!r} {error}") from None
+
+    def _text(self, row: Row, column: str | None) -> str:
+        if column is None:
+            return ""
+        text = self._read(row, column, as_text)
+        self._size += len(text)
+        LIMITS.check_size(self._size, "its text")
+        return text
+
+    def _chat(self, cell: Any) -> tuple[list[dict[str, Any]], Any]:
+        """The messages to send, and the target if the last of them is that."""
+        messages = read_messages(cell)
+        if self._columns.targets or (reply := final_reply(messages)) is None:
+            return messages, None
+        if len(messages) == 1:
+            raise CellError("holds the assistant's message alone; put the user's before it")
+        return messages[:-1], self._read_target(reply)
+
+    def _target(self, row: Row, reply: Any) -> Any:
+        columns = self._columns
+        if columns.fields:
+            return {name: self._read(row, column, field_target) for name, column in columns.fields.items()}
+        target = self._read(row, columns.target, self._read_target) if columns.target else reply
+        if target is None and self._needs_target:
+            if columns.target:
+                raise InputError(f"{row.place} has an empty target, in the column {columns.target!r}")
+            raise InputError(
+                f"in {row.place}, the column {columns.messages!r} does not end with the assistant's text, which would "
+                "be the target; add it, or give the argument target_column, or reward=parsed, which needs no target"
+            )
+        return target
+
+    def _options(self, row: Row) -> Sequence[str]:
+        columns = self._columns
+        if not (columns.choices or columns.options):
+            return ()
+        listed = self._read(row, columns.choices, _listed_options) if columns.choices else []
+        options = listed or [str(self._text(row, column)) for column in columns.options]
+        while options and not options[-1]:
+            options.pop()
+        if "" in options:
+            at = options.index("")
+            raise InputError(
+                f"{row.place} has an empty option before a filled one, in the column "
+                f"{columns.choices or columns.options[at]!r}; fill it, or move the others up"
+            )
+        if not 2 <= len(options) <= len(ascii_uppercase):
+            where = columns.choices or ", ".join(columns.options)
+            raise InputError(f"{row.place} needs 2 to 26 options, but has {len(options)} in {where!r}")
+        return options
+
+    def _id(self, row: Row, key: str, image: str) -> str:
+        if self._columns.ids:
+            parts = [self._text(row, column) for column in self._columns.ids]
+            if not any(parts):
+                raise InputError(f"{row.place} has an empty id, in the column {self._columns.ids[0]!r}")
+            row_id = str("/".join(parts))
+        else:  # not the row's number, with which saved responses would meet the wrong rows once the table was sorted
+            row_id = _digest(f"{key}\0{image}")[:12]
+            repeats = self._repeats[row_id] = self._repeats.get(row_id, 0) + 1
+            row_id += f"-{repeats}" * (repeats > 1)
+        if row_id in self._places:
+            raise InputError(
+                f"{row.place} repeats the id {row_id!r} of {self._places[row_id]}; give each row its own, "
+                'or set the argument id_column to another column, to a list of columns or to ""'
+            )
+        self._places[row_id] = row.place
+        return row_id
+
+    def _prompt(
+        self, row: Row, cells: Mapping[str, Any], own: str | list[dict[str, Any]], options: Sequence[str], image: str
+    ) -> str | list[dict[str, Any]]:
+        if self._template:
+            try:
+                text = self._template.render(cells)
+            except InputError as error:
+                raise InputError(f"in {row.place}, {error}") from None
+            if not (text or image):
+                raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
+            return text
+        if isinstance(own, list) and (options or image):
+            raise InputError(
+                f"{row.place} has chat messages, to which its {'options' if options else 'image'} cannot be added; "
+                'give a template, or set the argument image_column to ""'
+            )
+        if isinstance(own, list) or not options:
+            return own
+        lines = (f"{letter}. {text}" for letter, text in zip(ascii_uppercase, options, strict=False))
+        return "\n".join([own, *lines]).strip()
+
+    def _data(self, key: str, options: Sequence[str], cells: Mapping[str, Any]) -> str:
+        """The prompt alone where that is all the input, since run folders hold digests of it."""
+        parts = list(options)
+        for column in self._columns.inputs:
+            if text := _canonical(cell_at(cells, column)):
+                parts += column, text
+        return _digest("\0".join([key, *parts]))[:16] if parts or self._columns.messages else key
+
+
+def _listed_options(cell: Any) -> list[str]:
+    options = decoded(cell, 'a list such as ["red", "green"]')
+    if isinstance(options, dict):
+        if [key.upper() for key in options] != list(ascii_uppercase[: len(options)]):
+            keys = ", ".join(list(options)[:10])[:200]
+            raise CellError(f"holds an object, not a list of options; name one of its keys after a dot: {keys}")
+        options = options.values()
+    return [str(as_text(option)) for option in options]
+
+
+def _inputs(cells: Mapping[str, Any]) -> dict[str, Any]:
+    inputs = {}
+    for name, cell in cells.items():
+        if type(cell) is str:
+            inputs[name] = tidy(cell)
+        else:
+            with suppress(CellError):  # a fault only in a column that is used
+                inputs[name] = as_json(cell)
+    return inputs
+
+
+def _canonical(cell: Any) -> str:
+    try:
+        return _CANONICAL.encode(as_json(cell)) if isinstance(cell, list | dict) else as_text(cell)
+    except CellError:
+        return ""
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def _image_file(folder: Path, name: str, place: str) -> Path:
+    path = folder / name
+    # Path.is_file raises on a name that is too long.
+    if path.suffix.lower() not in _IMAGE_SUFFIXES or not os.path.isfile(path):  # noqa: PTH113
+        raise InputError(
+            f"{place} names the image {name[:200]!r}, but {folder} has no such {'/'.join(_IMAGE_SUFFIXES)} file; "
+            'give a path from that folder, or set the argument image_column to ""'
+        )
+    return path

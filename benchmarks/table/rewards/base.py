@@ -1,0 +1,64 @@
+"""What every reward is given, and must give."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from cutscore import Example, Metric, Response, Score, SetMetric
+from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.records import Record
+from cutscore.benchmarks.table.targets import each_target, text_targets
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Attempt:
+    example: Example
+    response: Response
+    answer: str | None
+    """What the table's parser found in the response."""
+
+    @property
+    def targets(self) -> list[Any]:
+        return each_target(self.example.target)
+
+
+class Reward(ABC):
+    """Its methods are called in the order in which they stand."""
+
+    metric: Metric
+    needs_target: ClassVar[bool] = True
+
+    def __init__(self, arguments: TableArguments) -> None:
+        self.arguments = arguments
+
+    def read_target(self, cell: Any) -> Any:
+        """A record's target, or None if the cell is empty. Raises CellError."""
+        return text_targets(cell, self.arguments)
+
+    def prepare(self, records: Sequence[Record]) -> None:  # noqa: B027 - most rewards need nothing
+        """Learn what only all the rows together show. Raises InputError."""
+
+    def target(self, record: Record) -> Any:
+        """The example's target."""
+        target = record.target
+        return list(map(self.spelling, target)) if isinstance(target, list) else self.spelling(target)
+
+    def spelling(self, target: str) -> str:
+        return str(target)
+
+    def further_metrics(self) -> Mapping[str, Metric | SetMetric]:
+        return {}
+
+    def class_names(self) -> Sequence[str]:
+        return ()
+
+    def settings(self) -> Mapping[str, object]:
+        """What it adds to the signature."""
+        return {}
+
+    def notes(self) -> Sequence[str]:
+        return ()
+
+    @abstractmethod
+    def score(self, attempt: Attempt) -> Score: ...

@@ -1,0 +1,49 @@
+"""Takes the distinct targets for classes."""
+
+from collections.abc import Mapping, Sequence
+
+from cutscore import InputError, Metric, Score, SetMetric
+from cutscore.benchmarks.table.limits import MOST_CLASSES
+from cutscore.benchmarks.table.records import Record
+from cutscore.benchmarks.table.rewards.base import Attempt, Reward
+from cutscore.benchmarks.table.spellings import Classes, Spellings
+from cutscore.benchmarks.table.targets import each_target
+from cutscore.data.formats.cells import fold
+from cutscore.metrics.classification import MACRO_F1_OF_PRESENT
+
+
+class Label(Reward):
+    metric = Metric(binary=True, doc="The answer is the target's class")
+
+    def prepare(self, records: Sequence[Record]) -> None:
+        targets = [target for record in records for target in each_target(record.target)]
+        self._spellings = Spellings(targets, ignore_case=self.arguments.ignores_case)
+        self._classes = Classes(targets, ignore_case=self.arguments.ignores_case)
+        if len(self._classes.names) > MOST_CLASSES:
+            raise InputError(
+                f"its targets are {len(self._classes.names):,} classes, over the limit of {MOST_CLASSES} for "
+                "reward=label; use reward=exact"
+            )
+
+    def spelling(self, target: str) -> str:
+        return self._spellings[target]
+
+    def further_metrics(self) -> Mapping[str, Metric | SetMetric]:
+        named = self.arguments.target_column
+        targets = [fold(named)] if named else ["target", "answer"]
+        by_target = tuple(tag for tag in self.arguments.tag_columns if fold(tag) in targets)
+        f1 = SetMetric(formula=MACRO_F1_OF_PRESENT, doc="Macro F1 of the classes that occur", not_by=by_target)
+        return {"accuracy": self.metric, "f1": f1}
+
+    def class_names(self) -> Sequence[str]:
+        return self._classes.names
+
+    def notes(self) -> Sequence[str]:
+        return self._classes.notes("the targets")
+
+    def score(self, attempt: Attempt) -> Score:
+        label = self._classes.find(attempt.answer) if attempt.answer else None
+        targets = [self._classes.find(target) or target for target in attempt.targets]
+        true = label if label is not None and label in targets else targets[0]
+        right = float(label == true)
+        return Score(reward=right, answer=label, metrics={"accuracy": right}, labels=[(true, label)])

@@ -1,0 +1,57 @@
+"""Compares numbers, exactly."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from cutscore import InputError, Metric, Score
+from cutscore.benchmarks.table.records import Record
+from cutscore.benchmarks.table.rewards.base import Attempt, Reward
+from cutscore.benchmarks.table.targets import each_target
+from cutscore.data.formats.cells import Number
+from cutscore.metrics.numbers import is_bare_number, number_in
+
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
+
+
+class Numeric(Reward):
+    metric = Metric(binary=True, doc="The answer is within the tolerance of the target")
+
+    def prepare(self, records: Sequence[Record]) -> None:
+        targets = [(record.place, target) for record in records for target in each_target(record.target)]
+        for place, target in targets:
+            if not is_bare_number(target):
+                example = ", such as '#### (.*)'" * ("####" in target)
+                raise InputError(
+                    f"{place} has the target {target[:40]!r}, but reward=numeric needs a plain number; "
+                    f"the argument target_pattern{example}{',' * bool(example)} takes one out of a longer text"
+                )
+        if self.arguments.decimal_mark is None:
+            _refuse_ambiguous([(place, target) for place, target in targets if not isinstance(target, Number)])
+
+    def spelling(self, target: str) -> str:
+        """A cell held as a number was spelt with a point, and will be read with the chosen mark."""
+        swapped = self.arguments.decimal_mark == "," and isinstance(target, Number)
+        return target.translate(_SWAPPED_MARKS) if swapped else str(target)
+
+    def score(self, attempt: Attempt) -> Score:
+        mark, tolerance = self.arguments.decimal_mark or ".", Fraction(str(self.arguments.tolerance or 0))
+        answered = number_in(attempt.answer or "", mark, boxed=self.arguments.parser == "box")
+        if answered is None:
+            return Score(reward=0.0, answer=None)
+        misses = []
+        for target in attempt.targets:
+            if (true := number_in(target, mark)) is None:
+                raise ValueError(f"the target {target!r} is not a number")
+            misses.append(abs(answered - true))
+        return Score(reward=float(min(misses) <= tolerance), answer=attempt.answer)
+
+
+def _refuse_ambiguous(targets: Sequence[tuple[str, str]]) -> None:
+    """A point is taken for the decimal mark, unless a comma in some target puts that in doubt."""
+    commas = any(target.rfind(",") > target.rfind(".") for _, target in targets)
+    for place, target in targets if commas else ():
+        if number_in(target, ".") != number_in(target, ","):
+            raise InputError(
+                f"{place} has the target {target!r}, whose mark may be a decimal one or may group "
+                'thousands; set the argument decimal_mark to "." or ","'
+            )

@@ -1,0 +1,47 @@
+"""Reads the right answers in a cell."""
+
+import re
+from typing import Any
+
+from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.values import CellError, as_json, as_text
+
+
+def each_target(target: Any) -> list[Any]:
+    """The right answers, of which a row has one or several."""
+    return target if isinstance(target, list) else [target]
+
+
+def text_targets(cell: Any, arguments: TableArguments) -> str | list[str] | None:
+    """The right answer in a cell, or a list of several, or None."""
+    targets = []
+    for item in cell if isinstance(cell, list) else [cell]:
+        text = matched_target(as_text(item), arguments)
+        separator = arguments.target_separator
+        if separator and type(text) is str:
+            targets += [part.strip() for part in text.split("\n" if separator == "\\n" else separator)]
+        else:
+            targets.append(text)
+    targets = list(dict.fromkeys(filter(None, targets)))
+    return targets if len(targets) > 1 else next(iter(targets), None)
+
+
+def matched_target(text: str, arguments: TableArguments) -> str:
+    if not (text and arguments.target_pattern):
+        return text
+    matches = [match for match in re.finditer(arguments.target_pattern, text) if match[0]]
+    if not matches or not (found := (matches[-1][1 if matches[-1].re.groups else 0] or "").strip()):
+        raise CellError(f"has no match for target_pattern: it ends in {text[-40:]!r}; correct one of the two")
+    return type(text)(found)
+
+
+def field_target(cell: Any) -> Any:
+    """One of `target_columns`."""
+    return as_json(cell) if isinstance(cell, list | dict) else str(as_text(cell)) or None
+
+
+def any_target(cell: Any, arguments: TableArguments) -> Any:
+    """`text_targets` as plain JSON, for a reward that can take objects too."""
+    if isinstance(cell, dict) or (isinstance(cell, list) and any(isinstance(item, list | dict) for item in cell)):
+        return as_json(cell)
+    return as_json(text_targets(cell, arguments), number=str)

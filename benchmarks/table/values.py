@@ -1,0 +1,77 @@
+"""Reads a cell as text or as JSON. A fault completes the sentence "the column ..."."""
+
+import json
+import math
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+from cutscore.benchmarks.table.limits import DEEPEST_NESTING
+from cutscore.data.formats.cells import Number, Unreadable
+from cutscore.data.formats.data_file import with_line_feeds
+from cutscore.data.formats.json_objects import DECODER
+from cutscore.data.formats.paths import ABSENT
+
+_TOO_DEEP = f"is nested past the limit of {DEEPEST_NESTING} levels"
+
+
+class CellError(Exception):
+    pass
+
+
+def tidy(text: str) -> str:
+    """The text without what differs only by where it was saved: line ends, split accents and outer white space."""
+    return unicodedata.normalize("NFC", with_line_feeds(text)).strip()
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell if isinstance(cell, Number) and cell == cell.strip() else type(cell)(tidy(cell))
+    if cell is None or cell is ABSENT:
+        return ""
+    if isinstance(cell, bool):
+        return json.dumps(cell)
+    if isinstance(cell, Unreadable):
+        raise CellError(cell.reason)
+    if isinstance(cell, list):
+        raise CellError("holds a list, not text")
+    raise CellError(f"holds an object, not text; name one of its keys after a dot: {', '.join(list(cell)[:10])[:200]}")
+
+
+def as_number(spelling: str) -> int | float | str:
+    """Text where JSON has no such number."""
+    try:
+        number = int(spelling) if spelling.lstrip("-").isdecimal() else float(spelling)
+    except ValueError:
+        return str(spelling)
+    return number if isinstance(number, int) or math.isfinite(number) else str(spelling)
+
+
+def as_json(cell: Any, number: Callable[[str], Any] = as_number, depth: int = 0) -> Any:
+    """A plain JSON value. Text stays text."""
+    if isinstance(cell, str):
+        return number(cell) if type(cell) is Number else str(cell)
+    if isinstance(cell, Unreadable):
+        raise CellError(cell.reason)
+    if not isinstance(cell, list | dict):
+        return cell
+    if depth == DEEPEST_NESTING:
+        raise CellError(_TOO_DEEP)
+    if isinstance(cell, list):
+        return [as_json(item, number, depth + 1) for item in cell]
+    return {key: as_json(item, number, depth + 1) for key, item in cell.items()}
+
+
+def decoded(cell: Any, wanted: str) -> Any:
+    """The list or object that a cell holds, or spells in JSON."""
+    if not isinstance(cell, list | dict):
+        try:
+            cell = DECODER.decode(text := as_text(cell))
+        except json.JSONDecodeError as error:
+            fault = f"holds {text[:40]!r}, which is not JSON ({error.msg.lower()})" if text else "is empty"
+            raise CellError(f"{fault}; write {wanted}, with straight double quotes") from None
+        except RecursionError:
+            raise CellError(_TOO_DEEP) from None
+    if not isinstance(cell, list | dict):
+        raise CellError(f"holds a single value; write {wanted}")
+    return cell

@@ -1,1 +1,0 @@
-"""Reads rows of named cells for any benchmark. Its faults name the row; the caller adds the file."""

@@ -1,0 +1,30 @@
+"""Picks the reader for a file."""
+
+from cutscore import InputError
+from cutscore.data.formats.cells import Sheet
+from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.delimited import read_delimited
+from cutscore.data.formats.json_objects import read_json
+
+DELIMITED = (".csv", ".tsv")
+JSON = (".jsonl", ".ndjson", ".json")
+SUFFIXES = (*DELIMITED, *JSON, ".xlsx", ".parquet")
+
+
+def read_sheet(file: DataFile) -> Sheet:
+    """Its faults name the row; the caller adds the file."""
+    try:
+        file.limits.check_size(file.path.stat().st_size, "it")
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from None
+    if file.suffix in DELIMITED:
+        return read_delimited(file)
+    if file.suffix in JSON:
+        return read_json(file)
+    if file.suffix == ".xlsx":
+        from cutscore.data.formats.workbook import read_workbook
+
+        return read_workbook(file)
+    from cutscore.data.formats.parquet import read_parquet
+
+    return read_parquet(file)
