@@ -1,8 +1,13 @@
+import json
 from dataclasses import replace
 
 import pytest
 
 import cutscore
+
+
+def lines(*rows):
+    return "\n".join(map(json.dumps, rows)), "t.jsonl"
 
 
 def asked(benchmark):
@@ -38,3 +43,14 @@ def refusal(table):
         return str(caught.value)
 
     return message
+
+
+@pytest.fixture
+def scored(table):
+    """The score of a response, in a table of one row."""
+
+    def score(row, text, **args):
+        benchmark = table(*lines({"prompt": "q", **row}), **args)
+        return benchmark.score(benchmark.examples()[0], text)
+
+    return score

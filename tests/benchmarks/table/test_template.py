@@ -1,0 +1,84 @@
+import pytest
+
+from cutscore import catalog
+from tests.benchmarks.table.conftest import lines
+
+ROWS = "id,Subject,Ticket text,team,target\n1,Refund,{{ 7 * 7 }} <b>,EU,billing\n"
+ROW = '{"id": 1, "target": "a", "price": 1.50, "n": 3, "none": null, "paid": true, "order": {"items": ["é", 2]}}'
+
+
+def prompt(benchmark):
+    return benchmark.examples()[0].messages[-1]["content"]
+
+
+def test_cells_are_never_rendered_or_escaped(table):
+    assert prompt(table(ROWS, template='{{ subject }}: {{ row["ticket Text"] }}\n')) == "Refund: {{ 7 * 7 }} <b>"
+
+
+@pytest.mark.parametrize(
+    ("template", "text"),
+    [
+        ("{{ price }} {{ paid }} <{{ none }}>", "1.50 true <>"),
+        ("{{ order.items }} {{ order }}", '["é", 2] {"items": ["é", 2]}'),
+        ("{% for i in range(n) if i < price %}{{ i }}{% endfor %}", "01"),
+        ("{{ row | join(',') }}", "id,price,n,none,paid,order"),
+    ],
+)
+def test_json_values(table, template, text):
+    assert prompt(table(ROW, "t.json", template=template)) == text
+
+
+def test_a_row_is_the_same_under_any_template_until_its_input_changes(table):
+    def identity(rows=ROWS, template="{{ subject }}", **args):
+        (example,) = table(rows, template=template, tag_columns="team", **args).examples()
+        return example.id, example.data
+
+    assert identity(template='{{ row["Ticket text"] }}', system_prompt="x") == identity()
+    assert identity(ROWS.replace("billing", "other").replace("EU", "US")) == identity()
+    assert identity(ROWS.replace("<b>", "")) != identity() != identity(ROWS.replace("Refund", "Bug"))
+    assert identity(ROWS.replace("<b>", ""), input_columns="subject") == identity(input_columns="subject")
+    plain = "prompt,team,target\na,EU,b"
+    assert identity(plain, "Q: {{ prompt }}") == identity(plain, None)
+
+
+def test_files_are_found_beside_the_table_and_then_in_the_root(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/t.csv").write_text(ROWS)
+    (tmp_path / "data/user.txt").write_bytes("\ufeffOn:\r\n{{ subject }}\r\n".encode())
+    (tmp_path / "user.txt").write_text("unused")
+    (tmp_path / "system.txt").write_text("Be brief.\n")
+    benchmark = catalog.find("data/t.csv", tmp_path)(template_file="user.txt", system_prompt_file="system.txt")
+    assert [message["content"] for message in benchmark.examples()[0].messages] == ["Be brief.", "On:\nRefund"]
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{% if false %}{{ body }}{% endif %}", "no column 'body', which the template names"),
+        ('{{ row["Body"] | default("") }}', "no column 'Body', which the template names"),
+        ("{{ row.body }}", "in row 2, the template fails"),
+        ("{{ Target }}", "the target's column"),
+        ("{{ row.target }}", "in row 2, the template fails"),
+        ("{{ Ticket text }}", "not valid on line 1"),
+        ("{{ subject.__class__ }}", "unsafe"),
+        ("{{ subject.upper }}", "prints a function"),
+        ("{% include 'tickets.csv' %}", "the template fails"),
+        ("{{ subject * 10**12 }}", "limit of 1,000,000 characters"),
+        ("{{ 9 ** (9 ** 9) }}", "limit of 1,000,000 characters"),
+        ("{% for i in range(10**6) %}{{ subject }}{% endfor %}", "limit of 1,000,000 characters"),
+        ("{% for i in range(10**5) %}{% for j in range(10**5) %}{% endfor %}{% endfor %}", "1,000,000 numbers"),
+        pytest.param("{{" + "(" * 5000 + "1" + ")" * 5000 + "}}", "nested too deeply", id="deep"),
+        ("{{ subject[:0] }}", "gives an empty prompt"),
+    ],
+)
+def test_faults(refusal, template, message):
+    assert message in refusal(ROWS, template=template)
+
+
+def test_a_template_needs_something_to_tell_rows_apart(refusal):
+    assert "id_column" in refusal(*lines({"subject": "a", "target": "b"}), template="{{ subject }}")
+    assert "template_file names the file 'gone.txt'" in refusal(ROWS, template_file="gone.txt")
+
+
+def test_a_template_that_reads_nothing_gets_a_warning(table):
+    assert "reads no column" in table(ROWS, template="About {subject}").report_warnings()[0]
