@@ -22,6 +22,12 @@ def differences(plan: Plan, other: Plan) -> Iterator[str]:
                 yield f"the prompt of {count_examples(changed)} of {name} differs"
 
 
+def paired_ids(plan: Plan, earlier: Plan, benchmark: str, metric: str = "reward") -> set[str]:
+    """The examples on which a metric can be compared: both plans have them, with the same input and target."""
+    before = {example.id: example.digest for example in earlier.benchmarks[benchmark].examples}
+    return {example.id for example in plan.benchmarks[benchmark].examples if before.get(example.id) == example.digest}
+
+
 def changed_examples(benchmark: PlannedBenchmark, other: PlannedBenchmark, digest: str) -> list[str]:
     """Ids that both hold, with different values of the named digest."""
     earlier = {example.id: getattr(example, digest) for example in other.examples}

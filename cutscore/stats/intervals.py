@@ -28,6 +28,14 @@ class Estimate:
     n: int
     """Examples, not rollouts or clusters."""
 
+    @property
+    def has_interval(self) -> bool:
+        return not math.isnan(self.low)
+
+    def without_interval(self) -> "Estimate":
+        """Its ends are NaN, which JSON holds as null."""
+        return Estimate(self.value, math.nan, math.nan, self.n)
+
 
 def mean_interval(values: ArrayLike, clusters: ArrayLike, bounds: Bounds) -> Estimate:
     """The mean of one value for each example. Wilson's interval if they are binary and independent, else t."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cutscore.runs.records import PlannedBenchmark, Result
+from cutscore.runs.records import EarlyStop, PlannedBenchmark, Result
 from cutscore.verdict.measures import Measure, measures_of
 
 
@@ -17,6 +17,8 @@ class Evidence:
     earlier: Sequence[Result] | None
     gap: str | None = None
     """Why the results do not stand for the whole plan."""
+    stop: EarlyStop | None = None
+    """Set if it cut this benchmark short."""
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:

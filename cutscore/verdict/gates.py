@@ -31,6 +31,11 @@ class Bound:
     def is_floor(self) -> bool:
         return self.operator.startswith(">")
 
+    @property
+    def edge(self) -> float:
+        """Where passing turns to failing, once the tolerance is allowed for."""
+        return self.threshold + (-TOLERANCE if self.operator in (">=", "<") else TOLERANCE)
+
     def admits(self, value: float) -> bool:
         if not math.isfinite(value):
             return False
@@ -49,6 +54,11 @@ class Gate:
     """Whether it speaks of the change from a baseline."""
     bound: Bound | None
     """None for `no_drop`."""
+
+    @property
+    def subject(self) -> str:
+        conditions = ",".join(f"{tag}={value}" for tag, value in self.slice.items())
+        return f"{self.benchmark}{f'[{conditions}]' if conditions else ''}.{self.metric}"
 
     def covers(self, example: PlannedExample) -> bool:
         return all(example.tags.get(tag) == value for tag, value in self.slice.items())

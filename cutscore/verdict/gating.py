@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutscore.runs.records import EarlyStop
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import holm
 from cutscore.verdict.evidence import Evidence
@@ -39,6 +40,8 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
         return _closed(gate, f"no case of {gate.benchmark} ran: {causes}")
     if evidence.gap:
         return _closed(gate, evidence.gap)
+    if evidence.stop and evidence.stop.decisions.get(gate.text) is None:
+        return _closed(gate, "the run stopped early without deciding this gate; finish it with --eval-resume")
     rows = np.flatnonzero([gate.covers(example) for example in evidence.benchmark.examples])
     wants_more = gate.bound is None or gate.bound.is_floor
     if gate.paired:
@@ -51,10 +54,21 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
         return _closed(gate, f"{gate.metric} applies to none of these cases" + " in both runs" * gate.paired)
     if not math.isfinite(estimate.value):
         return _closed(gate, f"{gate.metric} is not finite")
-    result = _compare(gate, gate.bound, estimate) if gate.bound else _test_drop(gate, estimate, evidence, rows)
+    if evidence.stop:
+        result = _as_recorded(gate, estimate, evidence.stop, len(evidence.benchmark.examples))
+    else:
+        result = _compare(gate, gate.bound, estimate) if gate.bound else _test_drop(gate, estimate, evidence, rows)
     if failures:
         return replace(result, reason=f"{result.reason}; failed requests ({failures}) count at their worst")
     return result
+
+
+def _as_recorded(gate: Gate, estimate: Estimate, stop: EarlyStop, planned: int) -> GateResult:
+    reason = (
+        f"decided after {stop.used[gate.benchmark]:,} of {planned:,} examples, at a risk of {stop.risk * 100:g}%; "
+        f"{'the change' if gate.paired else gate.metric} is {estimate.value:.4f} on that part"
+    )
+    return GateResult(gate=gate.text, value=estimate.value, passed=bool(stop.decisions[gate.text]), reason=reason)
 
 
 def _compare(gate: Gate, bound: Bound, estimate: Estimate) -> GateResult:

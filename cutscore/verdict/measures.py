@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -119,8 +120,8 @@ def measures_of(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[
 
     measures = {}
     for name, metric in benchmark.metrics.items():
-        cases = scored if name == "reward" else [result for result in scored if name in result.metrics]
-        measures[name] = gather(cases, [r.reward if name == "reward" else r.metrics[name] for r in cases], metric.range)
+        cases = [result for result in scored if _case_value(result, name) is not None]
+        measures[name] = gather(cases, [_case_value(result, name) for result in cases], metric.range)
     for name, set_metric in benchmark.set_metrics.items():
         formula = Formula(set_metric.formula, benchmark.classes)
         cases = [r for r in scored if r.labels or r.counts]
@@ -131,6 +132,29 @@ def measures_of(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[
     errors = gather(planned, [result.error is not None for result in planned], unit)
     measures["error_rate"] = replace(errors, failed=np.zeros(len(places)))
     return measures
+
+
+def example_value(
+    benchmark: PlannedBenchmark, metric: str, rollouts: Sequence[Result], *, failures_low: bool
+) -> float | None:
+    """What one example adds to a gate on a mean. None if the metric does not apply to it."""
+    if metric == "error_rate":
+        return fmean(result.error is not None for result in rollouts)
+    stand_in = (benchmark.metrics.get(metric) or RATES[metric]).range[0 if failures_low else 1]
+    values = [_case_value(result, metric) if result.error is None else stand_in for result in rollouts]
+    applying = [value for value in values if value is not None]
+    return fmean(applying) if applying else None
+
+
+def _case_value(result: Result, metric: str) -> float | None:
+    match metric:
+        case "reward":
+            return result.reward
+        case "unparsed_rate":
+            return result.unparsed
+        case "truncated_rate":
+            return result.truncated
+    return result.metrics.get(metric)
 
 
 def slices_of(benchmark: PlannedBenchmark) -> dict[tuple[str, str], Rows]:

@@ -50,6 +50,8 @@ def _check_baseline(benchmark: PlannedBenchmark, baseline: Run, max_errors: int)
     name, refusal = benchmark.name, f"{baseline.path} cannot be the baseline"
     if not (earlier := baseline.plan.benchmarks.get(name)):
         raise InputError(f"{refusal}: it has no {name}, only {', '.join(baseline.plan.benchmarks)}")
+    if baseline.early_stop and name in baseline.early_stop.used:
+        raise InputError(f"{refusal}: it stopped early. Finish it with --eval-resume, without --eval-stop-early.")
     if earlier.signature != benchmark.signature:
         raise InputError(
             f"{refusal}: its signature is {earlier.signature!r} and this run's is {benchmark.signature!r}, "

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cutscore.runs.records import FORMAT
+from cutscore.runs.records import FORMAT, EarlyStop
 from cutscore.stats.intervals import Estimate
 
 Estimates = Mapping[str, Estimate]
@@ -80,6 +80,14 @@ class BaselineSummary:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class StoppedEarly:
+    """In examples, over all benchmarks."""
+
+    used: int
+    planned: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Summary:
     format: int = FORMAT
     model: str
@@ -87,6 +95,9 @@ class Summary:
     """Whether every planned case has a score or an error."""
     passed: bool | None
     """None for a shard, which judges no gates."""
+    stopped_early: StoppedEarly | None = None
+    early_stop: EarlyStop | None = None
+    """The risk, the seed, and the benchmarks that were cut short. Their estimates have no intervals."""
     problems: Sequence[str]
     """Why the run fails, besides its gates."""
     warnings: Sequence[str]

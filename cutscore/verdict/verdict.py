@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import ErrorKind, Plan, PlannedBenchmark, Result
+from cutscore.runs.records import EarlyStop, ErrorKind, Plan, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.stats.intervals import Estimate
@@ -15,7 +15,17 @@ from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.gating import decide
 from cutscore.verdict.measures import Measure, Rows, slices_of
 from cutscore.verdict.policy import Policy
-from cutscore.verdict.summary import BaselineSummary, BenchmarkSummary, Estimates, Figures, Summary, Totals, Uncounted
+from cutscore.verdict.summary import (
+    BaselineSummary,
+    BenchmarkSummary,
+    Estimates,
+    Figures,
+    GateResult,
+    StoppedEarly,
+    Summary,
+    Totals,
+    Uncounted,
+)
 
 
 def verdict_of(run: Run, policy: Policy) -> Summary:
@@ -28,14 +38,19 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     evidence, benchmarks = {}, {}
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
+        stop = run.early_stop if run.early_stop and name in run.early_stop.used else None
+        needed = stop.used[name] * plan.rollouts if stop else cases
         evidence[name] = Evidence(
             benchmark=benchmark,
             results=results[name],
             earlier=list(policy.baseline.results_of(name)) if policy.baseline else None,
-            gap=_gap(results[name], cases, too_many_errors=too_many_errors),
+            gap=_gap(results[name], needed, too_many_errors=too_many_errors),
+            stop=stop,
         )
         benchmarks[name] = _summarize(evidence[name], cases, _totals(spent[name], policy.price))
     gates = [] if plan.shard else decide(policy.gates, evidence)
+    undecided = _undecided(gates, run.early_stop)
+    not_applied = {**policy.not_applied, **dict.fromkeys(undecided, "another gate's failure ended the run")}
     problems = [*run.faults, *_problems(errors, sum(result.failed for result in everything), policy)]
     warnings = [*plan.warnings, *policy.warnings, *_warnings(everything)]
     if not plan.shard:
@@ -44,7 +59,10 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     spending = sum(spent.values(), Spending())
     return Summary(
         model=plan.model,
-        complete=not run.faults and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
+        complete=not (run.faults or run.early_stop)
+        and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
+        stopped_early=_stopped_early(plan, run.early_stop) if run.early_stop else None,
+        early_stop=run.early_stop,
         passed=None if plan.shard else not problems and all(gate.passed for gate in gates),
         problems=problems,
         warnings=warnings,
@@ -58,10 +76,21 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         mixed=plan.mixed,
         tolerated=0 if too_many_errors else errors["request"],
         benchmarks=benchmarks,
-        gates=gates,
-        not_applied=list(policy.not_applied),
-        why_not_applied=policy.not_applied,
+        gates=[gate for gate in gates if gate.gate not in undecided],
+        not_applied=list(not_applied),
+        why_not_applied=not_applied,
     )
+
+
+def _undecided(gates: Sequence[GateResult], stop: EarlyStop | None) -> list[str]:
+    """The gates that were still open when another failed. Without that failure among the gates, they fail closed."""
+    still_open = [gate.gate for gate in gates if stop and stop.decisions.get(gate.gate, False) is None]
+    return still_open if any(not gate.passed and gate.gate not in still_open for gate in gates) else []
+
+
+def _stopped_early(plan: Plan, stop: EarlyStop) -> StoppedEarly:
+    planned = {name: len(benchmark.examples) for name, benchmark in plan.benchmarks.items()}
+    return StoppedEarly(used=sum({**planned, **stop.used}.values()), planned=sum(planned.values()))
 
 
 def _gap(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str | None:
@@ -104,13 +133,13 @@ def _warnings(results: Sequence[Result]) -> Iterator[str]:
 def _summarize(evidence: Evidence, cases: int, usage: Totals) -> BenchmarkSummary:
     benchmark, results, before = evidence.benchmark, evidence.results, evidence.baseline
     scored = [result for result in results if result.error is None]
-    own = _figures(benchmark, evidence.measures, lambda _, measure, rows: measure.estimate(rows))
+    own = _figures(evidence, evidence.measures, lambda _, measure, rows: measure.estimate(rows))
     baseline = delta = None
     if before:
         baseline = _figures(
-            benchmark, before, lambda name, old, rows: old.estimate(old.shared_rows(evidence.measures[name], rows))
+            evidence, before, lambda name, old, rows: old.estimate(old.shared_rows(evidence.measures[name], rows))
         )
-        delta = _figures(benchmark, evidence.measures, lambda name, measure, rows: measure.change(before[name], rows))
+        delta = _figures(evidence, evidence.measures, lambda name, measure, rows: measure.change(before[name], rows))
     return BenchmarkSummary(
         args=benchmark.args,
         signature=benchmark.signature,
@@ -130,14 +159,17 @@ def _summarize(evidence: Evidence, cases: int, usage: Totals) -> BenchmarkSummar
 
 
 def _figures(
-    benchmark: PlannedBenchmark,
+    evidence: Evidence,
     measures: Mapping[str, Measure],
     estimate: Callable[[str, Measure, Rows], Estimate | None],
 ) -> Figures:
+    benchmark = evidence.benchmark
+
     def within(rows: Rows, tag: str | None) -> Estimates:
         undefined = {name for name, metric in benchmark.set_metrics.items() if tag in metric.not_by}
         found = {name: estimate(name, measure, rows) for name, measure in measures.items() if name not in undefined}
-        return {name: value for name, value in found.items() if value is not None}
+        # A run stops when its scores look decisive, which no interval for a fixed size allows for.
+        return {name: value.without_interval() if evidence.stop else value for name, value in found.items() if value}
 
     return Figures(
         metrics=within(np.arange(len(benchmark.examples)), None),

@@ -78,7 +78,11 @@ class Replay:
         settings = read_settings(config)
         run = Run.open(self._paths[0])
         plan, warnings = run.plan, []
-        baseline = _baseline_for(plan, open_copy(run), config, settings)
+        copy = open_copy(run)
+        baseline = _baseline_for(plan, copy, config, settings)
+        if run.early_stop and baseline and baseline is not copy and digest_of(baseline) != plan.baseline:
+            kept = {text: passes for text, passes in run.early_stop.decisions.items() if not parse_gate(text).paired}
+            run.early_stop = replace(run.early_stop, decisions=kept)
         own = [] if settings.gate else list(plan.own_gates)
         unpaired = []
         if not baseline and not plan.shard and (plan.baseline or plan.flag_gates is None):

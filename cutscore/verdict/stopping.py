@@ -1,0 +1,119 @@
+"""Follows a run's gates example by example, and says when the rest could hardly change their verdict."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from cutscore.runs.matching import paired_ids
+from cutscore.runs.records import RATES, EarlyStop, Plan, PlannedBenchmark, Result
+from cutscore.stats.stopping import ABOVE, OPEN, SideTest
+from cutscore.verdict.gates import Gate
+from cutscore.verdict.measures import example_value
+from cutscore.verdict.policy import Policy
+
+
+class Stopper:
+    def __init__(self, plan: Plan, policy: Policy, risk: float, seed: int) -> None:
+        self._plan, self._risk, self._seed = plan, risk, seed
+        gates = {name: [gate for gate in policy.gates if gate.benchmark == name] for name in plan.benchmarks}
+        reasons = {name: _why_whole(benchmark, gates[name]) for name, benchmark in plan.benchmarks.items()}
+        self.whole: Mapping[str, str] = {name: reason for name, reason in reasons.items() if reason}
+        """For each benchmark that cannot stop early, a sentence that says why."""
+        stoppable = {name: some for name, some in gates.items() if name not in self.whole}
+        # Any one gate fails the run, so they share that risk. A wrong pass needs one particular gate to err.
+        failing_risk = risk / max(1, sum(map(len, stoppable.values())))
+        self._watches = {
+            name: [_Watch(gate, plan, policy, risk, failing_risk) for gate in some] for name, some in stoppable.items()
+        }
+        self._used: Counter[str] = Counter()
+        self._failed = False
+
+    def wants(self, benchmark: str) -> bool:
+        """Whether it needs another example."""
+        if self._used[benchmark] == len(self._plan.benchmarks[benchmark].examples):
+            return False
+        if benchmark not in self._watches:
+            return True
+        return not self._failed and any(watch.passes is None for watch in self._watches[benchmark])
+
+    def add(self, benchmark: str, results: Sequence[Result]) -> None:
+        """Take every rollout of the benchmark's next example in the drawn order."""
+        self._used[benchmark] += 1
+        for watch in self._watches.get(benchmark, ()):
+            watch.add(results)
+            self._failed |= watch.passes is False
+
+    def give_up(self, benchmark: str) -> None:
+        """Let it run whole, as a case has no result or could not be scored."""
+        self._watches.pop(benchmark, None)
+
+    def outcome(self) -> EarlyStop | None:
+        """None unless a benchmark was cut short."""
+        used = {
+            name: self._used[name]
+            for name in self._watches
+            if not self.wants(name) and self._used[name] < len(self._plan.benchmarks[name].examples)
+        }
+        decisions = {watch.gate.text: watch.passes for name in used for watch in self._watches[name]}
+        return EarlyStop(risk=self._risk, seed=self._seed, used=used, decisions=decisions) if used else None
+
+
+class _Watch:
+    """One gate's test, on a scale from 0 at the gate's worst to 1 at its best."""
+
+    def __init__(self, gate: Gate, plan: Plan, policy: Policy, passing_risk: float, failing_risk: float) -> None:
+        assert gate.bound
+        self.gate, self._is_floor = gate, gate.bound.is_floor
+        self._benchmark = benchmark = plan.benchmarks[gate.benchmark]
+        self._ids = {example.id for example in benchmark.examples if gate.covers(example)}
+        low, high = {**RATES, **benchmark.metrics}[gate.metric].range
+        self._earlier: defaultdict[str, list[Result]] = defaultdict(list)
+        if gate.paired:
+            assert policy.baseline
+            low, high = low - high, high - low
+            self._ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, gate.metric)
+            for result in policy.baseline.results_of(gate.benchmark):
+                self._earlier[result.id].append(result)
+        self._worst, self._best = (low, high) if self._is_floor else (high, low)
+        self._edge = self._scaled(gate.bound.edge)
+        self._test = SideTest(len(self._ids), self._edge, risk_above=passing_risk, risk_below=failing_risk)
+        self._applies = False
+        self.passes: bool | None = None
+
+    def add(self, results: Sequence[Result]) -> None:
+        if results[0].id not in self._ids:
+            return
+        value = self._value(results)
+        # An example that lacks the metric counts as the edge itself, which moves the mean to neither side.
+        self._test.add(self._edge if value is None else self._scaled(value))
+        self._applies |= value is not None
+        if self._applies and self._test.side != OPEN:
+            self.passes = bool(self._test.side == ABOVE)
+
+    def _value(self, results: Sequence[Result]) -> float | None:
+        metric = self.gate.metric
+        value = example_value(self._benchmark, metric, results, failures_low=self._is_floor)
+        if value is None or not self.gate.paired:
+            return value
+        before = example_value(self._benchmark, metric, self._earlier[results[0].id], failures_low=not self._is_floor)
+        return None if before is None else value - before
+
+    def _scaled(self, value: float) -> float:
+        return (value - self._worst) / (self._best - self._worst)
+
+
+def _why_whole(benchmark: PlannedBenchmark, gates: Sequence[Gate]) -> str | None:
+    name = benchmark.name
+    if not gates:
+        return f"{name} runs whole, as it has no gate"
+    for gate in gates:
+        is_mean = gate.metric in benchmark.metrics or (gate.metric in RATES)
+        if is_mean and gate.bound and gate.bound.end == "value":
+            continue
+        if is_mean and gate.bound:
+            other = f"{gate.subject}{'.delta' * gate.paired} {gate.bound.operator} {gate.bound.threshold:.12g}"
+        elif is_mean:
+            other = f"{gate.subject}.delta >= -0.05"
+        else:
+            other = f"{name}.reward.delta >= -0.05" if gate.paired else f"{name}.reward >= 0.8"
+        return f"{name} runs whole, as {gate.text!r} needs every example; a gate such as {other!r} can stop early"
+    return None
