@@ -1,6 +1,6 @@
 import pytest
 
-from cutscore.plugin.controller.controller import progress
+from cutscore.plugin.controller import progress
 from tests.support.project import wait_until
 
 
