@@ -21,7 +21,7 @@ class Endpoint:
     async def respond(self, prompt: Prompt) -> Response:
         settings = self._settings
         try:
-            answer = await self._transport.post(request_body(settings, prompt.messages))
+            answer = await self._transport.post(request_body(settings, prompt))
         except ConnectionRefusedError as error:
             raise UnreachableError(f"cannot connect to {self._address.url}: {error}") from None
         except ConnectionError as error:
@@ -29,7 +29,7 @@ class Endpoint:
         if corrected := corrected_settings(settings, answer):
             self._settings = corrected
             return await self.respond(prompt)
-        outcome = read_answer(answer, answered_before=self._answered)
+        outcome = read_answer(answer, prompt.messages, answered_before=self._answered)
         if isinstance(outcome, Response):
             self._answered = True
             return outcome

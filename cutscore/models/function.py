@@ -1,31 +1,48 @@
 """A model that is a Python function of the user's."""
 
-import asyncio
 import inspect
 import sys
 import threading
 import time
-import traceback
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
+from inspect import Parameter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.types import Response
-from cutscore.models.model import AttemptError, FatalError, Prompt, TooLargeError
-from cutscore.runs.records import MOST_RESPONSE_BYTES
+from cutscore.models.model import FatalError, Prompt
+from cutscore.models.returned import read_returned
+from cutscore.models.user_code import call_user
+
+_OFFERED = ("inputs", "tools", "sampling")
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def import_function(spec: str, root: Path) -> tuple[Callable[..., Any], bytes]:
-    """The function that `MODULE:FUNCTION` names, with `root` first on the import path, and its files' content."""
+@dataclass(frozen=True, kw_only=True)
+class UserFunction:
+    call: Callable[..., Any]
+    takes: frozenset[str]
+    """Which of `inputs`, `tools` and `sampling` it asks for."""
+    by_position: tuple[str, ...] = ()
+    """Those of them that it cannot take by name, in order."""
+    files: bytes
+    """The content of the named module, and of the function's own."""
+    source: bytes
+    """The function's own, or `files` where Python has none."""
+
+
+def import_function(spec: str, root: Path, option: str = "--eval-model") -> UserFunction:
+    """The function that `MODULE:FUNCTION` names, with `root` first on the import path."""
     module_name, _, name = spec.partition(":")
     if not module_name or not name:
-        raise InputError(f"--eval-model=python:{spec} must look like python:MODULE:FUNCTION")
+        raise InputError(f"{option}=python:{spec} must look like python:MODULE:FUNCTION")
     sys.path.insert(0, str(root))
     try:
         module = import_module(module_name.removesuffix(".py").replace("/", "."))
@@ -35,72 +52,90 @@ def import_function(spec: str, root: Path) -> tuple[Callable[..., Any], bytes]:
     if not callable(function):
         functions = (key for key, value in vars(module).items() if callable(value))
         raise InputError(f"{module_name} has no function {name!r}. {suggest(name, functions)}")
-    return function, _source(module, function)
-
-
-def _source(module: ModuleType, function: Callable[..., Any]) -> bytes:
-    """The named module may only import the function, and wrap it."""
+    by_position, by_name = _asked_for(function, f"{option}=python:{spec}")
     inner = inspect.unwrap(function)
     inner = inspect.unwrap(inner.func) if isinstance(inner, partial) else inner
+    files = _files(module, inner)
+    return UserFunction(
+        call=function,
+        takes=frozenset(by_position + by_name),
+        by_position=by_position,
+        files=files,
+        source=_source(inner) or files,
+    )
+
+
+def _asked_for(function: Callable[..., Any], named: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What the function takes after the messages: by position, and by name."""
+    outer = _parameters(function, follow_wrapped=False)
+    kinds = {each.kind for each in outer}
+    # Only a wrapper that passes its arguments on has the parameters of what it wraps, and it may supply some itself.
+    parameters = _parameters(function, follow_wrapped=True) if kinds.intersection(_VARIADIC) else outer
+    if not outer or outer[0].kind in (Parameter.KEYWORD_ONLY, Parameter.VAR_KEYWORD):
+        raise InputError(f"{named}: the function must take the messages as its first argument")
+    if unknown := [each.name for each in _required(outer[1:]) if each.name not in _OFFERED]:
+        raise InputError(
+            f"{named}: nothing can be passed for the parameter {unknown[0]!r}. Give it a default; "
+            "after the messages a function may ask for inputs, tools and sampling."
+        )
+    asked = [each for each in _required(parameters[1:]) if each.name in _OFFERED]
+    takes_names = parameters == outer or Parameter.VAR_KEYWORD in kinds
+    by_position = tuple(each.name for each in asked if each.kind is Parameter.POSITIONAL_ONLY or not takes_names)
+    return by_position, tuple(each.name for each in asked if each.name not in by_position)
+
+
+def _parameters(function: Callable[..., Any], *, follow_wrapped: bool) -> list[Parameter]:
+    try:
+        return list(inspect.signature(function, follow_wrapped=follow_wrapped).parameters.values())
+    except (ValueError, TypeError):  # it is written in C
+        return [Parameter("args", Parameter.VAR_POSITIONAL), Parameter("kwargs", Parameter.VAR_KEYWORD)]
+
+
+def _required(parameters: list[Parameter]) -> list[Parameter]:
+    return [each for each in parameters if each.default is Parameter.empty and each.kind not in _VARIADIC]
+
+
+def _files(module: ModuleType, inner: Callable[..., Any]) -> bytes:
+    """The named module may only import the function, and wrap it."""
     files = (getattr(each, "__file__", None) for each in (module, inspect.getmodule(inner)))
     paths = [Path(file) for file in dict.fromkeys(files) if file]
     return b"\0".join(path.read_bytes().replace(b"\r\n", b"\n") for path in paths if path.is_file())
 
 
+def _source(inner: Callable[..., Any]) -> bytes:
+    try:
+        return inspect.getsource(inner if inspect.isroutine(inner) or inspect.isclass(inner) else type(inner)).encode()
+    except (OSError, TypeError):
+        return b""
+
+
 class FunctionModel:
     """An async function runs on the fetcher's loop, and a plain one in a thread for each call."""
 
-    def __init__(self, function: Callable[..., Any], concurrency: int, timeout: float) -> None:
-        self._function, self._timeout = function, timeout
-        # A thread cannot be stopped at its time-out, so it keeps its place until it returns.
+    def __init__(self, function: UserFunction, sampling: Mapping[str, Any], concurrency: int, timeout: float) -> None:
+        self._function, self._sampling, self._timeout = function, sampling, timeout
         self._threads = threading.Semaphore(concurrency)
 
     async def respond(self, prompt: Prompt) -> Response:
-        own, started = deepcopy(list(prompt.messages)), time.perf_counter()  # rollouts share the original
-        try:
-            text = self._function(own) if inspect.iscoroutinefunction(self._function) else await self._in_thread(own)
-            if inspect.isawaitable(text):
-                text = await text
-        except BaseException as error:  # sys.exit() and pytest.fail() too
-            cancelled = (
-                isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling()
-            )
-            if cancelled or isinstance(error, AttemptError):
-                raise
-            raise _failure(error) from None
-        if not isinstance(text, str):
-            raise AttemptError(f"the function must return text, but returned {text!r}")
-        if len(text) > MOST_RESPONSE_BYTES:
-            raise TooLargeError
-        return Response(text=text, latency=time.perf_counter() - started)
+        offered = {"inputs": dict(prompt.inputs or {}), "tools": list(prompt.tools), "sampling": dict(self._sampling)}
+        # Rollouts share the originals.
+        messages, own = deepcopy((list(prompt.messages), {name: offered[name] for name in self._function.takes}))
+        args = [own.pop(name) for name in self._function.by_position]
+        started = time.perf_counter()
+        value = await call_user(partial(self._function.call, **own), messages, *args, place=self._place)
+        seconds = time.perf_counter() - started
+        response = read_returned(value, prompt.messages)
+        return replace(response, latency=seconds) if response.latency is None else response
 
     async def close(self) -> None:
         """There is nothing to release."""
 
-    async def _in_thread(self, messages: list[Any]) -> Any:
-        outcome: Future[Any] = Future()
-
-        def call() -> None:
-            placed = self._threads.acquire(timeout=self._timeout / 2)
-            try:
-                if not outcome.set_running_or_notify_cancel():
-                    return
-                if placed:
-                    outcome.set_result(self._function(messages))
-                else:
-                    outcome.set_exception(FatalError("calls of the function that timed out have still not returned"))
-            except BaseException as error:
-                outcome.set_exception(_failure(error))
-            finally:
-                if placed:
-                    self._threads.release()
-
-        # Not an executor, whose threads would hold up the exit after Ctrl-C.
-        threading.Thread(target=call, daemon=True).start()
-        return await asyncio.wrap_future(outcome)
-
-
-def _failure(error: BaseException) -> AttemptError:
-    own_frames = error.__traceback__.tb_next if error.__traceback__ else None
-    details = "".join(traceback.format_exception(type(error), error, own_frames))
-    return AttemptError(f"{type(error).__name__}: {error}", details=details.rstrip())
+    @contextmanager
+    def _place(self) -> Iterator[None]:
+        """A thread cannot be stopped at its time-out, so it keeps its place until it returns."""
+        if not self._threads.acquire(timeout=self._timeout / 2):
+            raise FatalError("calls of the function that timed out have still not returned")
+        try:
+            yield
+        finally:
+            self._threads.release()

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from cutscore.core.escaping import one_line
-from cutscore.core.types import Response
+from cutscore.core.types import Response, ToolCall
 from cutscore.models.address import HIDDEN
 from cutscore.models.model import AttemptError, FatalError, Model, Prompt
 
@@ -21,6 +21,7 @@ _SHORTEST_VARIABLE = 8
 # A shorter one is a placeholder such as EMPTY, or a word, which a response may rightly contain.
 _SHORTEST_IN_RESPONSE = 16
 _LONGEST_CAUSE = 500
+_SAID = ("text", "reasoning", "finish_reason", "tool_calls", "messages")
 
 
 class Secrets:
@@ -38,8 +39,21 @@ class Secrets:
         forms = _forms(self._sent, _SHORTEST_IN_ERROR) | _forms(variables, _SHORTEST_VARIABLE)
         return _without(forms, text)
 
-    def out_of_response(self, text: str) -> str:
-        return _without(self._sure, text)
+    def out_of_response(self, response: Response) -> Response:
+        if not self._sure:
+            return response
+        said = {name: value for name in _SAID if (value := getattr(response, name))}
+        clean = {name: self._out_of(value) for name, value in said.items()}
+        return response if clean == said else replace(response, **clean)
+
+    def _out_of(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return _without(self._sure, value)
+        if isinstance(value, ToolCall):
+            return ToolCall(*self._out_of([value.name, value.arguments, value.id]))
+        if isinstance(value, Mapping):
+            return {self._out_of(key): self._out_of(each) for key, each in value.items()}
+        return [self._out_of(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 class RedactedModel:
@@ -55,9 +69,7 @@ class RedactedModel:
             raise self._worded(error) from None
         except Exception as error:
             raise self._worded(FatalError(f"the request raised {error!r}")) from None
-        texts = {name: getattr(response, name) for name in ("text", "reasoning", "finish_reason")}
-        clean: Mapping[str, Any] = {name: text and self._secrets.out_of_response(text) for name, text in texts.items()}
-        return response if clean == texts else replace(response, **clean)
+        return self._secrets.out_of_response(response)
 
     async def close(self) -> None:
         await self._model.close()

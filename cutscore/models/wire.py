@@ -8,18 +8,20 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from cutscore.core.finish_reasons import ending_of, has_failed
-from cutscore.core.types import Response, Usage
+from cutscore.core.types import Message, Response, Usage
 from cutscore.models.address import Answer
-from cutscore.models.model import AttemptError, PassingError, TooLargeError
+from cutscore.models.model import AttemptError, PassingError, Prompt, TooLargeError
 from cutscore.models.refusals import find_rule
+from cutscore.models.tool_calls import fits_journal, is_call_list, read_calls, with_ids
 
 _RENAME = re.compile(rb"(?=.*max_completion_tokens)(?!.*(too large|context))", re.DOTALL)
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _LARGEST_FIGURE = 2**53
 
 
-def request_body(settings: Mapping[str, Any], messages: Sequence[Mapping[str, Any]]) -> bytes:
-    return json.dumps({**settings, "messages": messages}).encode()
+def request_body(settings: Mapping[str, Any], prompt: Prompt) -> bytes:
+    tools = {"tools": prompt.tools} if prompt.tools else {}
+    return json.dumps({**settings, "messages": prompt.messages, **tools}).encode()
 
 
 def corrected_settings(settings: Mapping[str, Any], answer: Answer) -> Mapping[str, Any] | None:
@@ -29,7 +31,9 @@ def corrected_settings(settings: Mapping[str, Any], answer: Answer) -> Mapping[s
     return None
 
 
-def read_answer(answer: Answer, *, answered_before: bool) -> Response | AttemptError:
+def read_answer(
+    answer: Answer, conversation: Sequence[Message] = (), *, answered_before: bool
+) -> Response | AttemptError:
     text = answer.body.decode(errors="replace")
     try:
         body = json.loads(text)
@@ -40,21 +44,36 @@ def read_answer(answer: Answer, *, answered_before: bool) -> Response | AttemptE
         return _refusal(answer.status, f"HTTP {answer.status}: {_words(body)}", text, answer, answered_before)
     if not answer.whole:
         return TooLargeError()
-    choice, usage = _at(body, "choices", 0), _usage(_at(body, "usage"))
     lead = "HTTP 200 without a completion"
-    if error := _at(body, "error") or _at(choice, "error"):
+    if error := _error_in(body):
         code = str(_at(error, "code"))
         status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else 200
         lead = lead if status == 200 else f"{lead}, but with error {status}"
         failure = _refusal(status, f"{lead}: {_words(error)}", json.dumps(error), answer, answered_before)
+        failure.usage = _usage(_at(body, "usage"))
+        return failure
+    return read_completion(body, conversation, lead, answer.seconds)
+
+
+def read_completion(
+    body: Any, conversation: Sequence[Message], lead: str, seconds: float | None = None
+) -> Response | AttemptError:
+    """`lead` begins the words of a failure."""
+    choice, usage = _at(body, "choices", 0), _usage(_at(body, "usage"))
+    if error := _error_in(body):
+        failure = PassingError(f"{lead}: {_words(error)}")
     elif has_failed(reason := _at(choice, "finish_reason")):
         failure = PassingError(f"{lead}: the finish reason is {reason}")
-    elif response := _response(choice, usage, answer.seconds):
+    elif response := _response(choice, conversation, usage, seconds):
         return response
     else:
         failure = PassingError(f"{lead}: {_words(body)}")
     failure.usage = usage
     return failure
+
+
+def _error_in(body: Any) -> Any:
+    return _at(body, "error") or _at(body, "choices", 0, "error")
 
 
 def _refusal(status: int, message: str, said: str, answer: Answer, answered_before: bool) -> AttemptError:
@@ -63,13 +82,19 @@ def _refusal(status: int, message: str, said: str, answer: Answer, answered_befo
     return rule.kind(message, advice=rule.advice, retry_after=wait)
 
 
-def _response(choice: Any, usage: Usage | None, seconds: float) -> Response | None:
+def _response(
+    choice: Any, conversation: Sequence[Message], usage: Usage | None, seconds: float | None
+) -> Response | None:
     message, reason = _at(choice, "message"), _at(choice, "finish_reason")
     if not isinstance(message, dict) and ending_of(reason) not in ("filtered", "cut off"):
         return None
     content = _at(message, "content") or _at(message, "refusal") or _at(message, "content")
-    if content is None and reason is None:
+    calls = _at(message, "tool_calls") or []
+    if not is_call_list(calls) or (content is None and reason is None and not calls):
         return None
+    if calls:
+        calls = with_ids(calls, conversation)
+        message = {**message, "tool_calls": calls}
     text = _text(content)
     if text is None:
         return None
@@ -82,7 +107,22 @@ def _response(choice: Any, usage: Usage | None, seconds: float) -> Response | No
         finish_reason=None if reason is None else str(reason),
         usage=usage,
         latency=seconds,
+        tool_calls=read_calls(calls) or (),
+        messages=[{"role": "assistant", **message}] if _must_be_kept(message) else (),
     )
+
+
+def _must_be_kept(message: Any) -> bool:
+    """Whether it says more than its text, for some providers refuse the next turn unless all of it comes back."""
+    if not isinstance(message, dict):
+        return False
+    extras = (value for name, value in message.items() if name not in ("role", "content"))
+    says_more = (
+        any(value not in (None, "", [], {}) for value in extras)
+        or isinstance(message.get("content"), list)
+        or message.get("reasoning_content") == ""  # DeepSeek
+    )
+    return says_more and fits_journal(message)
 
 
 def _text(content: Any) -> str | None:

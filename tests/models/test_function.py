@@ -54,7 +54,8 @@ def test_whatever_goes_wrong_in_it_is_that_cases_error(project):
     causes = [line["error"].splitlines()[0] for line in run.results[:4]]
     assert causes == [
         "ZeroDivisionError: division by zero",
-        "the function must return text, but returned None",
+        "the function must return text, a Response, a chat message or completion, a dict, a list or a pydantic model, "
+        "but returned None",
         "SystemExit: goodbye",
         "timed out: no response within 3 s",
     ]
@@ -116,7 +117,7 @@ def test_no_secret_of_the_environment_reaches_a_file_or_a_message(project, monke
 def test_the_source_is_that_of_the_named_module_and_the_functions_own_whatever_the_line_ends(project):
     def source(inner):
         (project.path / "inner.py").write_bytes(inner)
-        return import_function("outer:respond", project.path)[1]
+        return import_function("outer:respond", project.path).files
 
     project.pytester.makepyfile(outer="from inner import respond")
     first = source(b"def respond(messages):\n    return 'a'\n")

@@ -69,11 +69,12 @@ class ModelOrigin:
             return []
         if self._kind == "python":
             try:
-                self._function, source = import_function(self._spec, self._root)
+                self._function = import_function(self._spec, self._root)
             except InputError as error:
                 raise InputError(self._secrets().out_of_error(str(error))) from None
-            self.fingerprint = _digest(source)
-            warnings += ["sampling options do not reach a python: function"] if self.sampling else []
+            self.fingerprint = _digest(self._function.files)
+            if self.sampling and "sampling" not in self._function.takes:
+                warnings.append("sampling options do not reach a python: function that has no parameter `sampling`")
         else:
             self._address = find_address(settings.base_url, settings.api_key_var, settings.header)
             self.fingerprint = _digest(self._address.url.encode())
@@ -103,7 +104,7 @@ class ModelOrigin:
 
     def _open_model(self, cleanup: ExitStack) -> Model:
         if self._kind == "python":
-            return FunctionModel(self._function, self.concurrency, self._settings.timeout)
+            return FunctionModel(self._function, self.sampling, self.concurrency, self._settings.timeout)
         from cutscore.models.endpoint import Endpoint
 
         if self._kind == "local":

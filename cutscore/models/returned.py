@@ -1,0 +1,138 @@
+"""Makes a response of whatever a user's function returns."""
+
+import json
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from cutscore.core.errors import InputError
+from cutscore.core.types import Message, Response
+from cutscore.models.model import AttemptError, TooLargeError
+from cutscore.models.tool_calls import MOST_DEPTH, fits_journal, is_call_list, with_ids
+from cutscore.models.wire import read_completion
+from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.records import MOST_RESPONSE_BYTES
+
+
+def read_returned(value: Any, conversation: Sequence[Message]) -> Response:
+    """Raises `AttemptError`. The response shares nothing with the value, which the function may go on to change."""
+    try:
+        response = _read(value, conversation)
+    except AttemptError:
+        raise
+    except Exception as error:  # an object's properties and serialisers are the user's code too
+        raise AttemptError(f"what the function returned cannot be saved as JSON: {error}") from None
+    if len(response.text) > MOST_RESPONSE_BYTES:
+        raise TooLargeError
+    return response
+
+
+def _read(value: Any, conversation: Sequence[Message]) -> Response:
+    if isinstance(value, str):
+        return Response(text=value)
+    if isinstance(value, Response):
+        return _checked(value, conversation)
+    if _is_completion(value):
+        return _from_completion(_plain(value), conversation)
+    if _is_message(value):
+        message = {"role": "assistant", **_plain(value)}
+        reason = "tool_calls" if message.get("tool_calls") else "stop"
+        response = _from_completion({"choices": [{"message": message, "finish_reason": reason}]}, conversation)
+        return replace(response, finish_reason=None)
+    if isinstance(value, Mapping | list | BaseModel):
+        return Response(text=json.dumps(value, ensure_ascii=False, allow_nan=False, default=_data_of))
+    raise AttemptError(
+        "the function must return text, a Response, a chat message or completion, a dict, a list or a pydantic model, "
+        f"but returned {value!r}"
+    )
+
+
+def _is_completion(value: Any) -> bool:
+    choices = _member(value, "choices")
+    first = choices[0] if isinstance(choices, list | tuple) and choices else None
+    message = _member(first, "message")
+    return _member(value, "object") == "chat.completion" or _has(message, "content") or _has(message, "tool_calls")
+
+
+def _is_message(value: Any) -> bool:
+    """A record that only has a `content` or a `role` is the answer itself."""
+    calls = _member(value, "tool_calls")
+    if _member(value, "role") == "assistant":
+        return _has(value, "content") or bool(calls)
+    return isinstance(calls, list) and any(_has(_member(call, "function"), "name") for call in calls)
+
+
+def _member(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+
+
+def _has(value: Any, name: str) -> bool:
+    return name in value if isinstance(value, Mapping) else hasattr(value, name)
+
+
+def _from_completion(completion: dict[str, Any], conversation: Sequence[Message]) -> Response:
+    outcome = read_completion(completion, conversation, "the function returned no completion")
+    if isinstance(outcome, Response):
+        return outcome
+    failure = AttemptError(str(outcome))  # a function is not retried
+    failure.usage = outcome.usage
+    raise failure
+
+
+def _checked(given: Response, conversation: Sequence[Message]) -> Response:
+    fields = _plain(fields_of(given) | {"judgements": {}})
+    if not fields["messages"] and is_call_list(fields["tool_calls"]):
+        fields["tool_calls"] = with_ids(fields["tool_calls"], conversation)
+    try:
+        response = decode(Response, fields, "the function's Response")
+    except InputError as error:
+        raise AttemptError(str(error)) from None
+    figures = [response.latency, *(fields_of(response.usage).values() if response.usage else ())]
+    if not all(figure is None or 0 <= figure < 2**53 for figure in figures):
+        raise AttemptError("the function's Response has a latency or usage that is negative or absurdly large")
+    for message in response.messages:
+        if not _is_well_formed(message):
+            raise AttemptError(f"the function's Response holds what is not a chat message: {reprlib.repr(message)}")
+    return response
+
+
+def _is_well_formed(message: Message) -> bool:
+    content = message.get("content")
+    has_parts = isinstance(content, list) and all(isinstance(part, dict) for part in content)
+    return (
+        isinstance(message.get("role"), str)
+        and (has_parts or isinstance(content, str | None))
+        and is_call_list(message.get("tool_calls") or [])
+    )
+
+
+def _plain(value: Any) -> Any:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_attributes_of)
+    if len(text) > MOST_RESPONSE_BYTES:
+        raise TooLargeError
+    if not fits_journal(plain := json.loads(text)):
+        raise ValueError(f"it is nested more than {MOST_DEPTH} deep")
+    return plain
+
+
+def _data_of(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
+
+
+def _attributes_of(value: Any) -> Any:
+    """Of a client library's object, without the fields that its class adds and that some servers refuse."""
+    if isinstance(value, BaseModel):
+        kept = {name for name, member in value if member is not None or name in value.model_fields_set}
+        return value.model_dump(mode="json", include=kept)
+    if hasattr(value, "__dataclass_fields__"):
+        return fields_of(value)
+    if isinstance(value, Mapping) or callable(value) or not getattr(value, "__dict__", None):
+        return _data_of(value)
+    return {name: member for name, member in vars(value).items() if not name.startswith("_")}

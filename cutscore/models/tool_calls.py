@@ -1,0 +1,48 @@
+"""Reads the tool calls of an assistant message, and gives each an id that a result can name."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from cutscore.core.messages import read_tool_call
+from cutscore.core.types import Message, ToolCall
+
+MOST_DEPTH = 64
+"""Of the JSON that a response holds. Whatever reads the journal may recurse this far."""
+
+
+def fits_journal(value: Any) -> bool:
+    """Whether a JSON value is finite, and nested no deeper than the limit."""
+    level = [value]
+    for _ in range(MOST_DEPTH + 1):
+        if any(isinstance(each, float) and not math.isfinite(each) for each in level):
+            return False
+        nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [inner for values in nested for inner in values]):
+            return True
+    return False
+
+
+def is_call_list(calls: Any) -> bool:
+    return isinstance(calls, list) and all(
+        isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls
+    )
+
+
+def read_calls(calls: Sequence[Message]) -> list[ToolCall]:
+    read = map(read_tool_call, calls)
+    return [call if fits_journal(call.arguments) else replace(call, arguments=None) for call in read]
+
+
+def with_ids(calls: Sequence[Message], conversation: Sequence[Message]) -> list[Message]:
+    """An id that the model gave stays, even if it has given it before."""
+    earlier = [call for message in conversation for call in message.get("tool_calls") or ()]
+    fresh = _ids_other_than({str(call.get("id")) for call in (*earlier, *calls)})
+    return [call if call.get("id") else {**call, "id": next(fresh)} for call in calls]
+
+
+def _ids_other_than(taken: set[str]) -> Iterator[str]:
+    """Mistral demands 9 letters or digits."""
+    return (name for number in count(1) if (name := f"call{number:05}") not in taken)
