@@ -53,6 +53,10 @@ def _dispatch(args: argparse.Namespace, words: Sequence[str], pytest_args: Seque
         from cutscore.cli.exporting import export
 
         export(args.benchmark, fronts.benchmark_arguments(args), args.examples)
+    elif args.verb == "show":
+        from cutscore.cli.showing import show
+
+        show(args.run, args.id, verbose=args.verbose)
     else:
         from cutscore.cli.comparing import compare
 
@@ -70,9 +74,10 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             "run": "Score a model on benchmarks or data files. Arguments after -- go to pytest.",
             "list": "Show the benchmarks, or one's arguments, tags and metrics.",
             "export": "Print a benchmark's examples as JSON Lines.",
+            "show": "Print a run's verdict, or one of its cases in full.",
             "report": "Judge and report a run again, leaving its own verdict as it is.",
             "merge": "Join the shards of a run, and judge it.",
-            "compare": "Show several runs side by side, with no verdict.",
+            "compare": "Rank several runs, or follow a folder of them over time. Gives no verdict.",
         }.items()
     }
     verbs["run"].add_argument("benchmarks", nargs="+", metavar="BENCH|DATAFILE")
@@ -81,8 +86,12 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     verbs["export"].add_argument("benchmark", metavar="BENCH|DATAFILE")
     verbs["export"].add_argument("-n", "--num-examples", dest="examples", type=int, metavar="N", help="The first N")
     fronts.add_arguments_option(verbs["export"])
+    verbs["show"].add_argument("run", type=Path, metavar="RUN")
+    verbs["show"].add_argument("id", nargs="?", metavar="ID", help="An example's id, or BENCH:ID")
+    verbs["show"].add_argument("-v", "--verbose", action="store_true", help="Add slices, metrics and settings")
     for name, count in {"report": 1, "merge": "+", "compare": "+"}.items():
-        verbs[name].add_argument("runs", nargs=count, type=Path, metavar="RUN")  # type: ignore[arg-type]
+        metavar = "RUN|FOLDER" if name == "compare" else "RUN"
+        verbs[name].add_argument("runs", nargs=count, type=Path, metavar=metavar)  # type: ignore[arg-type]
         default = "" if name == "merge" else " (default: a new one under eval-runs/)"
         verbs[name].add_argument(
             "-o", "--out", type=Path, required=not default, metavar="DIR", help=f"The folder to write{default}"
