@@ -1,8 +1,9 @@
-"""Finds JSON in a response, in time linear in its length."""
+"""Finds JSON in a response, in time linear in its length, and compares it."""
 
 import json
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 _START = re.compile(r"""\{(?=\s*+(?:["'}]|\w++\s*+:))|\[(?=\s*+(?:[-\d"{\[\]]|true|false|null))""")
@@ -31,6 +32,17 @@ def json_value(text: str, deepest: int) -> Any:
             return value
         level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
     return None
+
+
+def same_json(a: Any, b: Any, spelling: Callable[[str], str] = str) -> bool:
+    """12.0 is 12, but unlike in Python, true is not 1."""
+    if isinstance(a, str) and isinstance(b, str):
+        return spelling(a) == spelling(b)
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(same_json(x, y, spelling) for x, y in zip(a, b, strict=True))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(same_json(a[key], b[key], spelling) for key in b)
+    return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)
 
 
 def _outermost(text: str) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Text = Annotated[str, Field(min_length=1)]
 
 _TEXT_REWARDS = ("exact", "contains", "similarity", "rouge_l", "token_f1", "qa")
-REWARDS = (*_TEXT_REWARDS, "numeric", "label", "choice", "json", "parsed")
+REWARDS = (*_TEXT_REWARDS, "numeric", "label", "choice", "json", "parsed", "judge", "tool_call")
 # Each of these arguments has an effect only under some values of another, and implies the first of them.
 _IMPLIED = {
     "tag": ("parser", ["tag"]),
@@ -35,6 +35,7 @@ _RIVALS = [
     ("system_prompt", "system_prompt_file"),
     ("prompt_column", "messages_column"),
     ("choice_columns", "choices_column"),
+    ("tools", "tools_column"),
     ("target_columns", "target_column"),
     ("target_columns", "target_pattern"),
     ("target_columns", "target_separator"),
@@ -110,6 +111,10 @@ class TableArguments(_WithoutSchemaMethod):
     """The columns of the options, which follow the prompt as lines `A. text`. Implies reward=choice."""
     choices_column: _Name | None = None
     """The same, for one column that holds a list."""
+    tools: _Name | None = None
+    """A JSON file of OpenAI tool definitions, sent with each request."""
+    tools_column: _Name | None = None
+    """The same, from a column."""
     image_column: str | None = None
     """The column of image paths, from the table's folder; by default `image`, if there is one. Empty for none."""
 
@@ -143,6 +148,10 @@ class TableArguments(_WithoutSchemaMethod):
     """Which of . and , is the decimal mark in a number like 1,234. Implies reward=numeric."""
     schema: _Name | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer should fit, for reward=json or parsed. Implies the first."""
+    criteria: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], _Name] = Field(default_factory=dict)
+    """Questions for the judge, where yes is good, as a JSON object. Each name becomes a metric."""
+    criteria_column: _Name | None = None
+    """A column with a question for each row. Its metric is `criterion`."""
 
     @property
     def reward_kind(self) -> str:
@@ -189,11 +198,13 @@ class TableArguments(_WithoutSchemaMethod):
             raise ValueError("parser=pattern needs the argument pattern")
         if self.parser == "last_number" and self.reward_kind not in ("numeric", "parsed", "python"):
             raise ValueError(f"parser=last_number does not go with reward={self.reward}; it needs reward=numeric")
-        caseless = self.reward_kind in ("numeric", "choice", "parsed", "python")
+        caseless = self.reward_kind in ("numeric", "choice", "parsed", "python", "judge", "tool_call")
         if self.ignore_case is not None and (caseless or (self.reward in ("rouge_l", "qa") and not self.ignore_case)):
             raise ValueError(f"ignore_case={str(self.ignore_case).lower()} has no effect with reward={self.reward}")
-        if self.target_separator and self.reward == "json":
-            raise ValueError("target_separator has no effect with reward=json, whose target is one JSON value")
+        if self.target_separator and self.reward in ("json", "tool_call"):
+            raise ValueError(f"target_separator has no effect with reward={self.reward}, whose target is JSON")
+        if self.parser != "text" and self.reward in ("judge", "tool_call"):
+            raise ValueError(f"parser={self.parser} has no effect with reward={self.reward}")
         for argument, rival in _RIVALS:
             if getattr(self, argument) and getattr(self, rival):
                 raise ValueError(f"give {argument} or {rival}, not both")

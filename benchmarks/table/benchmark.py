@@ -31,9 +31,12 @@ class Table(TableArguments):
         examples = sorted(map(self._example, self._contents.records), key=lambda example: example.id)
         return interleave(examples, strata, self.seed)
 
-    def score(self, example: Example, text: str) -> Score:
-        attempt = Attempt(example=example, response=Response(text=text), answer=self._answer_in(text))
+    def score_response(self, example: Example, response: Response) -> Score:
+        attempt = Attempt(example=example, response=response, answer=self._answer_in(response.text))
         return self._contents.reward.score(attempt)
+
+    def _judged_metrics(self) -> Iterable[str]:
+        return ("reward",) if self.reward == "judge" else ()
 
     def logged_responses(self, column: str) -> Mapping[str, str | None]:
         contents = self._contents
@@ -101,6 +104,8 @@ class Table(TableArguments):
             cluster=record.cluster,
             data=record.data,
             inputs=record.inputs,
+            criteria=contents.reward.criteria(record),
+            tools=record.tools or contents.tools,
         )
 
     @cached_property

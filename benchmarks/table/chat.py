@@ -1,10 +1,12 @@
-"""Reads a cell of chat messages."""
+"""Reads chat messages and tool definitions."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from cutscore.benchmarks.table.values import CellError, as_json, decoded, tidy
+from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, tidy
 
 _SHAPE = 'a list such as [{"role": "user", "content": "..."}]'
+_TOOLS = 'a list such as [{"type": "function", "function": {"name": "...", "parameters": {...}}}]'
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
@@ -15,12 +17,28 @@ def read_messages(cell: Any) -> list[dict[str, Any]]:
     return [_message(message, number) for number, message in enumerate(messages, start=1)]
 
 
-def final_reply(messages: list[dict[str, Any]]) -> str | None:
-    """The text of the last message, if it is the assistant's."""
-    if messages[-1]["role"] != "assistant":
-        return None
-    content = messages[-1].get("content") or ""
+def text_in(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(str(part.get("text", "")) for part in content)
+
+
+def read_tools(cell: Any) -> list[dict[str, Any]]:
+    if not isinstance(cell, list | dict) and not as_text(cell):
+        return []
+    tools = as_json(decoded(cell, _TOOLS))
+    return list(map(_tool, tools if isinstance(tools, list) else [tools]))
+
+
+def _tool(tool: Any) -> dict[str, Any]:
+    """A function that is given bare gets OpenAI's wrapper."""
+    function = tool.get("function", tool) if isinstance(tool, dict) else None
+    if not (isinstance(function, dict) and isinstance(function.get("name"), str)):
+        raise CellError(f"holds a tool with no name; write {_TOOLS}")
+    if function is not tool:
+        return {"type": "function", **tool}
+    if strays := sorted(function.keys() - {"type", "name", "description", "parameters", "strict"}):
+        raise CellError(f"holds a tool with the key {strays[0][:40]!r}; write {_TOOLS}")
+    return {"type": "function", "function": {key: value for key, value in function.items() if key != "type"}}
 
 
 def _message(message: Any, number: int) -> dict[str, Any]:

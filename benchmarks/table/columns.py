@@ -30,6 +30,8 @@ class Columns:
     image: str | None
     cluster: str | None
     choices: str | None
+    criterion: str | None
+    tools: str | None
     ids: Sequence[str]
     options: Sequence[str]
     tags: Mapping[str, str]
@@ -118,10 +120,11 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
         given = getattr(arguments, argument) or ()
         return {name: header.named(name, argument) for name in ([given] if isinstance(given, str) else given)}
 
-    tags, fields, cluster = named("tag_columns"), named("target_columns"), [*named("cluster_column").values()]
-    options, choices = [*named("choice_columns").values()], [*named("choices_column").values()]
+    tags, fields, options = named("tag_columns"), named("target_columns"), [*named("choice_columns").values()]
+    for role in ("cluster", "choices", "criteria", "tools"):
+        roles.update((role, column) for column in named(f"{role}_column").values())
     # All columns and not those that the template reads, so that any two templates pair.
-    known = {*roles.values(), *ids, *tags.values(), *fields.values(), *cluster, *options, *choices}
+    known = {*roles.values(), *ids, *tags.values(), *fields.values(), *options}
     inputs = named("input_columns").values() or (header.names if templated else ())
     if arguments.input_columns:
         known = {roles.get("prompt", ""), roles.get("messages", "")}
@@ -130,13 +133,15 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
         messages=roles.get("messages"),
         target=roles.get("target"),
         image=roles.get("image"),
-        cluster=next(iter(cluster), None),
-        choices=next(iter(choices), None),
+        cluster=roles.get("cluster"),
+        choices=roles.get("choices"),
+        criterion=roles.get("criteria"),
+        tools=roles.get("tools"),
         ids=ids,
         options=options,
         tags=tags,
         fields=fields,
-        inputs=sorted(set(inputs) - known),
+        inputs=sorted((set(inputs) - known).union(named("tools_column").values())),
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.chat import read_tools
 from cutscore.benchmarks.table.columns import Header, find_columns, header_search
 from cutscore.benchmarks.table.limits import LIMITS
 from cutscore.benchmarks.table.records import Record, RecordReader
@@ -36,7 +37,9 @@ class Contents:
         self._template = _template_of(arguments)
         self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
         self.reward = reward_of(arguments)
+        self.tools = _tools_of(arguments)
         header, rows = self._read()
+        self._has_unused_tools = "tools" in header.names and not (arguments.tools or arguments.tools_column)
         self._options_argument = header.options_argument()
         if self._template:
             self._template.check(header, self.columns.targets)
@@ -47,6 +50,9 @@ class Contents:
         if {fold(last.data), fold(last.id)} & _TOTALS and isinstance(last.target, str) and is_bare_number(last.target):
             raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
         self.reward.prepare(self.records)
+        taken = {"reward", *self.reward.further_metrics(), *["criterion"] * bool(arguments.criteria_column)}
+        if clashes := sorted(taken & arguments.criteria.keys()):
+            raise InputError(f"criteria names {clashes[0]!r}, which is already a metric; give it another name")
         self.tag_values = {
             tag: Spellings(
                 (record.tags[tag] for record in self.records if tag in record.tags),
@@ -57,6 +63,8 @@ class Contents:
 
     def responses(self, name: str) -> dict[str, str | None]:
         """Read again, since records keep no cell as it was written."""
+        if self._arguments.reward == "tool_call":
+            raise InputError("a column holds text, and no calls for reward=tool_call; compare it with reward=json")
         header, rows = self._read()
         column, reader = header.named(name, "the model"), self._reader()
         if any(f"{column}.".startswith(f"{t}.") or t.startswith(f"{column}.") for t in self.columns.targets):
@@ -69,6 +77,8 @@ class Contents:
         name, columns = self._arguments.path.name, self.columns
         if self._options_argument and not (columns.options or columns.choices or self._template):
             yield f"{name} seems to have options, which the model does not see; add {self._options_argument}."
+        if self._has_unused_tools and (columns.messages or self._arguments.reward == "tool_call"):
+            yield f"{name} seems to have tools, which the model does not see; add tools_column=tools."
         if self._template and not self._template.reads_the_row:
             yield "The template reads no column, so every row has the same prompt; write one as {{ name }}."
         if not columns.ids and (pair := _sharing_a_prompt(self.records)):
@@ -81,8 +91,7 @@ class Contents:
             yield f"Rows of {name} have a system message of their own, which is sent after the system prompt."
 
     def _reader(self) -> RecordReader:
-        read_target, needed = self.reward.read_target, self.reward.needs_target
-        return RecordReader(self._arguments, self.columns, self._template, read_target, needs_target=needed)
+        return RecordReader(self._arguments, self.columns, self._template, self.reward)
 
     def _read(self) -> tuple[Header, list[Row]]:
         arguments = self._arguments
@@ -128,6 +137,13 @@ def _template_of(arguments: TableArguments) -> "Template | None":
     from cutscore.benchmarks.table.template import Template
 
     return Template(source)
+
+
+def _tools_of(arguments: TableArguments) -> Sequence[dict[str, Any]]:
+    try:
+        return read_tools(arguments.file_text("tools")) or ()
+    except CellError as error:
+        raise InputError(f"the file {arguments.tools}, which the argument tools names, {error}") from None
 
 
 def _response(row: Row, column: str) -> str | None:

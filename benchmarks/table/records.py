@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.chat import final_reply, read_messages
+from cutscore.benchmarks.table.chat import read_messages, read_tools
 from cutscore.benchmarks.table.columns import Columns
 from cutscore.benchmarks.table.limits import LIMITS
 from cutscore.benchmarks.table.targets import field_target
@@ -43,22 +43,24 @@ class Record:
     tags: Mapping[str, str]
     cluster: str | None
     inputs: Mapping[str, Any]
+    criterion: str
+    tools: Sequence[Mapping[str, Any]]
+
+
+class TargetReader(Protocol):
+    needs_target: bool
+
+    def read_target(self, cell: Any) -> Any: ...
+    def read_reply(self, message: Mapping[str, Any]) -> Any: ...
 
 
 class RecordReader:
-    """Reads one table's rows, in order. `read_target` gives a cell's target, or None for an empty one."""
+    """Reads one table's rows, in order."""
 
     def __init__(
-        self,
-        arguments: TableArguments,
-        columns: Columns,
-        template: "Template | None",
-        read_target: Callable[[Any], Any],
-        *,
-        needs_target: bool,
+        self, arguments: TableArguments, columns: Columns, template: "Template | None", targets: TargetReader
     ) -> None:
-        self._arguments, self._columns, self._template = arguments, columns, template
-        self._read_target, self._needs_target = read_target, needs_target
+        self._arguments, self._columns, self._template, self._targets = arguments, columns, template, targets
         self._repeats: Counter[str] = Counter()
         self._places: dict[str, str] = {}
         self._size = 0
@@ -76,19 +78,23 @@ class RecordReader:
             key = _CANONICAL.encode(prompt)
         elif columns.prompt and not (key or image or (self._template and columns.ids)):
             raise InputError(f"{row.place} has an empty prompt, in the column {columns.prompt!r}")
-        options = self._options(row)
+        options, inputs = self._options(row), _inputs(cells)
         target = self._target(row, reply)
         return Record(
             place=row.place,
             id=self._id(row, key, image),
-            prompt=self._prompt(row, cells, prompt if columns.messages else key, options, image),
+            prompt=self._rendered(self._template, row, cells, inputs, image)
+            if self._template
+            else _with_options(row, prompt if columns.messages else key, options, image),
             data=self._data(key, options, cells),
             target=target,
             image=_image_file(self._arguments.path.parent, image, row.place) if image else None,
             options=options,
             tags={tag: value for tag, column in columns.tags.items() if (value := self._text(row, column))},
             cluster=self._text(row, columns.cluster) or None,
-            inputs=_inputs(cells),
+            inputs=inputs,
+            criterion=str(self._text(row, columns.criterion)),
+            tools=self._read(row, columns.tools, read_tools) if columns.tools else (),
         )
 
     def _read(self, row: Row, column: str, read: Callable[[Any], T]) -> T:
@@ -108,18 +114,18 @@ class RecordReader:
     def _chat(self, cell: Any) -> tuple[list[dict[str, Any]], Any]:
         """The messages to send, and the target if the last of them is that."""
         messages = read_messages(cell)
-        if self._columns.targets or (reply := final_reply(messages)) is None:
+        if self._columns.targets or messages[-1]["role"] != "assistant":
             return messages, None
         if len(messages) == 1:
             raise CellError("holds the assistant's message alone; put the user's before it")
-        return messages[:-1], self._read_target(reply)
+        return messages[:-1], self._targets.read_reply(messages[-1])
 
     def _target(self, row: Row, reply: Any) -> Any:
         columns = self._columns
         if columns.fields:
             return {name: self._read(row, column, field_target) for name, column in columns.fields.items()}
-        target = self._read(row, columns.target, self._read_target) if columns.target else reply
-        if target is None and self._needs_target:
+        target = self._read(row, columns.target, self._targets.read_target) if columns.target else reply
+        if target is None and self._targets.needs_target:
             if columns.target:
                 raise InputError(f"{row.place} has an empty target, in the column {columns.target!r}")
             raise InputError(
@@ -165,26 +171,16 @@ class RecordReader:
         self._places[row_id] = row.place
         return row_id
 
-    def _prompt(
-        self, row: Row, cells: Mapping[str, Any], own: str | list[dict[str, Any]], options: Sequence[str], image: str
-    ) -> str | list[dict[str, Any]]:
-        if self._template:
-            try:
-                text = self._template.render(cells)
-            except InputError as error:
-                raise InputError(f"in {row.place}, {error}") from None
-            if not (text or image):
-                raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
-            return text
-        if isinstance(own, list) and (options or image):
-            raise InputError(
-                f"{row.place} has chat messages, to which its {'options' if options else 'image'} cannot be added; "
-                'give a template, or set the argument image_column to ""'
-            )
-        if isinstance(own, list) or not options:
-            return own
-        lines = (f"{letter}. {text}" for letter, text in zip(ascii_uppercase, options, strict=False))
-        return "\n".join([own, *lines]).strip()
+    def _rendered(
+        self, template: "Template", row: Row, cells: Mapping[str, Any], inputs: Mapping[str, Any], image: str
+    ) -> str:
+        try:
+            text = template.render(cells, inputs)
+        except InputError as error:
+            raise InputError(f"in {row.place}, {error}") from None
+        if not (text or image):
+            raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
+        return text
 
     def _data(self, key: str, options: Sequence[str], cells: Mapping[str, Any]) -> str:
         """The prompt alone where that is all the input, since run folders hold digests of it."""
@@ -193,6 +189,18 @@ class RecordReader:
             if text := _canonical(cell_at(cells, column)):
                 parts += column, text
         return _digest("\0".join([key, *parts]))[:16] if parts or self._columns.messages else key
+
+
+def _with_options(
+    row: Row, prompt: str | list[dict[str, Any]], options: Sequence[str], image: str
+) -> str | list[dict[str, Any]]:
+    if isinstance(prompt, list) and (options or image):
+        advice = "give a template" if options else 'set the argument image_column to ""'
+        raise InputError(f"{row.place} has chat messages, to which neither options nor an image is added; {advice}")
+    if isinstance(prompt, list) or not options:
+        return prompt
+    lines = (f"{letter}. {text}" for letter, text in zip(ascii_uppercase, options, strict=False))
+    return "\n".join([prompt, *lines]).strip()
 
 
 def _listed_options(cell: Any) -> list[str]:

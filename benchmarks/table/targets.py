@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.values import CellError, as_json, as_text
+from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded
 
 
 def each_target(target: Any) -> list[Any]:
@@ -45,3 +45,10 @@ def any_target(cell: Any, arguments: TableArguments) -> Any:
     if isinstance(cell, dict) or (isinstance(cell, list) and any(isinstance(item, list | dict) for item in cell)):
         return as_json(cell)
     return as_json(text_targets(cell, arguments), number=str)
+
+
+def json_target(cell: Any, arguments: TableArguments, wanted: str) -> Any:
+    """The list or object that a cell holds or spells, or None if it is empty."""
+    if not isinstance(cell, list | dict) and not (cell := matched_target(as_text(cell), arguments)):
+        return None
+    return as_json(decoded(cell, wanted))

@@ -6,13 +6,14 @@ from typing import Any
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
 
 from cutscore import InputError
 from cutscore.benchmarks.table.columns import Header
 from cutscore.benchmarks.table.limits import LONGEST_PROMPT, MOST_PROMPT_TEXT
 from cutscore.benchmarks.table.values import CellError, as_json, as_number, tidy
 from cutscore.data.formats.cells import fold
-from cutscore.data.formats.paths import ABSENT, cell_at
+from cutscore.data.formats.paths import ABSENT, cell_at, spellings
 
 _TOO_LONG = f"it gives more than the limit of {LONGEST_PROMPT:,} characters"
 
@@ -22,10 +23,11 @@ class Template:
         self._sandbox = _Sandbox(undefined=StrictUndefined, finalize=_shown)
         self._sandbox.globals.clear()
         del self._sandbox.filters["random"], self._sandbox.filters["center"]  # unrepeatable, and unbounded
+        named = _NamedCells()
         try:
-            tree = self._sandbox.parse(source)
+            tree = named.visit(self._sandbox.parse(source))
             variables = meta.find_undeclared_variables(tree)
-            self._template = self._sandbox.from_string(source)
+            self._template = self._sandbox.from_string(tree)
         except TemplateSyntaxError as error:
             raise InputError(
                 f"the template is not valid on line {error.lineno}: {error.message}. "
@@ -33,11 +35,17 @@ class Template:
             ) from None
         except (RecursionError, SyntaxError):
             raise InputError("the template is nested too deeply") from None
-        self._variables = {name: fold(name) for name in sorted(variables)}
-        self._keys = list(_keys_of_row(tree)) if "row" in variables else []
-        self.names = [*(name for name in self._variables if name not in ("row", "range")), *self._keys]
+        called = {"range"} if any(c.node == nodes.Name("range", "load") for c in tree.find_all(nodes.Call)) else set()
+        columns = {name: named.columns.get(name, name) for name in sorted(variables - {"row"} - called)}
+        self._variables = {name: fold(column) for name, column in columns.items()}
+        self._has_row = "row" in variables
+        # One context serves every row, since making it costs as much as rendering.
+        self._context = self._template.new_context({"range": self._sandbox.range}, shared=True)
+        # Jinja counts a variable that is set inside an `if` as undeclared.
+        own = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+        self.names = [column for name, column in columns.items() if name not in own]
         """The columns that it names."""
-        self.reads_the_row = bool(self.names) or "row" in variables
+        self.reads_the_row = bool(columns) or self._has_row
         self._left = MOST_PROMPT_TEXT
 
     def check(self, header: Header, targets: Sequence[str]) -> None:
@@ -45,20 +53,20 @@ class Template:
             if header.named(name, "the template") in targets:
                 raise InputError(f"the template shows the model the target's column {name!r}; take it out")
 
-    def render(self, cells: Mapping[str, Any]) -> str:
-        """Raises InputError, to which the caller adds the row."""
+    def render(self, cells: Mapping[str, Any], inputs: Mapping[str, Any]) -> str:
+        """`inputs` has the cells' text at hand. Raises InputError, to which the caller adds the row."""
         self._sandbox.steps = 0
-        parts, length = [], 0
+        parts, length, keys = [], 0, spellings(tuple(cells))
+        variables = self._context.parent
         try:
-            variables: dict[str, Any] = {}
+            if self._has_row:
+                variables["row"] = _Row(cells)
             for name, path in self._variables.items():
-                if name == "row":
-                    variables[name] = _Row(cells)
-                elif (value := _value(cells, path)) is not ABSENT:
-                    variables[name] = value
-                elif name == "range":
-                    variables[name] = self._sandbox.range
-            for part in self._template.root_render_func(self._template.new_context(variables, shared=True)):
+                if type(value := inputs.get(keys.get(path) or "")) is not str:
+                    value = _value(cells, path)
+                variables[name] = StrictUndefined(f"the row has no {path!r}") if value is ABSENT else value
+            self._context.vars.clear()
+            for part in self._template.root_render_func(self._context):
                 parts.append(part)
                 if (length := length + len(part)) > LONGEST_PROMPT:
                     raise OverflowError(_TOO_LONG)
@@ -70,10 +78,21 @@ class Template:
         return tidy("".join(parts))
 
 
-def _keys_of_row(tree: nodes.Template) -> Iterator[str]:
-    for node in tree.find_all(nodes.Getitem):
-        if node.node == nodes.Name("row", "load") and isinstance(node.arg, nodes.Const):
-            yield str(node.arg.value)
+class _NamedCells(NodeTransformer):
+    """Makes a variable of each `row["Name"]`, so that it is checked and looked up as the others are."""
+
+    def __init__(self) -> None:
+        self.columns: dict[str, str] = {}
+
+    def visit_Template(self, node: nodes.Template) -> nodes.Node:  # noqa: N802
+        rebound = any(name.name == "row" and name.ctx != "load" for name in node.find_all(nodes.Name))
+        return node if rebound else self.generic_visit(node)
+
+    def visit_Getitem(self, node: nodes.Getitem) -> nodes.Node:  # noqa: N802
+        if node.node != nodes.Name("row", "load") or not isinstance(node.arg, nodes.Const):
+            return self.generic_visit(node)
+        self.columns[name := f"row_cell_{len(self.columns)}"] = str(node.arg.value)
+        return nodes.Name(name, "load", lineno=node.lineno, environment=node.environment)
 
 
 class _Row(Mapping[str, Any]):
@@ -119,7 +138,7 @@ def _number(spelling: str) -> Any:
 
 
 def _shown(value: Any) -> Any:
-    if isinstance(value, str | Undefined):
+    if type(value) is str or isinstance(value, str | Undefined):
         return value
     if isinstance(value, bool | list | Mapping):
         return json.dumps(value, ensure_ascii=False, default=_as_object)

@@ -26,7 +26,7 @@ def tidy(text: str) -> str:
 
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell if isinstance(cell, Number) and cell == cell.strip() else type(cell)(tidy(cell))
+        return Number(cell.strip()) if isinstance(cell, Number) else tidy(cell)
     if cell is None or cell is ABSENT:
         return ""
     if isinstance(cell, bool):

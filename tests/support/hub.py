@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 
 class MockHub:
@@ -45,9 +45,12 @@ class MockHub:
         # The client read its environment when it was imported.
         patch.setattr(constants, "ENDPOINT", self.url)
         patch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", self.url + "/{repo_id}/resolve/{revision}/{filename}")
+        # Before 1.0 the downloader has a copy of its own.
+        patch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", constants.HUGGINGFACE_CO_URL_TEMPLATE, False)
         patch.setattr(constants, "HF_HUB_CACHE", f"{home}/hub")
         patch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         patch.setattr(constants, "HF_HUB_OFFLINE", False)
+        assert file_download.hf_hub_url("o/d", "f").startswith(self.url)
         return self
 
     def __exit__(self, *_):

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from cutscore import Example, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.chat import text_in
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.targets import each_target, text_targets
+from cutscore.benchmarks.table.targets import any_target, each_target, text_targets
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -27,7 +28,7 @@ class Reward(ABC):
     """Its methods are called in the order in which they stand."""
 
     metric: Metric
-    needs_target: ClassVar[bool] = True
+    needs_target = True
 
     def __init__(self, arguments: TableArguments) -> None:
         self.arguments = arguments
@@ -35,6 +36,10 @@ class Reward(ABC):
     def read_target(self, cell: Any) -> Any:
         """A record's target, or None if the cell is empty. Raises CellError."""
         return text_targets(cell, self.arguments)
+
+    def read_reply(self, message: Mapping[str, Any]) -> Any:
+        """The same, from the assistant's message that ends a chat."""
+        return self.read_target(text_in(message))
 
     def prepare(self, records: Sequence[Record]) -> None:  # noqa: B027 - most rewards need nothing
         """Learn what only all the rows together show. Raises InputError."""
@@ -46,6 +51,10 @@ class Reward(ABC):
 
     def spelling(self, target: str) -> str:
         return str(target)
+
+    def criteria(self, record: Record) -> Mapping[str, str]:
+        shared = self.arguments.criteria
+        return {**shared, "criterion": record.criterion} if record.criterion else shared
 
     def further_metrics(self) -> Mapping[str, Metric | SetMetric]:
         return {}
@@ -62,3 +71,15 @@ class Reward(ABC):
 
     @abstractmethod
     def score(self, attempt: Attempt) -> Score: ...
+
+
+class AnyTarget(Reward):
+    """For a reward whose target may be any JSON value, or none."""
+
+    needs_target = False
+
+    def read_target(self, cell: Any) -> Any:
+        return any_target(cell, self.arguments)
+
+    def target(self, record: Record) -> Any:
+        return record.target

@@ -12,14 +12,10 @@ from typing import Any
 
 from cutscore import InputError, Metric, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt, Reward
-from cutscore.benchmarks.table.targets import any_target
+from cutscore.benchmarks.table.rewards.base import AnyTarget, Attempt
 
 
-class Function(Reward):
-    needs_target = False
-
+class Function(AnyTarget):
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
         self._function = _imported(arguments)
@@ -27,12 +23,6 @@ class Function(Reward):
         self.metric = self._metrics.pop("reward", Metric(doc=f"The score that {arguments.reward} gives"))
         source = "\0".join(_sources(self._function, set()))
         self._digest = hashlib.sha256(source.encode(errors="surrogatepass")).hexdigest()[:16]
-
-    def read_target(self, cell: Any) -> Any:
-        return any_target(cell, self.arguments)
-
-    def target(self, record: Record) -> Any:
-        return record.target
 
     def further_metrics(self) -> Mapping[str, Metric | SetMetric]:
         return self._metrics

@@ -11,21 +11,20 @@ from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.base import Attempt
 from cutscore.benchmarks.table.rewards.parsed import WithSchema
 from cutscore.benchmarks.table.rewards.text import comparable
-from cutscore.benchmarks.table.targets import matched_target
-from cutscore.benchmarks.table.values import as_json, as_number, as_text, decoded, tidy
+from cutscore.benchmarks.table.targets import json_target
+from cutscore.benchmarks.table.values import as_number, tidy
 from cutscore.data.formats.paths import ABSENT
-from cutscore.metrics.json_values import last_json
+from cutscore.metrics.json_values import last_json, same_json
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
 class JsonFields(WithSchema):
     metric = Metric(doc="The share of the target's fields that the answer has right")
+    needs_target = True
 
     def read_target(self, cell: Any) -> Any:
-        if not isinstance(cell, list | dict) and not (cell := matched_target(as_text(cell), self.arguments)):
-            return None
-        return as_json(decoded(cell, 'an object such as {"total": 12}, or a list'))
+        return json_target(cell, self.arguments, 'an object such as {"total": 12}, or a list')
 
     def prepare(self, records: Sequence[Record]) -> None:
         self._metric_of: dict[str, str] = {}
@@ -45,9 +44,6 @@ class JsonFields(WithSchema):
                         f"by {record.place} the targets have more than the limit of {MOST_FIELDS} top-level fields; "
                         "nest them under one"
                     )
-
-    def target(self, record: Record) -> Any:
-        return record.target
 
     def further_metrics(self) -> Mapping[str, Metric]:
         docs = {"all_fields": "Every field is right", "valid_json": "The response holds JSON of the target's type"}
@@ -87,13 +83,7 @@ class JsonFields(WithSchema):
             yield self._equal(answer, target) or (is_cell and self._equal(answer, _spelt(target)))
 
     def _equal(self, answer: Any, target: Any) -> bool:
-        if isinstance(answer, str) and isinstance(target, str):
-            return comparable(tidy(answer), self.arguments) == comparable(tidy(target), self.arguments)
-        if isinstance(answer, list) and isinstance(target, list):
-            return len(answer) == len(target) and all(map(self._equal, answer, target))
-        if isinstance(answer, dict) and isinstance(target, dict):
-            return answer.keys() == target.keys() and all(self._equal(answer[key], target[key]) for key in target)
-        return isinstance(answer, bool) == isinstance(target, bool) and bool(answer == target)
+        return same_json(answer, target, lambda text: comparable(tidy(text), self.arguments))
 
 
 def _member(value: Any, name: str) -> Any:

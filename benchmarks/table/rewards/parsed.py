@@ -1,19 +1,16 @@
 """Scores the answer's form alone."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from cutscore import Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.limits import DEEPEST_NESTING
-from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt, Reward
+from cutscore.benchmarks.table.rewards.base import AnyTarget, Attempt
 from cutscore.benchmarks.table.rewards.schema import Schema
-from cutscore.benchmarks.table.targets import any_target
 from cutscore.metrics.json_values import json_value, last_json
 
 
-class WithSchema(Reward):
+class WithSchema(AnyTarget):
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
         text = arguments.file_text("schema")
@@ -25,13 +22,6 @@ class WithSchema(Reward):
 
 class Parsed(WithSchema):
     metric = Metric(binary=True, doc="The response holds an answer, which fits any schema")
-    needs_target = False
-
-    def read_target(self, cell: Any) -> Any:
-        return any_target(cell, self.arguments)
-
-    def target(self, record: Record) -> Any:
-        return record.target
 
     def score(self, attempt: Attempt) -> Score:
         if attempt.answer is None or self.schema is None:

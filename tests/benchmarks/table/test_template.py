@@ -82,3 +82,11 @@ def test_a_template_needs_something_to_tell_rows_apart(refusal):
 
 def test_a_template_that_reads_nothing_gets_a_warning(table):
     assert "reads no column" in table(ROWS, template="About {subject}").report_warnings()[0]
+
+
+def test_nothing_passes_from_one_row_to_the_next(table, refusal):
+    rows = lines({"id": 1, "target": "a", "x": "y", "range": "r"}, {"id": 2, "target": "a", "range": "s"})
+    template = "{% if x is defined %}{% set seen = x %}{% else %}{% set seen = range %}{% endif %}{{ seen }}"
+    prompts = {e.id: e.messages[0]["content"] for e in table(*rows, template=template).examples()}
+    assert prompts == {"1": "y", "2": "s"}
+    assert "in line 2, the template fails: the row has no 'x'" in refusal(*rows, template="{{ x }}")

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+
+from cutscore import Judgement, Response, ToolCall
+from tests.benchmarks.table.conftest import lines
+
+FUNCTION = {"name": "pay", "parameters": {"type": "object"}}
+TOOL = {"type": "function", "function": FUNCTION}
+PAY, ASK = {"name": "pay", "arguments": {"sum": 1}}, {"name": "ask", "arguments": {}}
+
+
+def test_the_reward_is_the_share_of_a_rows_criteria(table):
+    benchmark = table(
+        "prompt,rule\nq,Is it short?", reward="judge", criteria='{"kind": "Kind?"}', criteria_column="rule"
+    )
+    (example,) = benchmark.examples()
+    assert (example.criteria, example.target) == ({"kind": "Kind?", "criterion": "Is it short?"}, None)
+    response = Response(text="a", judgements={"kind": Judgement(True), "criterion": Judgement(False)})
+    assert benchmark.score_response(example, response).reward == 0.5
+    with pytest.raises(ValueError, match="--eval-judge"):
+        benchmark.score(example, "a")
+
+
+def test_with_no_criteria_the_judge_is_asked_whether_it_is_correct(table):
+    assert list(table("prompt,target\nq,a", reward="judge").examples()[0].criteria) == ["correct"]
+
+
+def test_criteria_are_in_neither_the_signature_nor_the_data(table):
+    def identity(rule, **args):
+        benchmark = table(f"id,x,rule,target\n1,q,{rule},a", template="{{ x }}", criteria_column="rule", **args)
+        return benchmark.scoring_settings(), benchmark.examples()[0].data
+
+    assert identity("Short?") == identity("", criteria={"kind": "Kind?"})
+
+
+@pytest.mark.parametrize(
+    ("target", "calls", "reward", "names"),
+    [
+        (PAY, [("pay", {"sum": 1.0})], 1, 1),
+        (json.dumps([PAY, ASK]), [("ask", {}), ("pay", {"sum": 1})], 1, 1),
+        (PAY, [("pay", {"sum": True})], 0, 1),
+        (PAY, [("pay", {"sum": 1, "to": "x"})], 0, 1),
+        (ASK, [("ask", None)], 0, 1),
+        ([PAY, PAY], [("pay", {"sum": 1}), ("pay", {"sum": 2})], 0, 1),
+        (PAY, [("pay", {"sum": 1})] * 2, 0, 0),
+        ([], [], 1, 1),
+        ([], [("ask", {})], 0, 0),
+    ],
+)
+def test_tool_calls(table, target, calls, reward, names):
+    benchmark = table(*lines({"prompt": "q", "target": target}), reward="tool_call")
+    response = Response(text="", tool_calls=[ToolCall(*call) for call in calls])
+    score = benchmark.score_response(benchmark.examples()[0], response)
+    assert (score.reward, score.metrics) == (reward, {"tool_names": names})
+
+
+def test_tools_come_from_a_file_or_a_column_and_a_chat_may_end_in_the_call(table, tmp_path):
+    (tmp_path / "tools.json").write_text(json.dumps([FUNCTION]))
+    call = {"id": "c", "type": "function", "function": {"name": "pay", "arguments": '{"sum": 1}'}}
+    chat = [{"role": "user", "content": "q"}, {"role": "assistant", "content": None, "tool_calls": [call]}]
+    file = lines({"messages": chat, "tools": [TOOL]})
+    for args in ({"tools": "tools.json"}, {"tools_column": "tools"}):
+        (example,) = table(*file, reward="tool_call", **args).examples()
+        assert (example.tools, example.target, example.messages) == ([TOOL], [PAY], chat[:1])
+    assert "tools_column=tools" in table(*file, reward="tool_call").report_warnings()[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "args", "message"),
+    [
+        ({}, {"reward": "judge"}, "no column 'target'"),
+        ({"rule": ""}, {"reward": "judge", "criteria_column": "rule"}, "line 1 has nothing to be judged by"),
+        ({"target": "a"}, {"reward": "label", "criteria": {"f1": "Good?"}}, "'f1', which is already a metric"),
+        ({"target": "a"}, {"criteria": {"is kind": "Kind?"}}, "criteria='is kind'"),
+        ({"target": "pay"}, {"reward": "tool_call"}, "which is not JSON"),
+        ({"target": {"name": "pay", "args": {}}}, {"reward": "tool_call"}, "a call with the key 'args'"),
+        ({"target": "a", "t": [{"name": "x", "input_schema": {}}]}, {"tools_column": "t"}, "the key 'input_schema'"),
+        ({"target": "a"}, {"tools": "t.jsonl"}, "which the argument tools names, holds a tool with no name"),
+    ],
+)
+def test_faults(refusal, row, args, message):
+    assert message in refusal(*lines({"prompt": "q", **row}), **args)
