@@ -1,0 +1,30 @@
+import base64
+import io
+
+from PIL import Image
+
+from cutscore.plugin.cases.thumbnails import Thumbnails
+from cutscore.runs.records import Result
+
+
+def page(shade):
+    Image.new("L", (700, 1400), shade).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def heights(thumbnails, reward, shade, benchmark="task"):
+    _, new = thumbnails.of(Result(benchmark=benchmark, id="x", rollout=0, reward=reward), [page(shade)])
+    return [Image.open(io.BytesIO(base64.b64decode(copy))).height for copy in new.values()]
+
+
+def test_only_a_benchmarks_worst_cases_get_a_readable_picture_and_each_is_sent_once():
+    thumbnails = Thumbnails()
+    assert [heights(thumbnails, 0.9, shade) for shade in range(18)] == [[1280]] * 16 + [[320]] * 2
+    assert heights(thumbnails, 0.9, 17) == heights(thumbnails, 0.9, 0) == []
+    assert heights(thumbnails, 0.1, 17) == heights(thumbnails, 1.0, 18, "other") == [1280]
+    assert heights(thumbnails, None, 19) == [320]
+
+
+def test_a_broken_picture_keeps_its_name_and_has_no_copy():
+    names, new = Thumbnails().of(Result(benchmark="task", id="x", rollout=0, reward=0), [b"not a picture"])
+    assert (len(names), new) == (1, {})
