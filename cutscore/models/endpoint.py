@@ -6,7 +6,7 @@ from typing import Any
 from cutscore.core.types import Response
 from cutscore.models.address import Address
 from cutscore.models.model import DroppedError, FatalError, Prompt, UnreachableError
-from cutscore.models.transport import Transport
+from cutscore.models.transport_proxy import TransportProxy
 from cutscore.models.wire import corrected_settings, read_answer, request_body
 from cutscore.runs.records import MOST_RESPONSE_BYTES
 
@@ -16,7 +16,7 @@ class Endpoint:
         self._address = address
         self._settings: Mapping[str, Any] = {"model": model, **sampling}
         self._answered = False
-        self._transport = Transport(address, concurrency, MOST_RESPONSE_BYTES)
+        self._transport = TransportProxy(address, concurrency, MOST_RESPONSE_BYTES)
 
     async def respond(self, prompt: Prompt) -> Response:
         settings = self._settings
@@ -26,6 +26,8 @@ class Endpoint:
             raise UnreachableError(f"cannot connect to {self._address.url}: {error}") from None
         except ConnectionError as error:
             raise DroppedError(f"the connection was dropped: {error}") from None
+        except ChildProcessError as error:
+            raise FatalError(str(error)) from None
         if corrected := corrected_settings(settings, answer):
             self._settings = corrected
             return await self.respond(prompt)

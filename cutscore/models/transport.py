@@ -2,6 +2,7 @@
 
 import inspect
 import socket
+import ssl
 import time
 from contextlib import suppress
 from functools import partial
@@ -36,7 +37,10 @@ class Transport:
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
             http_client=_http_client(address, concurrency),
         )
-        self._options: openai.RequestOptions = {"headers": _headers(address)}
+        # The client's notes on this machine are nobody's business, and each header is merged anew for each request.
+        notes = [name for name in self._client.default_headers if name.startswith("X-Stainless-")]
+        headers = dict.fromkeys([*notes, "X-Stainless-Retry-Count"], openai.omit) | _headers(address)
+        self._options: openai.RequestOptions = {"headers": headers}
         self._bytes_argument = "content" if "content" in inspect.signature(self._client.post).parameters else "body"
 
     async def post(self, body: bytes) -> Answer:
@@ -74,6 +78,8 @@ def _http_client(address: Address, concurrency: int) -> Any:
     client: Any = openai.DefaultAioHttpClient(
         follow_redirects=False,
         trust_env=not address.is_local,  # no proxy stands between us and this machine
+        # Loading certificates is slow, and plain HTTP needs none.
+        verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if address.is_local else True,
         event_hooks={"response": [_set_status_aside]},
     )
     # The client takes no socket options, but its transports, the direct one and each proxy's, take a session.

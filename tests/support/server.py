@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import threading
 
 from aiohttp import web
@@ -16,6 +17,12 @@ def completion(content, *, finish_reason="stop", prompt_tokens=5000, **message):
             "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 7},
         }
     )
+
+
+def tool_call(name, arguments, *, id="call"):
+    """For a completion's `tool_calls`. Arguments that are text are sent as they are."""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": text}}
 
 
 def refusal(status, message, *, headers=None, **details):
