@@ -12,13 +12,17 @@ from cutscore.runs.records import MOST_RESPONSE_BYTES
 
 
 class Endpoint:
-    def __init__(self, model: str, address: Address, sampling: Mapping[str, Any], concurrency: int) -> None:
-        self._address = address
+    def __init__(
+        self, model: str, address: Address, sampling: Mapping[str, Any], concurrency: int, *, reads_tools: bool = True
+    ) -> None:
+        self._address, self._reads_tools = address, reads_tools
         self._settings: Mapping[str, Any] = {"model": model, **sampling}
         self._answered = False
         self._transport = TransportProxy(address, concurrency, MOST_RESPONSE_BYTES)
 
     async def respond(self, prompt: Prompt) -> Response:
+        if prompt.tools and not self._reads_tools:
+            raise FatalError("this model's chat template has no place for tools, so it would never see them")
         settings = self._settings
         try:
             answer = await self._transport.post(request_body(settings, prompt))

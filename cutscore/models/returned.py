@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from cutscore.core.errors import InputError
+from cutscore.core.messages import parts_of
 from cutscore.core.types import Message, Response
 from cutscore.models.model import AttemptError, TooLargeError
 from cutscore.models.tool_calls import MOST_DEPTH, fits_journal, is_call_list, with_ids
@@ -42,6 +43,8 @@ def _read(value: Any, conversation: Sequence[Message]) -> Response:
         reason = "tool_calls" if message.get("tool_calls") else "stop"
         response = _from_completion({"choices": [{"message": message, "finish_reason": reason}]}, conversation)
         return replace(response, finish_reason=None)
+    if isinstance(value, BaseModel) and _member(value, "type") == "ai" and _has(value, "tool_calls"):
+        raise AttemptError("the function returned a LangChain message: return its text, or convert it to OpenAI's form")
     if isinstance(value, Mapping | list | BaseModel):
         return Response(text=json.dumps(value, ensure_ascii=False, allow_nan=False, default=_data_of))
     raise AttemptError(
@@ -76,6 +79,8 @@ def _has(value: Any, name: str) -> bool:
 def _from_completion(completion: dict[str, Any], conversation: Sequence[Message]) -> Response:
     outcome = read_completion(completion, conversation, "the function returned no completion")
     if isinstance(outcome, Response):
+        if any(part.get("type") == "tool_use" for message in outcome.messages for part in parts_of(message)):
+            raise AttemptError("the function returned tool_use parts, which are not read: give them as tool_calls")
         return outcome
     failure = AttemptError(str(outcome))  # a function is not retried
     failure.usage = outcome.usage
@@ -129,8 +134,7 @@ def _data_of(value: Any) -> Any:
 def _attributes_of(value: Any) -> Any:
     """Of a client library's object, without the fields that its class adds and that some servers refuse."""
     if isinstance(value, BaseModel):
-        kept = {name for name, member in value if member is not None or name in value.model_fields_set}
-        return value.model_dump(mode="json", include=kept)
+        return {name: member for name, member in value if member is not None or name in value.model_fields_set}
     if hasattr(value, "__dataclass_fields__"):
         return fields_of(value)
     if isinstance(value, Mapping) or callable(value) or not getattr(value, "__dict__", None):

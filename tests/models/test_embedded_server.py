@@ -1,5 +1,7 @@
 """The server's defaults and its life, with llama.cpp serving a tiny made-up model."""
 
+import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +11,10 @@ import openai
 import pytest
 
 from cutscore import InputError
+from cutscore.models.address import Address
 from cutscore.models.embedded.server import serve
+from cutscore.models.endpoint import Endpoint
+from cutscore.models.model import FatalError, Prompt
 from tests.models.test_embedded_weights import checkpoint_files, made_up_weights
 
 
@@ -75,6 +80,39 @@ def test_a_model_that_never_stops_is_cut_off(local, sampling, tokens):
 def test_a_prompt_past_the_context_is_refused(local):
     with pytest.raises(openai.BadRequestError, match=r"8200 tokens\) exceeds .*8192"):
         ask(local, "a" * 8200)
+
+
+def test_a_schema_holds_even_a_made_up_model_to_its_form(local):
+    form = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": {"enum": ["yes", "no"]}}}
+    assert json.loads(ask(local, response_format=form).choices[0].message.content) in ("yes", "no")
+
+
+def test_tools_are_refused_where_the_template_would_drop_them(local):
+    endpoint = Endpoint("m", Address(url=local.base_url, key=local.key), {}, 1, reads_tools=local.reads_tools)
+    prompt = Prompt([{"role": "user", "content": "abc"}], [{"type": "function", "function": {"name": "add"}}])
+    with pytest.raises(FatalError, match="no place for tools"):
+        asyncio.run(endpoint.respond(prompt))
+    asyncio.run(endpoint.close())
+
+
+TOOL_TEMPLATE = (
+    "{% for tool in tools or [] %}{{ tool.function.name }}{% endfor %}"
+    "{% for message in messages %}{{ message.content }}{% endfor %}"
+)
+
+
+def test_a_template_with_a_place_for_tools_shows_them_to_the_model(tmp_path):
+    from cutscore.models.embedded.conversion import convert
+
+    for name, content in checkpoint_files(made_up_weights()).items():
+        (tmp_path / name).write_bytes(content)
+    config = tmp_path / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": TOOL_TEMPLATE}))
+    convert(tmp_path, tmp_path / "model.gguf", tmp_path / "projector.gguf")
+    tools = [{"type": "function", "function": {"name": "abba", "parameters": {"type": "object"}}}]
+    with serve(str(tmp_path / "model.gguf")) as local:
+        assert local.reads_tools
+        assert ask(local, max_tokens=1, tools=tools).usage.prompt_tokens > ask(local, max_tokens=1).usage.prompt_tokens
 
 
 def test_it_prints_nothing_and_stops_when_the_block_raises(model_file, local, capfd):

@@ -1,8 +1,17 @@
 """--eval-model python:MODULE:FUNCTION."""
 
+import asyncio
+import json
+from dataclasses import replace
+
 import pytest
 
-from cutscore.models.function import import_function
+from cutscore import InputError, Response
+from cutscore.models.function import FunctionModel, import_function
+from cutscore.models.model import Prompt
+
+PROMPT = Prompt([{"role": "user", "content": "Hello"}], [{"type": "function"}], {"row": [1]})
+SAMPLING = {"stop": ["x"]}
 
 APP = """
 import asyncio, sys, threading
@@ -124,3 +133,89 @@ def test_the_source_is_that_of_the_named_module_and_the_functions_own_whatever_t
     assert first == source(b"def respond(messages):\r\n    return 'a'\r\n")
     assert first != source(b"def respond(messages):\n    return 'b'\n")
     assert b"from inner" in first
+
+
+SHAPES = """
+import functools
+
+def passing_on(function):
+    return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+
+def plain(messages, sampling, inputs, tools=None): return [inputs, sampling, tools]
+def by_name(messages, *, inputs, sampling): return [inputs, sampling, None]
+def by_position(messages, sampling, /, inputs): return [inputs, sampling, None]
+async def awaited(client, messages, inputs, sampling): return [inputs, sampling, None]
+def with_client(messages, inputs, sampling, client): return [inputs, sampling, None]
+
+class App:
+    async def __call__(self, messages, inputs, sampling): return [inputs, sampling, None]
+
+instance, method = App(), App().__call__
+bound = functools.partial(awaited, "client")
+decorated = passing_on(plain)
+decorated_without_names = functools.wraps(plain)(lambda *args: plain(*args))
+supplied = functools.wraps(with_client)(lambda *args, **kwargs: with_client(*args, client=1, **kwargs))
+narrowed = functools.wraps(plain)(lambda messages: plain(messages, {}, {}))
+
+def nothing(): ...
+
+def greedy(messages, inputs, tools, sampling):
+    seen = [len(messages[0]), len(inputs["row"]), len(tools[0]), len(sampling["stop"])]
+    for each in (messages[0], inputs["row"], tools[0], sampling["stop"]):
+        each.clear()
+    return seen
+"""
+
+
+@pytest.fixture
+def shape(project):
+    project.pytester.makepyfile(shapes=SHAPES)
+    return lambda name, *option: import_function(f"shapes:{name}", project.path, *option)
+
+
+def respond(function):
+    return asyncio.run(FunctionModel(function, SAMPLING, 1, 60).respond(PROMPT))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "plain",
+        "by_name",
+        "by_position",
+        "instance",
+        "method",
+        "bound",
+        "decorated",
+        "decorated_without_names",
+        "supplied",
+    ],
+)
+def test_a_function_gets_what_it_names(shape, name):
+    function = shape(name)
+    assert function.takes == {"inputs", "sampling"}
+    assert json.loads(respond(function).text) == [PROMPT.inputs, SAMPLING, None]
+
+
+def test_a_wrapper_with_parameters_of_its_own_gets_only_those(shape):
+    assert json.loads(respond(shape("narrowed")).text) == [{}, {}, None]
+
+
+@pytest.mark.parametrize(("name", "words"), [("with_client", "the parameter 'client'"), ("nothing", "first argument")])
+def test_a_function_that_cannot_be_called_is_refused_at_import(shape, name, words):
+    with pytest.raises(InputError, match=f"--eval-judge=python:shapes:{name}: .*{words}"):
+        shape(name, "--eval-judge")
+
+
+def test_each_call_gets_its_own_copies(shape):
+    assert [respond(shape("greedy")).text for _ in range(2)] == ["[2, 1, 1, 1]"] * 2
+
+
+def test_the_source_is_the_functions_own(shape):
+    assert shape("decorated").source == shape("plain").source != shape("by_name").source
+    assert shape("instance").source.startswith(b"class App")
+
+
+def test_latency_is_filled_in_only_where_there_is_none(shape):
+    assert respond(shape("plain")).latency > 0
+    assert respond(replace(shape("narrowed"), call=lambda messages: Response(text="", latency=7))).latency == 7

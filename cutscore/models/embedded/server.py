@@ -29,6 +29,7 @@ class LocalServer:
     base_url: str
     key: str = field(repr=False)
     slots: int
+    reads_tools: bool
 
 
 def check_spec(spec: str) -> None:
@@ -67,12 +68,12 @@ def serve(spec: str) -> Iterator[LocalServer]:
         assert child.stdout
         try:
             child.stdin.write(json.dumps(settings).encode() + b"\n")
-            address = child.stdout.readline().decode().strip()
-            if not address:
+            if not (line := child.stdout.readline()):
                 status = child.wait()
                 log.seek(0)
                 raise InputError(f"the embedded model did not start from {weights.model}: {_cause(log.read(), status)}")
-            yield LocalServer(f"{address}/v1", key, _SLOTS)
+            address, reads_tools = json.loads(line)
+            yield LocalServer(f"{address}/v1", key, _SLOTS, reads_tools)
         finally:
             child.kill()
 

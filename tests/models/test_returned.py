@@ -1,0 +1,130 @@
+"""What a python: function may return."""
+
+import json
+from datetime import date
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openai.types.chat import ChatCompletion, ChatCompletionMessage
+from pydantic import BaseModel
+
+from cutscore import Judgement, Response, ToolCall, Usage
+from cutscore.core.messages import transcript_of
+from cutscore.models.model import AttemptError, PassingError
+from cutscore.models.returned import read_returned
+from tests.models.test_tool_calls import journalled
+from tests.support.server import tool_call
+
+MESSAGE = {"role": "assistant", "content": None, "tool_calls": [tool_call("add", {"a": 1}, id="x")]}
+COMPLETION = {
+    "choices": [{"index": 0, "message": MESSAGE, "finish_reason": "tool_calls"}],
+    "usage": {"prompt_tokens": 3, "completion_tokens": 2, "total_tokens": 5},
+}
+
+
+class Invoice(BaseModel):
+    content: str = "é"
+    due: date = date(2020, 1, 2)
+    note: None = None
+
+
+class AIMessage(BaseModel):
+    type: str = "ai"
+    content: str = "4"
+    tool_calls: list = []
+
+
+def as_objects(value):
+    return json.loads(json.dumps(value), object_hook=lambda fields: SimpleNamespace(**fields))
+
+
+@pytest.mark.parametrize("value", [MESSAGE, ChatCompletionMessage(**MESSAGE), as_objects(MESSAGE)], ids=type)
+def test_a_message(value):
+    assert read_returned(value, ()) == Response(
+        text="", tool_calls=[ToolCall("add", {"a": 1}, "x")], messages=[MESSAGE]
+    )
+
+
+@pytest.mark.parametrize(
+    "value", [COMPLETION, ChatCompletion.construct(**COMPLETION), as_objects(COMPLETION)], ids=type
+)
+def test_a_completion(value):
+    response = read_returned(value, ())
+    assert (response.messages, response.finish_reason) == ([MESSAGE], "tool_calls")
+    assert response.usage == Usage(prompt_tokens=3, completion_tokens=2)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"content": "4"},
+        {"text": "4"},
+        {"name": "Al", "role": "assistant"},
+        {"role": "cook", "content": "4"},
+        {"choices": ["a"]},
+        [],
+        {},
+    ],
+    ids=str,
+)
+def test_other_data_is_its_json(value):
+    assert json.loads(read_returned(value, ()).text) == value
+
+
+def test_a_pydantic_model_is_its_json():
+    assert read_returned([Invoice()], ()).text == '[{"content": "é", "due": "2020-01-02", "note": null}]'
+    assert json.loads(read_returned(Invoice(), ()).text) == json.loads(Invoice().model_dump_json())
+
+
+def test_a_response_is_copied_and_cannot_judge_itself():
+    arguments = {"a": [1]}
+    given = Response(text="4", tool_calls=[ToolCall("add", arguments)], judgements={"good": Judgement(True)})
+    response = read_returned(given, ())
+    arguments["a"].clear()
+    assert (response.judgements, response.tool_calls) == ({}, [ToolCall("add", {"a": [1]}, "call00001")])
+
+
+BAD = {
+    "number": (4, "must return text"),
+    "NaN": ({"a": float("nan")}, "cannot be saved"),
+    "set": ([{1}], "type set"),
+    "no text": (Response(text=None), "Response: text"),
+    "latency": (Response(text="", latency=-1), "negative"),
+    "cost": (Response(text="", usage=Usage(cost=float("inf"))), "cannot be saved"),
+    "no role": (Response(text="", messages=[{"content": "4"}]), "not a chat message"),
+    "deep": (Response(text="", tool_calls=[ToolCall("a", json.loads("[" * 99 + "]" * 99))]), "nested"),
+    "no choice": ({"object": "chat.completion", "choices": []}, "no completion"),
+    "aborted": ({"choices": [{"message": {"content": "4"}, "finish_reason": "abort"}]}, "abort"),
+    "Anthropic's call": ({"role": "assistant", "content": [{"type": "tool_use", "name": "add"}]}, "tool_use"),
+    "LangChain": (AIMessage(), "LangChain"),
+}
+
+
+@pytest.mark.parametrize("row", BAD)
+def test_what_cannot_be_scored_is_that_cases_error(row):
+    value, words = BAD[row]
+    with pytest.raises(AttemptError, match=words) as raised:
+        read_returned(value, ())
+    assert not isinstance(raised.value, PassingError)
+
+
+NAMES = st.sampled_from(["role", "content", "choices", "message", "tool_calls", "function", "name", "arguments"])
+VALUES = st.recursive(
+    st.none() | st.floats() | st.binary(max_size=1) | st.sampled_from(["", "assistant", "{}"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES, VALUES)
+def test_anything_is_an_error_or_can_be_journalled_and_shown(first, second):
+    message = {"role": "assistant", "content": first, "tool_calls": second}
+    for value in (first, message, Response(text="", messages=[message]), Response(text="", tool_calls=first)):
+        try:
+            response = read_returned(value, ())
+        except AttemptError:
+            continue
+        again = journalled(response)
+        assert (again.text, transcript_of(again.messages)) == (response.text, transcript_of(response.messages))
