@@ -49,7 +49,17 @@ def preloaded():
     """pytester unloads what an inner run imports, and compiled modules cannot be loaded twice."""
     ours = ["plugin.roles", "plugin.xdist.controller_end", "plugin.controller.replaying", "models.endpoint"]
     ours += ["models.transport"]  # with openai imported, a run makes its requests in its own process
-    for module in ["faker", "filelock", "PIL.Image", "PIL.JpegImagePlugin", "PIL.PngImagePlugin", "scipy.special"]:
+    for module in [
+        "faker",
+        "jinja2.sandbox",
+        "jsonschema",
+        "regex",
+        "filelock",
+        "PIL.Image",
+        "PIL.JpegImagePlugin",
+        "PIL.PngImagePlugin",
+        "scipy.special",
+    ]:
         import_module(module)
     for module in [*ours, "benchmarks.verbatim_copy.benchmark", "benchmarks.table.benchmark"]:
         import_module(f"cutscore.{module}")

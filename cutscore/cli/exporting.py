@@ -29,4 +29,5 @@ def export(reference: str, args: Mapping[str, Any], count: int | None) -> None:
         examples = first_examples(benchmark, None if count == -1 else count)
     for example in examples:
         messages = replace_images(example.messages, image_part)
-        print(json.dumps({"id": example.id, "messages": messages, "target": example.target, "tags": example.tags}))
+        line = {"id": example.id, "messages": messages, "target": example.target, "tags": example.tags}
+        print(json.dumps(line | ({"tools": example.tools} if example.tools else {})))

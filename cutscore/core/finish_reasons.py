@@ -4,9 +4,12 @@ from typing import Literal
 
 Ending = Literal["finished", "cut off", "filtered", "failed"]
 
+TURN_LIMIT = "max_turns"
+"""Ours, for an episode that wanted more than `--eval-max-turns`."""
+
 _REASONS: dict[Ending, tuple[str, ...]] = {
     "finished": ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token"),
-    "cut off": ("length", "model_length", "max_tokens", "model_context_window_exceeded", "repetition"),
+    "cut off": ("length", "model_length", "max_tokens", "model_context_window_exceeded", "repetition", TURN_LIMIT),
     "filtered": ("content_filter", "refusal"),
     "failed": ("error", "abort", "aborted", "insufficient_system_resource"),
 }

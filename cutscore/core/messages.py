@@ -73,3 +73,12 @@ def _shown_call(call: Mapping[str, Any]) -> str:
 
 def _shown(part: Any) -> str:
     return "(image)" if isinstance(part, Image) else str(part.get("text", f"({part.get('type')})"))
+
+
+def is_message(message: object) -> bool:
+    return (
+        isinstance(message, dict)
+        and "role" in message
+        and isinstance(message.get("content"), str | list | tuple | None)
+        and all(isinstance(part, dict | Image) for part in parts_of(message))
+    )

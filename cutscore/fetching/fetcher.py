@@ -1,112 +1,181 @@
-"""Makes every request of a run, ahead of the tests that want the responses.
+"""Runs the chains of a run's cases on one event loop, ahead of the tests that want their replies.
 
-Invariants: at most `concurrency` cases are in flight; none is asked for twice; none is asked for unless it lies within
-`window` places after the case that some reader (a worker, or this process) last wanted, and in its stage; and a
-reply is in the journal before anyone is told of it.
+Invariants: no chain runs twice; at most `concurrency` of them want the model at once; none starts unless it lies within
+`window` places after the case that some reader (a worker, or this process) last wanted, and in its stage; and a reply
+is in the journal before anyone is told of it.
 """
 
 import asyncio
+import json
 import threading
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
 
+from cutscore.fetching.chains import Chain, Sources
+from cutscore.fetching.limits import Brake, StoppedError
 from cutscore.fetching.requests import Request
-from cutscore.fetching.responders import Responder
 from cutscore.models.model import FatalError
-from cutscore.runs.journal import Journal
+from cutscore.runs.lines import encode_line
 
-_OPEN, _ON_DEMAND, _IN_FLIGHT, _DONE = range(4)
+_OPEN, _ON_DEMAND, _HELD, _RUNNING, _DONE = range(5)
 _BATCH_REPLIES = 64
 _BATCH_BYTES = 2**18
 _CLOSING_SECONDS = 2
+# Chains that wait for a tool or the judge, in multiples of the concurrency.
+_MOST_ASIDE = 8
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Delivery:
-    lines: Sequence[bytes]
-    """The wanted reply as JSON, then those after it that have arrived. Empty if the run has stopped."""
+    lines: Sequence[bytes] = ()
+    """The wanted reply as JSON, then those after it that have arrived. Empty if there is none to be had."""
     tolerated: bool = False
     """Whether the wanted reply is a failure within `--eval-max-errors`."""
+    skip: str | None = None
+    """Why this case has no reply although the session goes on."""
+
+
+Deliver = Callable[[Delivery], None]
 
 
 class Fetcher:
     def __init__(
         self,
-        requests: list[Request],
-        responder: Responder,
-        journal: Journal,
+        requests: Sequence[Request],
+        sources: Sources,
         *,
         concurrency: int,
         window: int,
         max_errors: int,
+        judge_concurrency: int = 0,
         stage_starts: Sequence[int] = (),
+        held: Iterable[int] = (),
     ) -> None:
-        self._requests, self._responder, self._journal = requests, responder, journal
+        """A `held` case is not asked for until it is released, and is delivered by itself."""
+        self._keys = [request.key for request in requests]
+        self._sources, self._journal = sources, sources.journal
         self._concurrency, self._window, self._max_errors = concurrency, window, max_errors
-        self._states = bytearray(
-            _DONE if journal.answered(request.key) else _OPEN if request.ahead else _ON_DEMAND for request in requests
-        )
+        self._most_chains = _MOST_ASIDE * max(concurrency, judge_concurrency)
         self._stage_ends = [*stage_starts, len(requests)]
+        self._states = bytearray(map(self._first_state, requests))
+        self._requests = {at: request for at, request in enumerate(requests) if self._states[at] != _DONE}
+        self._unbatched = set(held)
+        for position in self._unbatched & self._requests.keys():
+            self._states[position] = _HELD
         self.fatal: str | None = None
-        self._stopped = False
+        self.unasked: str | None = None
+        """Why a case that a test wanted was not asked for, if that fails the run."""
+        self._halted = False
+        self._stopped: str | None = None
+        self._dropped: dict[int, str] = {}
         self._positions: dict[Hashable, int] = {}
-        self._waiting: defaultdict[int, list[Callable[[Delivery], None]]] = defaultdict(list)
+        self._waiting: defaultdict[int, list[Deliver]] = defaultdict(list)
+        self._judged: dict[int, dict[str, Any]] = {}
         self._tolerated: set[int] = set()
         self._lock = threading.RLock()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._chains: dict[int, tuple[asyncio.Task[None], Brake]] = {}
+        self._wanting_model = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="cutscore-fetcher", daemon=True)
         self._thread.start()
 
-    def want(self, reader: Hashable, position: int, deliver: Callable[[Delivery], None]) -> None:
+    def want(self, reader: Hashable, position: int, deliver: Deliver) -> None:
         """Call `deliver` once, now or from the fetcher's thread. Never blocks."""
         with self._lock:
             self._positions[reader] = position
-            if self._states[position] == _ON_DEMAND:
+            if self._states[position] in (_ON_DEMAND, _HELD) and position not in self._dropped:
                 self._states[position] = _OPEN
-            ready = self._stopped or self._states[position] == _DONE
-            if not ready:
-                self._waiting[position].append(deliver)
-            if not self._stopped:
-                self._loop.call_soon_threadsafe(self._fill)
-        if ready:
-            deliver(self._delivery(position))
+            self._waiting[position].append(deliver)
+            self._wake()
+        self._tell([position])
+
+    def release(self, positions: Iterable[int]) -> None:
+        with self._lock:
+            for position in positions:
+                if self._states[position] == _HELD:
+                    self._states[position] = _OPEN
+            self._wake()
+
+    def drop(self, positions: Sequence[int], reason: str) -> None:
+        """These cases are not needed: ask no more for them, and have their tests skipped."""
+        with self._lock:
+            self._dropped |= dict.fromkeys(positions, reason)
+            for position in positions:
+                if self._states[position] != _RUNNING:
+                    self._states[position] = _ON_DEMAND
+        self._brake_chains(positions)
+
+    def stop(self, reason: str) -> None:
+        """Ask no more. What is in flight lands and is scored, and the other tests are skipped."""
+        with self._lock:
+            self._stopped = self._stopped or reason
+        self._brake_chains(None)
+
+    def halt(self, fatal: str | None = None) -> None:
+        """As `stop`, and end the session. After a fatal cause nothing is waited for."""
+        with self._lock:
+            self.fatal, self._halted = self.fatal or fatal, True
+            if fatal and not self._loop.is_closed():
+                self._loop.call_soon_threadsafe(self._cancel)
+        self.stop("the session has ended")
 
     def counts(self) -> tuple[int, int, int]:
-        """Replies that have arrived, those in flight, and all that are expected."""
-        states = self._states
-        return states.count(_DONE), states.count(_IN_FLIGHT), len(states) - states.count(_ON_DEMAND)
+        """Cases that are done, those that are running, and all that are expected."""
+        done, running = self._states.count(_DONE), self._states.count(_RUNNING)
+        return done, running, done + running if self._stopped else len(self._states) - self._states.count(_ON_DEMAND)
 
-    def stop(self, fatal: str | None = None) -> None:
-        """Spend nothing more, and release every reader."""
-        with self._lock:
-            self.fatal = self.fatal or fatal
-            if self._stopped:
-                return
-            self._stopped = True
-            waiting, self._waiting = self._waiting, defaultdict(list)
-            self._loop.call_soon_threadsafe(self._cancel)
-        for callbacks in waiting.values():
-            for deliver in callbacks:
-                deliver(Delivery(lines=()))
+    def drain(self) -> None:
+        """Wait for the calls in flight, which are being paid for."""
+        self.halt()
+        if not self.fatal:
+            asyncio.run_coroutine_threadsafe(self._landed(), self._loop).result()
 
     def close(self) -> None:
-        self.stop()
+        self.halt()
         # A user's async function may block the loop or ignore its cancellation; the thread then ends with the process.
         with suppress(TimeoutError):
             asyncio.run_coroutine_threadsafe(self._wind_down(), self._loop).result(_CLOSING_SECONDS)
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
-            self._loop.close()
+            with self._lock:
+                self._loop.close()
+
+    def _first_state(self, request: Request) -> int:
+        if not (request.criteria or self._sources.saved) and self._journal.answered(request.key):
+            return _DONE
+        return _OPEN if request.ahead else _ON_DEMAND
+
+    def _wake(self) -> None:
+        if not self._stopped and self._wanting_model < self._concurrency:  # or a chain's end will fill
+            self._loop.call_soon_threadsafe(self._fill)
+
+    def _brake_chains(self, positions: Sequence[int] | None) -> None:
+        def pull() -> None:
+            for position in self._chains.keys() & (self._chains if positions is None else positions):
+                self._chains[position][1].pull()
+
+        with self._lock:
+            if threading.current_thread() is self._thread:
+                pull()  # at once, before the call that is next in the queue starts
+            elif not self._loop.is_closed():
+                self._loop.call_soon_threadsafe(pull)
+            waited_for = list(self._waiting)
+        self._tell(waited_for)
 
     def _fill(self) -> None:
         with self._lock:
-            while not self._stopped and len(self._tasks) < self._concurrency and (position := self._next()) >= 0:
-                self._states[position] = _IN_FLIGHT
-                self._tasks.add(self._loop.create_task(self._fetch(position)))
+            while self._has_room() and (position := self._next()) >= 0:
+                self._states[position] = _RUNNING
+                self._wanting_model += 1
+                brake = Brake()
+                self._chains[position] = self._loop.create_task(self._run(position, brake)), brake
+
+    def _has_room(self) -> bool:
+        return not self._stopped and self._wanting_model < self._concurrency and len(self._chains) < self._most_chains
 
     def _next(self) -> int:
         """The open case that some reader will want soonest, or -1."""
@@ -117,48 +186,90 @@ class Fetcher:
                 best, reach = found, found - start
         return best
 
-    async def _fetch(self, position: int) -> None:
+    @contextmanager
+    def _aside(self) -> Iterator[None]:
+        self._wanting_model -= 1
+        self._fill()
         try:
-            self._journal.add(await self._responder.reply(self._requests[position]))
-        except FatalError as error:
-            self.stop(str(error))
-        except OSError as error:
-            self.stop(f"cannot write to the run folder: {error}")
-        except Exception as error:  # a test would wait for ever on a task that died unseen
-            self.stop(f"the request for {self._requests[position].key} raised {error!r}")
-        else:
-            self._requests[position] = replace(self._requests[position], messages=())  # frees the prompt
-            with self._lock:
-                self._states[position] = _DONE
-                callbacks = self._waiting.pop(position, [])
-            for deliver in callbacks:
-                deliver(self._delivery(position))
+            yield
         finally:
-            self._tasks.discard(asyncio.current_task())
-            self._fill()
+            self._wanting_model += 1
 
-    def _delivery(self, position: int) -> Delivery:
-        if self._stopped:
-            return Delivery(lines=())
-        key = self._requests[position].key
-        lines = [self._journal.line(key)]
-        if not self._journal.answered(key):
+    async def _run(self, position: int, brake: Brake) -> None:
+        state = _ON_DEMAND
+        try:
+            if judged := await Chain(self._requests.pop(position), self._sources, brake, self._aside).run():
+                self._judged[position] = judged
+            state = _DONE
+        except StoppedError:
+            pass
+        except FatalError as error:
+            self.halt(str(error))
+        except OSError as error:
+            self.halt(f"cannot write to the run folder: {error}")
+        except Exception as error:  # a test would wait for ever on a task that died unseen
+            self.halt(f"the request for {self._keys[position]} raised {error!r}")
+        finally:
             with self._lock:
-                if len(self._tolerated) < self._max_errors:
-                    self._tolerated.add(position)
-                return Delivery(lines=lines, tolerated=position in self._tolerated)
+                self._states[position] = state
+                self._wanting_model -= 1
+                del self._chains[position]
+            self._fill()
+            self._tell([position])
+
+    def _tell(self, positions: Iterable[int]) -> None:
+        for position in positions:
+            with self._lock:
+                delivery = self._delivery(position) if position in self._waiting else None
+                callbacks = self._waiting.pop(position) if delivery else []
+            for deliver in callbacks:
+                assert delivery
+                deliver(delivery)
+
+    def _delivery(self, position: int) -> Delivery | None:
+        """None while its reader must wait."""
+        if self._halted:
+            return Delivery()
+        if position in self._dropped:
+            return Delivery(skip=self._dropped[position])
+        if self._states[position] == _DONE:
+            return self._replies_from(position)
+        if self._stopped and self._states[position] != _RUNNING:
+            self.unasked = self._stopped
+            return Delivery(skip=self._stopped)
+        return None
+
+    def _replies_from(self, position: int) -> Delivery:
+        lines = [self._line(position)]
+        if not self._succeeded(position):
+            if len(self._tolerated) < self._max_errors:
+                self._tolerated.add(position)
+            return Delivery(lines=lines, tolerated=position in self._tolerated)
         size = 0
-        for request in self._requests[position + 1 : position + min(_BATCH_REPLIES, self._window // 4)]:
-            if size > _BATCH_BYTES or not self._journal.answered(request.key):
+        for later in range(position + 1, min(position + min(_BATCH_REPLIES, self._window // 4), len(self._keys))):
+            if size > _BATCH_BYTES or later in self._unbatched or not self._succeeded(later):
                 break
-            lines.append(self._journal.line(request.key))
+            lines.append(self._line(later))
             size += len(lines[-1])
         return Delivery(lines=lines)
 
+    def _succeeded(self, position: int) -> bool:
+        done = self._states[position] == _DONE and self._journal.answered(self._keys[position])
+        return done and "error" not in self._judged.get(position, ())
+
+    def _line(self, position: int) -> bytes:
+        line = self._journal.line(self._keys[position])
+        return encode_line(json.loads(line) | self._judged[position]) if position in self._judged else line
+
     def _cancel(self) -> None:
-        for task in self._tasks:
+        for task, _ in self._chains.values():
             task.cancel()
 
+    async def _landed(self) -> None:
+        if self._chains:
+            await asyncio.wait([task for task, _ in self._chains.values()])
+
     async def _wind_down(self) -> None:
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._responder.close()
+        self._cancel()
+        await self._landed()
+        await self._sources.close()

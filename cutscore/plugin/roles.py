@@ -6,6 +6,7 @@ from queue import SimpleQueue
 import pytest
 
 from cutscore.fetching.fetcher import Delivery
+from cutscore.models.transport_process import prestart
 from cutscore.plugin.cases.collecting import Collector
 from cutscore.plugin.cases.junit import JunitOutput
 from cutscore.plugin.cases.memory import Slimmer
@@ -21,7 +22,10 @@ def take_control(config: pytest.Config) -> None:
     with as_usage_error():
         settings = read_settings(config)
         controller = Controller(config, settings)
-        recipe = make_recipe(config, settings, controller.baseline)
+        preparation = controller.preparation
+        if any(choice and choice.kind in ("openai", "local") for choice in (preparation.model, preparation.judge)):
+            prestart()
+        recipe = make_recipe(config, settings, preparation.baseline)
     config.pluginmanager.register(controller)
     config.pluginmanager.register(Slimmer(config))
     config.pluginmanager.register(JunitOutput(config))
@@ -44,14 +48,10 @@ class Alone:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not session.testsfailed or session.config.getoption("continue_on_collection_errors"):
             with as_usage_error():
-                collection = self._collector.finish(session.items)
-                collector = self._collector
-                self._controller.begin(collection, lambda n: collector.images[n].read(), collector.score, alone=True)
+                self._controller.begin(self._collector.finish(session.items), self._collector.code, alone=True)
         return (yield)
 
     def _fetch(self, position: int) -> Delivery:
-        if not (fetcher := self._controller.fetcher):
-            pytest.skip("this run makes no requests")
         inbox: SimpleQueue[Delivery] = SimpleQueue()
-        fetcher.want(self, position, inbox.put)
+        self._controller.want(self, position, inbox.put)
         return inbox.get()

@@ -1,6 +1,8 @@
 """Records to and from JSON values."""
 
 import dataclasses
+import hashlib
+import json
 from functools import cache
 from typing import Any, TypeVar
 
@@ -9,11 +11,17 @@ from pydantic import TypeAdapter, ValidationError
 from cutscore.core.errors import InputError
 
 T = TypeVar("T")
+_CANONICAL = json.JSONEncoder(sort_keys=True, allow_nan=False)
 
 
 def fields_of(record: Any) -> dict[str, Any]:
     """One level of a dataclass. As the `default` of `json.dumps` it encodes a whole record, without copying it."""
     return {name: getattr(record, name) for name in _field_names(record.__class__)}
+
+
+def digest(value: Any) -> str:
+    """Of a JSON value. Released run folders hold these, so the method cannot change."""
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:16]
 
 
 def decode(kind: type[T], value: Any, where: str) -> T:

@@ -1,4 +1,4 @@
-"""Every reply, on disk from the moment it arrives."""
+"""Every reply, on disk from the moment it arrives: a case's own in `responses.jsonl`, and further calls beside it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,19 +8,34 @@ from cutscore.runs.lines import LineFile, encode_line
 from cutscore.runs.records import CaseKey, Reply, flattened, unflattened
 from cutscore.runs.spending import Spending
 
+CALLS_FILE = "calls.jsonl"
+TURN_CALL, STEP_CALL, JUDGE_CALL = "turn", "next_messages", "judge"
+"""The first word of a further call's name."""
+
+_Span = tuple[int, int]
+
 
 class Journal:
-    """A later line for a case replaces an earlier one, as when a resumed run asks again for what failed."""
+    """A later line for a call replaces an earlier one, as when a resumed run asks again for what failed."""
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self._lines = LineFile(path, writable=writable)
-        self._spans: dict[CaseKey, tuple[int, int]] = {}
+        calls = path.with_name(CALLS_FILE)
+        self._calls = LineFile(calls, writable=writable) if calls.exists() else None
+        self._spans: dict[CaseKey, _Span] = {}
         self._failed: set[CaseKey] = set()
+        self._call_spans: dict[tuple[CaseKey, str], _Span] = {}
+        self.episodes: set[CaseKey] = set()
+        """The cases that have turns here."""
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)
         """By benchmark."""
         self.judge_spending: defaultdict[str, Spending] = defaultdict(Spending)
-        for span, reply in self._scan():
-            self._note(reply, span)
+        try:
+            for span, reply in self._scan():
+                self._note(reply, span)
+        except BaseException:
+            self.close()
+            raise
 
     def __iter__(self) -> Iterator[CaseKey]:
         return iter(self._spans)
@@ -32,8 +47,14 @@ class Journal:
     def answered(self, key: CaseKey) -> bool:
         return key in self._spans and key not in self._failed
 
+    def holds(self, reply: Reply) -> bool:
+        return reply.key in self._spans and self.line(reply.key) == encode_line(flattened(reply))
+
     def add(self, reply: Reply) -> None:
-        self._note(reply, self._lines.append(encode_line(flattened(reply))))
+        lines = self._lines
+        if reply.call:
+            lines = self._calls = self._calls or LineFile(lines.path.with_name(CALLS_FILE), writable=True)
+        self._note(reply, lines.append(encode_line(flattened(reply))))
 
     def line(self, key: CaseKey) -> bytes:
         """The reply as JSON, ready to pass to a worker."""
@@ -42,18 +63,40 @@ class Journal:
     def reply(self, key: CaseKey) -> Reply:
         return unflattened(Reply, self._lines.read(self._spans[key]), str(self._lines.path))
 
+    def call(self, key: CaseKey, name: str) -> Reply | None:
+        """None unless that further call has succeeded."""
+        if not (self._calls and (span := self._call_spans.get((key, name)))):
+            return None
+        return unflattened(Reply, self._calls.read(span), str(self._calls.path))
+
     def close(self) -> None:
-        self._lines.close()
+        for lines in filter(None, (self._lines, self._calls)):
+            lines.close()
 
-    def _scan(self) -> Iterator[tuple[tuple[int, int], Reply]]:
-        for span, number, line in self._lines.scan():
-            yield span, unflattened(Reply, line, f"{self._lines.path}, line {number}")
+    def _scan(self) -> Iterator[tuple[_Span, Reply]]:
+        for lines in filter(None, (self._calls, self._lines)):
+            for span, number, line in lines.scan():
+                yield span, unflattened(Reply, line, f"{lines.path}, line {number}")
 
-    def _note(self, reply: Reply, span: tuple[int, int]) -> None:
+    def _note(self, reply: Reply, span: _Span) -> None:
+        key = reply.key
+        if reply.call:
+            self._note_call(reply, span)
+            return
         # A reader on another thread must never take a failure for an answer.
         if reply.error is not None:
-            self._failed.add(reply.key)
-        self._spans[reply.key] = span
+            self._failed.add(key)
+        self._spans[key] = span
         if reply.error is None:
-            self._failed.discard(reply.key)
-        self.spending[reply.benchmark].add(reply)
+            self._failed.discard(key)
+        if key not in self.episodes:  # whose turns were each counted
+            self.spending[reply.benchmark].add(reply)
+
+    def _note_call(self, reply: Reply, span: _Span) -> None:
+        if reply.error is None:
+            self._call_spans[reply.key, reply.call] = span
+        if reply.call.startswith(JUDGE_CALL):
+            self.judge_spending[reply.benchmark].add(reply)
+        elif reply.call.startswith(TURN_CALL):
+            self.episodes.add(reply.key)
+            self.spending[reply.benchmark].add(reply)

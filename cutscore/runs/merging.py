@@ -84,6 +84,6 @@ def _difference(plan: Plan, first: Plan) -> str | None:
         other = first.benchmarks[name]
         if benchmark.examples != other.examples:
             return f"{name} has other examples ({len(benchmark.examples)} here and {len(other.examples)} there)"
-        if benchmark != other:
+        if replace(benchmark, other_ids=other.other_ids) != other:
             return f"{name} declares other metrics, classes or notes"
     return None

@@ -1,23 +1,24 @@
 """Loads a benchmark's examples, checks what it declares, and describes both as plain data."""
 
-import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from cutscore.core.benchmark import Benchmark
+from cutscore.core.benchmark import Benchmark, overrides
 from cutscore.core.errors import InputError
 from cutscore.core.grading import checked_score
-from cutscore.core.images import Fingerprints, Image
-from cutscore.core.messages import images_in, parts_of, replace_images
+from cutscore.core.images import Fingerprints
+from cutscore.core.messages import images_in, is_message, replace_images
 from cutscore.core.types import Example, Metric, Response, Score, SetMetric
+from cutscore.runs.codec import digest
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
 _NAME = re.compile(r"[\w-]+")
+_NO_CRITERIA: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,15 @@ class LoadedBenchmark:
 
     def score(self, example: Example, response: Response) -> Score:
         score = self.benchmark.score_response(example, response)
-        return checked_score(score, self.planned.metrics, self.planned.classes, self.counts)
+        score = checked_score(score, self.planned.metrics, self.planned.classes, self.counts)
+        verdicts = {
+            name: float(each.passed) for name, each in response.judgements.items() if name in self.planned.criteria
+        }
+        return replace(score, metrics={**verdicts, **score.metrics}) if verdicts else score
+
+    @property
+    def has_episodes(self) -> bool:
+        return overrides(type(self.benchmark), "next_messages")
 
 
 def first_examples(benchmark: Benchmark, count: int | None) -> list[Example]:
@@ -48,14 +57,19 @@ def first_examples(benchmark: Benchmark, count: int | None) -> list[Example]:
 
 
 def load_benchmark(
-    name: str, benchmark: Benchmark, count: int | None, *, list_other_ids: bool
+    name: str, benchmark: Benchmark, count: int | None, *, list_other_ids: bool, only: Collection[str] = ()
 ) -> tuple[LoadedBenchmark, list[Example]]:
     _check_name("benchmark", name)
-    examples = first_examples(benchmark, None if list_other_ids else count)
+    examples = first_examples(benchmark, None if list_other_ids or only else count)
     other_ids = []
-    if count is not None and not benchmark.sets_own_count():
+    if only:
+        other_ids = [example.id for example in examples if example.id not in only]
+        examples = [example for example in examples if example.id in only]
+    elif count is not None and not benchmark.sets_own_count():
         examples, other_ids = examples[:count], [example.id for example in examples[count:]]
     metrics, set_metrics = declared_metrics(benchmark)
+    criteria = _criteria_metrics(name, examples, {**metrics, **set_metrics})
+    judged = [metric for metric in dict.fromkeys(benchmark._judged_metrics()) if metric not in criteria]
     classes = list(benchmark.class_names())
     try:
         counts = frozenset(
@@ -68,10 +82,12 @@ def load_benchmark(
         name=name,
         args=_with_sets_sorted(benchmark, benchmark.model_dump(mode="json")),
         signature=_signature(benchmark),
-        metrics=metrics,
+        metrics=metrics | criteria,
+        criteria=list(criteria),
+        judged=judged if criteria else (),
         set_metrics=set_metrics,
         classes=classes,
-        notes=list(benchmark.report_notes(examples)),
+        notes=list(benchmark.report_notes(examples)) if examples else [],
         examples=[_plan_example(name, example, fingerprints) for example in examples],
     )
     return LoadedBenchmark(benchmark=benchmark, planned=planned, counts=counts, other_ids=other_ids), examples
@@ -91,6 +107,28 @@ def declared_metrics(benchmark: Benchmark) -> tuple[dict[str, Metric], dict[str,
     )
 
 
+def _criteria_metrics(
+    name: str, examples: Sequence[Example], declared: Mapping[str, Metric | SetMetric]
+) -> dict[str, Metric]:
+    """A metric for each name of a criterion. The benchmark may declare it too, to describe it."""
+    questions: dict[str, str] = {}
+    for example in examples:
+        for criterion, question in example.criteria.items():
+            if not (isinstance(question, str) and question.strip()):
+                raise InputError(f"{name}, example {example.id!r}: the criterion {criterion} needs a question")
+            questions[criterion] = (
+                question if questions.get(criterion, question) == question else "Its criterion is met"
+            )
+    metrics = {}
+    for criterion, question in questions.items():
+        _check_name("criterion", criterion)
+        metric = declared.get(criterion, Metric(binary=True, doc=question))
+        if criterion in ("reward", *RATES) or not isinstance(metric, Metric) or metric.range != (0, 1):
+            raise InputError(f"{name}'s criterion {criterion} has the name of another metric; rename it")
+        metrics[criterion] = metric
+    return metrics
+
+
 def _with_sets_sorted(benchmark: Benchmark, values: Mapping[str, Any]) -> dict[str, Any]:
     """A set's order differs from one process to the next."""
     sets = {name for name, value in benchmark if isinstance(value, set | frozenset)}
@@ -106,27 +144,23 @@ def _signature(benchmark: Benchmark) -> str:
 def _plan_example(name: str, example: Example, fingerprints: Fingerprints) -> PlannedExample:
     try:
         images = [fingerprints.of(image) for image in images_in(example.messages)]
+        messages = replace_images(example.messages, fingerprints.of)
         # Released run folders hold these digests: what goes into them cannot change.
         return PlannedExample(
             id=example.id,
             tags=example.tags,
             cluster=example.cluster,
-            digest=_digest([example.data, example.target, images]),
-            prompt_digest=_digest(replace_images(example.messages, fingerprints.of)),
+            digest=digest([example.data, example.target, images]),
+            prompt_digest=digest([messages, example.tools] if example.tools else messages),
+            data_digest=digest([example.data, images]) if example.data else "",
+            criteria=example.criteria or _NO_CRITERIA,
         )
     except (OSError, KeyError) as error:
         raise InputError(f"{name}, example {example.id!r}: cannot read its image: {error}") from None
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name}, example {example.id!r}: its target and messages must be JSON values: {error}"
+            f"{name}, example {example.id!r}: its target, messages and tools must be JSON values: {error}"
         ) from None
-
-
-_CANONICAL = json.JSONEncoder(sort_keys=True, allow_nan=False)
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:16]
 
 
 def _check_name(what: str, name: object) -> None:
@@ -137,19 +171,12 @@ def _check_name(what: str, name: object) -> None:
 def _check_example(name: str, example: object) -> None:
     if not isinstance(example, Example):
         raise InputError(f"{name}'s examples() must give cutscore.Example objects, not a {type(example).__name__}")
-    if not (
-        isinstance(example.messages, list | tuple) and example.messages and all(map(_is_message, example.messages))
-    ):
+    if not (isinstance(example.messages, list | tuple) and example.messages and all(map(is_message, example.messages))):
         raise InputError(
             f"{name}, example {example.id!r}: messages must be a list such as [{{'role': 'user', 'content': ...}}], "
             "where the content is text or a list of parts, each a dict or a cutscore.Image"
         )
-
-
-def _is_message(message: object) -> bool:
-    return (
-        isinstance(message, dict)
-        and "role" in message
-        and isinstance(message.get("content"), str | list | tuple | None)
-        and all(isinstance(part, dict | Image) for part in parts_of(message))
-    )
+    if not (isinstance(example.tools, list | tuple) and all(isinstance(tool, dict) for tool in example.tools)):
+        raise InputError(f"{name}, example {example.id!r}: tools must be a list of OpenAI tool definitions")
+    if not isinstance(example.criteria, dict):
+        raise InputError(f"{name}, example {example.id!r}: criteria must be a dict from a name to a question")

@@ -12,9 +12,9 @@ from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.runs.codec import fields_of
-from cutscore.runs.journal import Journal
+from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.records import FORMAT, CaseKey, Plan, Result, flattened
+from cutscore.runs.records import FORMAT, CaseKey, Ending, Plan, Result, flattened
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
     BASELINE_FILE,
@@ -40,7 +40,8 @@ def new_folder_in(parent: Path) -> Path:
 
 def holds_run(path: Path) -> bool:
     return any(
-        (path / name).exists() for name in (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, *_VERDICT_FILES)
+        (path / name).exists()
+        for name in (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, CALLS_FILE, *_VERDICT_FILES)
     )
 
 
@@ -123,11 +124,12 @@ class Recording(Run):
 
         write_whole(self._lines.path, lines())
         self._spans = spans
-        if stale := len(spans) - len(self.results):
+        stale = len(spans) - len(self.results)
+        if stale and not self.early_stop:
             self.faults.append(f"{stale:,} cases were not scored again, and keep the results of an earlier attempt")
-        elif self._earlier_scoring < self.plan.scoring:
+        if not stale and self._earlier_scoring < self.plan.scoring:
             _write_plan(self.path, self.plan)
-        write_json(self.path / ENDING_FILE, {"faults": self.faults, "early_stop": self.early_stop})
+        write_json(self.path / ENDING_FILE, Ending(faults=self.faults, early_stop=self.early_stop))
 
 
 def _write_plan(path: Path, plan: Plan) -> None:

@@ -121,6 +121,8 @@ class Plan:
     """None unless some case is an episode."""
     only: bool = False
     """Whether `--eval-only` chose the examples, so that there is no verdict."""
+    stop_seed: int | None = None
+    """Of the order in which `--eval-stop-early` asks."""
     concurrency: int | None = None
     timeout: float | None = None
     started: str | None = None
@@ -152,6 +154,14 @@ class EarlyStop:
     """For each benchmark that was cut short, how many examples of its drawn order were scored."""
     decisions: Mapping[str, bool | None]
     """For each gate of those: whether it passes, or None where another's failure had ended the run."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Ending:
+    """`ending.json`."""
+
+    faults: Sequence[str]
+    early_stop: EarlyStop | None = None
 
 
 ErrorKind = Literal["request", "scorer"]
@@ -226,6 +236,8 @@ class Reply:
     benchmark: str
     id: str
     rollout: int
+    call: str = ""
+    """The name of a further call of the case, such as a turn or a judge's. Those are lines of `calls.jsonl`."""
     response: Response | None = None
     error: str | None = None
     retries: int = 0

@@ -12,7 +12,7 @@ from cutscore.core.errors import InputError
 from cutscore.runs.codec import decode
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
-from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Plan, Result, Transcript, unflattened
+from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Ending, Plan, Result, Transcript, unflattened
 from cutscore.runs.spending import Spending
 
 PLAN_FILE = "run.json"
@@ -45,11 +45,8 @@ class Run:
     def open(path: Path) -> "Run":
         run = Run(path, read_plan(path), LineFile(path / RESULTS_FILE))
         run.read_results(run._lines.scan())
-        if (ending := path / ENDING_FILE).exists():
-            content = _read_object(ending)
-            run.faults = decode(list[str], content.get("faults"), str(ending))
-            if content.get("early_stop"):
-                run.early_stop = decode(EarlyStop, content["early_stop"], str(ending))
+        ending = read_ending(path)
+        run.faults, run.early_stop = list(ending.faults), ending.early_stop
         return run
 
     def read_results(self, lines: Scanned) -> None:
@@ -114,6 +111,11 @@ def read_plan(path: Path) -> Plan:
     if (written := content.get("format")) != FORMAT:
         raise InputError(f"{path} has format {written}, and this cutscore reads format {FORMAT}. Upgrade cutscore.")
     return decode(Plan, content, str(file))
+
+
+def read_ending(path: Path) -> Ending:
+    file = path / ENDING_FILE
+    return decode(Ending, _read_object(file), str(file)) if file.exists() else Ending(faults=[UNFINISHED])
 
 
 def _read_object(file: Path) -> dict[str, Any]:

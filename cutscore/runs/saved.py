@@ -1,153 +1,137 @@
-"""Responses to score without a model: those of a run folder, or a JSON Lines file of the user's."""
+"""Responses that need no request: those of a run folder, of a file of the user's, or of a table's column."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from cutscore.core.errors import InputError, suggest
-from cutscore.core.finish_reasons import has_failed
-from cutscore.core.messages import read_tool_call
-from cutscore.runs.lines import LineFile
-from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Plan, Reply, unflattened
+from cutscore.core.errors import InputError
+from cutscore.core.types import Judgement, Response
+from cutscore.runs.matching import count_examples, differences
+from cutscore.runs.records import CaseKey, Plan, PlannedExample, Reply
 from cutscore.runs.replies import replies_in
-from cutscore.runs.run import read_plan
+from cutscore.runs.responses_file import ResponsesFile
+from cutscore.runs.run import RESULTS_FILE, Run
 
-MOST_FILE_BYTES = 2**30
+_MISSING = "there is no saved response for this case"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SavedResponses:
-    keys: Collection[CaseKey]
     reply: Callable[[CaseKey], Reply]
-    warnings: Sequence[str]
+    """An error for a case that has none."""
+    judgement: Callable[[CaseKey, str], Judgement | None] = lambda key, request: None
+    """By the digest of the judge's whole request."""
+    reusable: Collection[CaseKey] = ()
+    """The cases that an earlier run answers."""
+    warnings: Sequence[str] = ()
 
 
-def open_saved(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> SavedResponses:
+def from_column(column: str, texts: Mapping[str, Mapping[str, str | None]]) -> SavedResponses:
+    def reply(key: CaseKey) -> Reply:
+        if (text := texts[key.benchmark].get(key.id)) is None:
+            return _failed(key, f"the column {column!r} holds no response")
+        return Reply(**key._asdict(), response=Response(text=text))
+
+    return SavedResponses(reply=reply)
+
+
+def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> SavedResponses:
     """`other_ids` are each benchmark's ids past `--eval-examples`, which a file may hold without harm."""
-    if path.is_dir():
-        warnings = list(_compare(plan, read_plan(path), path))
-        replies = replies_in(path)
-        keys, reply = set(replies), replies.reply
-    else:
-        ids = {name: {e.id for e in b.examples} | set(other_ids[name]) for name, b in plan.benchmarks.items()}
-        file = _ResponsesFile(path, ids)
-        keys, reply, warnings = set(file.spans), file.reply, file.warnings
-    if unused := [key for key in keys if key.benchmark in plan.benchmarks and key.rollout >= plan.rollouts]:
-        needed = max(key.rollout for key in unused) + 1
-        warnings.append(f"{len(unused)} saved responses of later rollouts are not scored; add --eval-rollouts={needed}")
-    return SavedResponses(keys=keys, reply=reply, warnings=warnings)
+    ids = {name: {e.id for e in b.examples} | set(other_ids[name]) for name, b in plan.benchmarks.items()}
+    file = ResponsesFile(path, ids)
+    return SavedResponses(
+        reply=lambda key: file.reply(key) if key in file.spans else _failed(key, _MISSING),
+        warnings=[*file.warnings, *_unused_rollouts(file.spans, plan)],
+    )
 
 
-def _compare(plan: Plan, source: Plan, path: Path) -> Iterator[str]:
+def from_run(path: Path, source: Plan, plan: Plan, *, refreshing: bool) -> SavedResponses:
+    """When `refreshing`, the model is asked for the rest, so only a response to the very same request will do."""
+    if refreshing:
+        _check_refresh(path, source, plan)
+    changed: set[tuple[str, str]] = set()
+    warnings = []
     for name, benchmark in plan.benchmarks.items():
         if name not in source.benchmarks:
+            if refreshing:
+                continue
             raise InputError(f"{path} has no responses for {name}; it holds {', '.join(source.benchmarks)}")
-        if changed := changed_examples(benchmark, source.benchmarks[name], "digest"):
+        earlier = {example.id: example for example in source.benchmarks[name].examples}
+        pairs = [(example, earlier[example.id]) for example in benchmark.examples if example.id in earlier]
+        unfit = [now.id for now, then in pairs if not _answers(then, now, same_wording=refreshing)]
+        if unfit and len(unfit) == len(benchmark.examples) and not refreshing:
             raise InputError(
-                f"the responses in {path} answer other examples: the content of {count_examples(changed)} of {name} "
+                f"the responses in {path} answer other examples: the content of {count_examples(unfit)} of {name} "
                 f"differs. That run's arguments were {json.dumps(source.benchmarks[name].args)}."
             )
-        if changed := changed_examples(benchmark, source.benchmarks[name], "prompt_digest"):
-            yield f"{name}: the saved responses to {count_examples(changed)} answered another prompt than this run's"
+        changed |= {(name, id_) for id_ in unfit}
+        if reworded := [
+            e.id for e, then in pairs if e.prompt_digest != then.prompt_digest and (name, e.id) not in changed
+        ]:
+            warnings.append(
+                f"{name}: the saved responses to {count_examples(reworded)} answered another prompt than this run's"
+            )
+    replies = replies_in(path)
+    held = set(replies)
+
+    def reply(key: CaseKey) -> Reply:
+        if key[:2] in changed:
+            return _failed(key, "its input has changed since the saved response; add --eval-model to ask again")
+        return replies.reply(key) if key in held else _failed(key, _MISSING)
+
+    return SavedResponses(
+        reply=reply,
+        judgement=_judgements_in(path, source),
+        reusable={key for key in plan.cases() if replies.answered(key) and key[:2] not in changed},
+        warnings=[*warnings, *_unused_rollouts(held, plan)],
+    )
 
 
-class _ResponsesFile:
-    def __init__(self, path: Path, ids: Mapping[str, Collection[str]]) -> None:
-        self._path, self._ids = path, ids
-        self.spans: dict[CaseKey, tuple[int, int]] = {}
-        self._numbers: dict[CaseKey, int] = {}
-        unselected: Counter[str] = Counter()
-        for span, number, line in self._lines():
-            reply = self._parse(line, number)
-            if reply.benchmark not in ids:
-                unselected[reply.benchmark] += 1
-            elif reply.key in self.spans:
-                raise InputError(
-                    f"{path}, line {number}: the id {reply.id!r} repeats line {self._numbers[reply.key]}. "
-                    'Further responses to one example need a "rollout", counted from 0.'
-                )
-            else:
-                self.spans[reply.key], self._numbers[reply.key] = span, number
-        if not self.spans:
-            others = f", only for {', '.join(unselected)}" if unselected else ""
-            raise InputError(f"{path} holds no responses for {', '.join(ids)}{others}")
-        self.warnings = [f"{n} saved responses are for {name}, which is not selected" for name, n in unselected.items()]
-
-    def reply(self, key: CaseKey) -> Reply:
-        return self._parse(LineFile(self._path).read_bytes(self.spans[key]), self._numbers[key])
-
-    def _lines(self) -> Iterator[tuple[tuple[int, int], int, bytes]]:
-        if self._path.stat().st_size > MOST_FILE_BYTES:
-            raise InputError(f"{self._path} is larger than the limit of {MOST_FILE_BYTES >> 30} GiB")
-        offset = 0
-        with self._path.open("rb") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MOST_RESPONSE_BYTES + 1), b""), 1):
-                if len(line) > MOST_RESPONSE_BYTES:
-                    raise InputError(
-                        f"{self._path}, line {number} is past the limit of {MOST_RESPONSE_BYTES >> 20} MiB"
-                    )
-                if line.strip(b"\xef\xbb\xbf \t\r\n"):
-                    yield (offset, len(line)), number, line
-                offset += len(line)
-
-    def _parse(self, line: bytes, number: int) -> Reply:
-        where = f"{self._path}, line {number}"
-        try:
-            value = json.loads(line.decode("utf-8-sig"))
-        except UnicodeDecodeError:
-            raise InputError(f"{where} is not UTF-8 text. Save the file as UTF-8.") from None
-        except ValueError as error:
-            cause = getattr(error, "msg", error)
-            raise InputError(f"{where} is not one JSON object ({cause}). The file must be JSON Lines.") from None
-        if not isinstance(value, dict):
-            raise InputError(f"{where} is not a JSON object. The file must be JSON Lines: one object on each line.")
-        value = _with_plain_keys(value)
-        if isinstance(value.get("usage"), dict):
-            value["usage"] = _with_plain_keys(value["usage"])
-        fields = {key: item for key, item in value.items() if item is not None and (item != "" or key == "response")}
-        if _means_no_error(fields.get("error")):
-            fields.pop("error", None)
-        if "id" not in fields or ("response" not in value and not fields.keys() & {"error", "tool_calls"}):
-            raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
-        if "error" in fields:
-            fields["error"] = str(fields["error"])
-        elif has_failed(fields.get("finish_reason")):
-            fields["error"] = f"the saved response has the finish reason {fields['finish_reason']}"
-        elif "response" not in fields and "finish_reason" not in fields and not fields.get("tool_calls"):
-            fields["error"] = "the saved response is null"
-        if "error" in fields:
-            fields.pop("response", None)
-        fields.pop("judgements", None)  # with no word of what the judge was asked, they cannot be trusted
-        if isinstance(calls := fields.get("tool_calls"), list):
-            fields["tool_calls"] = [read_tool_call(call) if isinstance(call, dict) else call for call in calls]
-        fields["id"] = str(fields["id"]).strip()
-        fields["benchmark"] = self._owner(fields["id"], fields.get("benchmark"), where)
-        reply = unflattened(Reply, {"rollout": 0} | fields, where)
-        if reply.rollout < 0:
-            raise InputError(f"{where}: rollouts are counted from 0")
-        return reply
-
-    def _owner(self, example: str, benchmark: object, where: str) -> str:
-        if benchmark is not None and str(benchmark) not in self._ids:
-            return str(benchmark)
-        names = list(self._ids) if benchmark is None else [str(benchmark)]
-        owners = [name for name in names if example in self._ids[name]]
-        if not owners:
-            known = (other for name in names for other in self._ids[name])
-            raise InputError(f"{where}: {' or '.join(names)} has no example {example!r}. {suggest(example, known)}")
-        if len(owners) > 1:
-            raise InputError(f'{where}: {" and ".join(owners)} both have an example {example!r}; add "benchmark"')
-        return owners[0]
+def _answers(then: PlannedExample, now: PlannedExample, *, same_wording: bool) -> bool:
+    """Whether a response to the example as it was is one to the example as it is."""
+    if then.inputs_digest and now.inputs_digest and then.inputs_digest != now.inputs_digest:
+        return False
+    if same_wording:
+        return then.prompt_digest == now.prompt_digest and then.inputs_digest == now.inputs_digest
+    if then.data_digest and now.data_digest:
+        return then.data_digest == now.data_digest
+    return then.digest == now.digest or then.prompt_digest == now.prompt_digest
 
 
-def _means_no_error(value: object) -> bool:
-    """As programs and spreadsheets write it: false, 0, {}, NaN or their spellings."""
-    return not value or str(value).strip().casefold() in ("", "0", "false", "nan", "none", "null")
+def _check_refresh(path: Path, source: Plan, plan: Plan) -> None:
+    """The checks of resuming, but for the rows, which are what has changed."""
+    settings = {name: replace(each, examples=(), criteria=()) for name, each in plan.benchmarks.items()}
+    bare = replace(plan, benchmarks=settings, judge=source.judge, judge_digest=source.judge_digest)
+    if difference := next(differences(bare, source), None):
+        raise InputError(
+            f"cannot refresh {path}: {difference}. Use the same settings, or leave out --eval-responses to ask afresh."
+        )
 
 
-def _with_plain_keys(members: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.strip().casefold(): value for key, value in members.items()}
+def _judgements_in(path: Path, source: Plan) -> Callable[[CaseKey, str], Judgement | None]:
+    @cache
+    def run() -> Run | None:
+        return Run.open(path) if source.judge and (path / RESULTS_FILE).exists() else None
+
+    def find(key: CaseKey, request: str) -> Judgement | None:
+        if not (opened := run()) or key not in opened.results:
+            return None
+        transcript = opened.transcript(key)
+        judgements = transcript.response.judgements if transcript.response else {}
+        return next(
+            (judgements.get(name) for name, asked in transcript.judge_requests.items() if asked == request), None
+        )
+
+    return find
+
+
+def _unused_rollouts(keys: Iterable[CaseKey], plan: Plan) -> Iterator[str]:
+    if unused := [key for key in keys if key.benchmark in plan.benchmarks and key.rollout >= plan.rollouts]:
+        needed = max(key.rollout for key in unused) + 1
+        yield f"{len(unused)} saved responses of later rollouts are not scored; add --eval-rollouts={needed}"
+
+
+def _failed(key: CaseKey, error: str) -> Reply:
+    return Reply(**key._asdict(), error=error)

@@ -2,10 +2,18 @@
 
 from dataclasses import dataclass, fields
 
+from cutscore.core.types import Usage
 from cutscore.runs.records import Reply, Result
 
 Price = tuple[float, float]
 """Per million prompt and completion tokens."""
+
+
+def cost_of(usage: Usage | None, price: Price | None) -> float | None:
+    """The user's price wins over the provider's figure."""
+    if usage and price:
+        return (usage.prompt_tokens * price[0] + usage.completion_tokens * price[1]) / 1e6
+    return usage.cost if usage else None
 
 
 @dataclass(kw_only=True, slots=True)
@@ -48,10 +56,10 @@ class Spending:
         return Spending(**{each.name: getattr(self, each.name) + getattr(other, each.name) for each in fields(self)})
 
     def known_cost(self, price: Price | None) -> float:
-        """A floor under the bill. The user's price wins over the provider's figures."""
-        if price is None:
-            return round(self.reported_cost, 12)  # so that the order of arrival cannot show in the last digit
-        return (self.prompt_tokens * price[0] + self.completion_tokens * price[1]) / 1e6
+        """A floor under the bill."""
+        cost = round(self.reported_cost, 12)  # so that the order of arrival cannot show in the last digit
+        total = Usage(prompt_tokens=self.prompt_tokens, completion_tokens=self.completion_tokens, cost=cost)
+        return cost_of(total, price) or 0.0
 
     def cost(self, price: Price | None) -> float | None:
         """None unless the cost of every response is known."""

@@ -1,66 +1,56 @@
 """The retrier, the throttle and the stop at the first refusals, on a clock that jumps over every wait."""
 
 import asyncio
-import selectors
 from collections import Counter
+from contextlib import suppress
+from itertools import pairwise
 
 import pytest
 
 from cutscore.core.types import Response, Usage
-from cutscore.fetching.requests import Request
-from cutscore.fetching.responders import ModelResponder
-from cutscore.fetching.retrying import FirstAnswers, Retrier, Throttle
+from cutscore.fetching.caller import Caller, FirstAnswers
+from cutscore.fetching.limits import Brake, Budget, Pace, StoppedError, Throttle, now
+from cutscore.fetching.retrying import Retrier
 from cutscore.models.model import (
     AttemptError,
     DroppedError,
     FatalError,
     PassingError,
+    Prompt,
     RateLimitError,
     RefusedError,
     UnreachableError,
 )
 from cutscore.runs.records import CaseKey
-
-
-class JumpingSelector(selectors.SelectSelector):
-    now = 0.0
-
-    def select(self, timeout=None):
-        assert timeout is not None, "every task waits for another"
-        self.now += timeout
-        return []
-
-
-class JumpingLoop(asyncio.SelectorEventLoop):
-    def __init__(self):
-        self._jumping = JumpingSelector()
-        super().__init__(self._jumping)
-
-    def time(self):
-        return self._jumping.now
-
-
-def now():
-    return asyncio.get_running_loop().time()
-
-
-def jumping(coroutine):
-    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
-        return runner.run(coroutine)
+from tests.support.clock import jumping
 
 
 class Run:
     """Asks for numbered cases. `behave(case, attempt)` gives a failure, or the seconds that the response takes."""
 
-    def __init__(self, behave, cases=1, *, concurrency=4, timeout=600, retries=2, rollouts=1, errors=0, resumed=False):
+    def __init__(
+        self,
+        behave,
+        cases=1,
+        *,
+        concurrency=4,
+        timeout=600,
+        retries=2,
+        rollouts=1,
+        errors=0,
+        resumed=False,
+        rpm=None,
+        brake_at=None,
+    ):
         self._behave, self._open, self._rollouts = behave, iter(range(cases)), rollouts
         self.attempts, self.times, self.replies, self.fatal = Counter(), [], {}, None
-        retrier = Retrier(self, concurrency=concurrency, timeout=timeout, retries=retries, on_retry=lambda _: None)
-        self._responder = ModelResponder(self, retrier, FirstAnswers(errors, resumed=resumed), None)
+        retrier = Retrier(self, concurrency=concurrency, timeout=timeout, retries=retries, pace=rpm and Pace(rpm))
+        self.recorded, self._brake, self._brake_at = [], Brake(), brake_at
+        self._caller = Caller("model", retrier, FirstAnswers(errors, resumed=resumed), self.recorded.append)
         jumping(self._run(concurrency))
 
-    async def respond(self, messages):
-        case = int(messages[0]["content"])
+    async def respond(self, prompt):
+        case = int(prompt.messages[0]["content"])
         self.attempts[case] += 1
         self.times.append(now())
         outcome = self._behave(case, self.attempts[case])
@@ -75,6 +65,8 @@ class Run:
         return {case: reply.error for case, reply in self.replies.items() if reply.error}
 
     async def _run(self, concurrency):
+        if self._brake_at:
+            asyncio.get_running_loop().call_later(self._brake_at, self._brake.pull)
         try:
             await asyncio.gather(*(self._work() for _ in range(concurrency)))
         except FatalError as error:
@@ -84,8 +76,9 @@ class Run:
     async def _work(self):
         for case in self._open:
             key = CaseKey("b", str(case // self._rollouts), case % self._rollouts)
-            request = Request(key=key, messages=[{"role": "user", "content": str(case)}], ahead=True)
-            self.replies[case] = await self._responder.reply(request)
+            prompt = Prompt([{"role": "user", "content": str(case)}])
+            with suppress(StoppedError):
+                self.replies[case] = await self._caller.call(key, "", prompt, self._brake)
 
 
 def test_waits_double_up_to_half_a_minute():
@@ -143,7 +136,7 @@ def test_the_throttle_halves_once_for_a_burst_grows_back_and_caps_its_pause():
         throttle, starts = Throttle(8, longest_pause=60), Counter()
 
         async def attempt(error=None):
-            async with throttle.place():
+            async with throttle.place(Brake()):
                 starts[round(now())] += 1
                 await asyncio.sleep(1)
                 if error:
@@ -183,3 +176,37 @@ def test_other_beginnings_do_not(behave, options):
 
 def test_tolerating_errors_does_not_excuse_a_server_that_fails_everything():
     assert "failed alike" in Run(lambda *_: PassingError("HTTP 500: oops"), 200, errors=200).fatal
+
+
+def test_the_rate_is_even_and_holds_for_retries():
+    run = Run(lambda case, attempt: PassingError("busy") if attempt == 1 and case % 2 else 3, 20, concurrency=8, rpm=30)
+    gaps = [later - earlier for earlier, later in pairwise(run.times)]
+    assert (len(run.times), run.errors) == (30, {})
+    assert min(gaps) == pytest.approx(2)
+    assert run.seconds < 65
+
+
+def test_after_the_brake_attempts_land_and_none_starts():
+    billed = PassingError("aborted", retry_after=500)
+    billed.usage = Usage(prompt_tokens=3)
+    run = Run(lambda case, _: billed if case == 0 else 10, 40, brake_at=15)
+    assert (sorted(run.replies), run.seconds, max(run.times)) == ([1, 2, 3, 4, 5, 6], 20, 10)
+    assert [reply.wasted for reply in run.recorded if reply.error] == [(billed.usage,)]
+
+
+@pytest.mark.parametrize(
+    ("usage", "price", "calls", "words"),
+    [
+        (Usage(prompt_tokens=100_000), (1, 0), 3, "the cost reached"),
+        (Usage(prompt_tokens=1, cost=0.15), None, 2, "the cost reached"),
+        (Usage(prompt_tokens=1), None, 1, "has no --eval-judge-price"),
+        (None, (1, 1), 1, "the judge reports no usage"),
+    ],
+)
+def test_the_budget_stops_at_its_sum_or_where_the_cost_is_unknown(usage, price, calls, words):
+    reasons = []
+    budget = Budget(0.3, reasons.append)
+    for _ in range(calls):
+        assert not reasons
+        budget.charge("judge", usage, price)
+    assert words in reasons[0]

@@ -96,7 +96,7 @@ def test_a_run_folder_is_scored_again_with_its_seed_and_no_request(project, serv
     project.write(marked("cutscore('verbatim-copy', num_samples=5)"))
     server.reply = perfect_copy
     first = project.run(out="first")
-    assert project.run("--eval-responses=first", model=False).summary == first.summary
+    assert project.run("--eval-responses=first", model=False).summary == first.summary | {"reused": 5}
     assert len(server.bodies) == 5
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.grading import Grade
-from cutscore.core.messages import transcript_of
+from cutscore.core.messages import assistant_message, transcript_of
 from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
 from cutscore.fetching.fetcher import Delivery
@@ -29,15 +29,13 @@ class Replies:
         self._fetch = fetch
         self._early: dict[int, bytes] = {}
 
-    def get(self, position: int) -> tuple[Reply, bool] | None:
-        """The reply and whether its failure is tolerated, or None if the run has stopped."""
-        tolerated = False
-        if position not in self._early:
-            delivery = self._fetch(position)
-            self._early, tolerated = dict(enumerate(delivery.lines, position)), delivery.tolerated
-            if not self._early:
-                return None
-        return unflattened(Reply, json.loads(self._early.pop(position)), "a reply"), tolerated
+    def get(self, position: int) -> Delivery:
+        """With that reply as its first line, if it has any."""
+        if position in self._early:
+            return Delivery(lines=[self._early.pop(position)])
+        delivery = self._fetch(position)
+        self._early = dict(enumerate(delivery.lines[1:], position + 1))
+        return delivery
 
 
 class Attempt:
@@ -46,6 +44,7 @@ class Attempt:
     def __init__(self, item: pytest.Item, case: Case, replies: Replies, minimum: float | None) -> None:
         self._item, self._case, self._replies, self._minimum = item, case, replies, minimum
         self._reply: Reply | None = None
+        self._judge_requests: dict[str, str] = {}
         self.graded: Grade | None = None
         self._error: tuple[ErrorKind, str] | None = None
         self._failure: str | None = None
@@ -56,14 +55,19 @@ class Attempt:
         return self._case.example
 
     def response(self) -> Response:
-        if (delivered := self._replies.get(self._case.position)) is None:
-            self._item.session.shouldfail = self._item.session.shouldfail or STOPPED
-            pytest.skip(STOPPED)
-        reply, tolerated = delivered
-        self._reply = reply
+        delivery = self._replies.get(self._case.position)
+        if not delivery.lines:
+            if not delivery.skip:
+                self._item.session.shouldfail = self._item.session.shouldfail or STOPPED
+            pytest.skip(delivery.skip or STOPPED)
+        line = json.loads(delivery.lines[0])
+        reply = unflattened(Reply, line, "a reply")
+        if reply.response and not reply.response.messages:
+            reply = replace(reply, response=replace(reply.response, messages=[assistant_message(reply.response)]))
+        self._reply, self._judge_requests = reply, line.get("judge_requests", {})
         if reply.error is not None:
             self._error = "request", reply.error
-            if tolerated:
+            if delivery.tolerated:
                 pytest.skip(tolerated_message(reply.error))
             pytest.fail(error_message("request", reply.error), pytrace=False)
         assert reply.response
@@ -117,6 +121,7 @@ class Attempt:
             target=self.example.target,
             prompt=prompt if cut <= 0 else f"{prompt[:-cut]}\n({cut} more characters)",
             response=response,
+            judge_requests=self._judge_requests,
             answer=self.graded.score.answer if self.graded else None,
             pictures=pictures,
             test=self._item.nodeid,

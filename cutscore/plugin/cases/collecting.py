@@ -10,18 +10,19 @@ import pytest
 
 from cutscore import catalog
 from cutscore.core.benchmark import Benchmark
-from cutscore.core.errors import InputError
+from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import one_line
 from cutscore.core.images import Image
 from cutscore.core.messages import images_in, replace_images
-from cutscore.core.types import Example, Response, Score
+from cutscore.core.types import Example
 from cutscore.fetching.requests import Request, image_reference
 from cutscore.plugin.cases.parameters import PARAMETER, Case, Collection, Placeholder, parameter_of
 from cutscore.plugin.cases.stages import own_fixtures, respond_last, stages_of
+from cutscore.plugin.cases.user_code import OwnCode
 from cutscore.plugin.config.recipe import Recipe
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
-from cutscore.runs.records import CaseKey
+from cutscore.stats.order import drawn_order
 
 _LONGEST_ID = 80
 _DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
@@ -30,16 +31,14 @@ _DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
 class Collector:
     def __init__(self, config: pytest.Config, recipe: Recipe, *, alone: bool) -> None:
         self._config, self._recipe, self._alone = config, recipe, alone
-        self._examples: dict[tuple[str, str], Example] = {}
+        self.code = OwnCode()
         self.stages: dict[pytest.Item, int] = {}
         """Empty where all cases are of one stage."""
-        self._loaded: dict[str, LoadedBenchmark] = {}
+        self._loaded = self.code.loaded
         self._owners: dict[str, str] = {}
         self._first_error: str | None = None
         self._seed_origins: dict[str, str] = {}
         self._skipped_a_file = False
-        self.images: list[Image] = []
-        """By the numbers that requests give them."""
 
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
         """Give the tests of `cutscore run` the same node ids wherever the package is installed."""
@@ -71,26 +70,47 @@ class Collector:
         if not report.passed and (not file.is_file() or b"cutscore" in file.read_bytes()):
             self._skipped_a_file = True
 
-    def finish(self, items: Sequence[pytest.Item]) -> Collection:
+    def pytest_runtest_logstart(self) -> None:
+        self.code.let_go()
+
+    def finish(self, items: list[pytest.Item]) -> Collection:
+        """Describes the selected tests, which it may narrow down or put in another order."""
         try:
             for item in items:
                 if not parameter_of(item) and item.get_closest_marker("cutscore"):
                     raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
+            if self._recipe.only:
+                self._keep_only(items)
             if any(stages := list(stages_of(items, alone=self._alone))):
                 self.stages = dict(zip(items, stages, strict=True))
+            if self._recipe.stop_seed is not None:
+                self._shuffle(items, stages, self._recipe.stop_seed)
             return self._describe([(item, value) for item in items if (value := parameter_of(item))])
         except InputError as error:
             return Collection(error=str(error))
 
-    def score(self, responses: Sequence[tuple[CaseKey, Response]]) -> list[Score]:
-        """For a baseline from before a correction to the scoring."""
-        scores = []
-        for key, response in responses:
-            try:
-                scores.append(self._loaded[key.benchmark].score(self._examples[key.benchmark, key.id], response))
-            except Exception as error:
-                raise InputError(f"the scorer failed on {key} ({one_line(repr(error), 300)})") from None
-        return scores
+    def _keep_only(self, items: list[pytest.Item]) -> None:
+        wanted = [item for item in items if isinstance(parameter_of(item), Case)]
+        found = {id_ for examples in self.code.examples.values() for id_ in examples}
+        for id_ in self._recipe.only:
+            if id_ not in found:
+                known = [other for loaded in self._loaded.values() for other in loaded.other_ids]
+                raise InputError(
+                    self._first_error or f"--eval-only: there is no example {id_!r}. {suggest(id_, known)}"
+                )
+        items[:] = wanted
+
+    def _shuffle(self, items: list[pytest.Item], stages: Sequence[int], seed: int) -> None:
+        """Into the drawn order. Within a stage the benchmarks take turns, so that any of them can end the run soon."""
+        ranks = {
+            (name, id_): rank
+            for name, examples in self.code.examples.items()
+            for rank, id_ in enumerate(drawn_order(list(examples), seed, name))
+        }
+        keys = {at: case.key for at, item in enumerate(items) if isinstance(case := parameter_of(item), Case)}
+        order = sorted(keys, key=lambda at: (stages[at], ranks[keys[at][:2]], keys[at]))
+        for place, item in zip(keys, [items[at] for at in order], strict=True):
+            items[place] = item
 
     def _expand(
         self, metafunc: pytest.Metafunc, args: Sequence[Any], kwargs: dict[str, Any], named: bool
@@ -118,17 +138,18 @@ class Collector:
     def _load(
         self, name: str, kind: type[Benchmark], marked: Mapping[str, Any]
     ) -> tuple[LoadedBenchmark, list[Example]]:
-        benchmark, seed_origin = self._recipe.build(name, kind, marked)
+        recipe = self._recipe
+        benchmark, seed_origin = recipe.build(name, kind, marked)
         if seed_origin:
             self._seed_origins[name] = seed_origin
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():  # a download shows its progress
-            return load_benchmark(name, benchmark, self._recipe.examples, list_other_ids=self._recipe.scores_saved)
+            return load_benchmark(
+                name, benchmark, recipe.examples, list_other_ids=recipe.scores_saved, only=recipe.only
+            )
 
     def _cases(self, loaded: LoadedBenchmark, examples: Sequence[Example]) -> Iterator[Case]:
-        by_id = {example.id: example for example in examples}
-        if self._recipe.rescores_baseline:
-            self._examples |= {(loaded.planned.name, example.id): example for example in examples}
+        by_id = self.code.examples[loaded.planned.name] = {example.id: example for example in examples}
         for key in loaded.planned.cases(self._recipe.rollouts, self._recipe.shard):
             yield Case(loaded=loaded, example=by_id[key.id], key=key)
 
@@ -161,6 +182,9 @@ class Collector:
             other_ids={name: loaded.other_ids for name, loaded in chosen.items()},
             seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
             collected=self._owners,
+            warnings=[f"{name}: {text}" for name, each in chosen.items() for text in each.benchmark.report_warnings()],
+            has_episodes=any(loaded.has_episodes for loaded in chosen.values()),
+            stop_seed=self._recipe.stop_seed,
             hides_benchmarks=self._skipped_a_file or self._reruns_failures(),
         )
 
@@ -178,12 +202,23 @@ class Collector:
                     "To sweep an argument, stack markers with name=...; to repeat, use --eval-rollouts."
                 )
             case.position = len(requests)
-            assert case.example
-            messages = case.example.messages
+            example = case.example
+            assert example
+            messages = example.messages
             if any(images_in(messages)):
                 messages = replace_images(messages, reference)
-            requests.append(Request(key=case.key, messages=messages, ahead=_will_ask(item)))
-        self.images = list(numbers)
+            requests.append(
+                Request(
+                    key=case.key,
+                    messages=messages,
+                    ahead=_will_ask(item),
+                    tools=example.tools,
+                    episode=case.loaded.has_episodes,
+                    criteria=example.criteria or None,
+                    target=example.target if example.criteria else None,
+                )
+            )
+        self.code.images = list(numbers)
         return requests
 
     def _may_deselect(self) -> bool:

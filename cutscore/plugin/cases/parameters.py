@@ -46,6 +46,9 @@ class Collection:
     """The positions at which the user's fixtures change."""
     fixtures: Mapping[str, str] = field(default_factory=dict)
     """The scope of each fixture of the user's."""
+    warnings: Sequence[str] = ()
+    has_episodes: bool = False
+    stop_seed: int | None = None
     hides_benchmarks: bool = False
     """Whether something other than the user's choice may have kept a benchmark out."""
 

@@ -1,7 +1,7 @@
 """Runs cases in the process that collected them, and puts each one's result on its last test report."""
 
-import base64
 from collections.abc import Callable, Generator
+from contextlib import suppress
 
 import pytest
 
@@ -11,18 +11,18 @@ from cutscore.fixtures.cases import RUNNING_CASE
 from cutscore.plugin.cases.attempt import Attempt, Replies
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import Case, parameter_of
-from cutscore.plugin.cases.thumbnails import make_thumbnail, thumbnail_name
+from cutscore.plugin.cases.thumbnails import Thumbnails
 from cutscore.runs.records import Result, result_line
 
 REPORT_ATTRIBUTE = "cutscore_case"
-"""The case's line of `results.jsonl`, and by name the thumbnails that this process has not sent before, in base64."""
+"""The case's position, any line of `results.jsonl`, and the thumbnails that this process has not sent before."""
 
 
 class CaseRunner:
     def __init__(self, fetch: Callable[[int], Delivery], minimum: float | None) -> None:
         self._replies, self._minimum = Replies(fetch), minimum
         self._running: tuple[Case, Attempt] | None = None
-        self._sent_thumbnails: set[str] = set()
+        self._thumbnails = Thumbnails()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -55,22 +55,17 @@ class CaseRunner:
         if call.when == "teardown":
             self._running = None
             del item.stash[RUNNING_CASE]
+            setattr(report, REPORT_ATTRIBUTE, (case.position, None, {}))
             if result := attempt.result():
                 report.user_properties.extend(junit_properties(result))
-                setattr(report, REPORT_ATTRIBUTE, self._finished(case, attempt, result))
+                setattr(report, REPORT_ATTRIBUTE, (case.position, *self._finished(case, attempt, result)))
                 if result.error is None and not result.failed:  # a plugin may run a failed test again
                     case.example = None
         return report
 
     def _finished(self, case: Case, attempt: Attempt, result: Result) -> tuple[str, dict[str, str]]:
-        names, thumbnails = [], {}
-        try:
-            for picture in case.loaded.benchmark.report_pictures(attempt.example):
-                name = thumbnail_name(picture)
-                if name not in self._sent_thumbnails and (thumbnail := make_thumbnail(picture)):
-                    thumbnails[name] = base64.b64encode(thumbnail).decode()
-                self._sent_thumbnails.add(name)
-                names.append(name)
-        except Exception:  # a picture that cannot be had must not cost the case its score
-            pass
+        names: list[str] = []
+        thumbnails: dict[str, str] = {}
+        with suppress(Exception):  # a picture that cannot be had must not cost the case its score
+            names, thumbnails = self._thumbnails.of(result, case.loaded.benchmark.report_pictures(attempt.example))
         return result_line(result, attempt.transcript(names)).decode(), thumbnails

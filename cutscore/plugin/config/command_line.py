@@ -11,8 +11,12 @@ import pytest
 
 from cutscore.models.address import HIDDEN
 
-_HEADER = re.compile(r"((?:--eval-header|--header|(?:-o|--override-ini=)?eval_header)[= ])(.*)", re.DOTALL)
-_URL = re.compile(r"((?:--eval-base-url|--api-base-url|(?:-o|--override-ini=)?eval_base_url)[= ]|-b[= ]?)(.*)")
+_HEADER = re.compile(
+    r"((?:--eval-(?:judge-)?header|--header|(?:-o|--override-ini=)?eval_(?:judge_)?header)[= ])(.*)", re.DOTALL
+)
+_URL = re.compile(
+    r"((?:--eval-(?:judge-)?base-url|--api-base-url|(?:-o|--override-ini=)?eval_(?:judge_)?base_url)[= ]|-b[= ]?)(.*)"
+)
 
 
 @dataclass(frozen=True)

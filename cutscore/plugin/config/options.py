@@ -20,6 +20,7 @@ class Option(NamedTuple):
     """None for a switch."""
     help: str
     repeats: bool = False
+    in_ini: bool = True
 
     @property
     def flag(self) -> str:
@@ -27,7 +28,7 @@ class Option(NamedTuple):
 
 
 OPTIONS = (
-    Option("model", "NAME", "A model at an OpenAI-compatible endpoint, local[:SPEC], or python:MODULE:FUNCTION"),
+    Option("model", "NAME", "An endpoint's model, local[:SPEC], python:MODULE:FUNCTION or column:NAME"),
     Option("base_url", "URL", "The endpoint (default: $OPENAI_BASE_URL, or OpenAI's)"),
     Option("api_key_var", "VAR", "The environment variable that holds the key (default: OPENAI_API_KEY)"),
     Option("header", "'K: V'", "A header for every request; repeatable", repeats=True),
@@ -41,6 +42,20 @@ OPTIONS = (
     Option("timeout", "S", "Seconds for each attempt at a request (default: 600)"),
     Option("retries", "N", "Further attempts after a passing failure (default: 5)"),
     Option("price", "IN,OUT", "Price per million prompt and completion tokens"),
+    Option("max_turns", "N", "Requests for one case (default: 30)"),
+    Option("judge", "NAME", "The model that judges criteria: an endpoint's, local[:SPEC] or python:MODULE:FUNCTION"),
+    Option("judge_base_url", "URL", "The judge's endpoint (default: the model's, with its key and headers)"),
+    Option("judge_api_key_var", "VAR", "The environment variable that holds the judge's key"),
+    Option("judge_header", "'K: V'", "A header for the judge's requests; repeatable", repeats=True),
+    Option("judge_sampling", "JSON", "Further fields of the judge's requests, as a JSON object"),
+    Option("judge_price", "IN,OUT", "The judge's price per million prompt and completion tokens"),
+    Option("judge_concurrency", "N", "The judge's requests in flight (default: as for the model)"),
+    Option("max_cost", "X", "Ask no more once model and judge have cost X"),
+    Option("rpm", "N", "Start at most N requests a minute at each endpoint"),
+    Option("stop_early", None, "Ask in a random order, and stop once the gates' verdict is known"),
+    Option("stop_risk", "P", "The chance that stopping early changes the verdict (default: 0.01)"),
+    Option("stop_seed", "S", "The seed of that order (default: drawn afresh)"),
+    Option("only", "ID", "Run only this example, and print it in full; repeatable", repeats=True, in_ini=False),
     Option("gate", "EXPR", "Fail unless this holds, as in 'fox.reward >= 0.9'; repeatable", repeats=True),
     Option("case_min", "X", "Fail each case whose reward is below X"),
     Option("max_errors", "N", "Failed requests to allow; gates count them at their worst (default: 0)"),
@@ -62,7 +77,8 @@ def add_options(parser: pytest.Parser) -> None:
             parser.addini(key, option.help, type="bool", default=None)
         elif option.repeats:
             group.addoption(option.flag, action="append", metavar=option.metavar, help=option.help)
-            parser.addini(key, option.help, type="linelist")
+            if option.in_ini:
+                parser.addini(key, option.help, type="linelist")
         else:
             group.addoption(option.flag, metavar=option.metavar, help=option.help)
             parser.addini(key, option.help, type=_ANY_SCALAR, default=None)

@@ -15,7 +15,7 @@ from cutscore.core.errors import InputError, suggest
 from cutscore.plugin.config.misspellings import check_unselected
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.settings import Settings
-from cutscore.runs.records import SCORING, Shard
+from cutscore.runs.records import Shard
 from cutscore.runs.run import PLAN_FILE, Run, read_plan
 
 SEEDS_CACHE_KEY = "cutscore/seeds"
@@ -42,7 +42,9 @@ class Recipe:
     shard: Shard | None
     case_min: float | None
     scores_saved: bool
-    rescores_baseline: bool
+    only: Sequence[str]
+    stop_seed: int | None
+    """Of the drawn order, under `--eval-stop-early`."""
     recorded_seeds: Mapping[str, int]
     drawn_seed: int
     seed_needed_for: str | None
@@ -93,8 +95,9 @@ def make_recipe(config: pytest.Config, settings: Settings, baseline: Run | None)
         rollouts=settings.rollouts,
         shard=settings.shard,
         case_min=settings.case_min,
-        scores_saved=settings.responses is not None,
-        rescores_baseline=bool(baseline and baseline.plan.scoring < SCORING),
+        scores_saved=bool(settings.responses and not settings.responses.is_dir()),
+        only=settings.only,
+        stop_seed=_stop_seed(settings),
         recorded_seeds=_recorded_seeds(config, settings, baseline),
         drawn_seed=draw_seed(),
         seed_needed_for=seed_needed_for,
@@ -113,10 +116,19 @@ def _parse_argument(text: str, *, from_ini: bool) -> Argument:
     return Argument(benchmark=match["benchmark"], key=match["key"], value=value, from_ini=from_ini)
 
 
+def _stop_seed(settings: Settings) -> int | None:
+    if not settings.stop_early:
+        return None
+    seeds = [settings.stop_seed]
+    if settings.resume and settings.out and (settings.out / PLAN_FILE).is_file():
+        seeds.append(read_plan(settings.out).stop_seed)
+    return next((seed for seed in seeds if seed is not None), draw_seed())
+
+
 def _recorded_seeds(config: pytest.Config, settings: Settings, baseline: Run | None) -> dict[str, int]:
     """From the least to the most binding source."""
     seeds: dict[str, int] = {}
-    if hasattr(config, "cache") and config.getoption("lf"):
+    if hasattr(config, "cache") and (config.getoption("lf") or settings.only):
         seeds |= config.cache.get(SEEDS_CACHE_KEY, {})
     folders = (settings.responses, settings.out if settings.resume else None)
     plans = [read_plan(folder) for folder in folders if folder and (folder / PLAN_FILE).is_file()]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -16,6 +16,7 @@ from cutscore.plugin.config.options import OPTIONS, PREFIX
 from cutscore.plugin.private import unknown_ini_keys
 from cutscore.runs.records import Shard
 
+_Price = tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]]
 _PATHS = ("baseline", "out", "responses")
 _SET_ELSEWHERE = {"model": "--eval-model", "n": "--eval-rollouts", "messages": "the benchmark", "stream": "cutscore"}
 
@@ -38,7 +39,21 @@ class Settings(BaseModel):
     concurrency: int = Field(default=32, ge=1, le=10_000)
     timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=5, ge=0)
-    price: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] | None = None
+    price: _Price | None = None
+    max_turns: int = Field(default=30, ge=1)
+    judge: str | None = None
+    judge_base_url: str | None = Field(default=None, repr=False)
+    judge_api_key_var: str | None = Field(default=None, repr=False)
+    judge_header: tuple[str, ...] = Field(default=(), repr=False)
+    judge_sampling: Mapping[str, Any] = {}
+    judge_price: _Price | None = None
+    judge_concurrency: int | None = Field(default=None, ge=1, le=10_000)
+    max_cost: float | None = Field(default=None, gt=0)
+    rpm: float | None = Field(default=None, gt=0)
+    stop_early: bool = False
+    stop_risk: float = Field(default=0.01, gt=0, lt=0.5)
+    stop_seed: int | None = None
+    only: tuple[str, ...] = ()
     gate: tuple[str, ...] = ()
     """The flags' gates, which must apply."""
     ini_gate: tuple[str, ...] = ()
@@ -58,12 +73,30 @@ class Settings(BaseModel):
         own = {"max_tokens": self.max_tokens, "temperature": self.temperature}
         return {**self.sampling, **{key: value for key, value in own.items() if value is not None}}
 
+    @property
+    def reads_column(self) -> bool:
+        return (self.model or "").strip().startswith("column:")
+
+    @property
+    def refreshes(self) -> bool:
+        """Whether the model is asked only for what a run folder's responses do not answer."""
+        return bool(self.model and self.responses)
+
+    @property
+    def asks(self) -> bool:
+        return bool(self.judge or (self.model and not self.reads_column))
+
+    @field_validator("stop_risk", "min_paired", mode="before")
+    @classmethod
+    def _read_share(cls, text: str) -> str | float:
+        return float(text.strip()[:-1]) / 100 if text.strip().endswith("%") else text
+
     @field_validator("examples", mode="before")
     @classmethod
     def _read_examples(cls, text: str) -> str | None:
         return None if text.strip() in ("all", "-1") else text
 
-    @field_validator("sampling", mode="before")
+    @field_validator("sampling", "judge_sampling", mode="before")
     @classmethod
     def _read_sampling(cls, text: str) -> dict[str, Any]:
         fields = read_json_object(text)
@@ -78,7 +111,7 @@ class Settings(BaseModel):
                 raise ValueError(f"{key!r} is set by {owner}")
         return fields
 
-    @field_validator("price", mode="before")
+    @field_validator("price", "judge_price", mode="before")
     @classmethod
     def _read_price(cls, text: str) -> list[str]:
         if text.count(",") != 1:
@@ -95,11 +128,16 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.model and self.responses:
-            raise ValueError("give either --eval-model or --eval-responses, not both")
+        if self.model and self.responses and (self.reads_column or not self.responses.is_dir()):
+            raise ValueError("give either --eval-model or --eval-responses, not both, unless to refresh a run folder")
+        if self.reads_column and self.rollouts > 1:
+            raise ValueError("a column holds one response for each row, so --eval-rollouts must be 1")
+        if self.stop_early and (self.shard or self.case_min is not None):
+            other = "--eval-shard, which judges no gates" if self.shard else "--eval-case-min, which needs every case"
+            raise ValueError(f"--eval-stop-early cannot go with {other}")
         if self.resume and not self.out:
             raise ValueError("--eval-resume needs --eval-out=DIR, the run to continue")
-        if self.resume and self.responses:
+        if self.resume and self.responses and not self.asks:
             raise ValueError("--eval-resume continues asking a model; saved responses are scored into a new folder")
         return self
 
@@ -108,11 +146,14 @@ def read_settings(config: pytest.Config) -> Settings:
     # pytest only warns of these, and a misspelt eval_gate would drop every gate.
     for key in unknown_ini_keys(config):
         if key.casefold().startswith(("eval_", "eval-")):
-            raise InputError(f"unknown ini key {key!r}. {suggest(key, (PREFIX + option.name for option in OPTIONS))}")
+            raise InputError(
+                f"unknown ini key {key!r}. {suggest(key, (PREFIX + each.name for each in OPTIONS if each.in_ini))}"
+            )
     values: dict[str, Any] = {}
-    flagged_source = any(config.getoption(PREFIX + name) is not None for name in ("model", "responses"))
+    overridden = _overridden({option.name for option in OPTIONS if config.getoption(PREFIX + option.name) is not None})
     for option in OPTIONS:
-        flag, ini = config.getoption(PREFIX + option.name), _ini_value(config, PREFIX + option.name)
+        flag = config.getoption(PREFIX + option.name)
+        ini: Any = _ini_value(config, PREFIX + option.name) if option.in_ini else ()
         if isinstance(flag, str) and not flag.strip():
             raise InputError(f"{option.flag} is empty; is it given a variable that is not set?")
         if option.name in ("gate", "arg"):
@@ -121,15 +162,32 @@ def read_settings(config: pytest.Config) -> Settings:
             values[option.name] = [*ini, *(flag or ())]
         elif flag is not None:
             values[option.name] = _path(flag, config.invocation_params.dir) if option.name in _PATHS else flag
-        elif ini not in (None, "") and not (flagged_source and option.name in ("model", "responses")):
+        elif ini not in (None, "") and option.name not in overridden:
             folder = config.inipath.parent if config.inipath else config.invocation_params.dir
             values[option.name] = _path(ini, folder) if option.name in _PATHS else ini
+    if "model" in values and "responses" in values and "model" not in overridden:
+        raise InputError("give either eval_model or eval_responses in the ini file, not both")
     try:
         return Settings(**values)
     except ValidationError as error:
         first = error.errors()[0]
         flags = [option.flag + ": " for option in OPTIONS if (option.name,) == first["loc"][:1]]
         raise InputError("".join(flags) + first["msg"].removeprefix("Value error, ")) from None
+
+
+def _overridden(flags: Set[str]) -> set[str]:
+    """The ini's keys that these flags set aside. Given as flags too, they are a mistake."""
+    sources = {"model", "responses"}
+    keys = set(sources) if flags & sources else set()
+    if sources <= flags:
+        keys.add("baseline")
+        if "baseline" in flags:
+            raise InputError("--eval-responses with --eval-model refreshes a baseline, and takes no --eval-baseline")
+    if "only" in flags:
+        keys |= {"out", "resume", "shard", "stop_early"}
+        if clash := sorted(flags & {"gate", "baseline", "shard", "stop_early"}):
+            raise InputError(f"--eval-only gives no verdict, and takes no --eval-{clash[0].replace('_', '-')}")
+    return keys
 
 
 def read_json_object(text: str) -> dict[str, Any]:

@@ -1,14 +1,17 @@
 """An xdist worker's end of its channel to the controller. It needs no shared disk, no ini file and no key.
 
-Worker to controller: ("ready", digest of its collection), ("stage", number, whether it waits), ("want", position),
-("answer", question's number, bytes or an error's text).
-Controller to worker: ("deliver", lines, tolerated), which also admits to a stage, and
-("question", number, kind, detail).
+The worker sends ("ready", digest of its collection). Each of ("want", position), ("stage", number, whether it must
+wait) and ("leaving",) is met with ("deliver", lines, tolerated, skip). The controller may send ("question", number, a
+method of `UserCode` or "collection", its arguments as JSON), which is met with ("answer", number, bytes or an error).
 """
 
+import asyncio
 import hashlib
 import json
+import threading
 import zlib
+from collections.abc import Generator
+from functools import cached_property
 from queue import SimpleQueue
 from typing import Any
 
@@ -23,7 +26,7 @@ from cutscore.plugin.cases.memory import Slimmer
 from cutscore.plugin.cases.parameters import parameter_of
 from cutscore.plugin.cases.running import CaseRunner
 from cutscore.plugin.config.recipe import Recipe
-from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import CaseKey
 
@@ -37,14 +40,14 @@ class Worker:
         self._stage: tuple[int, bool] | None = None
         self._inbox: SimpleQueue[Delivery] = SimpleQueue()
         config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(self._fetch, recipe.case_min))
+        config.pluginmanager.register(CaseRunner(lambda position: self._request("want", position), recipe.case_min))
         config.pluginmanager.register(Slimmer(config))
-        channel.setcallback(self._receive, endmarker=("deliver", [], False))
+        channel.setcallback(self._receive, endmarker=("closed",))
 
     # Before xdist's own message, so that the controller knows the plan when it hears that collection is over.
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        content = json.dumps(self._collector.finish(session.items), default=fields_of).encode()
+        content = encode_line(self._collector.finish(session.items))
         self._collection = zlib.compress(content, 1)
         self._channel.send(("ready", hashlib.sha256(content).hexdigest()))
 
@@ -57,30 +60,56 @@ class Worker:
             self._stage = stage
             self._request("stage", *stage)
 
-    def _fetch(self, position: int) -> Delivery:
-        return self._request("want", position)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        outcome = yield
+        self._request("leaving")  # it may be running a tool for another worker's case, which must not run twice
+        return outcome
 
     def _request(self, *message: object) -> Delivery:
         try:
             self._channel.send(message)
         except OSError:  # the controller is gone
-            return Delivery(lines=())
+            return Delivery()
         return self._inbox.get()
 
     def _receive(self, message: tuple[Any, ...]) -> None:
+        """It runs in the thread that reads the controller, and an exception here would close the channel."""
         match message:
-            case ("deliver", lines, tolerated):
-                self._inbox.put(Delivery(lines=lines, tolerated=tolerated))
-            case ("question", number, kind, detail):
-                try:
-                    self._channel.send(("answer", number, self._answer(kind, detail)))
-                except Exception as error:  # an exception here would close the channel
-                    self._channel.send(("answer", number, printable(str(error))))
+            case ("deliver", lines, tolerated, skip):
+                self._inbox.put(Delivery(lines=lines, tolerated=tolerated, skip=skip))
+            case ("closed",):
+                self._inbox.put(Delivery())
+            case ("question", number, method, arguments):
+                asyncio.run_coroutine_threadsafe(self._reply(number, method, json.loads(arguments)), self._loop)
 
-    def _answer(self, kind: str, detail: Any) -> bytes:
-        if kind == "image":
-            return self._collector.images[int(detail)].read()
-        if kind == "scores":
-            responses = decode(list[tuple[CaseKey, Response]], json.loads(detail), "the baseline's responses")
-            return encode_line(self._collector.score(responses))
-        return self._collection
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        ready: SimpleQueue[asyncio.AbstractEventLoop] = SimpleQueue()
+
+        async def serve() -> None:
+            ready.put(asyncio.get_running_loop())
+            await asyncio.Event().wait()
+
+        threading.Thread(target=asyncio.run, args=[serve()], name="cutscore-answers", daemon=True).start()
+        return ready.get()
+
+    async def _reply(self, number: int, method: str, arguments: list[Any]) -> None:
+        try:
+            answer: object = await self._answer(method, arguments)
+        except Exception as error:
+            answer = printable(str(error)), printable(getattr(error, "details", ""))
+        self._channel.send(("answer", number, answer))
+
+    async def _answer(self, method: str, arguments: list[Any]) -> bytes:
+        code = self._collector.code
+        if method == "collection":
+            return self._collection
+        if method == "image":
+            return await asyncio.to_thread(code.image, *arguments)
+        if method == "next_messages":
+            return encode_line(await code.next_messages(CaseKey(*arguments[0]), arguments[1]))
+        if method == "scores":
+            arguments = [decode(list[tuple[CaseKey, Response]], arguments[0], "the baseline's responses")]
+        # In a thread, since the user's code may run a loop of its own.
+        return encode_line(await asyncio.to_thread(getattr(code, method), *arguments))

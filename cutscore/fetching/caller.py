@@ -1,0 +1,125 @@
+"""Makes one call to one model, and gives what the journal keeps of it."""
+
+import asyncio
+import re
+from collections.abc import Callable, Hashable
+
+from cutscore.core.types import Response
+from cutscore.fetching.limits import Brake, StoppedError
+from cutscore.fetching.retrying import Effort, Retrier
+from cutscore.models.model import AttemptError, FatalError, PassingError, Prompt, RefusedError
+from cutscore.runs.records import CaseKey, Reply
+
+_ENOUGH_ALIKE = 20
+_TRIES_FOR_A_USABLE_RESPONSE = 2
+# Counts and request ids differ between refusals that are the same.
+_FIGURES = re.compile(r"(?<!HTTP )\b[\w-]*\d[\w-]*")
+
+
+class Caller:
+    def __init__(
+        self, role: str, retrier: Retrier, first_answers: "FirstAnswers", record: Callable[[Reply], None]
+    ) -> None:
+        self._retrier, self._first_answers, self._record = retrier, first_answers, record
+        self._lead = "" if role == "model" else f"the {role}: "
+
+    async def call(
+        self,
+        key: CaseKey,
+        name: str,
+        prompt: Prompt,
+        brake: Brake,
+        fault_in: Callable[[Response], str | None] = lambda _: None,
+    ) -> Reply:
+        """The reply, once it is recorded. Raises `FatalError` and `StoppedError`."""
+        try:
+            return await self._call(key, name, prompt, brake, fault_in)
+        except FatalError as error:
+            raise FatalError(f"{self._lead}{error}") from None
+
+    async def close(self) -> None:
+        await self._retrier.model.close()
+
+    async def _call(
+        self, key: CaseKey, name: str, prompt: Prompt, brake: Brake, fault_in: Callable[[Response], str | None]
+    ) -> Reply:
+        await self._first_answers.admit()
+        effort, outcome = Effort(), None
+        try:
+            outcome = await self._ask(prompt, brake, effort, fault_in)
+        finally:
+            ended = None if isinstance(outcome, FatalError | StoppedError) else outcome
+            self._first_answers.note((key.benchmark, key.id), ended)
+        reply = Reply(
+            benchmark=key.benchmark,
+            id=key.id,
+            rollout=key.rollout,
+            call=name,
+            response=outcome if isinstance(outcome, Response) else None,
+            error=None if isinstance(outcome, Response) else str(outcome),
+            retries=effort.retries,
+            timeouts=effort.timeouts,
+            wasted=tuple(effort.wasted),
+        )
+        if ended or effort.wasted or effort.timeouts:  # the bill must show a call that was cut short, too
+            self._record(reply)
+        if isinstance(outcome, FatalError | StoppedError):
+            raise outcome
+        return reply
+
+    async def _ask(
+        self, prompt: Prompt, brake: Brake, effort: Effort, fault_in: Callable[[Response], str | None]
+    ) -> Response | AttemptError:
+        for tried in range(_TRIES_FOR_A_USABLE_RESPONSE):
+            effort.retries += bool(tried)
+            outcome = await self._retrier.ask(prompt, brake, effort)
+            if not isinstance(outcome, Response) or not (fault := fault_in(outcome)):
+                return outcome
+            effort.wasted += filter(None, [outcome.usage])
+        return AttemptError(str(fault))
+
+
+class FirstAnswers:
+    """Stops a run whose first examples all fail alike.
+
+    Refusals come sooner than responses, so it first lets the cases in flight end, and one success among them lifts it.
+    """
+
+    def __init__(self, max_errors: int, *, resumed: bool) -> None:
+        self._max_errors, self._resumed = max_errors, resumed
+        self._first: AttemptError | None = None
+        self._examples: set[Hashable] = set()
+        self._alike = True
+        self._in_flight = 0
+        self._changed = asyncio.Event()
+
+    async def admit(self) -> None:
+        while self._first and self._alike and len(self._examples) >= self._enough():
+            if not self._in_flight:
+                advice = " (to go on past them, raise --eval-max-errors)" if self._tolerable() else ""
+                raise FatalError(f"the first {len(self._examples)} examples all failed alike{advice}: {self._first}")
+            self._changed.clear()
+            await self._changed.wait()
+        self._in_flight += 1
+
+    def note(self, example: Hashable, outcome: Response | AttemptError | None) -> None:
+        """An admitted case has ended; with no outcome if it was cancelled."""
+        self._in_flight -= 1
+        self._changed.set()
+        if isinstance(outcome, Response):
+            self._alike = False
+        elif outcome and self._alike:
+            self._first = self._first or outcome
+            self._alike = _gist(outcome) == _gist(self._first)
+            self._examples.add(example)
+
+    def _enough(self) -> int:
+        return max(_ENOUGH_ALIKE, self._max_errors + 1) if self._tolerable() else _ENOUGH_ALIKE
+
+    def _tolerable(self) -> bool:
+        """Whether the failures may be the prompts' own. A resumed run begins with those that failed before."""
+        return self._resumed or not isinstance(self._first, PassingError | RefusedError)
+
+
+def _gist(error: AttemptError) -> str:
+    return _FIGURES.sub("#", str(error).partition("\n")[0])
