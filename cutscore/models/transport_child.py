@@ -20,7 +20,7 @@ from cutscore.models.transport_process import READY
 
 _CHUNK_BYTES = 2**16
 # Started all at once, no request would leave until the last was built, and the wait would count as latency.
-_NOTES_IN_A_TURN = 4
+_NOTES_IN_A_TURN = 16
 
 
 class _Requests:
