@@ -25,7 +25,7 @@ _SHORT_FORMS = {
     "sampling": ("-S", "--sampling-args"),
     "out": ("-o",),
 }
-_VERDICT_OPTIONS = ("gate", "baseline", "max_errors", "price")
+_VERDICT_OPTIONS = ("gate", "baseline", "min_paired", "max_errors", "price")
 # Our own dependencies register these, which cost a run start-up time and some more for each case.
 _IDLE_PLUGINS = ("-pno:faker", "-pno:anyio", "-pno:huggingface_hub")
 

@@ -19,6 +19,7 @@ from cutscore.fetching.chains import Chain, Sources
 from cutscore.fetching.limits import Brake, StoppedError
 from cutscore.fetching.requests import Request
 from cutscore.models.model import FatalError
+from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.lines import encode_line
 
 _OPEN, _ON_DEMAND, _HELD, _RUNNING, _DONE = range(5)
@@ -58,7 +59,7 @@ class Fetcher:
         """A `held` case is not asked for until it is released, and is delivered by itself."""
         self._keys = [request.key for request in requests]
         self._sources, self._journal = sources, sources.journal
-        self._concurrency, self._window, self._max_errors = concurrency, window, max_errors
+        self._concurrency, self._window = concurrency, window
         self._most_chains = _MOST_ASIDE * max(concurrency, judge_concurrency)
         self._stage_ends = [*stage_starts, len(requests)]
         self._states = bytearray(map(self._first_state, requests))
@@ -75,7 +76,7 @@ class Fetcher:
         self._positions: dict[Hashable, int] = {}
         self._waiting: defaultdict[int, list[Deliver]] = defaultdict(list)
         self._judged: dict[int, dict[str, Any]] = {}
-        self._tolerated: set[int] = set()
+        self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
         self._chains: dict[int, tuple[asyncio.Task[None], Brake]] = {}
         self._wanting_model = 0
@@ -242,9 +243,7 @@ class Fetcher:
     def _replies_from(self, position: int) -> Delivery:
         lines = [self._line(position)]
         if not self._succeeded(position):
-            if len(self._tolerated) < self._max_errors:
-                self._tolerated.add(position)
-            return Delivery(lines=lines, tolerated=position in self._tolerated)
+            return Delivery(lines=lines, tolerated=self._allowance.tolerates(self._keys[position]))
         size = 0
         for later in range(position + 1, min(position + min(_BATCH_REPLIES, self._window // 4), len(self._keys))):
             if size > _BATCH_BYTES or later in self._unbatched or not self._succeeded(later):

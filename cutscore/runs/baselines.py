@@ -12,6 +12,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.types import Response, Score
 from cutscore.runs.codec import decode
 from cutscore.runs.lines import LineFile, encode_line
+from cutscore.runs.matching import paired_ids
 from cutscore.runs.recording import write_whole
 from cutscore.runs.records import SCORING, CaseKey, Plan, result_line, score_fields
 from cutscore.runs.run import BASELINE_FILE, RESULTS_FILE, Run
@@ -85,8 +86,7 @@ def open_copy(run: Run) -> Run | None:
 def _paired_cases(baseline: Run, plan: Plan) -> Iterator[CaseKey]:
     for name, benchmark in plan.benchmarks.items():
         if (earlier := baseline.plan.benchmarks.get(name)) and earlier.signature == benchmark.signature:
-            same = {(e.id, e.digest) for e in benchmark.examples} & {(e.id, e.digest) for e in earlier.examples}
-            ids = {id_ for id_, _ in same}
+            ids = paired_ids(plan, baseline.plan, name)
             yield from (result.key for result in baseline.results_of(name) if result.id in ids)
 
 

@@ -1,40 +1,103 @@
-"""Names what differs between two plans."""
+"""The one comparison of two plans: for baselines, resuming, merging, saved responses and reports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from cutscore.runs.records import Plan, PlannedBenchmark
+from cutscore.stats.formulas import Formula
+
+_EXAMPLE_PARTS = {"digest": "the content", "prompt_digest": "the prompt", "inputs_digest": "the `inputs` mapping"}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pairing:
+    """What became of a benchmark's examples between two plans."""
+
+    paired: int
+    new: int
+    changed: int
+    removed: int
 
 
 def differences(plan: Plan, other: Plan) -> Iterator[str]:
-    """What makes the responses of one plan unfit for the other."""
+    """What makes the responses and judgements of an earlier plan unfit for this one."""
+    yield from setting_differences(plan, other)
+    for name, benchmark in plan.benchmarks.items():
+        if not (earlier := other.benchmarks.get(name)):
+            continue
+        for part, what in _EXAMPLE_PARTS.items():
+            if changed := changed_examples(benchmark, earlier, part):
+                yield f"{what} of {count_examples(changed)} of {name} differs"
+        if benchmark.criteria and earlier.criteria:
+            if changed := changed_examples(benchmark, earlier, "criteria"):
+                yield f"a criterion of {count_examples(changed)} of {name} differs"
+            if plan.judge != other.judge:
+                yield _changed("the judge", plan.judge, other.judge)
+            elif plan.judge_digest != other.judge_digest:
+                yield "the judge's sampling, prompt or source differs"
+
+
+def setting_differences(plan: Plan, other: Plan) -> Iterator[str]:
+    """Those of `differences` that concern neither single examples nor the judge."""
     if plan.model != other.model:
         yield _changed("the model", plan.model, other.model)
     yield from _changed_entries("the sampling setting", plan.sampling, other.sampling)
     for name, benchmark in plan.benchmarks.items():
         if earlier := other.benchmarks.get(name):
-            yield from _changed_entries(f"{name}'s argument", benchmark.args, earlier.args)
+            # An argument may be younger than the other plan. The signature and digests show if it matters.
+            known = {key: value for key, value in benchmark.args.items() if key in earlier.args}
+            yield from _changed_entries(f"{name}'s argument", known, earlier.args)
             if benchmark.signature != earlier.signature:
                 yield _changed(f"{name}'s signature", benchmark.signature, earlier.signature)
-            if changed := changed_examples(benchmark, earlier, "digest"):
-                yield f"the content of {count_examples(changed)} of {name} differs"
-            if changed := changed_examples(benchmark, earlier, "prompt_digest"):
-                yield f"the prompt of {count_examples(changed)} of {name} differs"
 
 
-def paired_ids(plan: Plan, earlier: Plan, benchmark: str, metric: str = "reward") -> set[str]:
-    """The examples on which a metric can be compared: both plans have them, with the same input and target."""
-    before = {example.id: example.digest for example in earlier.benchmarks[benchmark].examples}
-    return {example.id for example in plan.benchmarks[benchmark].examples if before.get(example.id) == example.digest}
+def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairing:
+    now, before = ({example.id for example in each.examples} for each in (benchmark, earlier))
+    changed = len(changed_examples(benchmark, earlier, "digest"))
+    return Pairing(
+        paired=len(now & before) - changed,
+        new=len(now - before),
+        changed=changed,
+        removed=len(before - now - set(benchmark.other_ids)),
+    )
 
 
-def changed_examples(benchmark: PlannedBenchmark, other: PlannedBenchmark, digest: str) -> list[str]:
-    """Ids that both hold, with different values of the named digest."""
-    earlier = {example.id: getattr(example, digest) for example in other.examples}
-    return [e.id for e in benchmark.examples if e.id in earlier and earlier[e.id] != getattr(e, digest)]
+def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) -> set[str]:
+    """The examples that both plans have with the same input and target. Given a metric, those that it compares on."""
+    benchmark, earlier = plan.benchmarks[name], other.benchmarks[name]
+    if metric and lacks_metric(benchmark, earlier, metric):
+        return set()
+    before = {example.id: example for example in earlier.examples}
+    pairs = [(now, old) for now in benchmark.examples if (old := before.get(now.id)) and old.digest == now.digest]
+
+    def same_questions(now: Mapping[str, str], old: Mapping[str, str]) -> bool:
+        if metric in benchmark.criteria or metric in earlier.criteria:
+            now, old = ({key: text for key, text in each.items() if key == metric} for each in (now, old))
+        return now == old and (not now or plan.judge_digest == other.judge_digest)
+
+    if metric in (*benchmark.criteria, *benchmark.judged, *earlier.criteria, *earlier.judged):
+        pairs = [(now, old) for now, old in pairs if same_questions(now.criteria, old.criteria)]
+    return {now.id for now, _ in pairs}
 
 
-def count_examples(ids: list[str]) -> str:
+def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric: str) -> bool:
+    """Whether the earlier results cannot give it. A new formula over the old labels and counts needs nothing new."""
+    if metric in benchmark.set_metrics:
+        kept = {
+            count for each in earlier.set_metrics.values() for count in Formula(each.formula, earlier.classes).counts
+        }
+        return not kept.issuperset(Formula(benchmark.set_metrics[metric].formula, benchmark.classes).counts)
+    return metric in benchmark.metrics and metric not in earlier.metrics
+
+
+def changed_examples(benchmark: PlannedBenchmark, other: PlannedBenchmark, part: str) -> list[str]:
+    """Ids that both hold, with different values of that field of `PlannedExample`."""
+    earlier = {example.id: getattr(example, part) for example in other.examples}
+    return [e.id for e in benchmark.examples if e.id in earlier and earlier[e.id] != getattr(e, part)]
+
+
+def count_examples(ids: Sequence[str]) -> str:
     return f"1 example ({ids[0]})" if len(ids) == 1 else f"{len(ids)} examples (the first is {ids[0]})"
 
 

@@ -1,12 +1,15 @@
 """What one benchmark's gates are decided on: its results, and the baseline's."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from cutscore.runs.records import EarlyStop, PlannedBenchmark, Result
-from cutscore.verdict.measures import Measure, measures_of
+from cutscore.verdict.measures import Measure, Rows, measures_of
+from cutscore.verdict.metric_kinds import source_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +18,15 @@ class Evidence:
     results: Sequence[Result]
     """In the plan's order, as are the baseline's."""
     earlier: Sequence[Result] | None
+    """The baseline's, for the examples that pair."""
+    paired_ids: Callable[[str], Collection[str]] | None = None
+    """For a metric, the examples that it compares on, where those may be fewer."""
+    passing: Sequence[str] = ()
+    """The `pass@K` and `pass^K` that are wanted."""
+    extra: Mapping[str, Measure] = field(default_factory=dict)
+    """Measures that take more than this run's results, and have no change from a baseline."""
+    timeouts: tuple[float | None, float | None] = (None, None)
+    """This run's and the baseline's."""
     gap: str | None = None
     """Why the results do not stand for the whole plan."""
     stop: EarlyStop | None = None
@@ -22,11 +34,18 @@ class Evidence:
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
-        return measures_of(self.benchmark, self.results)
+        return {**measures_of(self.benchmark, self.results, self.passing), **self.extra}
 
     @cached_property
     def baseline(self) -> Mapping[str, Measure] | None:
-        return None if self.earlier is None else measures_of(self.benchmark, self.earlier)
+        if self.earlier is None:
+            return None
+        measures = measures_of(self.benchmark, self.earlier, self.passing)
+        return {name: measure.only(self.paired_rows(name)) for name, measure in measures.items()}
+
+    def paired_rows(self, metric: str) -> Rows:
+        ids = self.paired_ids(source_of(metric)) if self.paired_ids else {result.id for result in self.earlier or ()}
+        return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
 
     @cached_property
     def matched(self) -> "Evidence":
@@ -37,10 +56,10 @@ class Evidence:
         """
         assert self.earlier is not None
         ours, theirs = (Counter(result.id for result in results) for results in (self.results, self.earlier))
-        if all(theirs[id_] == count for id_, count in ours.items()):
+        if all(theirs[id_] in (0, count) for id_, count in ours.items()):
             return self
         results, earlier = (_first(results, ours & theirs) for results in (self.results, self.earlier))
-        return Evidence(benchmark=self.benchmark, results=results, earlier=earlier, gap=self.gap)
+        return replace(self, results=results, earlier=earlier)
 
     def pair(self, metric: str, *, wants_more: bool = True) -> tuple[Measure, Measure]:
         """This run's measure and the baseline's, with the failed requests of both counting against this run."""
@@ -49,6 +68,11 @@ class Evidence:
             self.measures[metric].counting_failures(at_low_end=wants_more),
             self.baseline[metric].counting_failures(at_low_end=not wants_more),
         )
+
+    def cases_in(self, rows: Rows) -> tuple[list[Result], list[Result]]:
+        """This run's results for these examples, and the baseline's."""
+        ids = {self.benchmark.examples[row].id for row in rows.tolist()}
+        return [r for r in self.results if r.id in ids], [r for r in self.earlier or () if r.id in ids]
 
 
 def _first(results: Sequence[Result], room: Counter[str]) -> list[Result]:

@@ -8,15 +8,15 @@ from typing import Literal
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.types import Metric, SetMetric
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
+from cutscore.verdict.metric_kinds import Kind, Passing, kind_of, named_kinds, range_of
 
 _SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
 _GATE = re.compile(
-    r"(?P<benchmark>[\w-]+)(?:\[(?P<slice>.*)\])?\.(?P<metric>[\w-]+)(?P<suffix>(?:\.\w+)*)"
+    r"(?P<benchmark>[\w-]+)(?:\[(?P<slice>.*)\])?\.(?P<metric>[\w-]+(?:[@^]\d+)?)(?P<suffix>(?:\.\w+)*)"
     r"\s*(?:(?P<operator>[<>]=?)\s*(?P<threshold>\S+(?: %)?))?"
 )
-_SUFFIXES = ("", ".low", ".high", ".delta", ".delta.low", ".delta.high", ".no_drop")
+_SUFFIXES = ("", ".low", ".high", ".delta", ".delta.low", ".delta.high", ".no_drop", ".no_rise")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,7 +53,11 @@ class Gate:
     paired: bool
     """Whether it speaks of the change from a baseline."""
     bound: Bound | None
-    """None for `no_drop`."""
+    """None for `no_drop` and `no_rise`."""
+    wants_more: bool
+
+    def compares_runs(self, benchmark: PlannedBenchmark) -> bool:
+        return self.paired or kind_of(benchmark, self.metric) is Kind.CHANGED
 
     @property
     def subject(self) -> str:
@@ -73,7 +77,9 @@ def parse_gate(expression: str) -> Gate:
         raise _refusal(text, f"{suffix!r} cannot follow the metric. {suggest(suffix, _SUFFIXES[1:])}")
     if suffix == ".no_drop" and match["operator"]:
         raise _refusal(text, "no_drop takes no number; to allow a drop of some size, use .delta >= -0.02")
-    if suffix != ".no_drop" and not match["operator"]:
+    if suffix == ".no_rise" and match["operator"]:
+        raise _refusal(text, "no_rise takes no number; to allow a rise of some size, use .delta <= 0.02")
+    if not suffix.startswith(".no_") and not match["operator"]:
         raise _refusal(text, f"it compares nothing. Write it as {_SHAPE}, in quotes if it is given in a shell.")
     bound = None
     if match["operator"]:
@@ -85,21 +91,17 @@ def parse_gate(expression: str) -> Gate:
         benchmark=match["benchmark"],
         slice={} if match["slice"] is None else _slice(text, match["slice"]),
         metric=match["metric"],
-        paired=suffix.startswith((".delta", ".no_drop")),
+        paired=suffix.startswith((".delta", ".no_")),
         bound=bound,
+        wants_more=bound.is_floor if bound else suffix == ".no_drop",
     )
 
 
-def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool) -> None:
-    declared: dict[str, Metric | SetMetric] = {**benchmark.metrics, **benchmark.set_metrics, **RATES}
-    names = list(declared)
-    if gate.metric not in names:
-        raise _refusal(gate.text, f"{benchmark.name} has no metric {gate.metric!r}. {suggest(gate.metric, names)}")
-    if gate.bound is None and gate.metric in RATES:
-        raise _refusal(gate.text, f"a drop in {gate.metric} is good news; to refuse a rise, use .delta <= 0")
+def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool, rollouts: int = 1) -> None:
+    _check_form(gate, benchmark, rollouts)
     if gate.bound:
-        _check_threshold(gate, gate.bound, *declared[gate.metric].range)
-    if gate.paired and not has_baseline:
+        _check_threshold(gate, gate.bound, *range_of(benchmark, gate.metric))
+    if gate.compares_runs(benchmark) and not has_baseline:
         raise _refusal(gate.text, "it compares with an earlier run, so it needs --eval-baseline=RUN")
     for tag, value in gate.slice.items():
         values = {example.tags[tag] for example in benchmark.examples if tag in example.tags}
@@ -112,6 +114,28 @@ def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool) -
             raise _refusal(gate.text, f"{gate.metric} is not defined within a slice by {tag}")
     if not any(map(gate.covers, benchmark.examples)):
         raise _refusal(gate.text, "no example of this run is in that slice")
+
+
+def _check_form(gate: Gate, benchmark: PlannedBenchmark, rollouts: int) -> None:
+    kind = kind_of(benchmark, gate.metric)
+    if kind is None:
+        hint = suggest(gate.metric, named_kinds(benchmark))
+        raise _refusal(gate.text, f"{benchmark.name} has no metric {gate.metric!r}. {hint}")
+    if gate.bound is None and gate.wants_more and gate.metric in RATES:
+        raise _refusal(
+            gate.text, f"a drop in {gate.metric} is good news; to refuse a rise, use .no_rise or .delta <= 0"
+        )
+    if kind in (Kind.LATENCY, Kind.TOKENS) and not (gate.bound and gate.bound.end == "value"):
+        raise _refusal(gate.text, f"{gate.metric} gates only on its value and on .delta")
+    if kind in (Kind.CHANGED, Kind.LABELLED) and gate.paired:
+        raise _refusal(gate.text, f"a baseline has no {gate.metric} of its own, so gate on the value")
+    if passing := Passing.named(gate.metric):
+        if not benchmark.metrics["reward"].binary:
+            raise _refusal(
+                gate.text, f"{gate.metric} needs a reward that is declared binary; {benchmark.name}'s is not"
+            )
+        if passing.tries > rollouts:
+            raise _refusal(gate.text, f"it needs --eval-rollouts={passing.tries} or more, and the run has {rollouts}")
 
 
 def _check_threshold(gate: Gate, bound: Bound, low: float, high: float) -> None:

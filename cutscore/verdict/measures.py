@@ -9,10 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from cutscore.core.grading import TOLERANCE
 from cutscore.runs.records import RATES, PlannedBenchmark, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.stats.significance import drop_p_value, set_drop_p_value
+from cutscore.verdict.metric_kinds import TOKENS, Passing, range_of
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -28,12 +30,19 @@ class Measure:
     failed: Floats
     clusters: Rows
     bounds: tuple[float, float]
-    formula: Formula | None
+    formula: Formula | None = None
+    passing: Passing | None = None
+    """With it `sums` counts the right rollouts, and an example's value is their chance of passing."""
     stand_in: float | None = None
     """What a failed case counts as. With None it is left out."""
 
     def counting_failures(self, *, at_low_end: bool) -> "Measure":
         return replace(self, stand_in=self.bounds[0 if at_low_end else 1])
+
+    def only(self, rows: Rows) -> "Measure":
+        kept = np.zeros(len(self.scored))
+        kept[rows] = 1
+        return replace(self, scored=self.scored * kept, failed=self.failed * kept)
 
     def estimate(self, rows: Rows) -> Estimate | None:
         """None if the metric applies to no case of these examples."""
@@ -51,9 +60,16 @@ class Measure:
         if not len(rows := self.shared_rows(before, rows)):
             return None
         if self.formula is None:
-            return change_interval(self._means(rows) - before._means(rows), self.clusters[rows], self.bounds)
+            bounds = max(self.bounds, before.bounds)  # they differ where the top is the largest value seen
+            return change_interval(self._means(rows) - before._means(rows), self.clusters[rows], bounds)
         after, earlier, statistic = self._paired_totals(before, rows)
         return set_change_interval(after, earlier, self.clusters[rows], statistic, self.bounds)
+
+    def signs_of_change(self, before: "Measure") -> list[int]:
+        """-1, 0 or 1 for each example that both have."""
+        rows = self.shared_rows(before, np.arange(len(self.scored)))
+        changes = self._means(rows) - before._means(rows)
+        return [0 if abs(change) <= TOLERANCE else 1 if change > 0 else -1 for change in changes.tolist()]
 
     def drop_p_value(self, before: "Measure", rows: Rows) -> float:
         rows = self.shared_rows(before, rows)
@@ -69,11 +85,14 @@ class Measure:
         return bool(self._counted_failures(rows).any())
 
     def _present(self, rows: Rows) -> Rows:
-        return rows[self.scored[rows] + self._counted_failures(rows) > 0]
+        return rows[self.scored[rows] + self._counted_failures(rows) >= (self.passing.tries if self.passing else 1)]
 
     def _means(self, rows: Rows) -> Floats:
         failed = self._counted_failures(rows)
-        means: Floats = (self.sums[rows, 0] + failed * (self.stand_in or 0)) / (self.scored[rows] + failed)
+        sums, counts = self.sums[rows, 0] + failed * (self.stand_in or 0), self.scored[rows] + failed
+        if self.passing:
+            return np.array(list(map(self.passing.chance, sums.astype(int).tolist(), counts.astype(int).tolist())))
+        means: Floats = sums / counts
         return means
 
     def _totals(self, rows: Rows, padded: bool) -> Floats:
@@ -101,13 +120,15 @@ class Measure:
         return self._totals(rows, padded), before._totals(rows, padded), self._statistic(padded)
 
 
-def measures_of(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[str, Measure]:
+def measures_of(
+    benchmark: PlannedBenchmark, results: Iterable[Result], passing: Iterable[str] = ()
+) -> dict[str, Measure]:
     """Every metric of the benchmark on these results, which may be a baseline's and hold further examples."""
     places = {example.id: place for place, example in enumerate(benchmark.examples)}
     planned = [result for result in results if result.id in places]
     scored = [result for result in planned if result.error is None]
     failed = np.bincount([places[r.id] for r in planned if r.error is not None], minlength=len(places)).astype(float)
-    clusters = _cluster_numbers(benchmark)
+    clusters = cluster_numbers(benchmark)
 
     def gather(
         cases: Sequence[Result], values: Sequence[Any], bounds: tuple[float, float], formula: Formula | None = None
@@ -127,10 +148,17 @@ def measures_of(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[
         cases = [r for r in scored if r.labels or r.counts]
         measures[name] = gather(cases, [formula.row(r.labels, r.counts) for r in cases], set_metric.range, formula)
     unit = RATES["error_rate"].range
+    for name in passing:
+        right = [result.reward == benchmark.metrics["reward"].range[1] for result in scored]
+        measures[name] = replace(gather(scored, right, unit), passing=Passing.named(name))
     measures["unparsed_rate"] = gather(scored, [result.unparsed for result in scored], unit)
     measures["truncated_rate"] = gather(scored, [result.truncated for result in scored], unit)
     errors = gather(planned, [result.error is not None for result in planned], unit)
     measures["error_rate"] = replace(errors, failed=np.zeros(len(places)))
+    if TOKENS not in measures:
+        tokens = [result.usage.completion_tokens for result in scored if result.usage]
+        # Tokens have no top, so the most that was seen stands in for one.
+        measures[TOKENS] = gather([result for result in scored if result.usage], tokens, (0, max([1, *tokens])))
     return measures
 
 
@@ -140,7 +168,11 @@ def example_value(
     """What one example adds to a gate on a mean. None if the metric does not apply to it."""
     if metric == "error_rate":
         return fmean(result.error is not None for result in rollouts)
-    stand_in = (benchmark.metrics.get(metric) or RATES[metric]).range[0 if failures_low else 1]
+    if passing := Passing.named(metric):
+        best = benchmark.metrics["reward"].range[1]
+        right = sum(result.reward == best if result.error is None else not failures_low for result in rollouts)
+        return passing.chance(right, len(rollouts)) if len(rollouts) >= passing.tries else None
+    stand_in = range_of(benchmark, metric)[0 if failures_low else 1]
     values = [_case_value(result, metric) if result.error is None else stand_in for result in rollouts]
     applying = [value for value in values if value is not None]
     return fmean(applying) if applying else None
@@ -170,7 +202,7 @@ def slices_of(benchmark: PlannedBenchmark) -> dict[tuple[str, str], Rows]:
     }
 
 
-def _cluster_numbers(benchmark: PlannedBenchmark) -> Rows:
+def cluster_numbers(benchmark: PlannedBenchmark) -> Rows:
     first_place: dict[str, int] = {}
     return np.array(
         [

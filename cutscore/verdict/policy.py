@@ -1,13 +1,16 @@
 """What a run is held to, checked against its plan before any request is sent."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cutscore.core.errors import InputError
-from cutscore.runs.matching import changed_examples, count_examples
+from cutscore.core.grading import TOLERANCE
+from cutscore.runs.matching import count_examples, lacks_metric, paired_ids, pairing_of
 from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate, check_gate, parse_gate
+from cutscore.verdict.metric_kinds import Passing, source_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,28 +28,32 @@ class Policy:
         """The benchmarks whose default `reward.no_drop` gave way to paired gates that let the whole reward fall."""
         paired = [gate for gate in self.gates if gate.paired]
         gated = {gate.benchmark for gate in paired}
-        floors = [gate for gate in paired if gate.bound is None or gate.bound.is_floor]
-        watched = {gate.benchmark for gate in floors if gate.metric == "reward" and not gate.slice}
+        watched = {gate.benchmark for gate in paired if gate.wants_more and gate.metric == "reward" and not gate.slice}
         return [name for name in plan.benchmarks if self.baseline and name in gated - watched]
 
 
-def checked_gates(plan: Plan, gates: Sequence[Gate], baseline: Run | None, max_errors: int) -> list[Gate]:
+def checked_gates(
+    plan: Plan, gates: Sequence[Gate], baseline: Run | None, max_errors: int, min_paired: float = 0.8
+) -> list[Gate]:
     """The gates, each once, with the `no_drop` that a baseline brings to each of its benchmarks with no paired gate."""
     chosen = list({gate.text: gate for gate in gates}.values())
     for gate in chosen:
         if benchmark := plan.benchmarks.get(gate.benchmark):
             # A shard judges nothing, so the baseline may come with `merge`.
-            check_gate(gate, benchmark, has_baseline=baseline is not None or plan.shard is not None)
+            check_gate(gate, benchmark, has_baseline=bool(baseline or plan.shard), rollouts=plan.rollouts)
     if baseline:
         for benchmark in plan.benchmarks.values():
-            _check_baseline(benchmark, baseline, max_errors)
+            _check_baseline(plan, benchmark, baseline, max_errors, min_paired)
         for name in {**plan.benchmarks, **baseline.plan.benchmarks}:
             if not any(gate.paired and gate.benchmark == name for gate in chosen):
                 chosen.append(parse_gate(f"{name}.reward.no_drop"))
+        for gate in chosen:
+            if (benchmark := plan.benchmarks.get(gate.benchmark)) and gate.compares_runs(benchmark):
+                _check_pairs(gate, plan, baseline, min_paired)
     return chosen
 
 
-def _check_baseline(benchmark: PlannedBenchmark, baseline: Run, max_errors: int) -> None:
+def _check_baseline(plan: Plan, benchmark: PlannedBenchmark, baseline: Run, max_errors: int, min_paired: float) -> None:
     name, refusal = benchmark.name, f"{baseline.path} cannot be the baseline"
     if not (earlier := baseline.plan.benchmarks.get(name)):
         raise InputError(f"{refusal}: it has no {name}, only {', '.join(baseline.plan.benchmarks)}")
@@ -63,12 +70,20 @@ def _check_baseline(benchmark: PlannedBenchmark, baseline: Run, max_errors: int)
     hint = f" It ran with {other_args}." if other_args else ""
     results = list(baseline.results_of(name))
     held = {result.id for result in results}
-    if missing := [example.id for example in benchmark.examples if example.id not in held]:
-        raise InputError(f"{refusal}: it has no result for {count_examples(missing)} of {name}.{hint}")
-    if changed := changed_examples(benchmark, earlier, "digest"):
-        raise InputError(f"{refusal}: the content of {count_examples(changed)} of {name} differs.{hint}")
-    planned = {example.id for example in benchmark.examples}
-    results = [result for result in results if result.id in planned]
+    unscored = {example.id for example in earlier.examples} - held
+    if missing := [example.id for example in benchmark.examples if example.id in unscored]:
+        raise InputError(
+            f"{refusal}: it has no result for {count_examples(missing)} of {name}. Finish it with --eval-resume."
+        )
+    pairing = pairing_of(benchmark, earlier)
+    if _too_few(pairing.paired, len(benchmark.examples), min_paired):
+        raise InputError(
+            f"{refusal}: only {pairing.paired:,} of {name}'s {len(benchmark.examples):,} examples pair with it "
+            f"({pairing.new:,} are new, and the content of {pairing.changed:,} differs).{hint} "
+            + _remedy(baseline, min_paired)
+        )
+    paired = paired_ids(plan, baseline.plan, name)
+    results = [result for result in results if result.id in paired]
     if gone := {label for r in results for pair in r.labels for label in pair if label} - set(benchmark.classes):
         raise InputError(
             f"{refusal}: {name} no longer has the class {min(gone)!r}; score it again with --eval-responses"
@@ -78,3 +93,36 @@ def _check_baseline(benchmark: PlannedBenchmark, baseline: Run, max_errors: int)
             f"{refusal}: {errors} of its {name} cases are errors. Finish it with --eval-resume, or allow them with "
             f"--eval-max-errors={errors}, which counts them against this run."
         )
+
+
+def _check_pairs(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -> None:
+    benchmark, refusal = plan.benchmarks[gate.benchmark], f"gate {gate.text!r}"
+    if (passing := Passing.named(gate.metric)) and passing.tries > baseline.plan.rollouts:
+        raise InputError(f"{refusal}: it needs {passing.tries} rollouts, and the baseline has {baseline.plan.rollouts}")
+    covered = {example.id for example in benchmark.examples if gate.covers(example)}
+    paired = covered & paired_ids(plan, baseline.plan, gate.benchmark, source_of(gate.metric))
+    if not _too_few(len(paired), len(covered), min_paired):
+        return
+    if lacks_metric(benchmark, baseline.plan.benchmarks[gate.benchmark], gate.metric):
+        cause = f", which has no {gate.metric}"
+    elif paired != covered & paired_ids(plan, baseline.plan, gate.benchmark):
+        cause = f", whose {gate.metric} came from another judge or criterion"
+    else:
+        cause = ""
+    raise InputError(
+        f"{refusal}: only {len(paired):,} of its {len(covered):,} examples pair with {baseline.path}{cause}. "
+        + _remedy(baseline, min_paired)
+    )
+
+
+def _too_few(paired: int, planned: int, min_paired: float) -> bool:
+    return paired / planned < min_paired - TOLERANCE
+
+
+def _remedy(baseline: Run, min_paired: float) -> str:
+    folder = baseline.path if baseline.path.is_dir() else "BASELINE"  # a run's copy of one is a file
+    words = [f"--eval-responses={folder}", f"--eval-model={baseline.plan.model}", "--eval-out=NEW_BASELINE"]
+    return (
+        f"--eval-min-paired is {min_paired:g}. To refresh the baseline, asking only for what it lacks, run its "
+        f"benchmarks with {shlex.join(words)}"
+    )

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from cutscore.runs.matching import paired_ids
-from cutscore.runs.records import RATES, EarlyStop, Plan, PlannedBenchmark, Result
+from cutscore.runs.records import EarlyStop, Plan, PlannedBenchmark, Result
 from cutscore.stats.stopping import ABOVE, OPEN, SideTest
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.measures import example_value
+from cutscore.verdict.metric_kinds import Kind, kind_of, range_of, source_of
 from cutscore.verdict.policy import Policy
 
 
@@ -65,12 +66,12 @@ class _Watch:
         self.gate, self._is_floor = gate, gate.bound.is_floor
         self._benchmark = benchmark = plan.benchmarks[gate.benchmark]
         self._ids = {example.id for example in benchmark.examples if gate.covers(example)}
-        low, high = {**RATES, **benchmark.metrics}[gate.metric].range
+        low, high = range_of(benchmark, gate.metric)
         self._earlier: defaultdict[str, list[Result]] = defaultdict(list)
         if gate.paired:
             assert policy.baseline
             low, high = low - high, high - low
-            self._ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, gate.metric)
+            self._ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, source_of(gate.metric))
             for result in policy.baseline.results_of(gate.benchmark):
                 self._earlier[result.id].append(result)
         self._worst, self._best = (low, high) if self._is_floor else (high, low)
@@ -106,13 +107,13 @@ def _why_whole(benchmark: PlannedBenchmark, gates: Sequence[Gate]) -> str | None
     if not gates:
         return f"{name} runs whole, as it has no gate"
     for gate in gates:
-        is_mean = gate.metric in benchmark.metrics or (gate.metric in RATES)
+        is_mean = kind_of(benchmark, gate.metric) in (Kind.MEAN, Kind.PASSING)
         if is_mean and gate.bound and gate.bound.end == "value":
             continue
         if is_mean and gate.bound:
             other = f"{gate.subject}{'.delta' * gate.paired} {gate.bound.operator} {gate.bound.threshold:.12g}"
         elif is_mean:
-            other = f"{gate.subject}.delta >= -0.05"
+            other = f"{gate.subject}.delta {'>= -0.05' if gate.wants_more else '<= 0.05'}"
         else:
             other = f"{name}.reward.delta >= -0.05" if gate.paired else f"{name}.reward >= 0.8"
         return f"{name} runs whole, as {gate.text!r} needs every example; a gate such as {other!r} can stop early"

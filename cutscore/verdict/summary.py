@@ -1,9 +1,10 @@
 """The verdict on a run and the figures behind it. `summary.json` is a `Summary`, field for field."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from cutscore.runs.matching import Pairing
 from cutscore.runs.records import FORMAT, EarlyStop
 from cutscore.stats.intervals import Estimate
 
@@ -25,6 +26,43 @@ class Totals:
     retries: int
     cost: float | None
     """At `--eval-price`, or else as the provider reports it. None where a response's cost is unknown."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Spent(Totals):
+    """The model's totals, with the judge's apart."""
+
+    judge: Totals | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Flips:
+    """Paired examples, by how their mean reward moved."""
+
+    worse: int
+    better: int
+    same: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Latency:
+    """In seconds. The baseline's figure and the change are over the paired examples."""
+
+    value: float
+    baseline: float | None
+    delta: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Disagreement:
+    """A case that people labelled otherwise than the judge."""
+
+    benchmark: str
+    id: str
+    rollout: int
+    criterion: str
+    judge: bool
+    people: bool
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -51,25 +89,27 @@ class BenchmarkSummary:
     unparsed: int
     failed: int
     """Scored cases whose test failed."""
-    usage: Totals
+    usage: Spent
     metrics: Estimates
     slices: Mapping[str, Estimates]
     baseline: Figures | None
     """The baseline's scores on the examples that both runs scored."""
     delta: Figures | None
     """The paired change from the baseline."""
+    pairing: Pairing | None = None
+    flips: Flips | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class GateResult:
     gate: str
     value: float | None
-    """What was compared; the change for `no_drop`; None where the gate failed closed."""
+    """What was compared; the change for `no_drop` and `no_rise`; None where the gate failed closed."""
     passed: bool
     reason: str
     """One line for people, with enough digits to show why."""
     p_value: float | None = None
-    """For `no_drop`, before Holm's correction."""
+    """For `no_drop` and `no_rise`, before Holm's correction."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -94,7 +134,7 @@ class Summary:
     complete: bool
     """Whether every planned case has a score or an error."""
     passed: bool | None
-    """None for a shard, which judges no gates."""
+    """None for a shard and under `--eval-only`, which judge no gates."""
     stopped_early: StoppedEarly | None = None
     early_stop: EarlyStop | None = None
     """The risk, the seed, and the benchmarks that were cut short. Their estimates have no intervals."""
@@ -105,8 +145,10 @@ class Summary:
     rollouts: int
     shard: str | None
     baseline: BaselineSummary | None
-    usage: Totals
+    usage: Spent
     uncounted: Uncounted
+    judge: str | None = None
+    judge_uncounted: Uncounted | None = None
     reused: int
     """Responses that an earlier attempt or run had asked for."""
     mixed: bool
@@ -114,6 +156,9 @@ class Summary:
     tolerated: int
     """Failed requests, if they are within `--eval-max-errors`."""
     benchmarks: Mapping[str, BenchmarkSummary]
+    serving: Mapping[str, Mapping[str, Latency]] = field(default_factory=dict)
+    """By benchmark and metric. It stands apart, as the only figures that differ between two equal runs."""
+    disagreements: Sequence[Disagreement] = ()
     gates: Sequence[GateResult]
     not_applied: Sequence[str]
     """Gates that were left out, such as the ini file's whose benchmark was not selected."""

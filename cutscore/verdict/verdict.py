@@ -1,26 +1,28 @@
 """The one place where a run is judged. The terminal, exit code, summary, junit and reports all follow it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 
-import numpy as np
-
-from cutscore.runs.matching import changed_examples, count_examples
-from cutscore.runs.records import EarlyStop, ErrorKind, Plan, Result
+from cutscore.runs.allowance import ErrorAllowance
+from cutscore.runs.codec import fields_of
+from cutscore.runs.matching import changed_examples, count_examples, paired_ids, pairing_of
+from cutscore.runs.records import EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
-from cutscore.stats.intervals import Estimate
 from cutscore.verdict.evidence import Evidence
+from cutscore.verdict.figures import summarize
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.gating import decide
-from cutscore.verdict.measures import Measure, Rows, slices_of
+from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
 from cutscore.verdict.policy import Policy
+from cutscore.verdict.serving import changed_answers, latencies_of
 from cutscore.verdict.summary import (
     BaselineSummary,
-    BenchmarkSummary,
-    Estimates,
-    Figures,
     GateResult,
+    Latency,
+    Spent,
     StoppedEarly,
     Summary,
     Totals,
@@ -29,56 +31,91 @@ from cutscore.verdict.summary import (
 
 
 def verdict_of(run: Run, policy: Policy) -> Summary:
-    plan = run.plan
+    plan, price = run.plan, policy.price or run.plan.price
     results = {name: list(run.results_of(name)) for name in plan.benchmarks}
     everything = [result for some in results.values() for result in some]
     errors = Counter(result.error_kind for result in everything if result.error is not None)
-    too_many_errors = errors["request"] > policy.max_errors
-    spent = {name: run.spending(name) for name in plan.benchmarks}
+    allowance = ErrorAllowance(policy.max_errors)
+    tolerated = sum(allowance.tolerates(result.key) for result in everything if result.error_kind == "request")
     evidence, benchmarks = {}, {}
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
         stop = run.early_stop if run.early_stop and name in run.early_stop.used else None
-        needed = stop.used[name] * plan.rollouts if stop else cases
-        evidence[name] = Evidence(
+        gap = _gap(
+            results[name], stop.used[name] * plan.rollouts if stop else cases, too_many_errors=allowance.exceeded
+        )
+        own = Evidence(
             benchmark=benchmark,
             results=results[name],
-            earlier=list(policy.baseline.results_of(name)) if policy.baseline else None,
-            gap=_gap(results[name], needed, too_many_errors=too_many_errors),
+            earlier=None,
+            passing=_passing(plan, benchmark, policy),
+            timeouts=(plan.timeout, None),
+            gap=gap,
             stop=stop,
         )
-        benchmarks[name] = _summarize(evidence[name], cases, _totals(spent[name], policy.price))
+        evidence[name] = _with_baseline(own, run, policy.baseline) if policy.baseline else own
+        pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
+        benchmarks[name] = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
+    serving = {name: latencies_of(each) for name, each in evidence.items()}
     gates = [] if plan.shard else decide(policy.gates, evidence)
     undecided = _undecided(gates, run.early_stop)
     not_applied = {**policy.not_applied, **dict.fromkeys(undecided, "another gate's failure ended the run")}
-    problems = [*run.faults, *_problems(errors, sum(result.failed for result in everything), policy)]
-    warnings = [*plan.warnings, *policy.warnings, *_warnings(everything)]
+    problems = list(run.faults)
+    if allowance.exceeded and not run.faults:
+        problems.append(f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})")
+    problems += _problems(errors, sum(result.failed for result in everything))
+    warnings = [*plan.warnings, *policy.warnings, *_warnings(everything), *_unequal_load(plan, policy, serving)]
     if not plan.shard:
-        problems += [] if too_many_errors else _unscored(results)
+        problems += [] if allowance.exceeded else _unscored(results)
         warnings = [*_ungated_drops(policy.unwatched(plan), evidence), *warnings]
-    spending = sum(spent.values(), Spending())
+    spending = sum(map(run.spending, plan.benchmarks), Spending())
+    judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
     return Summary(
         model=plan.model,
         complete=not (run.faults or run.early_stop)
         and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
         stopped_early=_stopped_early(plan, run.early_stop) if run.early_stop else None,
         early_stop=run.early_stop,
-        passed=None if plan.shard else not problems and all(gate.passed for gate in gates),
+        passed=None if plan.shard or plan.only else not problems and all(gate.passed for gate in gates),
         problems=problems,
         warnings=warnings,
         sampling=plan.sampling,
         rollouts=plan.rollouts,
         shard=str(plan.shard) if plan.shard else None,
         baseline=_describe_baseline(plan, policy.baseline.plan) if policy.baseline else None,
-        usage=_totals(spending, policy.price),
-        uncounted=_uncounted(spending, policy.price),
+        usage=_spent(run, plan.benchmarks, price),
+        uncounted=_uncounted(spending, price),
+        judge=plan.judge,
+        judge_uncounted=_uncounted(judge_spending, plan.judge_price) if plan.judge else None,
         reused=plan.reused,
         mixed=plan.mixed,
-        tolerated=0 if too_many_errors else errors["request"],
+        tolerated=0 if allowance.exceeded else tolerated,
         benchmarks=benchmarks,
+        serving=serving,
         gates=[gate for gate in gates if gate.gate not in undecided],
         not_applied=list(not_applied),
         why_not_applied=not_applied,
+    )
+
+
+def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[str]:
+    # With one rollout both would repeat the reward.
+    usual = plan.rollouts > 1 and benchmark.metrics["reward"].binary
+    names = [f"pass{sign}{plan.rollouts}" for sign in "@^" if usual]
+    names += [gate.metric for gate in policy.gates if gate.benchmark == benchmark.name and Passing.named(gate.metric)]
+    return list(dict.fromkeys(names))
+
+
+def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
+    benchmark = evidence.benchmark
+    pairs = cache(partial(paired_ids, run.plan, baseline.plan, benchmark.name))
+    has_own = kind_of(benchmark, CHANGED) is not Kind.CHANGED
+    return replace(
+        evidence,
+        earlier=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
+        paired_ids=pairs,
+        extra={} if has_own else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
+        timeouts=(run.plan.timeout, baseline.plan.timeout),
     )
 
 
@@ -104,9 +141,7 @@ def _gap(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str
     return None
 
 
-def _problems(errors: Counter[ErrorKind | None], failed: int, policy: Policy) -> Iterator[str]:
-    if errors["request"] > policy.max_errors:
-        yield f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})"
+def _problems(errors: Counter[ErrorKind | None], failed: int) -> Iterator[str]:
     if errors["scorer"]:
         yield f"cases that could not be scored: {errors['scorer']}"
     if failed:
@@ -130,51 +165,16 @@ def _warnings(results: Sequence[Result]) -> Iterator[str]:
         yield f"{benchmark}: in {count} of its cases {warning}"
 
 
-def _summarize(evidence: Evidence, cases: int, usage: Totals) -> BenchmarkSummary:
-    benchmark, results, before = evidence.benchmark, evidence.results, evidence.baseline
-    scored = [result for result in results if result.error is None]
-    own = _figures(evidence, evidence.measures, lambda _, measure, rows: measure.estimate(rows))
-    baseline = delta = None
-    if before:
-        baseline = _figures(
-            evidence, before, lambda name, old, rows: old.estimate(old.shared_rows(evidence.measures[name], rows))
-        )
-        delta = _figures(evidence, evidence.measures, lambda name, measure, rows: measure.change(before[name], rows))
-    return BenchmarkSummary(
-        args=benchmark.args,
-        signature=benchmark.signature,
-        notes=benchmark.notes,
-        cases=cases,
-        scored=len(scored),
-        errors=len(results) - len(scored),
-        truncated=sum(result.truncated for result in scored),
-        unparsed=sum(result.unparsed for result in scored),
-        failed=sum(result.failed for result in scored),
-        usage=usage,
-        metrics=own.metrics,
-        slices=own.slices,
-        baseline=baseline,
-        delta=delta,
-    )
+def _unequal_load(plan: Plan, policy: Policy, serving: Mapping[str, Mapping[str, Latency]]) -> Iterator[str]:
+    now, before = plan.concurrency, policy.baseline and policy.baseline.plan.concurrency
+    compared = any(latency.delta is not None for figures in serving.values() for latency in figures.values())
+    if compared and now and before and now != before:
+        yield f"the concurrency is {now} here and {before} in the baseline, so their latencies do not compare"
 
 
-def _figures(
-    evidence: Evidence,
-    measures: Mapping[str, Measure],
-    estimate: Callable[[str, Measure, Rows], Estimate | None],
-) -> Figures:
-    benchmark = evidence.benchmark
-
-    def within(rows: Rows, tag: str | None) -> Estimates:
-        undefined = {name for name, metric in benchmark.set_metrics.items() if tag in metric.not_by}
-        found = {name: estimate(name, measure, rows) for name, measure in measures.items() if name not in undefined}
-        # A run stops when its scores look decisive, which no interval for a fixed size allows for.
-        return {name: value.without_interval() if evidence.stop else value for name, value in found.items() if value}
-
-    return Figures(
-        metrics=within(np.arange(len(benchmark.examples)), None),
-        slices={f"{tag}={value}": within(rows, tag) for (tag, value), rows in slices_of(benchmark).items()},
-    )
+def _spent(run: Run, names: Collection[str], price: Price | None) -> Spent:
+    judge = _totals(sum(map(run.judge_spending, names), Spending()), run.plan.judge_price) if run.plan.judge else None
+    return Spent(**fields_of(_totals(sum(map(run.spending, names), Spending()), price)), judge=judge)
 
 
 def _totals(spending: Spending, price: Price | None) -> Totals:
@@ -203,10 +203,15 @@ def _describe_baseline(plan: Plan, earlier: Plan) -> BaselineSummary:
             ("model", earlier.model, plan.model),
             ("sampling", earlier.sampling, plan.sampling),
             ("rollouts", earlier.rollouts, plan.rollouts),
+            ("judge", earlier.judge, plan.judge),
         ]
         if before != now
     ]
+    if earlier.judge == plan.judge and earlier.judge_digest != plan.judge_digest:
+        differences.append("judge: its sampling, prompt or source differs")
     for name, benchmark in plan.benchmarks.items():
-        if changed := changed_examples(benchmark, earlier.benchmarks[name], "prompt_digest"):
-            differences.append(f"{name}: the prompt of {count_examples(changed)} differs")
+        paired = paired_ids(plan, earlier, name)
+        for part, what in {"prompt_digest": "the prompt", "criteria": "a criterion"}.items():
+            if changed := [id_ for id_ in changed_examples(benchmark, earlier.benchmarks[name], part) if id_ in paired]:
+                differences.append(f"{name}: {what} of {count_examples(changed)} differs")
     return BaselineSummary(model=earlier.model, differences=differences)

@@ -215,7 +215,8 @@ def test_the_same_refusal_for_all_stops_the_run(project, server, workers):
     server.reply = lambda body: refusal(400, "the cause")
     run = project.run("--eval-arg=count=200", "--eval-concurrency=4", *workers)
     assert (run.code, run.summary["complete"]) == (1, False)
-    assert "all failed alike: HTTP 400: the cause" in run.summary["problems"][0]
+    (problem,) = run.summary["problems"]
+    assert "all failed alike: HTTP 400: the cause" in problem
     assert 20 <= len(server.bodies) == len((run.folder / "responses.jsonl").read_text().splitlines()) <= 23
 
 

@@ -53,8 +53,8 @@ def test_a_near_miss_is_printed_with_enough_digits(project, server):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("offset=1", "the content of 10 examples"),
-        ("count=11", "no result for 1 example (n10)"),
+        ("offset=1", "the content of 10 differs"),
+        ("count=13", "only 10 of echo's 13 examples pair with it (3 are new"),
         ("strict=false", "its signature is 'echo|version=1|strict=true'"),
     ],
 )

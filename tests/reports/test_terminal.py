@@ -22,6 +22,7 @@ def test_the_whole_summary_of_a_small_run(tmp_path):
         "task       0.900  0.826 to 0.945  100",
         "  kind=a   0.900  0.786 to 0.957   50",
         "  kind=b   0.900  0.786 to 0.957   50",
+        "  metrics: completion_tokens 5.000",
         "  cases:   100 of 100 scored, 0 errors, 0 truncated, 0 unparsed",
         "  args:    seed=7",
         "  note:    A note.",

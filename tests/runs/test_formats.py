@@ -22,7 +22,9 @@ def test_it_opens_whole(project, folder):
     own = json.loads((folder / "summary.json").read_text())
     gates = [f"--eval-gate={gate['gate']}" for gate in own["gates"]]
     again = project.command("report", folder, "--eval-max-errors=1", *gates)
-    assert (again.code, values(again.summary), again.summary["usage"]) == (0, values(own), own["usage"])
+    assert again.code == 0
+    assert values(again.summary).items() >= values(own).items()  # figures may be added, and none may move
+    assert again.summary["usage"].items() >= own["usage"].items()
     assert [gate["value"] for gate in again.summary["gates"]] == [gate["value"] for gate in own["gates"]]
     assert "data:image/jpeg" in (again.folder / "report.html").read_text()
 

@@ -75,6 +75,14 @@ class Outcome:
 
     @property
     def summary(self):
+        """Without the latencies, so that equal runs have equal summaries."""
+        return {key: value for key, value in self._summary_file().items() if key != "serving"}
+
+    @property
+    def serving(self):
+        return self._summary_file()["serving"]
+
+    def _summary_file(self):
         return json.loads((self.folder / "summary.json").read_text())
 
     @property

@@ -39,7 +39,7 @@ class Rules:
         gates = [self._resolved(gate, plan, collected, hides_benchmarks) for gate in self._gates]
         if baseline:
             check_revision(baseline, plan)
-        gates = checked_gates(plan, gates, baseline, self._settings.max_errors)
+        gates = checked_gates(plan, gates, baseline, self._settings.max_errors, self._settings.min_paired)
         absent = {gate.benchmark for gate in gates} - set(plan.benchmarks)
         left_out = set() if hides_benchmarks else set(filter(leaves_out, absent))
         return Policy(

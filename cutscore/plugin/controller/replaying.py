@@ -18,6 +18,7 @@ from cutscore.plugin.config.gate_choice import Rules
 from cutscore.plugin.config.settings import Settings, as_usage_error, read_settings
 from cutscore.plugin.controller.announcing import announce, emit_test, saved, show
 from cutscore.plugin.controller.exit_code import outlive_reader
+from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.baselines import digest_of, open_copy, save_copy
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
@@ -87,7 +88,7 @@ class Replay:
         unpaired = []
         if not baseline and not plan.shard and (plan.baseline or plan.flag_gates is None):
             wanted = dict.fromkeys([*settings.ini_gate, *(() if settings.gate else plan.gates)])
-            unpaired = [text for text in wanted if parse_gate(text).paired]
+            unpaired = [text for text in wanted if _compares_runs(text, plan)]
             own = [text for text in own if text not in unpaired]
             settings = settings.model_copy(update={"ini_gate": [g for g in settings.ini_gate if g not in unpaired]})
         if unpaired:
@@ -111,6 +112,12 @@ def _baseline_for(plan: Plan, copy: Run | None, config: pytest.Config, settings:
     return copy if copy and given.plan.scoring < plan.scoring and digest_of(given) == plan.baseline else given
 
 
+def _compares_runs(text: str, plan: Plan) -> bool:
+    gate = parse_gate(text)
+    benchmark = plan.benchmarks.get(gate.benchmark)
+    return gate.compares_runs(benchmark) if benchmark else gate.paired
+
+
 def _absent_by_choice(plan: Plan) -> Callable[[str], bool]:
     """A gate that the run failed for want of its benchmark fails again."""
     missed = {parse_gate(text).benchmark for text in plan.gates}
@@ -120,7 +127,7 @@ def _absent_by_choice(plan: Plan) -> Callable[[str], bool]:
 
 def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
     session.testscollected = len(run.results)
-    tolerated = 0
+    allowance = ErrorAllowance(max_errors)
     for name in run.plan.benchmarks:
         for result in run.results_of(name):
             transcript = run.transcript(result.key)
@@ -132,8 +139,7 @@ def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
                     transcript.failure,
                     properties=junit_properties(result),
                 )
-            elif result.error_kind == "request" and tolerated < max_errors:
-                tolerated += 1
+            elif result.error_kind == "request" and allowance.tolerates(result.key):
                 emit_test(session, transcript.test, "skipped", tolerated_message(result.error), when="setup")
             else:
                 message = error_message(result.error_kind, result.error)

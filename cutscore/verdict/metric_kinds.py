@@ -1,0 +1,69 @@
+"""What a metric's name means in a benchmark. The benchmark's own metrics win over the built-in ones."""
+
+import math
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from cutscore.runs.records import RATES, PlannedBenchmark
+
+TOKENS = "completion_tokens"
+CHANGED = "changed_rate"
+LATENCIES = {"latency_p50": 0.5, "latency_p95": 0.95}
+AGREEMENT, CORRECTED = "_agreement", "_corrected"
+
+
+class Kind(Enum):
+    MEAN = auto()
+    SET = auto()
+    PASSING = auto()
+    TOKENS = auto()
+    LATENCY = auto()
+    CHANGED = auto()
+    LABELLED = auto()
+
+
+class Passing(NamedTuple):
+    """`pass@K` or `pass^K`."""
+
+    tries: int
+    needs_all: bool
+
+    @staticmethod
+    def named(metric: str) -> "Passing | None":
+        match = re.fullmatch(r"pass([@^])([1-9][0-9]{0,5})", metric)
+        return Passing(int(match[2]), match[1] == "^") if match else None
+
+    def chance(self, right: int, rollouts: int) -> float:
+        """Over every way to choose the tries from the rollouts, which makes it unbiased."""
+        ways = math.comb(rollouts, self.tries)
+        if self.needs_all:
+            return math.comb(right, self.tries) / ways
+        return (ways - math.comb(rollouts - right, self.tries)) / ways
+
+
+def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
+    """All but `pass@K` and `pass^K`."""
+    return {
+        TOKENS: Kind.TOKENS,
+        CHANGED: Kind.CHANGED,
+        **dict.fromkeys(LATENCIES, Kind.LATENCY),
+        **{name + suffix: Kind.LABELLED for name in benchmark.criteria for suffix in (AGREEMENT, CORRECTED)},
+        **dict.fromkeys([*benchmark.metrics, *RATES], Kind.MEAN),
+        **dict.fromkeys(benchmark.set_metrics, Kind.SET),
+    }
+
+
+def kind_of(benchmark: PlannedBenchmark, metric: str) -> Kind | None:
+    return Kind.PASSING if Passing.named(metric) else named_kinds(benchmark).get(metric)
+
+
+def range_of(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
+    if declared := benchmark.metrics.get(metric) or benchmark.set_metrics.get(metric):
+        return declared.range
+    return (0.0, math.inf if metric == TOKENS or metric in LATENCIES else 1.0)
+
+
+def source_of(metric: str) -> str:
+    """The metric whose values it is computed from, and so pairs as."""
+    return "reward" if Passing.named(metric) else metric
