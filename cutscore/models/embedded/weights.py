@@ -36,6 +36,7 @@ class HubModel:
 
 _HUB_MODELS = (  # the first is the default
     HubModel("SmolVLM-500M-Instruct", "753c1752602b5e739af7a7fa6947a635051897a3", 1020, _VISION_FILES),
+    HubModel("SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", 3420),
     HubModel("SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", 730),
     HubModel("SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", 270),
 )
