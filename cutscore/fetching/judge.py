@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from cutscore.core.escaping import one_line
-from cutscore.core.messages import transcript_of
-from cutscore.core.types import Judgement, Message, Response
+from cutscore.core.finish_reasons import is_cut_off
+from cutscore.core.messages import text_of, transcript_of
+from cutscore.core.types import Judgement, Response
 from cutscore.fetching.requests import Request
 from cutscore.metrics.parsers import final_text
 from cutscore.models.model import Prompt
 from cutscore.runs.codec import digest
 from cutscore.runs.records import CaseKey
+from cutscore.runs.visible import visible_messages
 
 INSTRUCTION = (
     "You judge an AI assistant's response against one criterion. The material is in sections whose tags end in a "
@@ -37,7 +40,16 @@ REPLY_FORMAT = {
 """Holds the embedded model to the form. Not every provider takes it."""
 
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)  # a dict would hide a verdict given twice
 _OBJECT_START = re.compile(r'\{\s*"')
+_NEARLY_JSON = re.compile(
+    r"""\{\s*["']reason["']\s*:\s*["'](.*)["']\s*,\s*["']verdict["']\s*:\s*["']?(\w+)["']?[\s,]*\}""", re.DOTALL
+)
+# What starts a turn, in our transcript or in a chat template. Servers read the latter as tokens wherever they stand.
+_TURN_MARKER = re.compile(
+    r"<(?=[|\uff5c][^\s<>]{1,40}>|(?:start|end)_of_turn>)|\[(?=/?INST\])|^\[(?=(?:system|user|assistant|tool)\]\s*$)",
+    re.MULTILINE,
+)
 _MOST_SEARCHED = 20_000
 _LONGEST_REASON = 2_000
 
@@ -50,31 +62,42 @@ class Question:
 
     def judgement_in(self, reply: Response) -> Judgement | None:
         """None unless the judge's own words give one verdict. What it repeats from the material is not its own."""
-        quoted = "".join(self.material.split())
+        shown = _letters(self.material)
+        # A reply that is one object may quote a marker of reasoning, which then hides nothing.
+        for text in map(_unfenced, (reply.text, final_text(reply.text) or "")):
+            with suppress(ValueError, RecursionError):
+                value = _DECODER.decode(text)
+                return None if _letters(text) in shown else _judgement(value)
+        if is_cut_off(reply.finish_reason):  # what it had written may be a draft
+            return None
         own = [
             judgement
-            for spelling, value in _objects_in(reply.text)
-            if (judgement := _judgement(value)) and "".join(spelling.split()) not in quoted
+            for spelling, value in _objects_in(text[-_MOST_SEARCHED:])
+            if (judgement := _judgement(value)) and _letters(spelling) not in shown
         ]
-        return own[-1] if len({judgement.passed for judgement in own}) == 1 else None
+        if len({judgement.passed for judgement in own}) != 1:
+            return None
+        # Among other words, an object may be a loose quotation of a verdict that the material holds.
+        planted = any(f"verdict{word}" in shown for word, passed in _VERDICTS.items() if passed == own[-1].passed)
+        return None if planted else own[-1]
 
     def fault_in(self, reply: Response) -> str | None:
-        return None if self.judgement_in(reply) else f"its reply gives no verdict\n{one_line(reply.text, 500)}"
+        if self.judgement_in(reply):
+            return None
+        cut = ", and was cut off at the token limit" * is_cut_off(reply.finish_reason)
+        return f"its reply gives no verdict{cut}\n{one_line(reply.text, 500)}"
 
 
 def question_on(request: Request, response: Response, criterion: str) -> Question:
-    steps = [_without_reasoning(message) for message in response.messages]
-    text = (final_text(response.text) or "").strip()
-    if steps and steps[-1].get("role") == "assistant" and not steps[-1].get("tool_calls"):
-        steps.pop()
-    sections = {"conversation": transcript_of([*request.messages, *steps]), "response": text}
-    if request.target not in (None, ""):
-        target = request.target
-        sections["reference"] = target if isinstance(target, str) else json.dumps(target, ensure_ascii=False)
+    *steps, last = visible_messages(response)
+    turns = [{"role": message["role"], "content": _inert(text_of(message))} for message in (*request.messages, *steps)]
+    sections = {"conversation": transcript_of(turns), "response": _inert(text_of(last).strip())}
+    if (target := request.target) not in (None, ""):
+        sections["target"] = _inert(target if isinstance(target, str) else json.dumps(target, ensure_ascii=False))
     # No text can hold its own digest, so none can close its section.
     code = digest(sections)
     material = "\n\n".join(f"<{name}-{code}>\n{content}\n</{name}-{code}>" for name, content in sections.items())
-    hint = " The reference shows what a right answer is." if "reference" in sections else ""
+    hint = " The target shows what a right answer is." if "target" in sections else ""
     user = f"{material}\n\nJudge the response.{hint}\nCriterion: {criterion}"
     return Question(Prompt([{"role": "system", "content": INSTRUCTION}, {"role": "user", "content": user}]), material)
 
@@ -85,35 +108,38 @@ def prompt_digest() -> str:
     return digest(question_on(request, Response(text=""), "").prompt.messages)
 
 
-def _without_reasoning(message: Message) -> Message:
-    content = message.get("content")
-    if message.get("role") != "assistant" or not content:
-        return message
-    if isinstance(content, str):
-        return {**message, "content": final_text(content) or ""}
-    parts: Sequence[Any] = [part for part in content if part.get("type") == "text"]
-    return {**message, "content": final_text("".join(str(part.get("text")) for part in parts)) or ""}
+def _inert(text: str) -> str:
+    return _TURN_MARKER.sub(r"\g<0> ", text)
 
 
-def _objects_in(reply: str) -> Iterator[tuple[str, Any]]:
+def _unfenced(text: str) -> str:
+    return text.strip().removeprefix("```json").strip("`").strip()
+
+
+def _letters(text: str) -> str:
+    """What stays the same when a quotation changes spaces, quotes, escapes or case."""
+    unescaped = re.sub(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])", lambda match: chr(int(match[1] or "20", 16)), text)
+    return re.sub(r"[\W_]+", "", unescaped.casefold())
+
+
+def _objects_in(text: str) -> Iterator[tuple[str, Any]]:
     """The spelling and value of each outermost JSON object."""
-    decoder = json.JSONDecoder(strict=False)
-    # A reply that is one object may quote a marker of reasoning, which then hides nothing.
-    whole = reply.strip().removeprefix("```json").strip("`").strip()
-    try:
-        yield whole, decoder.decode(whole)
+    # Judges often leave the quotes in a reason unescaped.
+    if text.casefold().count("verdict") == 1 and (nearly := _NEARLY_JSON.fullmatch(text)):
+        yield text, (("reason", nearly[1]), ("verdict", nearly[2]))
         return
-    except (ValueError, RecursionError):
-        text, end = (final_text(reply) or "")[-_MOST_SEARCHED:], 0
+    end = 0
     while start := _OBJECT_START.search(text, end):
         try:
-            value, end = decoder.raw_decode(text, start.start())
+            value, end = _DECODER.raw_decode(text, start.start())
             yield text[start.start() : end], value
         except (ValueError, RecursionError):
             end = start.end()
 
 
 def _judgement(value: Any) -> Judgement | None:
-    members = {key.casefold(): member for key, member in value.items()} if isinstance(value, dict) else {}
-    passed = _VERDICTS.get(str(members.get("verdict")).strip(" .").casefold())
-    return None if passed is None else Judgement(passed, str(members.get("reason") or "")[:_LONGEST_REASON])
+    members = [(key.casefold(), member) for key, member in value] if isinstance(value, tuple) else []
+    verdicts = {_VERDICTS.get(str(member).strip(" .").casefold()) for key, member in members if key == "verdict"}
+    if len(verdicts) != 1 or (passed := verdicts.pop()) is None:
+        return None
+    return Judgement(passed, str(dict(members).get("reason") or "")[:_LONGEST_REASON])

@@ -1,0 +1,24 @@
+"""What a judge is shown of a response, and so what the people who check it are shown."""
+
+from dataclasses import replace
+
+from cutscore.core.messages import assistant_message, parts_of
+from cutscore.core.types import Message, Response
+from cutscore.metrics.parsers import final_text
+
+
+def visible_messages(response: Response) -> list[Message]:
+    """All that followed the example's messages, without reasoning. The last is the response itself."""
+    messages = [_without_reasoning(message) for message in response.messages]
+    text = (final_text(response.text) or "").strip()
+    if messages and messages[-1].get("role") == "assistant" and messages[-1]["content"] == text:
+        return messages
+    shown_calls = sum(len(message.get("tool_calls") or ()) for message in messages)
+    return [*messages, assistant_message(replace(response, text=text, tool_calls=response.tool_calls[shown_calls:]))]
+
+
+def _without_reasoning(message: Message) -> Message:
+    if message.get("role") != "assistant":
+        return message
+    text = "".join(str(part.get("text")) for part in parts_of(message) if part.get("type") == "text")
+    return {**message, "content": (final_text(text) or "").strip()}
