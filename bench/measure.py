@@ -76,7 +76,7 @@ def speed(options):
             }
             for name, words in rivals.items():
                 seconds = median_seconds(*words)
-                print(f"| {name} | {seconds:.1f} s | {seconds / limit:.2f} x |", flush=True)
+                print(f"| {name} | {seconds:.1f} s | {seconds / limit:.2f} x |")
             if options.vf_eval:
                 export(cases)
                 shutil.copy(HERE / "copy_words.py", ".")
@@ -85,7 +85,28 @@ def speed(options):
                 seconds = median_seconds("env", "PYTHONPATH=.", options.vf_eval, "copy_words", *flags, *counts)
                 if not re.search(r"reward: avg - 1\.000", Path("output.txt").read_text()):
                     sys.exit("vf-eval did not score every copy as right")
-                print(f"| vf-eval | {seconds:.1f} s | {seconds / limit:.2f} x |", flush=True)
+                print(f"| vf-eval | {seconds:.1f} s | {seconds / limit:.2f} x |")
+
+
+def chains(_):
+    """The judge has 32 places of its own, and the last case's second call follows its first."""
+    print("\nCalls of 0.2 s, 32 in flight")
+    shutil.copy(HERE / "chains.py", ".")
+    with serving(0.2):
+        for name, limit in {"judged": 1000 * 0.2 / 32 + 0.2, "episodes": 250 * 4 * 0.2 / 32}.items():
+            options = ["--eval-model=bench", "--eval-judge=judge", f"--eval-gate={name}.reward>=1"]
+            for workers in ("0", "auto"):
+                seconds = median_seconds(BIN / "pytest", f"chains.py::test_{name}", *options, "-n", workers)
+                print(f"| {name}, limit {limit} s, -n {workers} | {seconds:.1f} s | {seconds / limit:.2f} x |")
+
+
+def overhead(_):
+    print("\n10,000 cases with no latency, 256 in flight")
+    shutil.copy(HERE / "trivial.py", ".")
+    alone = median_seconds(BIN / "pytest", "trivial.py")
+    with serving(0):
+        seconds = median_seconds(*through_pytest(10_000, 256))
+    print(f"| pytest alone, {alone:.1f} s | {seconds:.1f} s | {seconds / alone:.2f} x |")
 
 
 def plain(_):
@@ -97,9 +118,7 @@ def plain(_):
         with serving(latency):
             export(part)
             seconds, _ = measure(BIN / "pytest", "plain_fixture.py", "-n", "auto")
-        print(
-            f"| {part} of {cases} cases at {latency} s | {seconds:.1f} s | {part / seconds:.1f} a second |", flush=True
-        )
+        print(f"| {part} of {cases} cases at {latency} s | {seconds:.1f} s | {part / seconds:.1f} a second |")
 
 
 def scale(_):
@@ -108,7 +127,7 @@ def scale(_):
         for cases in (5_000, 20_000, 50_000):
             for workers in ("0", "auto"):
                 seconds, peak = measure(*through_pytest(cases, 256), "--junitxml=junit.xml", "-n", workers)
-                print(f"| {cases} cases, -n {workers} | {seconds:.1f} s | {peak:.0f} MB |", flush=True)
+                print(f"| {cases} cases, -n {workers} | {seconds:.1f} s | {peak:.0f} MB |")
 
 
 def images(_):
@@ -126,7 +145,7 @@ def images(_):
         for count in (100, 1000):
             for workers in ("0", "auto"):
                 words = [BIN / "cutscore", "run", "fox", "-m", "bench", "-n", count, "-a", args, "--", "-n", workers]
-                print(f"| {count} pages, -n {workers} | {measure(*words)[1]:.0f} MB |", flush=True)
+                print(f"| {count} pages, -n {workers} | {measure(*words)[1]:.0f} MB |")
 
 
 def rescoring(_):
@@ -150,11 +169,12 @@ def startup(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (speed, plain, scale, images, rescoring, startup)}
+    parts = {part.__name__: part for part in (speed, chains, overhead, plain, scale, images, rescoring, startup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")
     parser.add_argument("--vf-eval", type=lambda path: Path(path).absolute(), help="The vf-eval to time beside us")
     options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     os.environ["HF_HUB_OFFLINE"] = "1"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an editable install would compile itself at every start
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""A loopback endpoint that copies each prompt's text after a fixed wait. Usage: server.py SECONDS; prints its URL."""
+"""A loopback endpoint that gives the right answer after a fixed wait. Usage: server.py SECONDS; prints its URL."""
 
 import asyncio
 import json
@@ -6,12 +6,23 @@ import sys
 
 from aiohttp import web
 
+TURNS = 4
+
+
+def answer(body):
+    if body["model"] == "judge":
+        return {"content": '{"reason": "It is the same.", "verdict": "yes"}'}
+    if body.get("tools") and len(body["messages"]) < 2 * TURNS - 1:
+        call = {"id": "call", "type": "function", "function": {"name": "echo", "arguments": "{}"}}
+        return {"content": None, "tool_calls": [call]}
+    content = body["messages"][-1]["content"]
+    text = content.partition("\n\n")[2] if isinstance(content, str) else "a page"
+    return {"content": f"<answer>{text}</answer>"}
+
 
 async def complete(request):
-    content = json.loads(await request.read())["messages"][-1]["content"]
+    message = {"role": "assistant", **answer(json.loads(await request.read()))}
     await asyncio.sleep(float(sys.argv[1]))
-    text = content.partition("\n\n")[2] if isinstance(content, str) else "a page"
-    message = {"role": "assistant", "content": f"<answer>{text}</answer>"}
     return web.json_response(
         {
             "id": "bench",
