@@ -71,9 +71,9 @@ def is_wanted() -> bool:
     return "openai" not in sys.modules
 
 
-def prestart() -> None:
-    """Let the child's imports overlap this process's own start."""
-    if not _spare and is_wanted():
+def prestart(model: str) -> None:
+    """Let the child's imports overlap this process's own start. A wrong guess costs only time."""
+    if model and "python:" not in model and "column:" not in model and not _spare and is_wanted():
         with suppress(OSError):  # `take` meets it again
             _spare.append(Child())
 

@@ -57,6 +57,11 @@ def pytest_configure(config: pytest.Config) -> None:
     elif _replays(config):
         return
     elif evaluates(config):
+        preload("cutscore.models.transport_process")
+        from cutscore.models.transport_process import prestart
+
+        for key in (PREFIX + "model", PREFIX + "judge"):
+            prestart(str(config.getoption(key) or config.getini(key) or ""))
         preload("cutscore.plugin.roles")
         from cutscore.plugin.roles import take_control
 

@@ -6,7 +6,6 @@ from queue import SimpleQueue
 import pytest
 
 from cutscore.fetching.fetcher import Delivery
-from cutscore.models.transport_process import prestart
 from cutscore.plugin.cases.collecting import Collector
 from cutscore.plugin.cases.junit import JunitOutput
 from cutscore.plugin.cases.memory import Slimmer
@@ -22,10 +21,7 @@ def take_control(config: pytest.Config) -> None:
     with as_usage_error():
         settings = read_settings(config)
         controller = Controller(config, settings)
-        preparation = controller.preparation
-        if any(choice and choice.kind in ("openai", "local") for choice in (preparation.model, preparation.judge)):
-            prestart()
-        recipe = make_recipe(config, settings, preparation.baseline)
+        recipe = make_recipe(config, settings, controller.preparation.baseline)
     config.pluginmanager.register(controller)
     config.pluginmanager.register(Slimmer(config))
     config.pluginmanager.register(JunitOutput(config))

@@ -83,8 +83,8 @@ def test_notes_arrive_whole_and_in_order_however_the_pipe_cuts_them(turns, size)
 
 
 def test_one_child_serves_two_endpoints_and_each_answer_finds_its_request(children, server):
-    transport_process.prestart()
-    transport_process.prestart()
+    transport_process.prestart("m")
+    transport_process.prestart("m")
     texts = ["é" * 500_000, *map(str, range(99))]
     with ModelServer() as second:
         model, judge = endpoint_at(server, key="hush-one"), endpoint_at(second, key="hush-two")
@@ -222,7 +222,7 @@ def test_an_unused_child_ends_with_its_parent(pytester):
 import atexit
 atexit.register(lambda: print("ended:", child.process.returncode is not None))
 from cutscore.models import transport_process
-transport_process.prestart()
+transport_process.prestart("m")
 (child,) = transport_process._spare
 """
     result = pytester.run(sys.executable, "-Werror", "-c", program)
