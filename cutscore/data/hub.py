@@ -44,12 +44,15 @@ def hub_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> tu
         raise InputError(f"the hub lists no {' or '.join(patterns)} in {repo}. {_OTHER_SOURCES}")
 
     def download(folder: Path) -> None:
-        from huggingface_hub import hf_hub_download
+        from unittest.mock import patch
 
+        from huggingface_hub import constants, hf_hub_download
+
+        waits = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], _LONGEST_STALL_SECONDS)
         for name in wanted:
             # The library's progress bar shows only on a terminal.
             print(f"cutscore: downloading {name} of {repo}", file=sys.stderr, flush=True)
-            with asking_hub(failure, _OTHER_SOURCES):
+            with asking_hub(failure, _OTHER_SOURCES), patch.dict(vars(constants), waits):
                 hf_hub_download(repo, name, repo_type="dataset", revision=commit, local_dir=folder)
 
     return cached_folder(name_at(commit), download), commit
@@ -73,14 +76,13 @@ def _listing(repo: str, revision: str | None) -> "DatasetInfo":
 
 @contextmanager
 def asking_hub(failure: str, advice: str) -> Iterator[None]:
-    """Turns the client's telemetry off, bounds its waits, and words its many kinds of error as one."""
+    """Turns the client's telemetry off, and words its many kinds of error as one."""
     from unittest.mock import patch
 
     from huggingface_hub import constants
 
-    waits = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], _LONGEST_STALL_SECONDS)
     try:
-        with patch.dict(vars(constants), HF_HUB_DISABLE_TELEMETRY=True, **waits):
+        with patch.object(constants, "HF_HUB_DISABLE_TELEMETRY", True):
             yield
     except Exception as error:
         raise InputError(f"{failure}: {_cause(error)}. {advice}") from error

@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import openai
 import pytest
-from huggingface_hub import constants, file_download
 
 from cutscore import InputError
 from cutscore.models.embedded.server import check_spec, serve
@@ -112,11 +111,8 @@ class ModelHub(MockHub):
 
 
 @pytest.fixture
-def hub(monkeypatch):
+def hub():
     with ModelHub() as running:
-        # Before 1.0 the client keeps a second copy of the address.
-        template = "HUGGINGFACE_CO_URL_TEMPLATE"
-        monkeypatch.setattr(file_download, template, getattr(constants, template), raising=False)
         running.publish_model(SMALLEST, checkpoint_files(made_up_weights()))
         yield running
 
@@ -230,7 +226,7 @@ def test_a_hub_that_refuses_gives_one_message(hub):
 def test_a_silent_hub_is_asked_only_once(hub, monkeypatch):
     monkeypatch.setattr("cutscore.models.embedded.weights._HUB_PATIENCE_SECONDS", 0.5)
     hub.silent = True
-    with pytest.raises(InputError, match=r"cannot download .*timed out"):
+    with pytest.raises(InputError, match=r"cannot download .*did not answer in time"):
         fetch(resolve(SMALLEST))
     assert len(hub.requests) == 1
 

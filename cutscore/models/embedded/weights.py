@@ -1,13 +1,13 @@
 """From the SPEC of `local:SPEC` to GGUF files on disk."""
 
 import os
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.data.cache import cached_folder
+from cutscore.data.hub import asking_hub
 
 _OWNER = "HuggingFaceTB"
 _HUB_PATIENCE_SECONDS = 10
@@ -85,23 +85,15 @@ def _gguf_file(path: Path) -> Path:
 
 def _download(model: HubModel) -> Path:
     """The checkpoint's folder in the hub client's own cache."""
-    from unittest.mock import patch
-
     import huggingface_hub as hub
-    from huggingface_hub import constants
 
     repo = f"{_OWNER}/{model.name}"
-    try:
-        with patch.object(constants, "HF_HUB_DISABLE_TELEMETRY", True):
-            if not all(hub.try_to_load_from_cache(repo, name, revision=model.commit) for name in model.files):
-                # The library's progress bar shows only on a terminal.
-                print(f"cutscore: downloading {repo} ({model.megabytes:,} MB)", file=sys.stderr, flush=True)
-                # Asked once, since a download would retry for minutes before it said that the hub is out of reach.
-                first_file = hub.hf_hub_url(repo, model.files[0], revision=model.commit)
-                hub.get_session().head(first_file, timeout=_HUB_PATIENCE_SECONDS)
-            paths = [hub.hf_hub_download(repo, name, revision=model.commit) for name in model.files]
-    except Exception as error:
-        # The client wraps the cause, whose text may hold an address that is signed or has a password in it.
-        cause = re.sub(r"https?://[^\s']+", "the hub", str(error.__cause__ or error).partition("\n")[0]).rstrip(".")
-        raise InputError(f"cannot download {repo}: {cause}. local:PATH serves a GGUF file of your own.") from error
+    with asking_hub(f"cannot download {repo}", "local:PATH serves a GGUF file of your own."):
+        if not all(hub.try_to_load_from_cache(repo, name, revision=model.commit) for name in model.files):
+            # The library's progress bar shows only on a terminal.
+            print(f"cutscore: downloading {repo} ({model.megabytes:,} MB)", file=sys.stderr, flush=True)
+            # Asked once, since a download would retry for minutes before it said that the hub is out of reach.
+            first_file = hub.hf_hub_url(repo, model.files[0], revision=model.commit)
+            hub.get_session().head(first_file, timeout=_HUB_PATIENCE_SECONDS)
+        paths = [hub.hf_hub_download(repo, name, revision=model.commit) for name in model.files]
     return Path(paths[0]).parent
