@@ -52,17 +52,26 @@ class Spellings:
 
 
 class Classes(Spellings):
-    """Labels, apart from any script's stops, quotes and brackets too.
+    """An answer may also have any script's stops, quotes and brackets. Targets that differ in those stay apart."""
 
-    The targets that run folders hold digests of are spelt by `Spellings`, which therefore cannot merge more.
-    """
+    def __init__(self, labels: Iterable[str], *, ignore_case: bool) -> None:
+        super().__init__(labels, ignore_case=ignore_case)
+        by_bare: dict[str, str | None] = {}
+        for key, name in self._by_key.items():
+            bare = _bare(key)
+            by_bare[bare] = None if bare in by_bare else name
+        self._by_bare = by_bare | self._by_key
 
-    def _key(self, label: str) -> str:
-        key = super()._key(label)
-        for _ in range(2 * _DEEPEST_WRAPPING):
-            bare = key.removesuffix(stops[0]) if (stops := _FINAL_STOPS.match(key)) else key
-            bare = match["inner"].strip() if (match := _ENCLOSED.fullmatch(bare)) else bare
-            if bare == key or not any(map(str.isalnum, bare)):
-                break
-            key = bare
-        return key
+    def find(self, text: str) -> str | None:
+        key = self._key(text)
+        return self._by_key.get(key) or self._by_bare.get(_bare(key))
+
+
+def _bare(key: str) -> str:
+    for _ in range(2 * _DEEPEST_WRAPPING):
+        bare = key.removesuffix(stops[0]) if (stops := _FINAL_STOPS.match(key)) else key
+        bare = match["inner"].strip() if (match := _ENCLOSED.fullmatch(bare)) else bare
+        if bare == key or not any(map(str.isalnum, bare)):
+            break
+        key = bare
+    return key

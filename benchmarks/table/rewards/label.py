@@ -6,7 +6,7 @@ from cutscore import InputError, Metric, Score, SetMetric
 from cutscore.benchmarks.table.limits import MOST_CLASSES
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.base import Attempt, Reward
-from cutscore.benchmarks.table.spellings import Classes, Spellings
+from cutscore.benchmarks.table.spellings import Classes
 from cutscore.benchmarks.table.targets import each_target
 from cutscore.data.formats.cells import fold
 from cutscore.metrics.classification import MACRO_F1_OF_PRESENT
@@ -17,7 +17,6 @@ class Label(Reward):
 
     def prepare(self, records: Sequence[Record]) -> None:
         targets = [target for record in records for target in each_target(record.target)]
-        self._spellings = Spellings(targets, ignore_case=self.arguments.ignores_case)
         self._classes = Classes(targets, ignore_case=self.arguments.ignores_case)
         if len(self._classes.names) > MOST_CLASSES:
             raise InputError(
@@ -26,7 +25,7 @@ class Label(Reward):
             )
 
     def spelling(self, target: str) -> str:
-        return self._spellings[target]
+        return self._classes[target]
 
     def further_metrics(self) -> Mapping[str, Metric | SetMetric]:
         named = self.arguments.target_column
@@ -43,7 +42,6 @@ class Label(Reward):
 
     def score(self, attempt: Attempt) -> Score:
         label = self._classes.find(attempt.answer) if attempt.answer else None
-        targets = [self._classes.find(target) or target for target in attempt.targets]
-        true = label if label is not None and label in targets else targets[0]
+        true = label if label is not None and label in attempt.targets else attempt.targets[0]
         right = float(label == true)
         return Score(reward=right, answer=label, metrics={"accuracy": right}, labels=[(true, label)])

@@ -220,11 +220,14 @@ def test_a_label_may_have_any_scripts_punctuation(table, text, answer):
     assert benchmark.score(Example(id="1", messages=[], target="C"), text).answer == answer
 
 
-def test_targets_that_differ_by_brackets_are_one_class_and_keep_their_spelling(table):
-    benchmark = table("prompt,target\na,C\nb,c\nc,C\nd,(C)", reward="label")
-    assert benchmark.class_names() == ["C"]
-    assert sorted(example.target for example in benchmark.examples()) == ["(C)", "C", "C", "C"]
-    assert [benchmark.score(example, "C").labels for example in benchmark.examples()] == [[("C", "C")]] * 4
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [("e4!", "e4!"), ("**e4?**", "e4?"), ("e4", None), ("(C)", "(C)"), ("C", "C"), ("[C]", "C"), ("D", "(D)")],
+)
+def test_targets_that_differ_by_punctuation_stay_apart(table, text, answer):
+    benchmark = table("prompt,target\na,e4!\nb,e4?\nc,C\nd,(C)\ne,(D)", reward="label")
+    assert benchmark.class_names() == ["(C)", "(D)", "C", "e4!", "e4?"]
+    assert benchmark.score(Example(id="1", messages=[], target="e4!"), text).labels == [("e4!", answer)]
 
 
 @pytest.mark.parametrize(("text", "target", "reward"), [("- 5", "5", 0), ("- 5", "-5", 1), (r"4 \text{ m}^2", "4", 1)])
