@@ -86,8 +86,6 @@ class TableArguments(_WithoutSchemaMethod):
 
     id_column: str | tuple[_Name, ...] | None = None
     """The column, or list of columns, of unique ids; by default `id`, if there is one. Empty for none."""
-    input_columns: tuple[_Name, ...] = ()
-    """Columns whose edit makes a row another than the baseline's; by default the prompt or, with a template, all."""
     tag_columns: tuple[_Name, ...] = ()
     """Columns by which the results are sliced."""
     cluster_column: _Name | None = None

@@ -38,6 +38,10 @@ class Table(TableArguments):
     def _judged_metrics(self) -> Iterable[str]:
         return ("reward",) if self.reward == "judge" else ()
 
+    def _cells_read(self, example: Example) -> Mapping[str, str]:
+        template = self._contents.template
+        return template.cells_read(example.inputs) if template else {}
+
     def logged_responses(self, column: str) -> Mapping[str, str | None]:
         contents = self._contents
         with self._naming_the_file():

@@ -37,8 +37,6 @@ class Columns:
     tags: Mapping[str, str]
     fields: Mapping[str, str]
     """The parts of a target object, by their names in it."""
-    inputs: Sequence[str]
-    """What a baseline must match besides the prompt, the options and the image."""
 
     @property
     def targets(self) -> list[str]:
@@ -123,11 +121,6 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
     tags, fields, options = named("tag_columns"), named("target_columns"), [*named("choice_columns").values()]
     for role in ("cluster", "choices", "criteria", "tools"):
         roles.update((role, column) for column in named(f"{role}_column").values())
-    # All columns and not those that the template reads, so that any two templates pair.
-    known = {*roles.values(), *ids, *tags.values(), *fields.values(), *options}
-    inputs = named("input_columns").values() or (header.names if templated else ())
-    if arguments.input_columns:
-        known = {roles.get("prompt", ""), roles.get("messages", "")}
     return Columns(
         prompt=roles.get("prompt"),
         messages=roles.get("messages"),
@@ -141,7 +134,6 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
         options=options,
         tags=tags,
         fields=fields,
-        inputs=sorted((set(inputs) - known).union(named("tools_column").values())),
     )
 
 

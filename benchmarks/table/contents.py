@@ -34,15 +34,15 @@ class Contents:
 
     def __init__(self, arguments: TableArguments) -> None:
         self._arguments = arguments
-        self._template = _template_of(arguments)
+        self.template = _template_of(arguments)
         self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
         self.reward = reward_of(arguments)
         self.tools = _tools_of(arguments)
         header, rows = self._read()
         self._has_unused_tools = "tools" in header.names and not (arguments.tools or arguments.tools_column)
         self._options_argument = header.options_argument()
-        if self._template:
-            self._template.check(header, self.columns.targets)
+        if self.template:
+            self.template.check(header, self.columns.targets)
         reader = self._reader()
         rows.reverse()  # each row is let go as its record is made
         self.records = [reader.record(rows.pop()) for _ in range(len(rows))]
@@ -75,11 +75,11 @@ class Contents:
 
     def warnings(self) -> Iterator[str]:
         name, columns = self._arguments.path.name, self.columns
-        if self._options_argument and not (columns.options or columns.choices or self._template):
+        if self._options_argument and not (columns.options or columns.choices or self.template):
             yield f"{name} seems to have options, which the model does not see; add {self._options_argument}."
         if self._has_unused_tools and (columns.messages or self._arguments.reward == "tool_call"):
             yield f"{name} seems to have tools, which the model does not see; add tools_column=tools."
-        if self._template and not self._template.reads_the_row:
+        if self.template and not self.template.reads_the_row:
             yield "The template reads no column, so every row has the same prompt; write one as {{ name }}."
         if not columns.ids and (pair := _sharing_a_prompt(self.records)):
             yield (
@@ -91,14 +91,14 @@ class Contents:
             yield f"Rows of {name} have a system message of their own, which is sent after the system prompt."
 
     def _reader(self) -> RecordReader:
-        return RecordReader(self._arguments, self.columns, self._template, self.reward)
+        return RecordReader(self._arguments, self.columns, self.template, self.reward)
 
     def _read(self) -> tuple[Header, list[Row]]:
         arguments = self._arguments
         file = DataFile(
             path=arguments.path,
             limits=LIMITS,
-            search=header_search(arguments, self._template.names if self._template else ()),
+            search=header_search(arguments, self.template.names if self.template else ()),
             delimiter=arguments.delimiter,
             sheet=arguments.sheet,
             records_key=arguments.records_key,
@@ -123,7 +123,7 @@ class Contents:
         self.columns = columns = find_columns(header, arguments, needs_target=self.reward.needs_target)
         if file.suffix == ".parquet":
             used = [columns.prompt, columns.messages, columns.image, *columns.ids, *columns.targets]
-            used += [*columns.tags.values(), *columns.inputs]
+            used += [*columns.tags.values(), *map(fold, self.template.names if self.template else ())]
             rows = [row for row in rows if not all(is_blank(cell_at(row.cells, name)) for name in used if name)]
         if not rows:
             raise InputError("it has a header but no rows")

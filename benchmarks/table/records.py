@@ -79,14 +79,15 @@ class RecordReader:
         elif columns.prompt and not (key or image or (self._template and columns.ids)):
             raise InputError(f"{row.place} has an empty prompt, in the column {columns.prompt!r}")
         options, inputs = self._options(row), _inputs(cells)
-        target = self._target(row, reply)
+        target, row_id = self._target(row, reply), self._id(row, key, image)
+        tools = self._read(row, columns.tools, read_tools) if columns.tools else ()
         return Record(
             place=row.place,
-            id=self._id(row, key, image),
+            id=row_id,
             prompt=self._rendered(self._template, row, cells, inputs, image)
             if self._template
             else _with_options(row, prompt if columns.messages else key, options, image),
-            data=self._data(key, options, cells),
+            data=self._data(key if columns.prompt or columns.messages else row_id, options, tools),
             target=target,
             image=_image_file(self._arguments.path.parent, image, row.place) if image else None,
             options=options,
@@ -94,7 +95,7 @@ class RecordReader:
             cluster=self._text(row, columns.cluster) or None,
             inputs=inputs,
             criterion=str(self._text(row, columns.criterion)),
-            tools=self._read(row, columns.tools, read_tools) if columns.tools else (),
+            tools=tools,
         )
 
     def _read(self, row: Row, column: str, read: Callable[[Any], T]) -> T:
@@ -182,12 +183,9 @@ class RecordReader:
             raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
         return text
 
-    def _data(self, key: str, options: Sequence[str], cells: Mapping[str, Any]) -> str:
+    def _data(self, key: str, options: Sequence[str], tools: Sequence[Mapping[str, Any]]) -> str:
         """The prompt alone where that is all the input, since run folders hold digests of it."""
-        parts = list(options)
-        for column in self._columns.inputs:
-            if text := _canonical(cell_at(cells, column)):
-                parts += column, text
+        parts = [*options, *map(_CANONICAL.encode, tools)]
         return _digest("\0".join([key, *parts]))[:16] if parts or self._columns.messages else key
 
 
@@ -222,13 +220,6 @@ def _inputs(cells: Mapping[str, Any]) -> dict[str, Any]:
             with suppress(CellError):  # a fault only in a column that is used
                 inputs[name] = as_json(cell)
     return inputs
-
-
-def _canonical(cell: Any) -> str:
-    try:
-        return _CANONICAL.encode(as_json(cell)) if isinstance(cell, list | dict) else as_text(cell)
-    except CellError:
-        return ""
 
 
 def _digest(text: str) -> str:

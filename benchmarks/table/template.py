@@ -12,7 +12,7 @@ from cutscore import InputError
 from cutscore.benchmarks.table.columns import Header
 from cutscore.benchmarks.table.limits import LONGEST_PROMPT, MOST_PROMPT_TEXT
 from cutscore.benchmarks.table.values import CellError, as_json, as_number, tidy
-from cutscore.data.formats.cells import fold
+from cutscore.data.formats.cells import TWICE, fold
 from cutscore.data.formats.paths import ABSENT, cell_at, spellings
 
 _TOO_LONG = f"it gives more than the limit of {LONGEST_PROMPT:,} characters"
@@ -52,6 +52,11 @@ class Template:
         for name in self.names:
             if header.named(name, "the template") in targets:
                 raise InputError(f"the template shows the model the target's column {name!r}; take it out")
+
+    def cells_read(self, inputs: Mapping[str, Any]) -> dict[str, str]:
+        """As text, by folded name, so that they are the same in any format."""
+        paths = [*self._variables.values(), *(spellings(tuple(inputs)) if self._has_row else ())]
+        return {path: _as_text(cell_at(inputs, path)) for path in paths}
 
     def render(self, cells: Mapping[str, Any], inputs: Mapping[str, Any]) -> str:
         """`inputs` has the cells' text at hand. Raises InputError, to which the caller adds the row."""
@@ -121,6 +126,12 @@ def _value(cells: Mapping[str, Any], path: str) -> Any:
         raise ValueError(f"the column {path!r} {error}") from None
 
 
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return "" if value is None or value is ABSENT or value is TWICE else json.dumps(value, sort_keys=True)
+
+
 class _Spelt(float):
     """Prints as the file spells it: 1.50 is not 1.5."""
 
@@ -171,6 +182,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if operator == "**" and isinstance(left, int) and left.bit_length() * right > LONGEST_PROMPT:
             raise OverflowError(_TOO_LONG)
         return super().call_binop(context, operator, left, right)
+
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        pads = getattr(function, "__name__", "") in ("center", "ljust", "rjust", "zfill", "expandtabs")
+        if pads and any(isinstance(width, int) and width > LONGEST_PROMPT for width in args):
+            raise OverflowError(_TOO_LONG)
+        return super().call(context, function, *args, **kwargs)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """A key wins over a method, so that `order.items` is the order's items."""

@@ -59,6 +59,10 @@ class Benchmark(BaseModel):
         """The metrics that may rest on judgements, which another judge or criterion therefore unpairs."""
         return ("reward", *self.declared_metrics()) if overrides(type(self), "score_response") else ()
 
+    def _cells_read(self, example: Example) -> Mapping[str, str]:
+        """What a template put into the prompt, by name. It is not `data`, since another template may read others."""
+        return {}
+
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
         """The metrics, for a benchmark whose arguments decide them."""
         return self.metrics

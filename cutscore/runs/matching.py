@@ -70,6 +70,7 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
         return set()
     before = {example.id: example for example in earlier.examples}
     pairs = [(now, old) for now in benchmark.examples if (old := before.get(now.id)) and old.digest == now.digest]
+    pairs = [(now, old) for now, old in pairs if not now.cells_differ(old)]
 
     def same_questions(now: Mapping[str, str], old: Mapping[str, str]) -> bool:
         if metric in benchmark.criteria or metric in earlier.criteria:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -88,7 +89,7 @@ def load_benchmark(
         set_metrics=set_metrics,
         classes=classes,
         notes=list(benchmark.report_notes(examples)) if examples else [],
-        examples=[_plan_example(name, example, fingerprints) for example in examples],
+        examples=[_plan_example(name, example, benchmark._cells_read(example), fingerprints) for example in examples],
     )
     return LoadedBenchmark(benchmark=benchmark, planned=planned, counts=counts, other_ids=other_ids), examples
 
@@ -141,7 +142,7 @@ def _signature(benchmark: Benchmark) -> str:
     return "|".join([benchmark.name, f"version={benchmark.version}", *parts])
 
 
-def _plan_example(name: str, example: Example, fingerprints: Fingerprints) -> PlannedExample:
+def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerprints: Fingerprints) -> PlannedExample:
     try:
         images = [fingerprints.of(image) for image in images_in(example.messages)]
         messages = replace_images(example.messages, fingerprints.of)
@@ -153,6 +154,7 @@ def _plan_example(name: str, example: Example, fingerprints: Fingerprints) -> Pl
             digest=digest([example.data, example.target, images]),
             prompt_digest=digest([messages, example.tools] if example.tools else messages),
             data_digest=digest([example.data, images]) if example.data else "",
+            cell_digests=" ".join([f"{_short(column)}:{_short(text)}" for column, text in cells.items()]),
             criteria=example.criteria or _NO_CRITERIA,
         )
     except (OSError, KeyError) as error:
@@ -161,6 +163,10 @@ def _plan_example(name: str, example: Example, fingerprints: Fingerprints) -> Pl
         raise InputError(
             f"{name}, example {example.id!r}: its target, messages and tools must be JSON values: {error}"
         ) from None
+
+
+def _short(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='surrogatepass')):x}"
 
 
 def _check_name(what: str, name: object) -> None:

@@ -56,7 +56,16 @@ class PlannedExample:
     """Of its data and images, if it has data: the same after a new label."""
     inputs_digest: str = ""
     """Of its inputs, if the model takes them."""
+    cell_digests: str = ""
+    """`NAME:CONTENT`, both as digests, for each cell that a template read. One text takes less memory than a dict."""
     criteria: Mapping[str, str] = field(default_factory=dict)
+
+    def cells_differ(self, other: "PlannedExample") -> bool:
+        """Whether a cell that both runs read was edited between them."""
+        if self.cell_digests == other.cell_digests:
+            return False
+        cells = {*self.cell_digests.split(), *other.cell_digests.split()}
+        return len({cell.partition(":")[0] for cell in cells}) < len(cells)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

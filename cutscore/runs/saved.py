@@ -95,6 +95,8 @@ def _answers(then: PlannedExample, now: PlannedExample, *, same_wording: bool) -
         return False
     if same_wording:
         return then.prompt_digest == now.prompt_digest and then.inputs_digest == now.inputs_digest
+    if then.cells_differ(now):
+        return False
     if then.data_digest and now.data_digest:
         return then.data_digest == now.data_digest
     return then.digest == now.digest or then.prompt_digest == now.prompt_digest

@@ -1,6 +1,7 @@
 import pytest
 
 from cutscore import catalog
+from cutscore.runs.planning import load_benchmark
 from tests.benchmarks.table.conftest import lines
 
 ROWS = "id,Subject,Ticket text,team,target\n1,Refund,{{ 7 * 7 }} <b>,EU,billing\n"
@@ -28,17 +29,24 @@ def test_json_values(table, template, text):
     assert prompt(table(ROW, "t.json", template=template)) == text
 
 
-def test_a_row_is_the_same_under_any_template_until_its_input_changes(table):
-    def identity(rows=ROWS, template="{{ subject }}", **args):
-        (example,) = table(rows, template=template, tag_columns="team", **args).examples()
-        return example.id, example.data
+@pytest.mark.parametrize("rows", [ROWS, ROWS.replace("id,", "prompt,")], ids=["by id", "by prompt"])
+def test_a_row_is_the_same_under_any_template_until_a_cell_that_both_read_changes(table, rows):
+    def planned(rows, template, **args):
+        benchmark = table(rows, template=template, **args)
+        return load_benchmark("t", benchmark, None, list_other_ids=False)[0].planned.examples[0]
 
-    assert identity(template='{{ row["Ticket text"] }}', system_prompt="x") == identity()
-    assert identity(ROWS.replace("billing", "other").replace("EU", "US")) == identity()
-    assert identity(ROWS.replace("<b>", "")) != identity() != identity(ROWS.replace("Refund", "Bug"))
-    assert identity(ROWS.replace("<b>", ""), input_columns="subject") == identity(input_columns="subject")
-    plain = "prompt,team,target\na,EU,b"
-    assert identity(plain, "Q: {{ prompt }}") == identity(plain, None)
+    first = planned(rows, "{{ subject }} {{ team }}")
+
+    def same(*given, **args):
+        second = planned(*given, **args)
+        return (first.id, first.digest) == (second.id, second.digest) and not first.cells_differ(second)
+
+    assert same(rows, '{{ row["Ticket text"] }} {{ row["SUBJECT"] }}', system_prompt="x", tag_columns="team")
+    assert same(rows.replace("<b>", "").replace("target", "note,target").replace("EU", "EU,new"), "{{ row }}")
+    assert not same(rows.replace("Refund", "Bug"), "{{ subject }}")
+    assert not same(rows.replace("Refund", "Bug"), "{{ row.subject }}")
+    assert not same(rows.replace("EU", "US"), "{{ team }}", tag_columns="team")
+    assert rows is ROWS or same(rows, None)
 
 
 def test_files_are_found_beside_the_table_and_then_in_the_root(tmp_path):
@@ -64,6 +72,7 @@ def test_files_are_found_beside_the_table_and_then_in_the_root(tmp_path):
         ("{{ subject.upper }}", "prints a function"),
         ("{% include 'tickets.csv' %}", "the template fails"),
         ("{{ subject * 10**12 }}", "limit of 1,000,000 characters"),
+        ("{{ subject.ljust(10**15) }}", "limit of 1,000,000 characters"),
         ("{{ 9 ** (9 ** 9) }}", "limit of 1,000,000 characters"),
         ("{% for i in range(10**6) %}{{ subject }}{% endfor %}", "limit of 1,000,000 characters"),
         ("{% for i in range(10**5) %}{% for j in range(10**5) %}{% endfor %}{% endfor %}", "1,000,000 numbers"),
