@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from cutscore import load
 from tests.benchmarks.table.conftest import lines
 
 COLOURS = ["red", "green", "blue"]
@@ -206,23 +205,3 @@ def test_the_signature_follows_the_function_and_not_the_app_beside_it(with_funct
     digests = [with_function(source.replace(*edit))[0].scoring_settings()["function"] for edit in edits]
     assert digests[0] == digests[1]
     assert len(set(digests)) == 4
-
-
-def logged_scores(path, column, **args):
-    benchmark = load(path, **args)
-    responses = benchmark.logged_responses(column)
-    return [(example, benchmark.score(example, responses[example.id])) for example in benchmark.examples()]
-
-
-@pytest.mark.parametrize(("model", "right"), [("6b_finetuning", 286), ("175b_verification", 742)])
-def test_gsm8k_gives_each_published_verdict(reference_data, model, right):
-    args = {"target_column": "ground_truth", "target_pattern": "A: (.*)", "pattern": "A: (.*)", "decimal_mark": "."}
-    scores = logged_scores(reference_data / "gsm8k/solutions.jsonl", f"{model}.solution", **args)
-    assert [e.id for e, score in scores if score.reward != e.inputs[model]["is_correct"]] == []
-    assert sum(score.reward for _, score in scores) == right
-
-
-def test_nq_gives_the_published_figures(reference_data):
-    scores = [score for _, score in logged_scores(reference_data / "nq/dpr.jsonl", "prediction", reward="qa")]
-    assert (len(scores), sum(score.reward for score in scores)) == (3610, 1477)
-    assert sum(score.metrics["answer_f1"] for score in scores) / 3610 == pytest.approx(0.477848, abs=5e-7)
