@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cutscore.runs.records import Plan, PlannedBenchmark
+from cutscore.runs.records import Plan, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
 _EXAMPLE_PARTS = {"digest": "the content", "prompt_digest": "the prompt", "inputs_digest": "the `inputs` mapping"}
@@ -54,11 +54,11 @@ def setting_differences(plan: Plan, other: Plan) -> Iterator[str]:
 
 def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairing:
     now, before = ({example.id for example in each.examples} for each in (benchmark, earlier))
-    changed = len(changed_examples(benchmark, earlier, "digest"))
+    paired = len(_pairs(benchmark, earlier))
     return Pairing(
-        paired=len(now & before) - changed,
+        paired=paired,
         new=len(now - before),
-        changed=changed,
+        changed=len(now & before) - paired,
         removed=len(before - now - set(benchmark.other_ids)),
     )
 
@@ -68,9 +68,7 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     benchmark, earlier = plan.benchmarks[name], other.benchmarks[name]
     if metric and lacks_metric(benchmark, earlier, metric):
         return set()
-    before = {example.id: example for example in earlier.examples}
-    pairs = [(now, old) for now in benchmark.examples if (old := before.get(now.id)) and old.digest == now.digest]
-    pairs = [(now, old) for now, old in pairs if not now.cells_differ(old)]
+    pairs = _pairs(benchmark, earlier)
 
     def same_questions(now: Mapping[str, str], old: Mapping[str, str]) -> bool:
         if metric in benchmark.criteria or metric in earlier.criteria:
@@ -80,6 +78,12 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     if metric in (*benchmark.criteria, *benchmark.judged, *earlier.criteria, *earlier.judged):
         pairs = [(now, old) for now, old in pairs if same_questions(now.criteria, old.criteria)]
     return {now.id for now, _ in pairs}
+
+
+def _pairs(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> list[tuple[PlannedExample, PlannedExample]]:
+    before = {example.id: example for example in earlier.examples}
+    both = ((now, before[now.id]) for now in benchmark.examples if now.id in before)
+    return [(now, old) for now, old in both if now.digest == old.digest and not now.cells_differ(old)]
 
 
 def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric: str) -> bool:
