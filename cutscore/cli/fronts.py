@@ -77,11 +77,13 @@ def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[st
 
 
 def replay(args: argparse.Namespace, pytest_args: Sequence[str]) -> int:
+    from cutscore.cli.label_sheet import read_marks
     from cutscore.plugin.controller.replaying import Replay
     from cutscore.runs.recording import new_folder_in
 
+    marks = read_marks(args.eval_labels.expanduser()) if args.verb == "report" and args.eval_labels else ()
     out = (args.out or new_folder_in(Path("eval-runs"))).absolute()
-    plugin = Replay(args.runs, out, merging=args.verb == "merge")
+    plugin = Replay(args.runs, out, merging=args.verb == "merge", marks=marks)
     return pytest.main(["-q", "-n0", *_IDLE_PLUGINS, *_pytest_flags(args), *pytest_args], plugins=[plugin])
 
 

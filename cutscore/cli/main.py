@@ -53,6 +53,10 @@ def _dispatch(args: argparse.Namespace, words: Sequence[str], pytest_args: Seque
         from cutscore.cli.exporting import export
 
         export(args.benchmark, fronts.benchmark_arguments(args), args.examples)
+    elif args.verb == "label":
+        from cutscore.cli.labelling import label
+
+        label(args.run, args.examples, args.seed, args.out)
     elif args.verb == "show":
         from cutscore.cli.showing import show
 
@@ -75,6 +79,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             "list": "Show the benchmarks, or one's arguments, tags and metrics.",
             "export": "Print a benchmark's examples as JSON Lines.",
             "show": "Print a run's verdict, or one of its cases in full.",
+            "label": "Draw judged examples at random into a sheet, for people to check the judge.",
             "report": "Judge and report a run again, leaving its own verdict as it is.",
             "merge": "Join the shards of a run, and judge it.",
             "compare": "Rank several runs, or follow a folder of them over time. Gives no verdict.",
@@ -89,6 +94,17 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     verbs["show"].add_argument("run", type=Path, metavar="RUN")
     verbs["show"].add_argument("id", nargs="?", metavar="ID", help="An example's id, or BENCH:ID")
     verbs["show"].add_argument("-v", "--verbose", action="store_true", help="Add slices, metrics and settings")
+    verbs["label"].add_argument("run", type=Path, metavar="RUN")
+    verbs["label"].add_argument(
+        "-n", dest="examples", type=int, default=100, metavar="N", help="How many (default: 100)"
+    )
+    verbs["label"].add_argument("--seed", type=int, default=0, metavar="S", help="Of the draw (default: 0)")
+    verbs["label"].add_argument(
+        "-o", "--out", type=Path, default="labels.csv", metavar="FILE", help="Default: labels.csv"
+    )
+    verbs["report"].add_argument(
+        "--eval-labels", type=Path, metavar="FILE", help="A filled sheet from `cutscore label`"
+    )
     for name, count in {"report": 1, "merge": "+", "compare": "+"}.items():
         metavar = "RUN|FOLDER" if name == "compare" else "RUN"
         verbs[name].add_argument("runs", nargs=count, type=Path, metavar=metavar)  # type: ignore[arg-type]

@@ -15,8 +15,8 @@ from cutscore.stats.resampling import SEED, Floats, Statistic, batches, cluster_
 
 Bounds = tuple[float, float]
 
-_TAIL = 0.025
-_Z = NormalDist().inv_cdf(1 - _TAIL)
+TAIL = 0.025
+_Z = NormalDist().inv_cdf(1 - TAIL)
 _RESAMPLES = 4000
 
 
@@ -69,8 +69,8 @@ def set_interval(totals: ArrayLike, clusters: ArrayLike, statistic: Statistic, b
     if not math.isfinite(value):
         return Estimate(math.nan, float(bounds[0]), float(bounds[1]), len(examples))
     plain, lows, highs = np.hstack(list(_bootstrap(examples, clusters, statistic, bounds)))
-    low = np.quantile(np.nan_to_num(lows, nan=bounds[0]), _TAIL, method="lower")
-    high = np.quantile(np.nan_to_num(highs, nan=bounds[1]), 1 - _TAIL, method="higher")
+    low = np.quantile(np.nan_to_num(lows, nan=bounds[0]), TAIL, method="lower")
+    high = np.quantile(np.nan_to_num(highs, nan=bounds[1]), 1 - TAIL, method="higher")
     # Macro F1 runs low on a sample, and as much again on its resamples. The end that this puts at risk allows for both.
     bias = np.where(np.isfinite(plain), np.clip(plain, *bounds) - value, 0).mean()
     return _estimate(value, (float(low - 2 * max(bias, 0)), float(high - 2 * min(bias, 0))), bounds, len(examples))
@@ -137,7 +137,7 @@ def _t_interval(scores: Floats, clusters: ArrayLike, bounds: Bounds) -> Estimate
         return Estimate(math.nan, float(bounds[0]), float(bounds[1]), n)
     order = np.argsort(scores)  # so that rounding does not depend on the order of the examples
     observed = cluster_totals(np.column_stack([scores[order], np.ones(n)]), np.asarray(clusters)[order])
-    usual_size = _usual_cluster_size(clusters)
+    usual_size = usual_cluster_size(clusters)
     sums, sizes = np.vstack([observed, [[end * usual_size, usual_size] for end in bounds]]).T
     weight = n + 2 * usual_size
     centre = math.fsum(sums.tolist()) / weight
@@ -145,7 +145,7 @@ def _t_interval(scores: Floats, clusters: ArrayLike, bounds: Bounds) -> Estimate
     effective_count = weight / usual_size
     squares = math.fsum(((sums - sizes * centre) ** 2).tolist())
     error = math.sqrt(squares * effective_count / (effective_count - 1)) / weight
-    radius = float(stdtrit(effective_count - 1, 1 - _TAIL)) * error
+    radius = float(stdtrit(effective_count - 1, 1 - TAIL)) * error
     return _estimate(_mean(scores), (centre - radius, centre + radius), bounds, n)
 
 
@@ -153,7 +153,7 @@ def _bootstrap(examples: Floats, clusters: ArrayLike, statistic: Statistic, boun
     """Batches of the statistic on resamples, in three rows: as they are, pulled down, and pulled up."""
     rows, counts = distinct_rows(cluster_totals(examples, clusters))
     down, up = _steepest_rows(counts @ rows, _usual_entries(rows, counts.astype(np.float64)), statistic)
-    cluster_share = _usual_cluster_size(clusters) / len(examples)
+    cluster_share = usual_cluster_size(clusters) / len(examples)
     generator = np.random.default_rng(SEED)
     for batch in batches(_RESAMPLES, sum(rows.shape)):
         weights = generator.standard_gamma(counts, (len(batch), len(counts)))
@@ -169,7 +169,7 @@ def _bootstrap(examples: Floats, clusters: ArrayLike, statistic: Statistic, boun
         yield np.array([plain, np.minimum(as_row[0], as_share[0]), np.maximum(as_row[1], as_share[1])])
 
 
-def _usual_cluster_size(clusters: ArrayLike) -> float:
+def usual_cluster_size(clusters: ArrayLike) -> float:
     """The mean, over the examples, of the size of the cluster that each is in."""
     sizes = np.unique(clusters, return_counts=True)[1]
     return float(sizes @ sizes / sizes.sum())

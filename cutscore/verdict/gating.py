@@ -11,6 +11,7 @@ from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import holm
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.gates import Bound, Gate
+from cutscore.verdict.labelled import Labelled
 from cutscore.verdict.measures import Rows
 from cutscore.verdict.metric_kinds import Kind, kind_of
 from cutscore.verdict.serving import percentile
@@ -81,7 +82,12 @@ def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | No
     else:
         measure = evidence.measures[gate.metric].counting_failures(at_low_end=gate.wants_more)
         estimate, failures = measure.estimate(rows), int(measure.failed[rows].sum())
-    return estimate, [f"failed requests ({failures}) count at their worst"] if failures else []
+    gaps = {"failed requests": failures}
+    if isinstance(measure, Labelled):
+        gaps["skipped labels"] = measure.skipped(rows)
+        if estimate is None:
+            raise _UndecidableError("the sheet has no label for these cases")
+    return estimate, [f"{what} ({count}) count at their worst" for what, count in gaps.items() if count]
 
 
 def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:

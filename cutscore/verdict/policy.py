@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from cutscore.core.errors import InputError
 from cutscore.core.grading import TOLERANCE
+from cutscore.runs.labels import Label
 from cutscore.runs.matching import count_examples, lacks_metric, paired_ids, pairing_of
 from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
@@ -20,6 +21,7 @@ class Policy:
     """Why each gate that is left out is left out."""
     warnings: Sequence[str] = ()
     baseline: Run | None = None
+    labels: Sequence[Label] = ()
     max_errors: int = 0
     price: tuple[float, float] | None = None
     """Per million prompt and completion tokens."""

@@ -15,6 +15,7 @@ from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.figures import summarize
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.gating import decide
+from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_labels
 from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.serving import changed_answers, latencies_of
@@ -54,6 +55,8 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
             stop=stop,
         )
         evidence[name] = _with_baseline(own, run, policy.baseline) if policy.baseline else own
+        if policy.labels:
+            evidence[name] = with_labels(evidence[name], policy.labels)
         pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
         benchmarks[name] = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
     serving = {name: latencies_of(each) for name, each in evidence.items()}
@@ -65,6 +68,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         problems.append(f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
     warnings = [*plan.warnings, *policy.warnings, *_warnings(everything), *_unequal_load(plan, policy, serving)]
+    warnings += skipped_warnings(policy.labels)
     if not plan.shard:
         problems += [] if allowance.exceeded else _unscored(results)
         warnings = [*_ungated_drops(policy.unwatched(plan), evidence), *warnings]
@@ -92,6 +96,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         tolerated=0 if allowance.exceeded else tolerated,
         benchmarks=benchmarks,
         serving=serving,
+        disagreements=disagreements_in(policy.labels),
         gates=[gate for gate in gates if gate.gate not in undecided],
         not_applied=list(not_applied),
         why_not_applied=not_applied,

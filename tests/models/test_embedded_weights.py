@@ -137,7 +137,10 @@ def test_a_name_is_checked_without_a_download(hub, spec, name):
     [
         ("SmolLM2-135M", f"Did you mean '{SMALLEST}'"),
         ("HuggingFaceTB/SmolVLM-500M", "Did you mean 'SmolVLM-500M-Instruct'"),
-        ("Qwen/Qwen3-8B", f"neither a GGUF file nor an embedded model. Choose from: SmolLM2-1.7B-Instruct, {SMALLEST}, "),
+        (
+            "Qwen/Qwen3-8B",
+            f"neither a GGUF file nor an embedded model. Choose from: SmolLM2-1.7B-Instruct, {SMALLEST}, ",
+        ),
         ("absent.GGUF", "cannot read the GGUF file absent.GGUF: No such file"),
         ("~nobody-at-all/absent.gguf", "No such file"),
         (".", "Is a directory"),

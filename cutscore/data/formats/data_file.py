@@ -22,6 +22,8 @@ class DataFile:
     encoding: str = "utf-8"
     encoding_advice: str = ""
     """What the user can do other than save the file as UTF-8."""
+    lenient: bool = False
+    """For a reader that checks each cell it uses: bytes that cannot be decoded are replaced, and rows may be short."""
 
     @property
     def suffix(self) -> str:
@@ -49,7 +51,8 @@ class DataFile:
         return content
 
     def _decoded(self, content: bytes) -> str:
-        return with_line_feeds(content.decode(self.encoding).removeprefix("\ufeff"))
+        errors = "replace" if self.lenient else "strict"
+        return with_line_feeds(content.decode(self.encoding, errors).removeprefix("\ufeff"))
 
 
 def with_line_feeds(text: str) -> str:

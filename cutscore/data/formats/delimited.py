@@ -24,6 +24,8 @@ def read_delimited(file: DataFile) -> Sheet:
     delimiter = _delimiter_of(text, file)
     file.limits.check_ahead(_lines(text, delimiter), at_most=text.count("\n"))
     header, body = file.search.split(_lines(text, delimiter))
+    if file.lenient:  # Excel leaves out the empty cells at the ends of some rows
+        body = (Line(line.place, [*line.cells, *[""] * (len(header.cells) - len(line.cells))]) for line in body)
     return sheet_of(header, _of_one_width(header, body))
 
 

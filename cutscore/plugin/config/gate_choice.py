@@ -9,9 +9,11 @@ from cutscore.core.errors import InputError
 from cutscore.plugin.config.misspellings import check_unselected
 from cutscore.plugin.config.settings import Settings
 from cutscore.runs.baselines import check_revision
+from cutscore.runs.labels import Label
 from cutscore.runs.records import Plan
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate, parse_gate
+from cutscore.verdict.metric_kinds import Kind, kind_of
 from cutscore.verdict.policy import Policy, checked_gates
 
 
@@ -34,6 +36,7 @@ class Rules:
         collected: Collection[str] = (),
         *,
         hides_benchmarks: bool = False,
+        labels: Sequence[Label] = (),
     ) -> Policy:
         """`leaves_out` says whether the user chose not to run a benchmark that the plan lacks."""
         gates = [self._resolved(gate, plan, collected, hides_benchmarks) for gate in self._gates]
@@ -42,9 +45,12 @@ class Rules:
         gates = checked_gates(plan, gates, baseline, self._settings.max_errors, self._settings.min_paired)
         absent = {gate.benchmark for gate in gates} - set(plan.benchmarks)
         left_out = set() if hides_benchmarks else set(filter(leaves_out, absent))
+        not_applied = {gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in left_out}
+        not_applied |= {} if labels else self._unlabelled(gates, plan)
         return Policy(
-            gates=[gate for gate in gates if gate.benchmark not in left_out],
-            not_applied={gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in left_out},
+            gates=[gate for gate in gates if gate.text not in not_applied],
+            not_applied=not_applied,
+            labels=labels,
             baseline=baseline,
             max_errors=self._settings.max_errors,
             price=self._settings.price,
@@ -54,6 +60,14 @@ class Rules:
         """The plan with the gates that `report` and `merge` must find in it."""
         flags = dict.fromkeys([*(plan.flag_gates or ()), *(g.text for g in self._gates if g.text in self._flags)])
         return replace(plan, gates=[gate.text for gate in policy.gates], flag_gates=list(flags))
+
+    def _unlabelled(self, gates: Sequence[Gate], plan: Plan) -> dict[str, str]:
+        reason = "it needs people's labels, which only `cutscore report --eval-labels` takes"
+        planned = [gate for gate in gates if gate.benchmark in plan.benchmarks]
+        texts = [g.text for g in planned if kind_of(plan.benchmarks[g.benchmark], g.metric) is Kind.LABELLED]
+        if flags := self._flags.intersection(texts):
+            raise InputError(f"gate {min(flags)!r}: {reason}")
+        return dict.fromkeys(texts, reason)
 
     def _resolved(self, gate: Gate, plan: Plan, collected: Collection[str], hides_benchmarks: bool) -> Gate:
         name = gate.benchmark

@@ -20,6 +20,7 @@ from cutscore.plugin.controller.announcing import announce, emit_test, saved, sh
 from cutscore.plugin.controller.exit_code import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.baselines import digest_of, open_copy, save_copy
+from cutscore.runs.labels import Mark, labels_of
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
@@ -32,8 +33,8 @@ from cutscore.verdict.verdict import verdict_of
 class Replay:
     replaces_cutscore = True
 
-    def __init__(self, runs: Sequence[Path], out: Path, *, merging: bool) -> None:
-        self._paths, self._out, self._merging = runs, out, merging
+    def __init__(self, runs: Sequence[Path], out: Path, *, merging: bool, marks: Sequence[Mark] = ()) -> None:
+        self._paths, self._out, self._merging, self._marks = runs, out, merging, marks
         self._shown: tuple[Summary, Run] | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -93,7 +94,8 @@ class Replay:
             settings = settings.model_copy(update={"ini_gate": [g for g in settings.ini_gate if g not in unpaired]})
         if unpaired:
             warnings.append(f"{run.path.name} has no copy of its baseline; give --eval-baseline to apply paired gates")
-        policy = Rules(settings, config.rootpath, own).policy(plan, baseline, _absent_by_choice(plan))
+        labels = labels_of(run, self._marks) if self._marks else ()
+        policy = Rules(settings, config.rootpath, own).policy(plan, baseline, _absent_by_choice(plan), labels=labels)
         if dropped := [text for text in plan.own_gates if text not in {*unpaired, *(g.text for g in policy.gates)}]:
             warnings.append(f"--eval-gate replaces the run's own gates: {'; '.join(dropped)}")
         if (self._out / PLAN_FILE).exists():

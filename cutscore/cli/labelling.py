@@ -1,0 +1,33 @@
+"""`cutscore label`."""
+
+import shlex
+from pathlib import Path
+
+from cutscore.cli.label_sheet import write_sheet
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import printable
+from cutscore.runs.labels import items_of, shuffled_cases
+from cutscore.runs.run import Run
+
+
+def label(path: Path, count: int, seed: int, sheet: Path) -> None:
+    if count < 1:
+        raise InputError("-n must be at least 1")
+    run = Run.open(path)
+    # A sheet drawn from a part would later be taken for a sample of the whole.
+    if run.plan.shard:
+        raise InputError(f"{path} is one shard. Join the shards with `cutscore merge`, and label the whole.")
+    if run.faults:
+        raise InputError(f"{path} is not whole ({run.faults[0]}). Finish it with --eval-resume.")
+    if not (cases := shuffled_cases(run, seed)):
+        raise InputError(f"{path} has no judged case; that takes criteria and --eval-judge")
+    items = [item for case in cases[:count] for item in items_of(run, *case)]
+    write_sheet(sheet, items)
+    command = shlex.join(["cutscore", "report", str(path), f"--eval-labels={sheet}"])
+    print(
+        printable(
+            f"Wrote {sheet}: {len(items):,} rows, on {len(cases[:count]):,} of {len(cases):,} judged examples.\n"
+            "Fill in its column label with yes or no, from the top, without sorting or deleting rows. Then run:\n"
+            f"  {command}"
+        )
+    )
