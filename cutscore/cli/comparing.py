@@ -1,30 +1,59 @@
 """`cutscore compare`."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
-from cutscore.reports.comparison import comparison_lines, render_comparison_html
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import printable
+from cutscore.reports.compare.views import Comparison
+from cutscore.reports.files import recorded_summary
 from cutscore.runs.recording import new_folder_in, write_whole
 from cutscore.runs.run import HTML_FILE, PLAN_FILE, Run
-from cutscore.verdict.policy import Policy
-from cutscore.verdict.verdict import verdict_of
+from cutscore.verdict.summary import Summary
 
 _PAGE = "comparison.html"
 
 
 def compare(paths: Sequence[Path], out: Path | None) -> None:
+    folders = [path for path in paths if _holds_runs(path)]
     # A wildcard such as eval-runs/* also finds what `compare` and `report` wrote there.
-    paths = [path for path in paths if not _holds_only_reports(path)] or paths
-    names = [path.resolve().name for path in paths]
-    labels = names if len(set(names)) == len(names) else list(map(str, paths))
-    runs = [Run.open(path) for path in paths]
-    compared = [(label, verdict_of(run, Policy()), run) for label, run in zip(labels, runs, strict=True)]
-    for line in comparison_lines(compared):
-        print(line.text)
+    named = [path for path in paths if path not in folders and not _holds_only_reports(path)]
+    opened, unread = [_open(path) for path in (named if named or folders else paths)], []
+    for path in sorted(path for folder in folders for path in folder.iterdir()):
+        if path.is_dir() and not (path.name.startswith(".") or _holds_only_reports(path) or path in named):
+            try:
+                opened.append(_open(path))
+            except InputError as error:
+                unread.append(str(error).replace(str(path), path.name))
+    if not opened:
+        raise InputError(f"no run can be opened: {unread[0]}")
+    if folders:
+        opened.sort(key=lambda pair: _start(pair[1]))
+    names = [run.path.resolve().name for _, run in opened]
+    labels = names if len(set(names)) == len(names) else [str(run.path) for _, run in opened]
+    runs = [(label, *pair) for label, pair in zip(labels, opened, strict=True)]
+    comparison = Comparison(runs, over_time=bool(folders), unread=unread)
     page = (out or new_folder_in(Path("eval-runs"))) / _PAGE
     page.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(page, [render_comparison_html(compared).encode()])
-    print(f"chart: {page}")
+    write_whole(page, [comparison.html().encode()])
+    print(*(line.text for line in comparison.lines()), printable(f"chart: {page}"), sep="\n")
+
+
+def _open(path: Path) -> tuple[Summary, Run]:
+    run = Run.open(path)
+    return recorded_summary(run, None), run
+
+
+def _start(run: Run) -> float:
+    try:
+        return datetime.fromisoformat(run.plan.started or "").timestamp()
+    except ValueError:
+        return (run.path / PLAN_FILE).stat().st_mtime
+
+
+def _holds_runs(path: Path) -> bool:
+    return not (path / PLAN_FILE).exists() and any(path.glob(f"[!.]*/{PLAN_FILE}"))
 
 
 def _holds_only_reports(path: Path) -> bool:

@@ -1,43 +1,83 @@
-"""A character diff of an answer against its target."""
+"""The difference between two texts: by character if they are short, and otherwise by word."""
 
-from typing import NamedTuple
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from cutscore.reports.wording import clipped
-
-_MOST_COMPARED = 12_000
+LONG = 200
+_MOST_COMPARED = 20_000
 """Characters of each text: the work grows with the product of the lengths."""
-_CONTEXT = 600
+_CONTEXT = 40
 _SHORTEST_MATCH = 3
 """Shorter matches between two changes are chance, and would shred the words around them."""
+_SHORTEST_PHRASE = 20
+"""The same, for long texts that are mostly different."""
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+_WORD = re.compile(r"[^\s\u2e80-\u9fff\uff00-\uffef]{1,40}|\s+|.")
 
 
-class Change(NamedTuple):
-    same: str
-    """What both texts have before the change."""
-    missing: str
-    extra: str
+class Piece(NamedTuple):
+    kind: Literal["same", "del", "ins", "fold"]
+    text: str
+    """For a fold, what it stands for."""
 
 
-def first_difference(target: str, answer: str) -> int:
+def first_difference(old: str, new: str) -> int:
     from rapidfuzz.distance import Prefix
 
-    return Prefix.similarity(target, answer)
+    return Prefix.similarity(old, new)
 
 
-def character_diff(target: str, answer: str) -> tuple[list[Change], bool]:
-    """The changes that turn the target into the answer, and whether they reach the end of both."""
-    from rapidfuzz.distance import LCSseq, Levenshtein
+def telling_difference(old: object, new: object) -> list[Piece]:
+    """Nothing unless both are text, and have something in common: it would only repeat them."""
+    if not (isinstance(old, str) and isinstance(new, str)) or old == new:
+        return []
+    pieces = difference(old, new)
+    return pieces if any(piece.kind == "same" for piece in pieces) else []
 
-    start = first_difference(target, answer)
-    whole = max(len(target), len(answer)) <= start + _MOST_COMPARED
-    old, new = target[start : start + _MOST_COMPARED], answer[start : start + _MOST_COMPARED]
-    changes = []
-    same, old_from, new_from = target[:start], 0, 0
-    # Unrelated texts share up to half of their characters by chance, and read best as one replacement.
-    related = 2 * LCSseq.similarity(old, new) > min(len(old), len(new))
-    for old_at, new_at, size in Levenshtein.editops(old, new).as_matching_blocks() if related else ():
-        if size >= _SHORTEST_MATCH or (size and old_at + size == len(old) and new_at + size == len(new)):
-            changes.append(Change(clipped(same, _CONTEXT), old[old_from:old_at], new[new_from:new_at]))
-            same, old_from, new_from = old[old_at : old_at + size], old_at + size, new_at + size
-    changes.append(Change(clipped(same, _CONTEXT), old[old_from:], new[new_from:]))
-    return changes, whole
+
+def difference(old: str, new: str) -> list[Piece]:
+    """What turns the old text into the new."""
+    long = max(len(old), len(new)) > LONG
+    start = max(first_difference(old, new) - _CONTEXT, 0) if max(len(old), len(new)) > _MOST_COMPARED else 0
+    end = start + _MOST_COMPARED
+    units: list[Sequence[str]] = [_WORD.findall(text[start:end]) if long else text for text in (old, new)]
+    pieces = [Piece("fold", f"{start:,} characters the same")] if start else []
+    for same, missing, extra in _changes(*units):
+        pieces += _folded(same) if long else [Piece("same", same)]
+        pieces += [Piece("del", missing), Piece("ins", extra)]
+    if max(len(old), len(new)) > end:
+        pieces.append(Piece("fold", "the rest is too long to compare"))
+    return [piece for piece in pieces if piece.text]
+
+
+def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """What both have before each change, what only the old has, and what only the new has."""
+    from rapidfuzz.distance import Levenshtein
+
+    blocks = Levenshtein.editops(old, new).as_matching_blocks()
+    shared = sum(len("".join(old[at : at + size]).strip()) for at, _, size in blocks)
+    shortest = _SHORTEST_MATCH if isinstance(old, str) or 2 * shared >= sum(map(len, old)) else _SHORTEST_PHRASE
+    kept = []
+    for old_at, new_at, size in blocks:
+        text = "".join(old[old_at : old_at + size])
+        at_an_end = old_at == new_at == 0 or (old_at + size, new_at + size) == (len(old), len(new))
+        if size and (at_an_end or len(text.strip()) >= shortest):
+            kept.append((old_at, new_at, size, text))
+    # Unrelated texts share a little by chance, and read best as one replacement.
+    if shortest == _SHORTEST_MATCH and 4 * sum(size for _, _, size, _ in kept) < min(len(old), len(new)):
+        kept = []
+    same, old_from, new_from = "", 0, 0
+    for old_at, new_at, size, text in kept:
+        yield same, "".join(old[old_from:old_at]), "".join(new[new_from:new_at])
+        same, old_from, new_from = text, old_at + size, new_at + size
+    yield same, "".join(old[old_from:]), "".join(new[new_from:])
+
+
+def _folded(same: str) -> list[Piece]:
+    if len(same) <= 4 * _CONTEXT:
+        return [Piece("same", same)]
+    head = same[:_CONTEXT].rpartition(" ")[0] or same[:_CONTEXT]
+    tail = same[-_CONTEXT:].partition(" ")[2] or same[-_CONTEXT:]
+    hidden = len(same) - len(head) - len(tail)
+    return [Piece("same", head), Piece("fold", f"{hidden:,} characters the same"), Piece("same", tail)]

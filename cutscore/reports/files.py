@@ -1,14 +1,33 @@
-"""Writes a verdict's three files."""
+"""Writes a verdict's three files, and reads the verdict back."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
+from typing import get_type_hints
 
-from cutscore.reports.html import render_html
+from cutscore.core.errors import InputError
+from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
-from cutscore.runs.codec import fields_of
+from cutscore.reports.ranking import ranked_cases
+from cutscore.runs.codec import decode, fields_of
 from cutscore.runs.recording import write_json, write_whole
-from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, SUMMARY_FILE, Run
-from cutscore.verdict.summary import Summary
+from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, SUMMARY_FILE, UNFINISHED, Run
+from cutscore.verdict.policy import Policy
+from cutscore.verdict.summary import Spent, Summary
+from cutscore.verdict.verdict import verdict_of
+
+_AS_RECORDED = (
+    "passed",
+    "problems",
+    "warnings",
+    "baseline",
+    "usage",
+    "uncounted",
+    "tolerated",
+    "gates",
+    "not_applied",
+    "why_not_applied",
+)
 
 
 def write_summary(folder: Path, summary: Summary) -> None:
@@ -19,6 +38,29 @@ def write_summary(folder: Path, summary: Summary) -> None:
 
 def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> None:
     """The summary goes last, so that a folder never says that it passed before it is whole."""
-    write_whole(folder / HTML_FILE, [render_html(summary, run, baseline).encode()])
-    write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline).encode()])
+    ranked = ranked_cases(run, baseline)
+    write_whole(folder / HTML_FILE, [render_html(summary, run, baseline, ranked).encode()])
+    write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
     write_summary(folder, summary)
+
+
+def recorded_summary(run: Run, baseline: Run | None) -> Summary:
+    """The verdict as the run gave it. Its figures are worked out again, since an older folder lacks some."""
+    summary, file = verdict_of(run, Policy(baseline=baseline)), run.path / SUMMARY_FILE
+    if UNFINISHED in run.faults or not file.exists():
+        return summary
+    try:
+        saved = dict(json.loads(file.read_bytes()))
+        saved.setdefault("why_not_applied", dict.fromkeys(saved["not_applied"], "its benchmark was not selected"))
+        usages = {name: saved["benchmarks"][name]["usage"] for name in summary.benchmarks}
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{file} cannot be read: {error}") from None
+    kinds = get_type_hints(Summary)
+    saved = {"uncounted": fields_of(summary.uncounted), "tolerated": 0} | saved
+    recorded = {name: decode(kinds[name], saved.get(name), f"{file}: {name}") for name in _AS_RECORDED}
+    # An older folder kept its price nowhere else.
+    benchmarks = {
+        name: replace(each, usage=decode(Spent, usages[name], f"{file}: usage"))
+        for name, each in summary.benchmarks.items()
+    }
+    return replace(summary, benchmarks=benchmarks, **recorded)

@@ -6,47 +6,58 @@ Each part has its own allowance of characters. Together they stay under the 60,0
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from cutscore.reports import wording
+from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
-from cutscore.reports.ranking import RankedCase, ranked_cases
+from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
+from cutscore.reports.turns import turns_of
 from cutscore.runs.run import Run
-from cutscore.verdict.summary import BenchmarkSummary, Summary
+from cutscore.verdict.summary import GateResult, Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
 _MOST_CASES = 8
 _CASE_TEXT_LIMIT = 400
 
 
-def render_markdown(summary: Summary, run: Run, baseline: Run | None) -> str:
+def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
     verdict = wording.verdict(summary)
     errors = [
         f"- {cause.heading}: {code(cause.message, 400)} (first: {code(str(cause.results[0].key))})"
         for cause in causes_of(run)
     ]
-    details = [_details(name, benchmark) for name, benchmark in summary.benchmarks.items()]
+    details = [_details(summary, name) for name in summary.benchmarks]
+    disputes = [
+        f"- {code(each.benchmark)} {code(each.id)}, {code(each.criterion)}: "
+        + ("the judge said yes, people no" if each.judge else "the judge said no, people yes")
+        for each in summary.disagreements
+    ]
     parts = [
         f"## {_MARKS[verdict.tone]} {verdict.word}: {code(summary.model)}",
-        prose(verdict.reason[:1].upper() + verdict.reason[1:] + ".") if verdict.reason else "",
+        prose(wording.capitalized(verdict.reason) + ".") if verdict.reason else "",
+        prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
         _gates(summary),
         _section("Scores", _scores(summary)),
-        _within(4000, _remarks(summary), "remark"),
-        _within(14000, details, "benchmark", separator="\n\n"),
+        _within(4000, _remarks(summary, run), "remark"),
+        _within(12000, details, "benchmark", separator="\n\n"),
         _section("Errors", _within(3000, errors, "cause")),
-        _cases(run, baseline),
+        _section("Where the judge and people disagree", _within(2000, disputes, "label")),
+        _cases(run, baseline, ranked),
     ]
     return _joined(parts) + "\n"
 
 
 def _gates(summary: Summary) -> str:
+    def why(gate: GateResult) -> str:
+        return ". ".join(filter(None, [gate.reason, findings.reconciliation(gate, summary)]))
+
     rows = [
-        table_row(["✅ passed" if gate.passed else "❌ **failed**", code(gate.gate, 200), prose(gate.reason)])
+        table_row(["✅ passed" if gate.passed else "❌ **failed**", code(gate.gate, 200), prose(why(gate))])
         for gate in sorted(summary.gates, key=lambda gate: gate.passed)
     ]
-    rows += [table_row(["not applied", code(gate, 200), prose(why)]) for gate, why in summary.why_not_applied.items()]
+    rows += [table_row(["not applied", code(gate, 200), prose(text)]) for gate, text in summary.why_not_applied.items()]
     return "| Result | Gate | Why |\n|---|---|---|\n" + _within(10000, rows, "gate") if rows else ""
 
 
@@ -64,7 +75,7 @@ def _figures(subject: str, measure: str, rows: Sequence[tuple[str, Row]], allowa
     return f"{table_row(header)}\n|---{'|--:' * (len(header) - 1)}|\n{_within(allowance, lines, 'row')}"
 
 
-def _remarks(summary: Summary) -> list[str]:
+def _remarks(summary: Summary, run: Run) -> list[str]:
     remarks = [f"- **Warning:** {prose(warning)}" for warning in wording.warnings(summary)]
     if summary.baseline:
         remarks.append(f"- Baseline: {code(summary.baseline.model)}")
@@ -73,14 +84,20 @@ def _remarks(summary: Summary) -> list[str]:
         remarks.append(f"- Sampling: {code(', '.join(sampling), 400)}")
     if summary.rollouts > 1:
         remarks.append(f"- Rollouts: {summary.rollouts} for each example; n counts examples")
-    return [*remarks, f"- Usage: {wording.usage(summary)}"]
+    remarks.append(f"- Usage: {wording.usage(summary)}")
+    if summary.judge:
+        remarks.append(f"- Judge: {prose(wording.judge_usage(summary))}")
+    return [*remarks, f"- Run: {prose(', '.join([run.path.resolve().name, *wording.provenance(run.plan)]))}"]
 
 
-def _details(name: str, benchmark: BenchmarkSummary) -> str:
+def _details(summary: Summary, name: str) -> str:
+    benchmark = summary.benchmarks[name]
     groups = slice_rows(benchmark, most=12)
     slices = [(code(row.slice or ""), row) for group in groups for row in group.rows]
     facts = [f"- {code(group.tag)}: {group.left_out}" for group in groups if group.left_out]
     facts += [f"- Arguments: {code(', '.join(wording.settings(benchmark.args)) or 'none', 600)}"]
+    if speed := findings.speed(summary, name):
+        facts.insert(0, f"- Speed: {prose(speed)}")
     folded = [
         _figures("Slice", "Reward", slices, allowance=3000),
         _figures("Metric", "Value", [(code(row.metric), row) for row in metric_rows(benchmark)], allowance=2000),
@@ -88,13 +105,18 @@ def _details(name: str, benchmark: BenchmarkSummary) -> str:
     ]
     # Notes stay in sight: they say when a score cannot be compared with a published one.
     notes = _within(2500, [f"- Note: {prose(note)}" for note in benchmark.notes], "note")
-    return _joined(
-        [f"#### {code(name)}", f"Cases: {wording.counts(benchmark)}", notes, _folded("Slices and metrics", folded)]
-    )
+    said = [
+        f"cases: {wording.counts(benchmark)}",
+        ": ".join(filter(None, [findings.pairing(benchmark), findings.flips(benchmark)])),
+        findings.weakest_fields(benchmark),
+        findings.disagreements(summary, name),
+    ]
+    in_sight = "\n".join([*(f"- {prose(wording.capitalized(text))}" for text in said if text), notes]).strip()
+    return _joined([f"#### {code(name)}", in_sight, _folded("Slices and metrics", folded)])
 
 
-def _cases(run: Run, baseline: Run | None) -> str:
-    wanting = [case for case in ranked_cases(run, baseline) if case.imperfect or case.regressed]
+def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
+    wanting = [case for case in ranked if case.imperfect or case.regressed]
     if not wanting:
         return ""
     chosen = sorted(islice(wanting, _MOST_CASES), key=lambda case: case.rank)
@@ -118,16 +140,28 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
     long = max(map(len, texts.values())) > _CASE_TEXT_LIMIT
     start = max(first_difference(*texts.values()) - 60, 0) if long else 0
     if baseline and case.before and case.regressed:
-        before = baseline.transcript(case.before.key).answer
-        if before == transcript.target:
+        before = baseline.transcript(case.before.key)
+        if before.answer is None:
+            texts["Baseline's response"] = before.response.text if before.response else ""
+        elif before.answer == transcript.target:
             facts.append("whose answer equals the target")
-        elif before is not None:
-            texts["Baseline's answer"] = wording.as_text(before)
+        else:
+            texts["Baseline's answer"] = wording.as_text(before.answer)
+    if transcript.target is None:
+        del texts["Target"]
     facts += [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
     where = f", from character {start + 1:,}" if start else ""
     blocks = [
         f"{title}{where}:\n{fenced(wording.clipped(text[start:], _CASE_TEXT_LIMIT))}" for title, text in texts.items()
     ]
+    if response := transcript.response:
+        if turns := "\n".join(f"[{role}] {text}" for role, text in turns_of(response)):
+            blocks.append(f"Conversation:\n{fenced(wording.clipped(turns, 2 * _CASE_TEXT_LIMIT))}")
+        verdicts = [
+            f"- {code(criterion)}: {'yes' if each.passed else '**no**'}. {code(each.reason, 200)}"
+            for criterion, each in response.judgements.items()
+        ]
+        blocks.append(_within(1000, verdicts, "verdict"))
     return _joined([f"**{code(str(result.key))}**: {', '.join(facts)}", *blocks])
 
 

@@ -11,7 +11,7 @@ from cutscore.core.escaping import one_line, printable
 from cutscore.reports.wording import NAME_LIMIT, SENTENCE_LIMIT
 
 _WORD = re.compile(r"(\(?)(.+?)(\)?[.,:;?!]?)")
-_PLAIN = re.compile(r"[-+]?\d[\d.,/]*%?|=|(?!GH-)[^\W_]+(?:['-][^\W_]+)*", re.IGNORECASE)
+_PLAIN = re.compile(r"[-+]?\d[\d.,/]*%?|\d\d:\d\d|=|(?!GH-)[^\W_]+(?:['-][^\W_]+)*", re.IGNORECASE)
 
 
 def code(text: str, limit: int = NAME_LIMIT) -> str:

@@ -1,66 +1,131 @@
 """Cases paired with the baseline's, in the order that explains a verdict: most regressed, then worst."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from heapq import nlargest
 from itertools import zip_longest
 from typing import NamedTuple
 
+from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
-from cutscore.reports.rows import range_of, share_of
+from cutscore.reports.rows import share_of
+from cutscore.reports.wording import number
+from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
+from cutscore.verdict.gates import parse_gate
+from cutscore.verdict.metric_kinds import range_of
+from cutscore.verdict.summary import GateResult
+
+_MOST_CULPRITS = 3
 
 
 class RankedCase(NamedTuple):
+    rank: tuple[float, float, bool, int]
+    """Lowest first. It compares across benchmarks."""
     result: Result
     share: float
     """Of the reward's range; 0 for an error."""
     before: Result | None
-    """The baseline's case on this example: the same rollout where it was scored, or else another."""
+    """The baseline's case on this example, if they pair: the same rollout, unless another shows the change."""
     change: float | None
-    """Of the example's mean reward, since the rollouts of two runs do not pair."""
-    rank: tuple[float, float, bool, int]
-    """Lowest first. It compares across benchmarks."""
+    """Of the example's mean reward, since two runs' rollouts do not pair. None in a rollout with no part in it."""
 
     @property
     def regressed(self) -> bool:
-        return self.change is not None and self.change < -TOLERANCE
+        return self.change is not None and self.change < 0
+
+    @property
+    def improved(self) -> bool:
+        return self.change is not None and self.change > 0
 
     @property
     def imperfect(self) -> bool:
         return self.result.reward is not None and self.share < 1 - TOLERANCE
 
 
-def ranked_cases(run: Run, baseline: Run | None) -> Iterator[RankedCase]:
+class Culprit(NamedTuple):
+    harm: float
+    result: Result
+    label: str
+
+
+def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
+    """The few examples that did most to fail a gate."""
+    parsed = parse_gate(gate.gate)
+    if gate.value is None or not (benchmark := run.plan.benchmarks.get(parsed.benchmark)):
+        return []
+    metric, sign = parsed.metric, 1 if parsed.wants_more else -1
+    if metric in benchmark.set_metrics or metric.startswith(("pass@", "pass^")):
+        metric, sign = "reward", 1
+    covered = {example.id for example in benchmark.examples if parsed.covers(example)}
+    if parsed.paired and baseline:
+        covered &= paired_ids(run.plan, baseline.plan, benchmark.name, metric)
+    declared = benchmark.metrics.get(metric)
+    best = declared.range[sign > 0] if declared else 0.0
+    found: dict[str, Culprit] = {}
+    for case in cases_of(benchmark.name, run, baseline if parsed.paired else None):
+        result, now = case.result, _value(case.result, metric)
+        before = _value(case.before, metric) if case.before else None if parsed.paired else best
+        if now is None or before is None or result.id not in covered:
+            continue
+        harm = -(case.change or 0.0) if parsed.paired and metric == "reward" else sign * (before - now)
+        if harm > (found[result.id].harm if result.id in found else TOLERANCE):
+            figures = f"{number(before)} to {number(now)}" if parsed.paired else number(now)
+            found[result.id] = Culprit(harm, result, f"{one_line(result.id, 60)} ({figures})")
+    return nlargest(_MOST_CULPRITS, found.values(), key=lambda culprit: culprit.harm)
+
+
+def _value(result: Result, metric: str) -> float | None:
+    if result.reward is None or metric in result.metrics:
+        return result.metrics.get(metric)
+    common: dict[str, float | None] = {
+        "reward": result.reward,
+        "unparsed_rate": result.unparsed,
+        "truncated_rate": result.truncated,
+        "completion_tokens": result.usage.completion_tokens if result.usage else None,
+    }
+    return result.latency if metric.startswith("latency_") else common.get(metric)
+
+
+def ranked_cases(run: Run, baseline: Run | None) -> list[RankedCase]:
     """Benchmarks take turns, so that a report which stops early has the worst cases of each."""
-    rankings = [sorted(_cases_of(name, run, baseline), key=lambda case: case.rank) for name in run.plan.benchmarks]
-    return (case for turn in zip_longest(*rankings) for case in turn if case)
+    rankings = [sorted(cases_of(name, run, baseline)) for name in run.plan.benchmarks]
+    return [case for turn in zip_longest(*rankings) for case in turn if case]
 
 
-def _cases_of(name: str, run: Run, baseline: Run | None) -> Iterator[RankedCase]:
+def cases_of(name: str, run: Run, baseline: Run | None, only: str | None = None) -> Iterator[RankedCase]:
+    """In the plan's order."""
     low, high = bounds = range_of(run.plan.benchmarks[name], "reward")
-    earlier = _scored_by_example(baseline, name) if baseline and name in baseline.plan.benchmarks else {}
-    changes = {}
-    if earlier:
-        now = _scored_by_example(run, name)
-        changes = {id_: _mean_reward(now[id_]) - _mean_reward(earlier[id_]) for id_ in now.keys() & earlier.keys()}
-    for position, result in enumerate(run.results_of(name)):
-        before = None
+    results = [result for result in run.results_of(name) if only in (None, result.id)]
+    earlier: Mapping[str, list[Result]] = {}
+    if baseline and name in baseline.plan.benchmarks:
+        earlier = _scored_by_example(baseline.results_of(name), paired_ids(run.plan, baseline.plan, name, "reward"))
+    now = _scored_by_example(results, earlier)
+    for position, result in enumerate(results):
+        before = change = None
         if rollouts := earlier.get(result.id):
-            before = rollouts.get(result.rollout) or rollouts[min(rollouts)]
+            before = next((each for each in rollouts if each.rollout == result.rollout), rollouts[0])
+        if before and rollouts and result.reward is not None:
+            usual = _mean_reward(rollouts)
+            mean_change = _mean_reward(now[result.id]) - usual
+            sign = (mean_change > TOLERANCE) - (mean_change < -TOLERANCE)
+            if sign * (result.reward - usual) > TOLERANCE:
+                change = mean_change
+                showing = (each for each in (before, *rollouts) if sign * (result.reward - (each.reward or 0.0)) > 0)
+                before = next(showing)
         share = 0.0 if result.reward is None else share_of(result.reward, bounds)
-        change = None if result.reward is None else changes.get(result.id)
-        drop = change / (high - low) if change is not None and change < -TOLERANCE else 0.0
-        yield RankedCase(result, share, before, change, (drop, share, result.reward is None, position))
+        drop = min(change or 0.0, 0.0) / (high - low)
+        yield RankedCase((drop, share, result.reward is None, position), result, share, before, change)
 
 
-def _scored_by_example(run: Run, name: str) -> Mapping[str, Mapping[int, Result]]:
-    examples: defaultdict[str, dict[int, Result]] = defaultdict(dict)
-    for result in run.results_of(name):
-        if result.reward is not None:
-            examples[result.id][result.rollout] = result
+def _scored_by_example(results: Iterable[Result], ids: Container[str]) -> Mapping[str, list[Result]]:
+    examples = defaultdict(list)
+    for result in results:
+        if result.reward is not None and result.id in ids:
+            examples[result.id].append(result)
     return dict(examples)
 
 
-def _mean_reward(rollouts: Mapping[int, Result]) -> float:
-    return sum(result.reward or 0.0 for result in rollouts.values()) / len(rollouts)
+def _mean_reward(rollouts: list[Result]) -> float:
+    return sum(result.reward or 0.0 for result in rollouts) / len(rollouts)

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutscore.reports.wording import interval, number
-from cutscore.runs.records import RATES, PlannedBenchmark
+from cutscore.reports.wording import interval, is_partial, number
+from cutscore.runs.records import RATES
 from cutscore.stats.intervals import Estimate
+from cutscore.verdict.metric_kinds import TOKENS
 from cutscore.verdict.summary import BenchmarkSummary, Figures
 
 
@@ -20,6 +21,8 @@ class Row:
     estimate: Estimate | None
     baseline: Estimate | None
     delta: Estimate | None
+    partial: bool = False
+    """Whether it is an estimate from the part of a run before an early stop."""
 
     @property
     def direction(self) -> str:
@@ -32,14 +35,18 @@ class Row:
         """The value, its interval and n."""
         if self.estimate is None:
             return ["n/a", "", "0"]
-        return [number(self.estimate.value), interval(self.estimate), f"{self.estimate.n:,}"]
+        return ["~" * self.partial + number(self.estimate.value), interval(self.estimate), f"{self.estimate.n:,}"]
 
     def baseline_cells(self) -> list[str]:
         """The baseline's value, the change and its interval."""
         if self.baseline is None or self.delta is None:
             return ["", "", ""]
         change = f"{self.delta.value:+z.3f}" if math.isfinite(self.delta.value) else "n/a"
-        return [number(self.baseline.value), change, interval(self.delta, signed=True)]
+        return [
+            "~" * self.partial + number(self.baseline.value),
+            "~" * self.partial + change,
+            interval(self.delta, signed=True),
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,33 +63,34 @@ def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str 
             return None
         return (figures.metrics if slice_name is None else figures.slices.get(slice_name, {})).get(metric)
 
-    return Row(metric, slice_name, find(benchmark), find(benchmark.baseline), find(benchmark.delta))
+    return Row(
+        metric, slice_name, find(benchmark), find(benchmark.baseline), find(benchmark.delta), is_partial(benchmark)
+    )
 
 
 def metric_rows(benchmark: BenchmarkSummary) -> list[Row]:
-    """The benchmark's own metrics besides the reward."""
-    return [row_of(benchmark, metric) for metric in benchmark.metrics if metric not in ("reward", *RATES)]
+    """The metrics that are not said elsewhere. The count of tokens goes with the speed."""
+    elsewhere = ("reward", TOKENS, *RATES)
+    return [row_of(benchmark, metric) for metric in benchmark.metrics if metric not in elsewhere]
 
 
 def slice_rows(benchmark: BenchmarkSummary, most: int) -> list[TagRows]:
-    """The reward by tag. A tag with more than `most` values shows half as many: those that did worst."""
+    """The reward by tag, the worst change first. A tag with more than `most` values shows the worst `most // 2`."""
     by_tag = defaultdict(list)
     for name in benchmark.slices:
         by_tag[name.partition("=")[0]].append(row_of(benchmark, slice_name=name))
-    groups = []
+    groups, whole = [], row_of(benchmark).cells()
     for tag, rows in by_tag.items():
+        if [row.cells() for row in rows] == [whole]:  # its only value would repeat the benchmark's own row
+            continue
+        rows.sort(key=lambda row: _value(row.delta))
         if len(rows) <= most:
             groups.append(TagRows(tag, rows, ""))
             continue
         worst = sorted(rows, key=lambda row: (min(_value(row.delta), 0), _value(row.estimate)))[: most // 2]
-        which = "that fell most" if benchmark.delta else "lowest"
+        which = "worst" if benchmark.delta else "lowest"
         groups.append(TagRows(tag, worst, f"of {len(rows):,} values, the {len(worst)} {which} are shown"))
-    return groups
-
-
-def range_of(planned: PlannedBenchmark, metric: str) -> tuple[float, float]:
-    declared = planned.metrics.get(metric) or planned.set_metrics.get(metric)
-    return declared.range if declared else (0.0, 1.0)
+    return sorted(groups, key=lambda group: _value(group.rows[0].delta))
 
 
 def share_of(value: float, bounds: tuple[float, float]) -> float:

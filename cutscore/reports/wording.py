@@ -2,15 +2,18 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, Literal
 
 from cutscore.core.escaping import one_line
+from cutscore.runs.records import Plan, Result
 from cutscore.stats.intervals import Estimate
-from cutscore.verdict.summary import BenchmarkSummary, Summary
+from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
 
 Tone = Literal["plain", "heading", "good", "bad", "warning"]
 
@@ -30,8 +33,10 @@ def verdict(summary: Summary) -> Verdict:
     gates = len(summary.gates)
     failed = sum(not gate.passed for gate in summary.gates)
     reasons = []
-    if summary.passed is None:
+    if summary.shard:
         reasons.append(f"shard {summary.shard} judges no gates; cutscore merge does")
+    elif summary.passed is None:
+        reasons.append("--eval-only judges no gates")
     elif failed:
         reasons.append(f"{failed:,} of {counted(gates, 'gate')} failed")
     elif gates and summary.passed:
@@ -40,7 +45,9 @@ def verdict(summary: Summary) -> Verdict:
         reasons.append("no gate applied, so the scores were not judged")
     if summary.problems:
         reasons.append(f"the run has {counted(len(summary.problems), 'problem')}")
-    if not summary.complete:
+    if part := summary.stopped_early:
+        reasons.append(f"decided after {part.used:,} of {part.planned:,} examples")
+    elif not summary.complete:
         reasons.append("it is incomplete" if summary.problems else "the run is incomplete")
     reason = "; ".join([*reasons, *_reservations(summary)])
     if summary.passed is None:
@@ -68,6 +75,10 @@ def warnings(summary: Summary) -> list[str]:
     return [*summary.warnings[:_MOST_WARNINGS], *notice]
 
 
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -90,6 +101,12 @@ def interval(estimate: Estimate, *, signed: bool = False) -> str:
     return f"{estimate.low:{form}} to {estimate.high:{form}}"
 
 
+def is_partial(benchmark: BenchmarkSummary) -> bool:
+    """Whether an early stop cut it short, which is the only time that a reward has no interval."""
+    reward = benchmark.metrics.get("reward")
+    return reward is not None and math.isfinite(reward.value) and not reward.has_interval
+
+
 def counts(benchmark: BenchmarkSummary) -> str:
     not_run = benchmark.cases - benchmark.scored - benchmark.errors
     parts = [
@@ -98,21 +115,46 @@ def counts(benchmark: BenchmarkSummary) -> str:
         f"{benchmark.truncated:,} truncated",
         f"{benchmark.unparsed:,} unparsed",
     ]
-    parts += [f"{count:,} {what}" for count, what in ((benchmark.failed, "failed"), (not_run, "not run")) if count]
+    absent = "not needed" if is_partial(benchmark) else "not run"
+    parts += [f"{count:,} {what}" for count, what in ((benchmark.failed, "failed"), (not_run, absent)) if count]
     return ", ".join(parts)
 
 
+def provenance(plan: Plan) -> list[str]:
+    return [*filter(None, [moment(plan.started), plan.commit and f"commit {short_commit(plan.commit)}"])]
+
+
+def moment(iso: str | None) -> str:
+    """To the minute, in the time zone of the machine that ran it."""
+    try:
+        return datetime.fromisoformat(iso or "").strftime("%Y-%m-%d %H:%M %Z").strip()
+    except ValueError:
+        return ""
+
+
+def short_commit(commit: str) -> str:
+    return re.sub(r"^([0-9a-f]{10})[0-9a-f]+", r"\1", commit)
+
+
 def usage(summary: Summary) -> str:
-    totals, uncounted = summary.usage, summary.uncounted
+    return _usage(summary.usage, summary.uncounted)
+
+
+def judge_usage(summary: Summary) -> str:
+    totals, uncounted = summary.usage.judge, summary.judge_uncounted
+    return f"{summary.judge}, {_usage(totals, uncounted)}" if totals and uncounted else summary.judge or ""
+
+
+def _usage(totals: Totals, uncounted: Uncounted) -> str:
     tokens = totals.prompt_tokens or totals.completion_tokens
     parts = [f"{totals.prompt_tokens:,} prompt and {totals.completion_tokens:,} completion tokens"]
     if not tokens:
         parts = ["no tokens reported"]
     parts.append("1 retry" if totals.retries == 1 else f"{totals.retries:,} retries")
     if totals.cost is not None:
-        parts.append(f"cost {_money(totals.cost)}")
+        parts.append(f"cost {money(totals.cost)}")
     elif uncounted.known_cost is not None:
-        parts.append("cost unknown" + (f" (at least {_money(uncounted.known_cost)})" if uncounted.known_cost else ""))
+        parts.append("cost unknown" + (f" (at least {money(uncounted.known_cost)})" if uncounted.known_cost else ""))
     if uncounted.responses and tokens:
         parts.append(f"{counted(uncounted.responses, 'response')} of unknown cost")
     if uncounted.timeouts:
@@ -120,7 +162,19 @@ def usage(summary: Summary) -> str:
     return ", ".join(parts)
 
 
-def _money(amount: float) -> str:
+def effort(result: Result) -> list[str]:
+    """What one case took, as far as it was recorded."""
+    parts = [] if result.latency is None else [seconds(result.latency)]
+    if usage := result.usage:
+        parts.append(f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens")
+    return parts
+
+
+def seconds(value: float) -> str:
+    return f"{value:,.{1 if value >= 10 else 2 if value >= 0.1 else 3}f} s"
+
+
+def money(amount: float) -> str:
     """With enough decimals that something never reads as nothing."""
     digits = 2 if amount >= 1 else 4
     while amount and not round(amount, digits):
@@ -130,7 +184,8 @@ def _money(amount: float) -> str:
 
 def settings(values: Mapping[str, Any]) -> list[str]:
     """`KEY=VALUE` for each argument or sampling setting that has a value."""
-    return [one_line(f"{key}={setting(value)}", NAME_LIMIT) for key, value in values.items() if value is not None]
+    given = {key: value for key, value in values.items() if value not in (None, (), [], {})}
+    return [one_line(f"{key}={setting(value)}", NAME_LIMIT) for key, value in given.items()]
 
 
 def setting(value: Any) -> str:

@@ -1,13 +1,19 @@
+import random
+import re
 from dataclasses import replace
 
 import pytest
 
 from cutscore.core.escaping import printable
-from cutscore.reports.comparison import comparison_lines, render_comparison_html
-from cutscore.reports.differences import differences
+from cutscore.reports.compare.contrasts import Entrant
+from cutscore.reports.compare.differences import differences
+from cutscore.reports.compare.history import history
+from cutscore.reports.compare.standings import standings
+from cutscore.reports.compare.views import Comparison
 from tests.reports.folders import case, judged, write_run
 from tests.reports.hostile_benchmark import HOSTILE
 
+RIGHT = {"poor": 50, "best": 90, "close": 88}
 CASES = [case(1), case(2)]
 
 
@@ -23,7 +29,10 @@ def labelled(*runs):
         ({"model": "n"}, ["model: m in #1, #3; n in #2"]),
         ({"sampling": {"temperature": 0}}, ["sampling temperature: not set in #1, #3; 0 in #2"]),
         ({"args": {"seed": 2}}, ["task argument seed: not set in #1, #3; 2 in #2"]),
-        ({"signature": "v2"}, ["task signature: v1 in #1, #3; v2 in #2. These scores do not measure the same thing"]),
+        (
+            {"signature": "v2"},
+            ["task scoring rules: v1 in #1, #3; v2 in #2. These scores do not measure the same thing"],
+        ),
         ({"cases": CASES[:1]}, ["task examples: #1 has 2 and #2 has 1, with 1 in common"]),
         ({"cases": [case(1), case(2, target="no")]}, ["task examples: #1 has 2 and #2 has 2, with 1 in common"]),
         ({"cases": [case(1), case(2, prompt="Well?")]}, ["task prompts: #2 words 1 example differently from #1"]),
@@ -42,30 +51,93 @@ def test_a_part_of_a_run_is_marked(tmp_path):
     assert list(differences(runs)) == ["#1 is incomplete", "#2 is only shard 1/2 of a run"]
 
 
-def test_the_text_chart(tmp_path):
-    half = write_run(tmp_path / "half", [case(n, float(n % 2)) for n in range(100)])
-    full = write_run(tmp_path / "full", [case(n) for n in range(100)])
-    lines = [line.text for line in comparison_lines(labelled(half, full))]
-    assert lines[4:7] == [
-        "task       reward    95% interval    n   0                             1",
-        "  #1 half   0.500  0.404 to 0.596  100  |            ---o---            |",
-        "  #2 full   1.000  0.963 to 1.000  100  |                             -o|",
+def right_up_to(folder, right, total=100, **fields):
+    return write_run(folder, [case(n, float(n < right), **fields) for n in range(total)])
+
+
+def entrants(*runs):
+    return [Entrant(number, *each, "task") for number, each in enumerate(labelled(*runs), 1)]
+
+
+def test_runs_are_ranked_with_their_cost_and_latency(tmp_path):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0}
+    runs = [right_up_to(tmp_path / name, right, usage=usage, latency=right / 100) for name, right in RIGHT.items()]
+    lines = Comparison([(run.path.name, judged(run, price=(10, 0)), run) for run in runs]).lines()
+    start = next(place for place, line in enumerate(lines) if line.text.startswith("task "))
+    assert [line.text for line in lines[start : start + 5]] == [
+        "task        reward    95% interval  cost  latency  behind",
+        "  #2 best    0.900  0.826 to 0.945  1.00   0.90 s                        highest",
+        "  #3 close   0.880  0.802 to 0.930  1.00   0.88 s  -0.020  cannot tell, p = 1.00",
+        "  #1 poor    0.500  0.404 to 0.596  1.00   0.50 s  -0.400       worse, p < 0.001",
+        "  On the 100 examples that they share, #2 best scores highest, but cannot be told apart from #3.",
     ]
-    assert "  The runs have the same model, sampling, arguments, examples and prompts." in lines
+
+
+def test_a_gap_that_is_real_between_two_runs_may_be_chance_among_more(tmp_path):
+    best, *others = entrants(*(right_up_to(tmp_path / str(n), 84 if n else 90) for n in range(3)))
+    # Six of six flips go one way, and the data chose which of the runs leads.
+    assert standings([best, others[0]])[1].contrast.p_value == pytest.approx(2 / 2**6)
+    assert [place.contrast.p_value for place in standings([best, *others])[1:]] == pytest.approx([6 / 2**6] * 2)
+
+
+def test_equal_runs_are_seldom_told_apart(tmp_path):
+    draw = random.Random(1)
+    runs = [write_run(tmp_path / str(n), [case(i, float(draw.random() < 0.6)) for i in range(40)]) for n in range(60)]
+    held = entrants(*runs)
+    trials = [standings(draw.sample(held, 5))[1:] for _ in range(100)]
+    assert sum(any(place.contrast.is_real for place in places) for places in trials) <= 5
+
+
+def test_a_run_does_not_win_by_lacking_the_hard_examples(tmp_path):
+    places = standings(entrants(right_up_to(tmp_path / "easy", 70, total=80), right_up_to(tmp_path / "all", 78)))
+    assert [(each.entrant.label, each.reward.value, each.reward.n) for each in places] == [
+        ("all", 78 / 80, 80),
+        ("easy", 70 / 80, 80),
+    ]
+
+
+def test_what_cannot_be_ranked_is_listed_with_the_reason(tmp_path):
+    killed = right_up_to(tmp_path / "killed", 100)
+    killed.faults = ["the run was interrupted"]
+    runs = [
+        killed,
+        write_run(tmp_path / "lenient", [case(n) for n in range(100)], signature="v2"),
+        right_up_to(tmp_path / "few", 9, total=9),
+        *(right_up_to(tmp_path / name, right) for name, right in RIGHT.items()),
+    ]
+    assert [place.excluded for place in standings(entrants(*runs))] == [
+        *[""] * 3,
+        "it did not finish",
+        "it is scored by other rules than #6",
+        "it can be compared with #6 on 9 of that run's 100 examples",
+    ]
+
+
+def test_history_marks_real_changes_and_skips_what_does_not_pair(tmp_path):
+    runs = [right_up_to(tmp_path / str(n), right) for n, right in enumerate([90, 89, 60, 90])]
+    runs.insert(2, right_up_to(tmp_path / "relabelled", 0, target="other"))
+    steps = history(entrants(*runs))
+    assert [(step.previous and step.previous.number, step.direction) for step in steps] == [
+        (None, ""),
+        (1, ""),
+        (None, ""),
+        (2, "fell"),
+        (4, "rose"),
+    ]
 
 
 def test_real_runs_of_different_benchmarks_in_the_terminal(earlier, regressed, hostile):
-    lines = comparison_lines(labelled(earlier.run, regressed.run, hostile.run))
+    lines = Comparison(labelled(earlier.run, regressed.run, hostile.run)).lines()
     assert all(line.text.isprintable() and len(line.text) <= 100 for line in lines)
     assert not {"good", "bad"} & {line.tone for line in lines}
-    charted = [line.text.split()[:3] for line in lines if line.text.endswith("|")]
+    charted = [line.text.split()[:3] for line in lines if re.match(r"  #\d \w+ +\d", line.text)]
     assert charted == [["#1", "earlier", "1.000"], ["#2", "regressed", "0.816"], *[["#3", "run", "0.000"]] * 2]
     assert "  - verbatim-copy is not in #3" in [line.text for line in lines]
 
 
 def test_real_runs_of_different_benchmarks_in_a_browser(earlier, regressed, hostile, visit, tmp_path):
     runs = [*labelled(earlier.run, regressed.run), (HOSTILE, judged(hostile.run), hostile.run)]
-    (tmp_path / "compare.html").write_text(render_comparison_html(runs), encoding="utf-8")
+    (tmp_path / "compare.html").write_text(Comparison(runs).html(), encoding="utf-8")
     page = visit(tmp_path / "compare.html")
     assert page.locator("article > table .value").all_inner_texts() == ["1.000", "0.816", "0.000", "0.000"]
     assert page.locator("article > table circle").count() == 4

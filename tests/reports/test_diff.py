@@ -2,43 +2,66 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.reports.diff import character_diff
+from cutscore.reports.diff import LONG, difference
+
+FILLER = " ".join(f"word{n}" for n in range(100))
+
+
+def marked(old, new):
+    marks = {"same": "{}", "del": "[-{}]", "ins": "[+{}]", "fold": "<{}>"}
+    return "".join(marks[kind].format(text) for kind, text in difference(old, new))
 
 
 @pytest.mark.parametrize(
-    ("target", "answer", "changes"),
+    ("old", "new", "expected"),
     [
-        ("apple pie", "apple pies", [("apple pie", "", "s")]),
-        ("one two three", "one too three", [("one t", "w", "o"), ("o three", "", "")]),
-        ("start 1a2 finish", "start 3a4 finish", [("start ", "1a2", "3a4"), (" finish", "", "")]),
-        (
-            "今天天气很好，我们去公园",
-            "今天天气不错，我们去公园",
-            [("今天天气", "很好", "不错"), ("，我们去公园", "", "")],
-        ),
-        ("quick brown fox", "I cannot say", [("", "quick brown fox", "I cannot say")]),
-        ("text", "", [("", "text", "")]),
+        ("apple pie", "apple pies", "apple pie[+s]"),
+        ("one two three", "one too three", "one t[-w][+o]o three"),
+        ("start 1a2 finish", "start 3a4 finish", "start [-1a2][+3a4] finish"),
+        ("今天天气很好，我们去公园", "今天天气不错，我们去公园", "今天天气[-很好][+不错]，我们去公园"),
+        ("quick brown fox", "I cannot say", "[-quick brown fox][+I cannot say]"),
+        ("text", "", "[-text]"),
     ],
 )
-def test_changes(target, answer, changes):
-    assert character_diff(target, answer) == (changes, True)
+def test_short_texts_differ_by_character(old, new, expected):
+    assert marked(old, new) == expected
 
 
-@given(st.text("ab 好\n", max_size=80), st.text("ab 好\n", max_size=80))
-def test_both_texts_can_be_read_back(target, answer):
-    changes, _ = character_diff(target, answer)
-    assert "".join(change.same + change.missing for change in changes) == target
-    assert "".join(change.same + change.extra for change in changes) == answer
+def test_long_texts_differ_by_word_and_fold_what_is_the_same():
+    pieces = difference(f"{FILLER} colour {FILLER}", f"{FILLER} color {FILLER}")
+    assert [kind for kind, _ in pieces] == ["same", "fold", "same", "del", "ins", "same", "fold", "same"]
+    assert (pieces[3].text, pieces[4].text) == ("colour", "color")
+    assert pieces[1].text == f"{len(FILLER) + 1 - len(pieces[0].text) - len(pieces[2].text)} characters the same"
+
+
+def test_long_chinese_is_not_one_word():
+    assert "[-很好][+不错]" in marked("今天" * LONG + "很好，我们去公园", "今天" * LONG + "不错，我们去公园")
+
+
+TEXTS = st.lists(st.sampled_from(["a", "b ", "好", "\n", "one two ", FILLER]), max_size=40).map("".join)
+
+
+@given(TEXTS, TEXTS)
+def test_the_pieces_account_for_both_texts(old, new):
+    pieces = difference(old := old[:5000], new := new[:5000])
+    for text, own in ((old, "del"), (new, "ins")):
+        at = 0
+        for kind, part in pieces:
+            if kind == "fold":
+                at += int(part.split()[0].replace(",", ""))
+            elif kind in ("same", own):
+                assert text.startswith(part, at)
+                at += len(part)
+        assert at == len(text)
 
 
 def test_a_slip_deep_in_a_huge_text_is_found():
-    changes, whole = character_diff("ab" * 500_000 + "X the end", "ab" * 500_000 + "Y the end")
-    assert whole
-    assert [change[1:] for change in changes] == [("X", "Y"), ("", "")]
-    assert len(changes[0].same) < 700
+    shown = marked("ab " * 500_000 + "X the end", "ab " * 500_000 + "Y the end")
+    assert shown.startswith("<1,499,960 characters the same>")
+    assert shown.endswith("ab [-X][+Y] the end")
 
 
 def test_huge_texts_that_part_early_are_compared_in_part():
-    changes, whole = character_diff("word " * 200_000, "ward " * 200_000)
-    assert not whole
-    assert sum(len(change.same + change.extra) for change in changes) == 12_001
+    shown = marked("word " * 200_000, "ward " * 200_000)
+    assert shown.endswith("<the rest is too long to compare>")
+    assert len(shown) < 50_000

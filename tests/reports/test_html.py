@@ -9,7 +9,8 @@ from PIL import Image
 
 from cutscore.core.escaping import printable
 from cutscore.core.types import Metric
-from cutscore.reports.html import render_html
+from cutscore.reports.html.report import render_html
+from cutscore.reports.ranking import ranked_cases
 from cutscore.runs.run import Run
 from tests.reports.folders import case, judged, write_run
 from tests.reports.hostile_benchmark import HOSTILE
@@ -22,9 +23,13 @@ def report(regressed, visit):
     return visit(regressed.folder / "report.html")
 
 
+def rendered(run, baseline=None, *gates, **policy):
+    return render_html(judged(run, *gates, baseline=baseline, **policy), run, baseline, ranked_cases(run, baseline))
+
+
 def saved(run, baseline=None):
     path = run.path / "report.html"
-    path.write_text(render_html(judged(run, baseline=baseline), run, baseline), encoding="utf-8")
+    path.write_text(rendered(run, baseline), encoding="utf-8")
     return path
 
 
@@ -77,10 +82,13 @@ def test_the_most_regressed_case_is_open_with_its_diff(report, regressed):
     transcript = run.transcript(key)
     first = report.locator("#case-list > details[open]")
     assert first.locator(".case-id").inner_text() == str(key)
-    assert first.locator(".diff pre ins").all_inner_texts() == ["§§"]
-    assert first.locator(".diff pre del").all_text_contents() == [transcript.target[20]]
-    assert {transcript.prompt, transcript.response} <= set(first.locator("pre").all_text_contents())
-    assert "The baseline's answer equals the target (reward 1.000)" in first.inner_text()
+    assert first.locator(".diff").last.locator("pre ins").all_inner_texts() == ["Warre§§"]
+    assert first.locator(".diff").last.locator("pre del").all_inner_texts() == ["Warren"]
+    assert {transcript.prompt, transcript.response.text} <= set(first.locator("pre").all_text_contents())
+    before, after = first.locator(".side").all()
+    assert before.inner_text().startswith("Baseline's response, reward 1.000")
+    assert before.locator("pre").text_content() == f"<answer>{transcript.target}</answer>"
+    assert before.bounding_box()["y"] == after.bounding_box()["y"]
 
 
 def test_filters_and_search_combine(report, regressed):
@@ -103,7 +111,7 @@ def test_filters_and_search_combine(report, regressed):
 
 def test_a_slice_in_the_chart_leads_to_its_cases(report):
     report.fill("#search", "zebra")
-    report.click("a[data-slice='content_type=codes']")
+    report.click(".slices a:has-text('content_type codes')")
     assert (report.input_value("#slice"), status(report)) == ("content_type=codes", "1 to 10 of 10")
 
 
@@ -120,8 +128,7 @@ def test_everything_works_by_keyboard(report):
     assert status(report) == "1 to 25 of 31"
     keys.press("Tab")
     keys.press("Enter")
-    assert report.locator("#case-list > details[open] h3").first.inner_text() == "Target and answer"
-    keys.press("Enter")
+    assert report.locator("#case-list > details[open]").count() == 0
     for _ in range(25):
         keys.press("Tab")
     keys.press("Enter")
@@ -164,7 +171,7 @@ def test_hostile_text_stays_text(hostile, visit):
 
     page.select_option("#benchmark", "hostile-classes")
     assert status(page) == "1 to 2 of 2"
-    page.locator("a[data-slice^='tag=refuse']").first.click()
+    page.locator(".slices a:has-text('tag refuse')").first.click()
     assert status(page) == "1 to 1 of 1"
 
 
@@ -184,7 +191,12 @@ def test_the_confusion_matrix_counts_every_decision(tmp_path, visit):
     page = visit(saved(run))
     rows = [row.locator("th, td").all_inner_texts() for row in page.locator(".matrix tr").all()]
     assert rows == [["", "up", "down", "no answer"], ["up", "1", "2", ""], ["down", "", "", "1"]]
-    assert page.locator("#case-list .detail h3").all_inner_texts() == ["Target", "Answer", "Prompt", "Response"]
+    assert page.locator("#case-list .detail h3").all_inner_texts() == [
+        "Prompt",
+        "Target",
+        "Response, reward 0.000",
+        "Read as",
+    ]
 
 
 @pytest.mark.parametrize(("count", "shown"), [(80, 80), (500, 100)])
@@ -214,15 +226,17 @@ def test_a_digit_is_enlarged_without_smoothing_and_embedded_once(tmp_path, visit
 def test_a_case_shows_what_the_baseline_answered(tmp_path, visit):
     baseline = write_run(tmp_path / "a", [case("other", 1.0), case("x", 0.5, answer="perhaps")])
     page = visit(saved(write_run(tmp_path / "b", [case("x", 0.0)]), baseline))
-    assert page.inner_text("h3:text('Baseline') + pre") == "perhaps"
+    assert page.locator(".side.before pre").all_inner_texts() == ["perhaps.", "perhaps"]
     assert "-0.500 from baseline" in page.inner_text(ROWS)
 
 
-def test_each_rollout_has_a_row_with_the_change_of_its_example(tmp_path, visit):
+def test_a_rollout_that_was_right_has_not_regressed(tmp_path, visit):
     baseline = write_run(tmp_path / "a", [case("x"), case("x", rollout=1)])
     page = visit(saved(write_run(tmp_path / "b", [case("x"), case("x", 0.0, rollout=1)]), baseline))
     assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1", "task x rollout 0"]
-    assert page.locator(f"{ROWS} .badge").all_inner_texts() == ["-0.500 over its rollouts"] * 2
+    assert page.locator(f"{ROWS} .badge").all_inner_texts() == ["-0.500 over its rollouts"]
+    page.select_option("#outcome", label="Regressed")
+    assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1"]
 
 
 def test_50_000_cases_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
@@ -237,22 +251,23 @@ def test_50_000_cases_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
 
 def test_huge_responses_and_many_pictures_stay_under_10_mb(tmp_path, visit):
     huge = [
-        case(n, 0.0, response="<" * 1_000_000 + "END", answer="ward " * 200_000, target="word " * 9) for n in range(12)
+        case(n, 0.0, response="<" * 1_000_000 + "END", answer="word ward " * 100_000, target="word " * 9_000)
+        for n in range(12)
     ]
     pictured = [case(f"p{n}", pictures=[f"{n}.jpg"]) for n in range(100)]
     path = saved(write_run(tmp_path, huge + pictured, pictures={f"{n}.jpg": jpeg(480, n) for n in range(100)}))
     assert path.stat().st_size < 10_000_000
     page = visit(path)
     assert status(page) == "1 to 25 of 112"
-    response = page.text_content("h3:text('Response') + pre")
+    response = page.text_content(".side pre")
     assert "990,003 characters left out" in response
     assert response.endswith("END")
     assert "too long to compare" in page.inner_text(".diff")
 
 
-def test_the_report_depends_on_neither_the_time_nor_the_folder(regressed, earlier, tmp_path):
+def test_the_report_depends_on_neither_the_time_nor_where_its_folder_is(regressed, earlier, tmp_path):
     def render(run):
-        return render_html(judged(run, baseline=earlier.run, max_errors=2), run, earlier.run)
+        return rendered(run, earlier.run, max_errors=2)
 
-    assert render(Run.open(shutil.copytree(regressed.folder, tmp_path / "moved"))) == render(regressed.run)
+    assert render(Run.open(shutil.copytree(regressed.folder, tmp_path / "regressed"))) == render(regressed.run)
     assert str(regressed.folder.parent) not in regressed.read("report.html")

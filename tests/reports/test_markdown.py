@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.markup import code, fenced, prose, table_row
+from cutscore.reports.ranking import ranked_cases
 from cutscore.verdict.summary import GateResult
 from tests.reports.folders import case, judged, write_run
 
@@ -27,6 +28,10 @@ PIECES = [
 MARKUP = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join).filter(str.strip)
 # What GitHub turns into a mention, a link, an emoji or a formula after it has parsed the Markdown.
 LIVE = re.compile(r"@|#\d|://|www\.|:\w+:|\$")
+
+
+def rendered(summary, run):
+    return render_markdown(summary, run, None, ranked_cases(run, None))
 
 
 def inline_tokens(text):
@@ -78,7 +83,7 @@ def test_hostile_text_has_no_effect(hostile):
 
 def test_long_texts_are_shown_from_where_they_part(tmp_path):
     run = write_run(tmp_path, [case(1, 0.0, target="a" * 5000 + "RIGHT" + "b" * 5000, answer="a" * 5000 + "WRONG")])
-    assert f"Answer, from character 4,941:\n```text\n{'a' * 60}WRONG\n```" in render_markdown(judged(run), run, None)
+    assert f"Answer, from character 4,941:\n```text\n{'a' * 60}WRONG\n```" in rendered(judged(run), run)
 
 
 def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path):
@@ -93,7 +98,7 @@ def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path
     run = write_run(tmp_path, cases, model=long, notes=["note " * 150] * 9, args=dict.fromkeys("abcdefgh", long))
     gates = [GateResult(gate=f"gate{n}", value=0, passed=n < 499, reason="why " * 40) for n in range(500)]
     summary = replace(judged(run), gates=gates, problems=["problem " * 20] * 99, warnings=["warning " * 99] * 99)
-    report = render_markdown(summary, run, None)
+    report = rendered(summary, run)
     assert len(report) < 60_000
     assert "❌ **failed** | `gate499`" in report
     left_out = set(re.findall(r"Left out for length: \d+ (\w+?)s?\.", report))

@@ -1,16 +1,17 @@
 import math
 from dataclasses import replace
 
-from cutscore.reports.terminal import Line, terminal_lines
+from cutscore.reports.terminal.lines import Line
+from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.stats.intervals import Estimate
 from tests.reports.folders import case, judged, write_run
 
 
-def texts(summary, run):
-    return [line.text for line in terminal_lines(summary, run)]
+def texts(summary, run, baseline=None, *, verbose=True):
+    return [line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=verbose)]
 
 
-def test_the_whole_summary_of_a_small_run(tmp_path):
+def test_the_verbose_summary_of_a_small_run(tmp_path):
     usage = {"prompt_tokens": 100, "completion_tokens": 5}
     cases = [case(n, float(n >= 10), tags={"kind": "ab"[n % 2], "only": "one"}, usage=usage) for n in range(100)]
     run = write_run(tmp_path, cases, args={"seed": 7, "length": None}, notes=["A note."], sampling={"temperature": 0})
@@ -22,14 +23,13 @@ def test_the_whole_summary_of_a_small_run(tmp_path):
         "task       0.900  0.826 to 0.945  100",
         "  kind=a   0.900  0.786 to 0.957   50",
         "  kind=b   0.900  0.786 to 0.957   50",
-        "  metrics: completion_tokens 5.000",
         "  cases:   100 of 100 scored, 0 errors, 0 truncated, 0 unparsed",
+        "  speed:   5.0 completion tokens a case",
         "  args:    seed=7",
         "  note:    A note.",
         "",
         "model:    m, temperature=0",
         "usage:    10,000 prompt and 500 completion tokens, 0 retries, cost 0.0250",
-        "",
         f"PASS  task.reward >= 0.9: {summary.gates[0].reason}",
         "----  fox.reward >= 0.5: not applied; its benchmark was not selected",
         "PASSED: 1 of 1 gate passed; 1 gate not applied",
@@ -38,7 +38,8 @@ def test_the_whole_summary_of_a_small_run(tmp_path):
 
 def test_a_real_regression(regressed, earlier):
     run = regressed.run
-    lines = terminal_lines(judged(run, "verbatim-copy.reward >= 0.5", baseline=earlier.run, max_errors=2), run)
+    summary = judged(run, "verbatim-copy.reward >= 0.5", baseline=earlier.run, max_errors=2)
+    *lines, _ = terminal_lines(summary, run, earlier.run, "RUN", verbose=False)
     figures = lines[1].text.split()
     assert figures[:2] + figures[5:8] == ["verbatim-copy", "0.816", "38", "1.000", "-0.184"]
     assert Line("  cases:   38 of 40 scored, 2 errors, 1 truncated, 1 unparsed", "warning") in lines

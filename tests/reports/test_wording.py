@@ -47,7 +47,15 @@ def test_the_verdict_is_the_summarys(tmp_path, gates, changes, expected):
 
 
 def test_settings_leave_out_unset_values_and_this_machines_folders(tmp_path):
-    values = {"seed": 0, "length": None, "languages": ["en", "cn"], "think": False, "source": str(tmp_path / "fox.zip")}
+    values = {
+        "seed": 0,
+        "length": None,
+        "tags": [],
+        "criteria": {},
+        "languages": ["en", "cn"],
+        "think": False,
+        "source": str(tmp_path / "fox.zip"),
+    }
     assert wording.settings(values) == ["seed=0", "languages=en,cn", "think=false", "source=.../fox.zip"]
 
 

@@ -14,7 +14,8 @@ from cutscore.core.escaping import printable
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.private import remembered_failures
 from cutscore.reports.files import write_reports
-from cutscore.reports.terminal import terminal_lines
+from cutscore.reports.terminal.case import example_lines
+from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.run import HTML_FILE, Run
 from cutscore.verdict.summary import Summary
 
@@ -80,13 +81,24 @@ def emit_test(
     hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
 
 
-def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, folder: Path) -> None:
+def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, baseline: Run | None, folder: Path) -> None:
+    config = terminal.config
     terminal.section("cutscore")
-    for line in terminal_lines(summary, run):
+    verbose = config.get_verbosity() > 0
+    for line in terminal_lines(summary, run, baseline, shown_path(config, run.path), verbose=verbose):
         terminal.write_line(line.text, **_MARKUP[line.tone])
-    terminal.write_line(f"{'run folder' if folder == run.path else 'folder'}: {shown_path(terminal.config, folder)}")
     if (folder / HTML_FILE).exists():
-        terminal.write_line(f"report: {shown_path(terminal.config, folder / HTML_FILE)}")
+        terminal.write_line(f"report: {shown_path(config, folder / HTML_FILE)}")
+    else:
+        terminal.write_line(f"run folder: {shown_path(config, run.path)}")
+
+
+def show_cases(terminal: "pytest.TerminalReporter", run: Run) -> None:
+    terminal.section("cases")
+    for name, benchmark in run.plan.benchmarks.items():
+        for example in benchmark.examples:
+            for line in example_lines(run, None, name, example.id):
+                terminal.write_line(line.text, **_MARKUP[line.tone])
 
 
 def shown_path(config: pytest.Config, path: Path) -> str:

@@ -143,9 +143,11 @@ class Controller:
             for gate, reason in self._policy.not_applied.items():
                 terminalreporter.write_line(printable(f"cutscore: not applied, as {reason}: {gate}"))
             return
-        from cutscore.plugin.controller.announcing import show, shown_path
+        from cutscore.plugin.controller.announcing import show, show_cases, shown_path
 
-        show(terminalreporter, self._summary, run, run.path)
+        if self._settings.only:
+            show_cases(terminalreporter, run)
+        show(terminalreporter, self._summary, run, self._policy.baseline, run.path)
         lacks_replies = run.faults or any(result.error_kind == "request" for result in run.results.values())
         if lacks_replies and self._settings.asks and not self._settings.only:
             command = resume_command(self._config, shown_path(self._config, run.path))

@@ -35,7 +35,7 @@ class Replay:
 
     def __init__(self, runs: Sequence[Path], out: Path, *, merging: bool, marks: Sequence[Mark] = ()) -> None:
         self._paths, self._out, self._merging, self._marks = runs, out, merging, marks
-        self._shown: tuple[Summary, Run] | None = None
+        self._shown: tuple[Summary, Run, Run | None] | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -54,7 +54,7 @@ class Replay:
             summary = saved(self._out, verdict_of(run, policy), run, policy.baseline)
         _replay_cases(session, run, policy.max_errors)
         announce(session, summary)
-        self._shown = summary, run
+        self._shown = summary, run, policy.baseline
         return True
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from cutscore.reports import wording
-from cutscore.reports.case_data import case_data
+from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, error_text, tally
-from cutscore.reports.confusion import Confusion, confusion_of
-from cutscore.reports.page import render_page
-from cutscore.reports.rows import Row, TagRows, metric_rows, range_of, row_of, slice_rows
+from cutscore.reports.html.case_data import case_data
+from cutscore.reports.html.confusion import Confusion, confusion_of
+from cutscore.reports.html.page import compile_templates, render_page
+from cutscore.reports.ranking import Culprit, RankedCase, culprits
+from cutscore.reports.rows import Row, TagRows, metric_rows, row_of, slice_rows
 from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
+from cutscore.verdict.metric_kinds import range_of
 from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 _MOST_BYTES = 9_500_000
@@ -18,6 +20,15 @@ _MOST_CAUSES = 20
 _MOST_SLICES = 1000
 _MOST_SLICES_OF_A_TAG = 40
 _CASES_GO_HERE = '<script type="application/json" id="case-data">'
+_OUTCOME_OF = {
+    "unparsed_rate": "unparsed",
+    "truncated_rate": "truncated",
+    "error_rate": "error",
+    "changed_rate": "changed",
+}
+
+# The plugin imports this module while the server is busy, and would otherwise compile them once it is idle.
+compile_templates("report.html", "page.html", "chart.html")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +41,8 @@ class _Section:
     ranges: Mapping[str, tuple[float, float]]
     docs: Mapping[str, str]
     confusion: Confusion | None
+    filters: Mapping[str, Mapping[str, str]]
+    """For each metric, what picks out the cases behind it."""
 
     @property
     def shared_range(self) -> tuple[float, float] | None:
@@ -38,7 +51,19 @@ class _Section:
         return ranges.pop() if len(ranges) == 1 else None
 
 
-def render_html(summary: Summary, run: Run, baseline: Run | None) -> str:
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A line under the verdict."""
+
+    label: str
+    tone: wording.Tone
+    text: str
+    gate: str = ""
+    explanation: str = ""
+    culprits: Sequence[Culprit] = ()
+
+
+def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
     tags = sum(len({name.partition("=")[0] for name in each.slices}) for each in summary.benchmarks.values())
     most_slices = min(max(_MOST_SLICES // max(tags, 1), 2), _MOST_SLICES_OF_A_TAG)
     causes = causes_of(run)
@@ -50,25 +75,30 @@ def render_html(summary: Summary, run: Run, baseline: Run | None) -> str:
         sections=[_section(name, benchmark, run, most_slices) for name, benchmark in summary.benchmarks.items()],
         causes=[(cause, wording.clipped(error_text(cause.results[0]), 4000)) for cause in causes[:_MOST_CAUSES]],
         other_causes=tally(causes[_MOST_CAUSES:]),
-        findings=_findings(summary),
+        entries=list(_entries(summary, run, baseline)),
         facts=_facts(summary),
+        provenance=[run.path.resolve().name, *wording.provenance(run.plan)],
         case_count=len(run.results),
     )
     # The cases go in last, since they take whatever room the rest has left.
-    cases = case_data(run, baseline, _MOST_BYTES - len(page.encode()))
+    cases = case_data(summary, run, baseline, ranked, _MOST_BYTES - len(page.encode()))
     return page.replace(_CASES_GO_HERE, _CASES_GO_HERE + cases, 1)
 
 
-def _findings(summary: Summary) -> list[tuple[str, wording.Tone, str, str]]:
-    """A label, a tone, a gate if there is one, and a reason. What failed the run comes first."""
-    return [
-        *(("Problem", "bad", "", problem) for problem in summary.problems),
-        *(("Failed", "bad", gate.gate, gate.reason) for gate in summary.gates if not gate.passed),
-        *(("Passed", "good", gate.gate, gate.reason) for gate in summary.gates if gate.passed),
-        *(("Not applied", "plain", gate, why) for gate, why in summary.why_not_applied.items()),
-        *(("Warning", "warning", "", warning) for warning in wording.warnings(summary)),
-        *(("Changed", "plain", "", text) for text in (summary.baseline.differences if summary.baseline else ())),
-    ]
+def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entry]:
+    """What failed the run comes first."""
+    yield from (_Entry("Problem", "bad", problem) for problem in summary.problems)
+    for gate in sorted(summary.gates, key=lambda gate: gate.passed):
+        explanation = findings.reconciliation(gate, summary)
+        if gate.passed:
+            yield _Entry("Passed", "good", gate.reason, gate.gate, explanation)
+        else:
+            yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, culprits(gate, run, baseline))
+    yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
+    if stopped := findings.early_stop(summary):
+        yield _Entry("Stopped early", "plain", stopped)
+    yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))
+    yield from (_Entry("Changed", "plain", text) for text in (summary.baseline.differences if summary.baseline else ()))
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -76,9 +106,11 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
     yield "Rollouts", f"{summary.rollouts} for each example"
     yield "Usage", wording.usage(summary)
+    if summary.judge:
+        yield "Judge", wording.judge_usage(summary)
     for name, benchmark in summary.benchmarks.items():
         yield f"{name} arguments", ", ".join(wording.settings(benchmark.args)) or "none"
-        yield f"{name} signature", benchmark.signature
+        yield f"{name} scoring rules", benchmark.signature
 
 
 def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int) -> _Section:
@@ -96,4 +128,6 @@ def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int)
             metric: each.doc for declared in (planned.metrics, planned.set_metrics) for metric, each in declared.items()
         },
         confusion=confusion_of(run, name),
+        filters={metric: {"outcome": outcome} for metric, outcome in _OUTCOME_OF.items()}
+        | {metric: {"metric": metric, "below": f"{each.range[1]:g}"} for metric, each in planned.metrics.items()},
     )

@@ -1,10 +1,13 @@
 """Lines for a terminal: safe to print, and laid out within its width."""
 
+import shlex
+import subprocess
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, printable
 from cutscore.reports.wording import SENTENCE_LIMIT, Tone
 
 WIDTH = 100
@@ -17,9 +20,15 @@ class Line:
     tone: Tone = "plain"
 
 
-def paragraph(lead: str, text: str, tone: Tone = "plain") -> list[Line]:
-    """The text after `lead`, wrapped under its own start."""
-    return _wrapped(lead, one_line(text, SENTENCE_LIMIT).split(), tone)
+def paragraph(lead: str, text: str, tone: Tone = "plain", *, hanging: int = 0) -> list[Line]:
+    """The text after `lead`, wrapped under its own start unless `hanging` gives the indent."""
+    return _wrapped(lead, one_line(text, SENTENCE_LIMIT).split(), tone, hanging)
+
+
+def command(lead: str, words: Sequence[str]) -> Line:
+    """On one line however long, so that it can be pasted."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return Line(lead + printable(join(words)).replace("\n", r"\n"))
 
 
 def listing(lead: str, items: Sequence[str], tone: Tone = "plain") -> list[Line]:
@@ -37,13 +46,13 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def _wrapped(lead: str, pieces: Iterable[str], tone: Tone) -> list[Line]:
+def _wrapped(lead: str, pieces: Iterable[str], tone: Tone, hanging: int = 0) -> list[Line]:
     texts: list[str] = []
     for piece in pieces:
         if texts and _width(f"{texts[-1]} {piece}") <= WIDTH:
             texts[-1] += f" {piece}"
         else:
-            texts.append((" " * len(lead) if texts else lead) + piece)
+            texts.append((" " * (hanging or len(lead)) if texts else lead) + piece)
     return [Line(text, tone) for text in texts]
 
 

@@ -3,12 +3,13 @@
 import base64
 import hashlib
 import math
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
 from cutscore.core.escaping import one_line, printable
-from cutscore.reports import wording
+from cutscore.reports import findings, wording
 from cutscore.reports.rows import share_of
 from cutscore.stats.intervals import Estimate
 
@@ -25,6 +26,22 @@ def render_page(template: str, *, scripted: bool, **context: object) -> str:
     if script:
         policy += f"; script-src {_source(script)}; require-trusted-types-for 'script'"
     return printable(_environment().get_template(template).render(context, style=style, script=script, policy=policy))
+
+
+def compile_templates(*names: str) -> None:
+    """Ahead of their use, while a run is waiting for its server."""
+    for name in names:
+        _environment().get_template(name)
+
+
+@lru_cache(maxsize=1024)
+def link_name(text: str) -> str:
+    """A name as both the links and the cases spell it."""
+    return printable(wording.clipped(text, 2 * wording.NAME_LIMIT))
+
+
+def _cases_link(**filters: str | None) -> str:
+    return "#cases?" + urlencode({key: link_name(value) for key, value in filters.items() if value is not None})
 
 
 def _source(text: str) -> str:
@@ -52,7 +69,7 @@ def _environment() -> "Environment":
         # A template is compiled for one use, so folding its constants costs more than it saves.
         optimized=False,
     )
-    environment.globals |= {"wording": wording, "mark": _mark}
+    environment.globals |= {"wording": wording, "findings": findings, "mark": _mark, "cases_link": _cases_link}
     environment.filters["name"] = lambda text: one_line(text, wording.NAME_LIMIT)
     environment.filters["answer"] = lambda text: "no answer" if text is None else one_line(text, wording.NAME_LIMIT)
     environment.filters["sentence"] = lambda text: one_line(text, wording.SENTENCE_LIMIT)

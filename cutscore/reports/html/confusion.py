@@ -10,6 +10,8 @@ from cutscore.runs.run import Run
 _MOST_CLASSES = 100
 _MOST_MISTAKES = 8
 _SHADES = 4
+_DENSE = 7
+_LONGEST_HEADING = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,20 +29,29 @@ class Confusion:
         return [*self.classes, *([None] if any(answer is None for _, answer in self.counts) else [])]
 
     @property
+    def numbered(self) -> bool:
+        """Whether the names are too long, or too many, to head the columns."""
+        return max(map(len, self.classes)) > (_LONGEST_HEADING if len(self.classes) < _DENSE else 3)
+
+    @property
+    def dense(self) -> bool:
+        return len(self.classes) >= _DENSE
+
+    @property
     def mistakes(self) -> list[tuple[str, str | None, int]]:
         wrong = [(true, answer, count) for (true, answer), count in self.counts.most_common() if true != answer]
         return wrong[:_MOST_MISTAKES]
 
-    def rows(self) -> Iterator[tuple[str, list[tuple[int, str]]]]:
-        """Each true class that occurred, with a count and a style for each of `answers`."""
+    def rows(self) -> Iterator[tuple[str, list[tuple[str | None, int, str]]]]:
+        """Each true class, with each of `answers`, its count and its style."""
         answers = self.answers
         for true in self.classes:
-            if self.totals[true]:
-                yield true, [self._cell(true, answer) for answer in answers]
+            if self.totals[true] or self.numbered:  # a row is what names a numbered column
+                yield true, [(answer, *self._cell(true, answer)) for answer in answers]
 
     def _cell(self, true: str, answer: str | None) -> tuple[int, str]:
         count = self.counts[true, answer]
-        shade = math.ceil(_SHADES * count / self.totals[true])
+        shade = math.ceil(_SHADES * count / max(self.totals[true], 1))
         return count, f"{'hit' if true == answer else 'miss'} s{shade}" if count else ""
 
 

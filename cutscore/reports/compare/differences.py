@@ -23,9 +23,14 @@ def differences(runs: LabelledRuns) -> Iterator[str]:
     summaries = {number: summary for number, (_, summary, _) in enumerate(runs, 1)}
     yield from _unequal("", {n: {"model": each.model, "rollouts": each.rollouts} for n, each in summaries.items()})
     yield from _unequal("sampling ", {number: summary.sampling for number, summary in summaries.items()})
+    yield from _unequal("", {number: {"judge": summary.judge} for number, summary in summaries.items()})
+    loads = {n: {"concurrency": run.plan.concurrency} for n, (_, _, run) in enumerate(runs, 1) if run.plan.concurrency}
+    yield from (f"{text}. That affects latency" for text in _unequal("", loads))
     for number, summary in summaries.items():
         if summary.shard:
             yield f"#{number} is only shard {summary.shard} of a run"
+        if runs[number - 1][2].plan.scoring < max(run.plan.scoring for _, _, run in runs):
+            yield f"#{number} predates corrections to cutscore's scoring; --eval-responses scores it again"
         if not summary.complete:
             yield f"#{number} is incomplete"
     for name in benchmark_names(runs):
@@ -38,7 +43,9 @@ def differences(runs: LabelledRuns) -> Iterator[str]:
 
 def _of_scores(name: str, held: Mapping[int, BenchmarkSummary]) -> Iterator[str]:
     yield from _unequal(f"{name} argument ", {number: benchmark.args for number, benchmark in held.items()})
-    for signatures in _unequal(f"{name} ", {number: {"signature": each.signature} for number, each in held.items()}):
+    for signatures in _unequal(
+        f"{name} ", {number: {"scoring rules": each.signature} for number, each in held.items()}
+    ):
         yield f"{signatures}. These scores do not measure the same thing"
     for number, benchmark in held.items():
         if benchmark.scored < benchmark.cases:

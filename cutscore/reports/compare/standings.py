@@ -1,0 +1,61 @@
+"""Which run is best at a benchmark, and which cannot be told apart from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cutscore.reports.compare.contrasts import Contrast, Entrant, corrected
+from cutscore.stats.intervals import Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    entrant: Entrant
+    reward: Estimate | None
+    contrast: Contrast | None = None
+    """With the best. None for the best itself."""
+    excluded: str = ""
+    """Why it is not ranked."""
+
+
+def standings(entrants: Sequence[Entrant]) -> list[Place]:
+    """The best first, all on the same examples. Then those that cannot be ranked, with their own scores."""
+    whole = [entrant for entrant in entrants if not entrant.flaw]
+    members, ids = max(
+        (_group(anchor, whole) for anchor in reversed(whole)),
+        key=lambda group: (len(group[0]) - 1) * len(group[1]),
+        default=([], set()),
+    )
+    rewards = {entrant: entrant.estimate(ids) for entrant in entrants if entrant in members}
+    places = []
+    if rewards:
+        best, *others = sorted(rewards, key=lambda entrant: -rewards[entrant].value)
+        # The scores chose the best, so any run could have been set against any other.
+        contrasts = corrected([each.against(best, ids) for each in others], len(rewards) * len(others))
+        places = [
+            Place(each, rewards[each], contrast)
+            for each, contrast in zip([best, *others], [None, *contrasts], strict=True)
+        ]
+    return places + [
+        Place(
+            each, each.summary.benchmarks[each.name].metrics.get("reward"), excluded=each.flaw or _why(each, members[0])
+        )
+        for each in entrants
+        if each not in rewards
+    ]
+
+
+def _group(anchor: Entrant, entrants: Sequence[Entrant]) -> tuple[list[Entrant], set[str]]:
+    """The runs that can join it, the latest first, while they all share half of its examples."""
+    members, ids = [anchor], set(anchor.rewards)
+    for other in reversed(entrants):
+        if other is not anchor and 2 * len(common := ids & anchor.shared_with(other)) >= len(anchor.rewards):
+            members.append(other)
+            ids = common
+    return members, ids
+
+
+def _why(entrant: Entrant, anchor: Entrant) -> str:
+    if not entrant.scores_like(anchor):
+        return f"it is scored by other rules than #{anchor.number}"
+    shared = len(entrant.shared_with(anchor))
+    return f"it can be compared with #{anchor.number} on {shared:,} of that run's {len(anchor.rewards):,} examples"

@@ -1,0 +1,88 @@
+"""One example in full, for `cutscore show RUN ID` and `--eval-only`."""
+
+from collections.abc import Iterator
+
+from cutscore.core.errors import InputError, suggest
+from cutscore.core.escaping import one_line, printable
+from cutscore.reports import wording
+from cutscore.reports.diff import telling_difference
+from cutscore.reports.ranking import cases_of
+from cutscore.reports.terminal.lines import Line, listing, paragraph
+from cutscore.reports.turns import turns_of
+from cutscore.runs.records import CaseKey, Result, Transcript
+from cutscore.runs.run import Run
+
+_MOST_SUGGESTED = 5000
+_GLANCE = 30
+_MARKS = {"same": "{}", "del": "[-{}-]", "ins": "{{+{}+}}", "fold": " [... {} ...] "}
+
+
+def case_lines(run: Run, baseline: Run | None, id_: str) -> list[Line]:
+    """Every rollout of the examples that have this id, or that `BENCH:ID` names."""
+    planned = [(name, example.id) for name, each in run.plan.benchmarks.items() for example in each.examples]
+    chosen = [pair for pair in planned if pair[1] == id_] or [pair for pair in planned if ":".join(pair) == id_]
+    if not chosen:
+        advice = suggest(id_, [own for _, own in planned[:_MOST_SUGGESTED]])
+        raise InputError(f"{run.path} has no example {id_!r}. {one_line(advice, 300)}")
+    return [line for name, own in chosen for line in example_lines(run, baseline, name, own)]
+
+
+def example_lines(run: Run, baseline: Run | None, name: str, id_: str) -> Iterator[Line]:
+    yield Line(printable(f"{name} {id_}").replace("\n", r"\n"), "heading")
+    keys = [key for rollout in range(run.plan.rollouts) if (key := CaseKey(name, id_, rollout)) in run.results]
+    if not keys:
+        yield Line("This example did not run.", "warning")
+        return
+    first = run.transcript(keys[0])
+    criteria = next(example.criteria for example in run.plan.benchmarks[name].examples if example.id == id_)
+    yield from listing("tags: ", [f"{tag}={value}" for tag, value in first.tags.items()])
+    yield from _block("prompt", first.prompt)
+    if first.target is not None:
+        yield from _block("target", wording.as_text(first.target))
+    for criterion, question in criteria.items():
+        yield from _block(f"criterion {one_line(criterion, wording.NAME_LIMIT)}", question)
+    for key in keys:
+        title = "response" + (f", rollout {key.rollout}" if run.plan.rollouts > 1 else "")
+        yield from _attempt(title, run.results[key], run.transcript(key))
+    if baseline:
+        paired = {case.before.key: case.before for case in cases_of(name, run, baseline, only=id_) if case.before}
+        for key, before in paired.items():
+            title = "baseline's response" + (f", rollout {key.rollout}" if baseline.plan.rollouts > 1 else "")
+            yield from _attempt(title, before, baseline.transcript(key))
+        if not paired:
+            yield from (Line(""), Line("The baseline has no score to compare: this example is new or has changed."))
+    yield Line("")
+
+
+def _attempt(title: str, result: Result, transcript: Transcript) -> Iterator[Line]:
+    response = transcript.response
+    if response:
+        if response.reasoning:
+            yield from _block(f"reasoning for the {title}", response.reasoning)
+        turns = turns_of(response)
+        yield from _block(title, "\n\n".join(f"[{role}]\n{text}" for role, text in turns) or response.text)
+    answer, target = transcript.answer, transcript.target
+    if answer is not None and not (response and wording.as_text(answer) == response.text.strip()):
+        yield from _block("read as", "(the target)" if answer == target else wording.as_text(answer))
+    # Short texts are compared at a glance.
+    if (pieces := telling_difference(target, answer)) and len(target) > _GLANCE:
+        marked = "".join(_MARKS[kind].format(text) for kind, text in pieces)
+        yield from _block("against the target, [-missing-] and {+extra+}", marked)
+    yield Line("")
+    for criterion, judgement in response.judgements.items() if response else ():
+        said = f"{'yes' if judgement.passed else 'no'} to {criterion}: {judgement.reason}"
+        yield from paragraph("judge: ", said, "good" if judgement.passed else "bad")
+    for label, text in (("error", result.error), ("test failed", transcript.failure), ("warning", result.warning)):
+        if text:
+            yield from _block(label, text, "bad")
+    if result.reward is not None:
+        scores = [f"{name} {wording.number(value)}" for name, value in result.metrics.items()]
+        flags = [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
+        yield from listing("score: ", [f"reward {wording.number(result.reward)}", *scores, *flags], "heading")
+    yield from listing("took:  ", wording.effort(result))
+
+
+def _block(title: str, text: str, tone: wording.Tone = "heading") -> Iterator[Line]:
+    """Indented, so that no text can pass for a line of ours."""
+    yield from (Line(""), Line(f"{title}:", tone))
+    yield from (Line(f"    {line}") for line in printable(text or "(empty)").split("\n"))

@@ -1,0 +1,152 @@
+"""The summary that ends a run in the terminal. The verdict comes last, where the eye is."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cutscore.core.escaping import one_line
+from cutscore.reports import findings, wording
+from cutscore.reports.causes import causes_of, tally
+from cutscore.reports.ranking import Culprit, culprits
+from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
+from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, table
+from cutscore.runs.run import Run
+from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
+
+_MOST_CAUSES = 5
+_MOST_DISAGREEMENTS = 10
+_ARGUMENTS_WIDTH = 76
+_INDENT = " " * 8
+
+
+def terminal_lines(summary: Summary, run: Run, baseline: Run | None, folder: str, *, verbose: bool) -> list[Line]:
+    """`folder` is the run's, as the user would type it."""
+    blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
+    return [
+        *_scores(summary, run, verbose),
+        *_circumstances(summary, run, verbose),
+        *_errors(run),
+        *_judgement(summary, blamed, verbose),
+        *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, verbose),
+    ]
+
+
+def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
+    def cells(label: str, row: Row, moves: Sequence[str] = ("", "")) -> list[str]:
+        return [label, *row.cells(), *((*row.baseline_cells(), *moves) if compared else ())]
+
+    compared = any(each.delta for each in summary.benchmarks.values())
+    most = 12 if len(summary.benchmarks) < 3 else 9
+    slices = {name: slice_rows(each, most) if verbose else [] for name, each in summary.benchmarks.items()}
+    paired = ("baseline", "change", "95% interval", "worse", "better") if compared else ()
+    rows = [["", "reward", "95% interval", "n", *paired]]
+    for name, benchmark in summary.benchmarks.items():
+        moves = [f"{benchmark.flips.worse:,}", f"{benchmark.flips.better:,}"] if benchmark.flips else ["", ""]
+        rows.append(cells(one_line(name, WIDTH), row_of(benchmark), moves))
+        rows += [cells(f"  {one_line(row.slice or '', WIDTH)}", row) for group in slices[name] for row in group.rows]
+
+    # One table for all benchmarks, so that their columns line up.
+    aligned = iter(table(rows))
+    yield Line(next(aligned))
+    for name, benchmark in summary.benchmarks.items():
+        yield Line(next(aligned), "heading")
+        for group in slices[name]:
+            yield from (Line(next(aligned)) for _ in group.rows)
+            if group.left_out:
+                yield from paragraph("  ", f"({group.tag}: {group.left_out}; summary.json has all)")
+        yield from _remarks(summary, name, verbose)
+        if verbose:
+            yield from _details(summary, name, benchmark)
+        else:
+            yield from listing("  ", findings.chief_metrics(benchmark, run.plan.benchmarks[name]))
+
+
+def _remarks(summary: Summary, name: str, verbose: bool) -> Iterator[Line]:
+    """What the benchmark's row would hide."""
+    benchmark = summary.benchmarks[name]
+    wanting = benchmark.truncated or benchmark.errors or (benchmark.scored < benchmark.cases and not summary.early_stop)
+    if verbose or wanting or benchmark.unparsed:
+        yield from paragraph("  cases:   ", wording.counts(benchmark), "warning" if wanting else "plain")
+    if (pairs := benchmark.pairing) and (verbose or pairs.new or pairs.changed or pairs.removed):
+        yield from paragraph("  ", findings.pairing(benchmark))
+    yield from paragraph("  ", findings.weakest_fields(benchmark))
+    yield from paragraph("  ", findings.disagreements(summary, name))
+
+
+def _details(summary: Summary, name: str, benchmark: BenchmarkSummary) -> Iterator[Line]:
+    disputed = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
+    yield from listing("    ", disputed[:_MOST_DISAGREEMENTS] + ["..."] * (len(disputed) > _MOST_DISAGREEMENTS))
+    metrics = [
+        f"{row.metric} {row.cells()[0]}" + (f" ({row.baseline_cells()[1]})" if row.delta else "")
+        for row in metric_rows(benchmark)
+    ]
+    yield from listing("  metrics: ", metrics)
+    yield from paragraph("  speed:   ", findings.speed(summary, name))
+    yield from listing("  args:    ", _chief_arguments(benchmark))
+    for note in benchmark.notes:
+        yield from paragraph("  note:    ", note)
+    yield Line("")
+
+
+def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
+    """One line's worth. The seed comes first, since a drawn one is needed to repeat the run."""
+    arguments = sorted(wording.settings(benchmark.args), key=lambda argument: not argument.startswith("seed="))
+    shown: list[str] = []
+    for argument in arguments:
+        if len(", ".join([*shown, argument])) <= _ARGUMENTS_WIDTH:
+            shown.append(argument)
+    return shown if shown == arguments else [*shown, f"and {len(arguments) - len(shown)} more"]
+
+
+def _circumstances(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
+    rollouts = [f"{summary.rollouts} rollouts"] if summary.rollouts > 1 else []
+    against = [f"against {summary.baseline.model} in the baseline"] if summary.baseline else []
+    yield from listing("model:    ", [summary.model, *wording.settings(summary.sampling), *rollouts, *against])
+    if verbose:
+        yield from listing("run:      ", wording.provenance(run.plan))
+    yield from paragraph("usage:    ", wording.usage(summary))
+    yield from paragraph("judge:    ", wording.judge_usage(summary))
+    for difference in summary.baseline.differences if summary.baseline else ():
+        if not difference.startswith("model: "):
+            yield from paragraph("changed:  ", difference)
+    yield from paragraph("stopped:  ", findings.early_stop(summary))
+    for warning in wording.warnings(summary):
+        yield from paragraph("warning:  ", warning, "warning")
+
+
+def _errors(run: Run) -> Iterator[Line]:
+    causes = causes_of(run)
+    for cause in causes[:_MOST_CAUSES]:
+        yield from paragraph("errors:   ", f"{cause.heading}: {cause.message} (first: {cause.results[0].key})", "bad")
+    yield from paragraph("errors:   ", tally(causes[_MOST_CAUSES:]), "bad")
+
+
+def _judgement(summary: Summary, blamed: Mapping[str, Sequence[Culprit]], verbose: bool) -> Iterator[Line]:
+    for gate in sorted(summary.gates, key=lambda gate: not gate.passed):
+        yield from _gate(gate, verbose)
+        yield from paragraph(_INDENT, findings.reconciliation(gate, summary))
+        yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
+    for expression, reason in summary.why_not_applied.items():
+        yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")
+    for problem in summary.problems:
+        yield from paragraph("FAIL  ", problem, "bad")
+    verdict = wording.verdict(summary)
+    yield from paragraph(f"{verdict.word.upper()}: ", verdict.reason or "see above", verdict.tone)
+
+
+def _gate(gate: GateResult, verbose: bool) -> list[Line]:
+    reason = gate.reason
+    # A test that passed without a reservation needs only its finding: the table has the change.
+    if gate.passed and gate.p_value is not None and not verbose and "; " not in reason:
+        reason = reason.partition(" (")[0]
+    lead = "PASS  " if gate.passed else "FAIL  "
+    return paragraph(lead, f"{gate.gate}: {reason}", "good" if gate.passed else "bad", hanging=len(_INDENT))
+
+
+def _next_command(summary: Summary, run: Run, blamed: Sequence[Culprit], folder: str, verbose: bool) -> Iterator[Line]:
+    if blamed:
+        name, id_, _ = blamed[0].result.key
+        shared = sum(any(example.id == id_ for example in each.examples) for each in run.plan.benchmarks.values()) > 1
+        yield command("next: ", ["cutscore", "show", folder, f"{name}:{id_}" if shared or id_.startswith("-") else id_])
+    elif not (verbose or run.plan.only):
+        notes = sum(len(each.notes) for each in summary.benchmarks.values())
+        adds = f"slices, metrics and {wording.counted(notes, 'note')}" if notes else "slices and metrics"
+        yield command(f"for {adds}: ", ["cutscore", "show", folder, "-v"])
