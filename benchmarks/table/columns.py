@@ -85,7 +85,7 @@ def header_search(arguments: TableArguments, read_by_template: Sequence[str]) ->
         [*map(fold, arguments.target_columns)] or candidates["target"],
     ]
     with_heads = [{*paths, *(head for path in paths for head, _ in splits(path))} for paths in required]
-    return HeaderSearch(with_heads, given=arguments.columns)
+    return HeaderSearch(with_heads, given=arguments.columns, preferred=candidates["prompt"])
 
 
 def find_columns(header: Header, arguments: TableArguments, *, needs_target: bool) -> Columns:

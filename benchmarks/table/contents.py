@@ -46,8 +46,7 @@ class Contents:
         reader = self._reader()
         rows.reverse()  # each row is let go as its record is made
         self.records = [reader.record(rows.pop()) for _ in range(len(rows))]
-        last = self.records[-1]
-        if {fold(last.data), fold(last.id)} & _TOTALS and isinstance(last.target, str) and is_bare_number(last.target):
+        if _is_of_totals(last := self.records[-1]):
             raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
         self.reward.prepare(self.records)
         taken = {"reward", *self.reward.further_metrics(), *["criterion"] * bool(arguments.criteria_column)}
@@ -81,6 +80,7 @@ class Contents:
             yield f"{name} seems to have tools, which the model does not see; add tools_column=tools."
         if self.template and not self.template.reads_the_row:
             yield "The template reads no column, so every row has the same prompt; write one as {{ name }}."
+        yield from (f"In {name}, {warning}." for warning in self.reward.warnings(self.records))
         if not columns.ids and (pair := _sharing_a_prompt(self.records)):
             yield (
                 f"In {name}, {pair} share a prompt and differ in other cells, so only their order tells them apart; "
@@ -131,6 +131,12 @@ class Contents:
         return header, rows
 
 
+def _is_of_totals(record: Record) -> bool:
+    cells = record.target.values() if isinstance(record.target, dict) else [record.target]
+    has_number = any(isinstance(cell, str) and is_bare_number(cell) for cell in cells)
+    return has_number and not _TOTALS.isdisjoint([fold(record.data), fold(record.id)])
+
+
 def _template_of(arguments: TableArguments) -> "Template | None":
     if not (source := arguments.template or arguments.file_text("template_file")):
         return None
@@ -150,10 +156,18 @@ def _response(row: Row, column: str) -> str | None:
     cell: Any = cell_at(row.cells, column)
     if cell is None or cell is ABSENT:
         return None
+    if path := _path_to_reply(cell):
+        raise InputError(f"in {row.place}, the column {column!r} holds a chat; its text is column:{column}.{path}")
     try:
         return str(cell) if isinstance(cell, str) else json.dumps(as_json(cell), ensure_ascii=False)
     except CellError as error:
         raise InputError(f"in {row.place}, the column {column!r} {error}") from None
+
+
+def _path_to_reply(cell: Any) -> str | None:
+    """Where a logged message or completion has its text. Scored as JSON, either would always be wrong."""
+    places = {"content": "role", "choices.0.message.content": "choices.0.message.role"}
+    return next((path for path, role in places.items() if cell_at(cell, role) == "assistant"), None)
 
 
 def _sharing_a_prompt(records: Sequence[Record]) -> str | None:

@@ -70,6 +70,11 @@ class RecordReader:
         for column in columns.targets:
             cells = replaced(cells, column)
         image = self._text(row, columns.image).replace("\\", "/")
+        if columns.prompt and isinstance(cell_at(cells, columns.prompt), list):
+            raise InputError(
+                f"in {row.place}, the column {columns.prompt!r} holds a list, not text; "
+                f"if it is a chat, give the argument messages_column={columns.prompt}"
+            )
         prompt: str | list[dict[str, Any]] = self._text(row, columns.prompt)
         key, reply = str(prompt), None
         if columns.messages:
@@ -131,7 +136,8 @@ class RecordReader:
                 raise InputError(f"{row.place} has an empty target, in the column {columns.target!r}")
             raise InputError(
                 f"in {row.place}, the column {columns.messages!r} does not end with the assistant's text, which would "
-                "be the target; add it, or give the argument target_column, or reward=parsed, which needs no target"
+                "be the target; add it, or give the argument target_column, or reward=tool_call for calls, "
+                "or reward=parsed, which needs no target"
             )
         return target
 

@@ -16,7 +16,13 @@ def text_targets(cell: Any, arguments: TableArguments) -> str | list[str] | None
     """The right answer in a cell, or a list of several, or None."""
     targets = []
     for item in cell if isinstance(cell, list) else [cell]:
-        text = matched_target(as_text(item), arguments)
+        try:
+            text = as_text(item)
+        except CellError as error:
+            raise CellError(
+                f"{error}{'; or score it whole with reward=json' * isinstance(item, list | dict)}"
+            ) from None
+        text = matched_target(text, arguments)
         separator = arguments.target_separator
         if separator and type(text) is str:
             targets += [part.strip() for part in text.split("\n" if separator == "\\n" else separator)]

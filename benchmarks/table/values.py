@@ -68,7 +68,8 @@ def decoded(cell: Any, wanted: str) -> Any:
         try:
             cell = DECODER.decode(text := as_text(cell))
         except json.JSONDecodeError as error:
-            fault = f"holds {text[:40]!r}, which is not JSON ({error.msg.lower()})" if text else "is empty"
+            cause = f"{error.msg.lower().removesuffix(' at')} at its line {error.lineno}, column {error.colno}"
+            fault = f"holds {text[:40]!r}, which is not JSON ({cause})" if text else "is empty"
             raise CellError(f"{fault}; write {wanted}, with straight double quotes") from None
         except RecursionError:
             raise CellError(_TOO_DEEP) from None

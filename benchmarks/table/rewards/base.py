@@ -1,7 +1,7 @@
 """What every reward is given, and must give."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +67,10 @@ class Reward(ABC):
         return {}
 
     def notes(self) -> Sequence[str]:
+        return ()
+
+    def warnings(self, records: Sequence[Record]) -> Iterable[str]:
+        """Of targets that a right answer would miss."""
         return ()
 
     @abstractmethod

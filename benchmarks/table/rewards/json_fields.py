@@ -15,6 +15,7 @@ from cutscore.benchmarks.table.targets import json_target
 from cutscore.benchmarks.table.values import as_number, tidy
 from cutscore.data.formats.paths import ABSENT
 from cutscore.metrics.json_values import last_json, same_json
+from cutscore.metrics.numbers import is_bare_number
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
@@ -54,6 +55,14 @@ class JsonFields(WithSchema):
     def settings(self) -> Mapping[str, object]:
         return {**super().settings(), **({"target_columns": True} if self._from_cells else {})}
 
+    def warnings(self, records: Sequence[Record]) -> Iterator[str]:
+        for field in self.arguments.target_columns:
+            if record := next((record for record in records if _is_formatted_number(record.target[field])), None):
+                yield (
+                    f"{record.place} has {record.target[field][:40]!r} as its {field}, which only that text matches; "
+                    "if the answer is a number, write it as JSON does, as in 1234.5"
+                )
+
     def score(self, attempt: Attempt) -> Score:
         target = attempt.example.target
         answer = last_json(attempt.answer or "", type(target), DEEPEST_NESTING)
@@ -88,6 +97,13 @@ class JsonFields(WithSchema):
 
 def _member(value: Any, name: str) -> Any:
     return value.get(name, ABSENT) if isinstance(value, dict) else ABSENT
+
+
+def _is_formatted_number(cell: Any) -> bool:
+    """Such as `1,234.50` or `12,5`, but not a code such as `08010`."""
+    if not isinstance(cell, str) or _JSON_NUMBER.fullmatch(cell) or cell.removeprefix("+").isdecimal():
+        return False
+    return is_bare_number(cell)
 
 
 def _spelt(cell: Any) -> Any:

@@ -1,13 +1,16 @@
 """Compares the answer with the target as text."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from cutscore import Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.base import Attempt, Reward
 from cutscore.metrics.squad import squad_f1, squad_words
 from cutscore.metrics.text import rouge_l, similarity, token_f1
 
+_WORKED_SOLUTION = re.compile(r"\n#### \S+\Z")
 COMPARISONS: Mapping[str, tuple[Callable[[str, str], float], Metric]] = {
     "exact": (lambda answer, target: answer == target, Metric(binary=True, doc="The answer is the target")),
     "contains": (lambda answer, target: target in answer, Metric(binary=True, doc="The answer holds the target")),
@@ -17,7 +20,15 @@ COMPARISONS: Mapping[str, tuple[Callable[[str, str], float], Metric]] = {
 }
 
 
-class Text(Reward):
+class _Textual(Reward):
+    def warnings(self, records: Sequence[Record]) -> Iterator[str]:
+        if all(isinstance(record.target, str) and _WORKED_SOLUTION.search(record.target) for record in records):
+            yield "each target is a worked solution; add target_pattern='#### (.*)' and parser=last_number"
+        if self.arguments.reward == "qa" and all(record.target[:2] in ("['", '["') for record in records):
+            yield "each target is the text of a list, and is one answer; write `a; b` and add target_separator=';'"
+
+
+class Text(_Textual):
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
         self._compare, self.metric = COMPARISONS[arguments.reward]
@@ -29,7 +40,7 @@ class Text(Reward):
         return Score(reward=float(max(self._compare(answer, target) for target in targets)), answer=attempt.answer)
 
 
-class QuestionAnswering(Reward):
+class QuestionAnswering(_Textual):
     metric = Metric(binary=True, doc="The answer is a target, after SQuAD's normalisation")
 
     def further_metrics(self) -> Mapping[str, Metric]:

@@ -36,7 +36,7 @@ def _delimiter_of(text: str, file: DataFile) -> str:
     if hint := _EXCEL_HINT.match(text):
         return hint[1]
 
-    def likeness(delimiter: str) -> tuple[int, int]:
+    def likeness(delimiter: str) -> tuple[int, ...]:
         lines = _lines(text[:1_000_000], delimiter, strict=False)
         if width := len(file.search.given):
             top = [line.cells for line in islice(lines, 50)]

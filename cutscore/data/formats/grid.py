@@ -27,11 +27,14 @@ class HeaderSearch:
     """For each column that must be there, the folded names that it may have."""
     given: Sequence[str] = ()
     """The names, for a grid with no header."""
+    preferred: Collection[str] = ()
+    """Of two lines that would do, one with any of these names wins."""
 
-    def likeness(self, line: Line) -> tuple[int, int]:
-        """How much a line looks like the header: its required columns, then how many names it has."""
+    def likeness(self, line: Line) -> tuple[int, int, int]:
+        """How much a line looks like the header: its required columns, a preferred one, then how many names it has."""
         names = set(line.names()) - {""}
-        return sum(not names.isdisjoint(choices) for choices in self.required), len(names)
+        required = sum(not names.isdisjoint(choices) for choices in self.required)
+        return required, not names.isdisjoint(self.preferred), len(names)
 
     def is_header(self, line: Line) -> bool:
         return self.likeness(line)[0] == len(self.required)
@@ -39,7 +42,8 @@ class HeaderSearch:
     def header_of(self, lines: Iterable[Line]) -> Line | None:
         """The first line that names the required columns, or else the likeliest, for the message."""
         top = list(islice(lines, _ROWS_SEARCHED))
-        return next(filter(self.is_header, top), None) or max(top, key=self.likeness, default=None)
+        header = max(filter(self.is_header, top), key=lambda line: self.likeness(line)[1], default=None)
+        return header or max(top, key=self.likeness, default=None)
 
     def split(self, lines: Iterator[Line]) -> tuple[Line, Iterator[Line]]:
         """The header and what follows it. Anything above it is a title."""

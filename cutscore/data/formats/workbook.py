@@ -101,8 +101,8 @@ def _choose(grids: list[_Grid], search: HeaderSearch, sheet: str | None) -> _Gri
     headers = {grid: header for grid in grids if grid.visible and (header := search.header_of(grid.lines()))}
     if not headers:
         raise InputError("it is empty")
-    found = {grid.title: search.likeness(header)[0] for grid, header in headers.items()}
-    tables = [title for title, count in found.items() if search.given or count == max(1, *found.values())]
+    found = {grid.title: search.likeness(header)[:2] for grid, header in headers.items()}
+    tables = [title for title, rank in found.items() if search.given or rank == max((1, 0), *found.values())]
     if len(tables) > 1:
         raise InputError(f"the sheets {', '.join(map(repr, tables))} each hold a table; choose with the argument sheet")
     return max(headers, key=lambda grid: search.likeness(headers[grid]))

@@ -2,6 +2,7 @@
 
 import json
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -87,13 +88,18 @@ def test_with_a_target_column_a_chat_is_sent_whole(table):
         ({"messages": "[{'role': 'user'}]"}, {}, "which is not JSON"),
         ({"messages": "[" * 100_000}, {}, "nested past the limit of 64"),
         ({"prompt": "q", "answer": "[" * 65 + "]" * 65}, {"reward": "json"}, "nested past the limit of 64"),
+        ({"prompt": "q", "answer": {"total": 1}}, {}, "or score it whole with reward=json"),
+        ({"prompt": [USER], "answer": "a"}, {}, "give the argument messages_column=prompt"),
+        ({"messages": [USER, {"role": "assistant", "tool_calls": [{}]}]}, {}, "reward=tool_call for calls"),
+        ({"messages": '[\n{"role": }]'}, {}, "expecting value at its line 2, column 10"),
+        ({"prompt": "Total", "a": "", "b": "12.5"}, {"target_columns": "a,b"}, "line 1 looks like a row of totals"),
         ({"prompt": "q"}, {}, "reward=parsed needs none"),
         ({"prompt": "q", "answer": "a"}, {"columns": "a,b"}, "columns has no effect on t.jsonl"),
         ({"prompt": "q", "answer": "a"}, {"template": "x", "template_file": "y"}, "not both"),
         ({"prompt": "q", "answer": "a"}, {"reward": "python:f"}, "python:MODULE:FUNCTION"),
         ({"prompt": "q", "answer": "a"}, {"cluster_column": "page"}, "no column 'page', which cluster_column names"),
     ],
-    ids=range(17),
+    ids=range(22),
 )
 def test_faults(refusal, row, args, message):
     assert message in refusal(*lines(row), **args)
@@ -111,6 +117,40 @@ def test_rows_that_share_a_prompt_and_differ_get_a_warning(table):
     assert "row 2 and row 4 share a prompt" in warning
     assert "id_column" in warning
     assert table("prompt,target\nq,x\nq,x").report_warnings() == []
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "plain", "args", "advice"),
+    [
+        ("So 4.\n#### 4", "Title\n#### Part\ntext", {}, "target_pattern='#### (.*)'"),
+        ("['Kyiv', 'Kiev']", ["Kyiv", "Kiev"], {"reward": "qa"}, "target_separator"),
+        ("1,234.50", "1234.50", {"target_columns": "answer"}, "line 1 has '1,234.50' as its answer"),
+        ("12,5", "08010", {"target_columns": "answer"}, "only that text matches"),
+    ],
+)
+def test_targets_that_a_right_answer_would_miss_get_a_warning(table, doubtful, plain, args, advice):
+    (warning,) = table(*lines({"prompt": "q", "answer": doubtful}), **args).report_warnings()
+    assert advice in warning
+    assert table(*lines({"prompt": "q", "answer": plain}), **args).report_warnings() == []
+
+
+def test_a_header_with_a_prompt_wins_over_a_title_or_sheet_with_messages(targets):
+    assert targets("Messages,Answer\nprompt,target\nq,a") == {"q": "a"}
+    book = openpyxl.Workbook()
+    book.active.append(["messages", "answer"])
+    book.create_sheet().append(["prompt", "target"])
+    book.worksheets[1].append(["q", "a"])
+    assert targets(book.save, "t.xlsx") == {"q": "a"}
+
+
+@pytest.mark.parametrize(
+    ("cell", "path"), [(REPLY, "log.content"), ({"choices": [{"message": REPLY}]}, "log.choices.0.message.content")]
+)
+def test_a_logged_completion_leads_to_its_text(table, cell, path):
+    benchmark = table(*lines({"id": 1, "prompt": "q", "target": "Lima", "log": cell}))
+    with pytest.raises(InputError, match=f"its text is column:{path}$"):
+        benchmark.logged_responses("log")
+    assert benchmark.logged_responses(path) == {"1": "Lima"}
 
 
 def test_inputs_are_the_row_without_its_target(table):
