@@ -1,5 +1,6 @@
 """Notices a 200 that is not the model's answer to the whole prompt."""
 
+import json
 import re
 
 from cutscore.core.escaping import one_line
@@ -38,4 +39,8 @@ def _prompt_warning(example: Example, usage: Usage | None) -> str | None:
         return "prompt_tokens is too low to include the image: the server may have dropped it"
     if usage.prompt_tokens < _SAFE_SHARE * len(_WORD.findall(text)):
         return "prompt_tokens is too low for the prompt: the server may have cut it to fit its context"
+    # llama.cpp leaves them out, without a word, where the chat template has no place for them.
+    tool_words = len(_WORD.findall(json.dumps(example.tools, ensure_ascii=False)))
+    if example.tools and usage.prompt_tokens < len(_WORD.findall(text)) + _SAFE_SHARE * tool_words:
+        return "prompt_tokens is too low to include the tools: the server may have dropped them"
     return None

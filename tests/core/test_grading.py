@@ -49,3 +49,11 @@ def test_a_dropped_image_shows_in_the_token_count(prompt_tokens, warned):
     content = [Image(path="page.png"), {"type": "text", "text": "Read this page."}]
     example = Example(id="a", messages=[{"role": "user", "content": content}], target="")
     assert ("dropped" in (server_warning(example, Usage(prompt_tokens=prompt_tokens), "stop") or "")) is warned
+
+
+@pytest.mark.parametrize(("prompt_tokens", "warned"), [(37, True), (90, False)])
+def test_dropped_tools_show_in_the_token_count(prompt_tokens, warned):
+    function = {"description": "The weather now in a city", "parameters": {"properties": {"city": {"type": "string"}}}}
+    tools = [{"type": "function", "function": {"name": name, **function}} for name in ("rain", "wind", "sun")]
+    example = Example(id="a", messages=[{"role": "user", "content": "Is it wet in Oslo?"}], target="", tools=tools)
+    assert ("the tools" in (server_warning(example, Usage(prompt_tokens=prompt_tokens), "stop") or "")) is warned
