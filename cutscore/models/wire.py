@@ -142,6 +142,8 @@ def _usage(usage: Any) -> Usage | None:
     prompt, completion, total = figure("prompt_tokens"), figure("completion_tokens"), figure("total_tokens")
     if prompt is None or (completion is None and total is None):
         return None
+    if not (prompt or completion or total) and figure("cost") is None:  # as servers say that they do not count
+        return None
     unlisted = max((total or 0) - prompt - (completion or 0), 0)  # Gemini counts thoughts only in the total
     thoughts = 0 if completion is None else unlisted
     return Usage(
