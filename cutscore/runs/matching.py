@@ -1,13 +1,19 @@
 """The one comparison of two plans: for baselines, resuming, merging, saved responses and reports."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cutscore.runs.records import Plan, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
-_EXAMPLE_PARTS = {"digest": "the content", "prompt_digest": "the prompt", "inputs_digest": "the `inputs` mapping"}
+_EXAMPLE_PARTS = {
+    "digest": "the content",
+    "prompt_digest": "the prompt",
+    "inputs_digest": "the `inputs` mapping",
+    "criteria": "a criterion",
+}
+_JUDGE_PARTS = "sampling, prompt or source"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -22,45 +28,115 @@ class Pairing:
 
 def differences(plan: Plan, other: Plan) -> Iterator[str]:
     """What makes the responses and judgements of an earlier plan unfit for this one."""
-    yield from setting_differences(plan, other)
-    for name, benchmark in plan.benchmarks.items():
-        if not (earlier := other.benchmarks.get(name)):
-            continue
-        for part, what in _EXAMPLE_PARTS.items():
-            if changed := changed_examples(benchmark, earlier, part):
-                yield f"{what} of {count_examples(changed)} of {name} differs"
+    yield from _model_differences(plan, other)
+    for name, benchmark, earlier in _shared(plan, other):
+        yield from _argument_differences(benchmark, earlier)
+        yield from _signature_difference(benchmark, earlier)
+        for part in ("digest", "prompt_digest", "inputs_digest"):
+            yield from _example_difference(name, part, _changed_examples(benchmark, earlier, part))
         if benchmark.criteria and earlier.criteria:
-            if changed := changed_examples(benchmark, earlier, "criteria"):
-                yield f"a criterion of {count_examples(changed)} of {name} differs"
+            yield from _example_difference(name, "criteria", _changed_examples(benchmark, earlier, "criteria"))
             if plan.judge != other.judge:
                 yield _changed("the judge", plan.judge, other.judge)
             elif plan.judge_digest != other.judge_digest:
-                yield "the judge's sampling, prompt or source differs"
+                yield f"the judge's {_JUDGE_PARTS} differs"
 
 
-def setting_differences(plan: Plan, other: Plan) -> Iterator[str]:
-    """Those of `differences` that concern neither single examples nor the judge."""
-    if plan.model != other.model:
-        yield _changed("the model", plan.model, other.model)
-    yield from _changed_entries("the sampling setting", plan.sampling, other.sampling)
-    for name, benchmark in plan.benchmarks.items():
-        if earlier := other.benchmarks.get(name):
-            # An argument may be younger than the other plan. The signature and digests show if it matters.
-            known = {key: value for key, value in benchmark.args.items() if key in earlier.args}
-            yield from _changed_entries(f"{name}'s argument", known, earlier.args)
-            if benchmark.signature != earlier.signature:
-                yield _changed(f"{name}'s signature", benchmark.signature, earlier.signature)
+def refresh_differences(plan: Plan, other: Plan) -> Iterator[str]:
+    """Those of `differences` that concern neither single examples nor the judge, since those are asked for again."""
+    yield from _model_differences(plan, other)
+    for _, benchmark, earlier in _shared(plan, other):
+        if not _changed_examples(benchmark, earlier, "criteria"):  # which an argument may hold
+            yield from _argument_differences(benchmark, earlier)
+        yield from _signature_difference(benchmark, earlier)
+
+
+def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
+    """What shows that two shards were not cut from one run."""
+    for what, ours, theirs in [
+        ("number of shards", plan.shard and plan.shard.count, other.shard and other.shard.count),
+        ("number of rollouts", plan.rollouts, other.rollouts),
+        ("value of --eval-case-min", plan.case_min, other.case_min),
+        ("revision of cutscore's scoring", plan.scoring, other.scoring),
+        ("list of benchmarks", sorted(plan.benchmarks), sorted(other.benchmarks)),
+    ]:
+        if ours != theirs:
+            yield _changed(f"the {what}", ours, theirs)
+    yield from differences(plan, other)
+    for name, benchmark, earlier in _shared(plan, other):
+        if benchmark.examples != earlier.examples:
+            yield f"{name} has other examples ({len(benchmark.examples)} here and {len(earlier.examples)} there)"
+        elif replace(benchmark, other_ids=earlier.other_ids) != earlier:
+            yield f"{name} declares other metrics, classes or notes"
+
+
+def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
+    """What a baseline may differ in, and so what may explain a change."""
+    for what, before, now in [
+        ("model", other.model, plan.model),
+        ("sampling", other.sampling, plan.sampling),
+        ("rollouts", other.rollouts, plan.rollouts),
+        ("turn limit", other.max_turns, plan.max_turns),
+        ("judge", other.judge, plan.judge),
+    ]:
+        if before != now:
+            yield f"{what}: {before} before, {now} now"
+    if other.judge == plan.judge and other.judge_digest != plan.judge_digest:
+        yield f"judge: its {_JUDGE_PARTS} differs"
+    for name, benchmark, earlier in _shared(plan, other):
+        paired = paired_ids(plan, other, name)
+        for part in ("prompt_digest", "inputs_digest", "criteria"):
+            if changed := [id_ for id_ in _changed_examples(benchmark, earlier, part) if id_ in paired]:
+                yield f"{name}: {_EXAMPLE_PARTS[part]} of {count_examples(changed)} differs"
+
+
+def example_pairs(
+    benchmark: PlannedBenchmark, earlier: PlannedBenchmark
+) -> list[tuple[PlannedExample, PlannedExample]]:
+    """Each example whose id both hold, as it is and as it was."""
+    before = {example.id: example for example in earlier.examples}
+    return [(example, before[example.id]) for example in benchmark.examples if example.id in before]
+
+
+def is_same_example(now: PlannedExample, then: PlannedExample) -> bool:
+    """Whether it has the same input and target, however it is worded."""
+    return now.digest == then.digest and not now.cells_differ(then)
+
+
+def is_still_answered(now: PlannedExample, then: PlannedExample, *, same_wording: bool) -> bool:
+    """Whether a response to the example as it was is one to the example as it is."""
+    if same_wording:
+        return then.prompt_digest == now.prompt_digest and then.inputs_digest == now.inputs_digest
+    if now.cells_differ(then) or (then.inputs_digest and now.inputs_digest and then.inputs_digest != now.inputs_digest):
+        return False
+    if then.data_digest and now.data_digest:
+        return then.data_digest == now.data_digest
+    return then.digest == now.digest or then.prompt_digest == now.prompt_digest
 
 
 def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairing:
-    now, before = ({example.id for example in each.examples} for each in (benchmark, earlier))
-    paired = len(_pairs(benchmark, earlier))
+    same = [is_same_example(*pair) for pair in example_pairs(benchmark, earlier)]
+    still_there = {*(example.id for example in benchmark.examples), *benchmark.other_ids}
     return Pairing(
-        paired=paired,
-        new=len(now - before),
-        changed=len(now & before) - paired,
-        removed=len(before - now - set(benchmark.other_ids)),
+        paired=sum(same),
+        new=len(benchmark.examples) - len(same),
+        changed=len(same) - sum(same),
+        removed=sum(example.id not in still_there for example in earlier.examples),
     )
+
+
+def with_presumed_other_ids(plan: Plan, other: Plan) -> Plan:
+    """For a baseline that comes after the run, when the benchmarks can no longer be asked what they hold.
+
+    Where `--eval-examples` cut one short, the baseline's examples after the last that both have are beyond that limit.
+    """
+    benchmarks = dict(plan.benchmarks)
+    for name, benchmark, earlier in _shared(plan, other):
+        own = {example.id for example in benchmark.examples}
+        ids = [example.id for example in earlier.examples]
+        end = max((place + 1 for place, id_ in enumerate(ids) if id_ in own), default=0)
+        benchmarks[name] = replace(benchmark, other_ids=ids[end:] if len(own) == plan.examples else ())
+    return replace(plan, benchmarks=benchmarks)
 
 
 def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) -> set[str]:
@@ -68,7 +144,7 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     benchmark, earlier = plan.benchmarks[name], other.benchmarks[name]
     if metric and lacks_metric(benchmark, earlier, metric):
         return set()
-    pairs = _pairs(benchmark, earlier)
+    pairs = [pair for pair in example_pairs(benchmark, earlier) if is_same_example(*pair)]
 
     def same_questions(now: Mapping[str, str], old: Mapping[str, str]) -> bool:
         if metric in benchmark.criteria or metric in earlier.criteria:
@@ -78,12 +154,6 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     if metric in (*benchmark.criteria, *benchmark.judged, *earlier.criteria, *earlier.judged):
         pairs = [(now, old) for now, old in pairs if same_questions(now.criteria, old.criteria)]
     return {now.id for now, _ in pairs}
-
-
-def _pairs(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> list[tuple[PlannedExample, PlannedExample]]:
-    before = {example.id: example for example in earlier.examples}
-    both = ((now, before[now.id]) for now in benchmark.examples if now.id in before)
-    return [(now, old) for now, old in both if now.digest == old.digest and not now.cells_differ(old)]
 
 
 def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric: str) -> bool:
@@ -96,14 +166,40 @@ def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric:
     return metric in benchmark.metrics and metric not in earlier.metrics
 
 
-def changed_examples(benchmark: PlannedBenchmark, other: PlannedBenchmark, part: str) -> list[str]:
-    """Ids that both hold, with different values of that field of `PlannedExample`."""
-    earlier = {example.id: getattr(example, part) for example in other.examples}
-    return [e.id for e in benchmark.examples if e.id in earlier and earlier[e.id] != getattr(e, part)]
-
-
 def count_examples(ids: Sequence[str]) -> str:
     return f"1 example ({ids[0]})" if len(ids) == 1 else f"{len(ids)} examples (the first is {ids[0]})"
+
+
+def _shared(plan: Plan, other: Plan) -> Iterator[tuple[str, PlannedBenchmark, PlannedBenchmark]]:
+    return ((name, each, other.benchmarks[name]) for name, each in plan.benchmarks.items() if name in other.benchmarks)
+
+
+def _model_differences(plan: Plan, other: Plan) -> Iterator[str]:
+    if plan.model != other.model:
+        yield _changed("the model", plan.model, other.model)
+    yield from _changed_entries("the sampling setting", plan.sampling, other.sampling)
+    if plan.max_turns and other.max_turns and plan.max_turns != other.max_turns:
+        yield _changed("--eval-max-turns", plan.max_turns, other.max_turns)
+
+
+def _argument_differences(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
+    # An argument may be younger than the other plan. The signature and digests show if it matters.
+    known = {key: value for key, value in benchmark.args.items() if key in earlier.args}
+    return _changed_entries(f"{benchmark.name}'s argument", known, earlier.args)
+
+
+def _signature_difference(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
+    if benchmark.signature != earlier.signature:
+        yield _changed(f"{benchmark.name}'s signature", benchmark.signature, earlier.signature)
+
+
+def _changed_examples(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, part: str) -> list[str]:
+    return [now.id for now, then in example_pairs(benchmark, earlier) if getattr(now, part) != getattr(then, part)]
+
+
+def _example_difference(name: str, part: str, changed: Sequence[str]) -> Iterator[str]:
+    if changed:
+        yield f"{_EXAMPLE_PARTS[part]} of {count_examples(changed)} of {name} differs"
 
 
 def _changed_entries(what: str, now: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutscore.core.errors import InputError
-from cutscore.runs.matching import differences
+from cutscore.runs.matching import shard_differences
 from cutscore.runs.recording import Recording, claim
 from cutscore.runs.records import Plan, result_line
 from cutscore.runs.replies import replies_in
@@ -20,7 +20,7 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
     for run in shards:
         if run.plan.shard is None:
             raise InputError(f"{run.path} is a whole run, not a shard; shards come from --eval-shard=I/N")
-        if difference := _difference(run.plan, first.plan):
+        if difference := next(shard_differences(run.plan, first.plan), None):
             raise InputError(f"{run.path} cannot be merged with {first.path}: {difference}")
     assert first.plan.shard
     count = first.plan.shard.count
@@ -64,26 +64,3 @@ def merge(shards: Sequence[Run], plan: Plan, path: Path, cleanup: ExitStack) -> 
                     whole.add_picture(name, content)
     whole.finish([f"shard {run.plan.shard}: {fault}" for run in shards for fault in run.faults])
     return whole
-
-
-def _difference(plan: Plan, first: Plan) -> str | None:
-    assert plan.shard
-    assert first.shard
-    for what, ours, theirs in [
-        ("number of shards", plan.shard.count, first.shard.count),
-        ("number of rollouts", plan.rollouts, first.rollouts),
-        ("value of --eval-case-min", plan.case_min, first.case_min),
-        ("revision of cutscore's scoring", plan.scoring, first.scoring),
-        ("list of benchmarks", sorted(plan.benchmarks), sorted(first.benchmarks)),
-    ]:
-        if ours != theirs:
-            return f"the {what} is {ours} here and {theirs} there"
-    if difference := next(differences(plan, first), None):
-        return difference
-    for name, benchmark in plan.benchmarks.items():
-        other = first.benchmarks[name]
-        if benchmark.examples != other.examples:
-            return f"{name} has other examples ({len(benchmark.examples)} here and {len(other.examples)} there)"
-        if replace(benchmark, other_ids=other.other_ids) != other:
-            return f"{name} declares other metrics, classes or notes"
-    return None

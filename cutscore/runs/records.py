@@ -128,6 +128,8 @@ class Plan:
     judge_price: tuple[float, float] | None = None
     max_turns: int | None = None
     """None unless some case is an episode."""
+    examples: int | None = None
+    """The value of `--eval-examples`."""
     only: bool = False
     """Whether `--eval-only` chose the examples, so that there is no verdict."""
     stop_seed: int | None = None
@@ -163,6 +165,10 @@ class EarlyStop:
     """For each benchmark that was cut short, how many examples of its drawn order were scored."""
     decisions: Mapping[str, bool | None]
     """For each gate of those: whether it passes, or None where another's failure had ended the run."""
+
+
+STOPPED = "the run stopped: "
+"""Leads the fault of a run that could not go on asking."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

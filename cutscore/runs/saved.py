@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.types import Judgement, Response
-from cutscore.runs.matching import count_examples, differences
-from cutscore.runs.records import CaseKey, Plan, PlannedExample, Reply
+from cutscore.runs.matching import count_examples, example_pairs, is_still_answered, refresh_differences
+from cutscore.runs.records import CaseKey, Plan, Reply
 from cutscore.runs.replies import replies_in
 from cutscore.runs.responses_file import ResponsesFile
 from cutscore.runs.run import RESULTS_FILE, Run
@@ -49,8 +49,10 @@ def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) ->
 
 def from_run(path: Path, source: Plan, plan: Plan, *, refreshing: bool) -> SavedResponses:
     """When `refreshing`, the model is asked for the rest, so only a response to the very same request will do."""
-    if refreshing:
-        _check_refresh(path, source, plan)
+    if refreshing and (difference := next(refresh_differences(plan, source), None)):
+        raise InputError(
+            f"cannot refresh {path}: {difference}. Use the same settings, or leave out --eval-responses to ask afresh."
+        )
     changed: set[tuple[str, str]] = set()
     warnings = []
     for name, benchmark in plan.benchmarks.items():
@@ -58,9 +60,8 @@ def from_run(path: Path, source: Plan, plan: Plan, *, refreshing: bool) -> Saved
             if refreshing:
                 continue
             raise InputError(f"{path} has no responses for {name}; it holds {', '.join(source.benchmarks)}")
-        earlier = {example.id: example for example in source.benchmarks[name].examples}
-        pairs = [(example, earlier[example.id]) for example in benchmark.examples if example.id in earlier]
-        unfit = [now.id for now, then in pairs if not _answers(then, now, same_wording=refreshing)]
+        pairs = example_pairs(benchmark, source.benchmarks[name])
+        unfit = [now.id for now, then in pairs if not is_still_answered(now, then, same_wording=refreshing)]
         if unfit and len(unfit) == len(benchmark.examples) and not refreshing:
             raise InputError(
                 f"the responses in {path} answer other examples: the content of {count_examples(unfit)} of {name} "
@@ -87,29 +88,6 @@ def from_run(path: Path, source: Plan, plan: Plan, *, refreshing: bool) -> Saved
         reusable={key for key in plan.cases() if replies.answered(key) and key[:2] not in changed},
         warnings=[*warnings, *_unused_rollouts(held, plan)],
     )
-
-
-def _answers(then: PlannedExample, now: PlannedExample, *, same_wording: bool) -> bool:
-    """Whether a response to the example as it was is one to the example as it is."""
-    if then.inputs_digest and now.inputs_digest and then.inputs_digest != now.inputs_digest:
-        return False
-    if same_wording:
-        return then.prompt_digest == now.prompt_digest and then.inputs_digest == now.inputs_digest
-    if then.cells_differ(now):
-        return False
-    if then.data_digest and now.data_digest:
-        return then.data_digest == now.data_digest
-    return then.digest == now.digest or then.prompt_digest == now.prompt_digest
-
-
-def _check_refresh(path: Path, source: Plan, plan: Plan) -> None:
-    """The checks of resuming, but for the rows, which are what has changed."""
-    settings = {name: replace(each, examples=(), criteria=()) for name, each in plan.benchmarks.items()}
-    bare = replace(plan, benchmarks=settings, judge=source.judge, judge_digest=source.judge_digest)
-    if difference := next(differences(bare, source), None):
-        raise InputError(
-            f"cannot refresh {path}: {difference}. Use the same settings, or leave out --eval-responses to ask afresh."
-        )
 
 
 def _judgements_in(path: Path, source: Plan) -> Callable[[CaseKey, str], Judgement | None]:

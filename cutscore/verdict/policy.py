@@ -122,6 +122,8 @@ def _too_few(paired: int, planned: int, min_paired: float) -> bool:
 
 
 def _remedy(baseline: Run, min_paired: float) -> str:
+    if baseline.plan.model.startswith(("responses:", "column:")):  # nothing was asked, so nothing is to be saved
+        return f"--eval-min-paired is {min_paired:g}. Make a new baseline, by running it again with another --eval-out"
     folder = baseline.path if baseline.path.is_dir() else "BASELINE"  # a run's copy of one is a file
     words = [f"--eval-responses={folder}", f"--eval-model={baseline.plan.model}", "--eval-out=NEW_BASELINE"]
     return (

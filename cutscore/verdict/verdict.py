@@ -7,8 +7,8 @@ from functools import cache, partial
 
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.codec import fields_of
-from cutscore.runs.matching import changed_examples, count_examples, paired_ids, pairing_of
-from cutscore.runs.records import EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
+from cutscore.runs.matching import baseline_differences, paired_ids, pairing_of
+from cutscore.runs.records import STOPPED, EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.verdict.evidence import Evidence
@@ -64,7 +64,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     undecided = _undecided(gates, run.early_stop)
     not_applied = {**policy.not_applied, **dict.fromkeys(undecided, "another gate's failure ended the run")}
     problems = list(run.faults)
-    if allowance.exceeded and not run.faults:
+    if allowance.exceeded and not any(STOPPED in fault for fault in run.faults):  # which names their cause
         problems.append(f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
     warnings = [*plan.warnings, *policy.warnings, *_warnings(everything), *_unequal_load(plan, policy, serving)]
@@ -202,21 +202,4 @@ def _uncounted(spending: Spending, price: Price | None) -> Uncounted:
 
 
 def _describe_baseline(plan: Plan, earlier: Plan) -> BaselineSummary:
-    differences = [
-        f"{what}: {before} before, {now} now"
-        for what, before, now in [
-            ("model", earlier.model, plan.model),
-            ("sampling", earlier.sampling, plan.sampling),
-            ("rollouts", earlier.rollouts, plan.rollouts),
-            ("judge", earlier.judge, plan.judge),
-        ]
-        if before != now
-    ]
-    if earlier.judge == plan.judge and earlier.judge_digest != plan.judge_digest:
-        differences.append("judge: its sampling, prompt or source differs")
-    for name, benchmark in plan.benchmarks.items():
-        paired = paired_ids(plan, earlier, name)
-        for part, what in {"prompt_digest": "the prompt", "criteria": "a criterion"}.items():
-            if changed := [id_ for id_ in changed_examples(benchmark, earlier.benchmarks[name], part) if id_ in paired]:
-                differences.append(f"{name}: {what} of {count_examples(changed)} differs")
-    return BaselineSummary(model=earlier.model, differences=differences)
+    return BaselineSummary(model=earlier.model, differences=list(baseline_differences(plan, earlier)))

@@ -1,7 +1,12 @@
 """Paired gates against an earlier run."""
 
+import asyncio
+import shlex
+
 import pytest
 
+from tests.plugin.test_judges import judge  # noqa: F401 - a fixture
+from tests.plugin.test_reuse import edited, rows, write_table
 from tests.support.project import marked, number, wrong_below
 from tests.support.server import last_text, perfect_copy, refusal
 
@@ -116,3 +121,99 @@ def test_set_metrics_are_gated_and_paired(project, server, workers):
 def test_a_set_as_an_argument_is_the_same_in_every_process(project):
     project.write("\nclass Sets(Echo):\n    kinds: frozenset[str] = frozenset('abcdefg')\n" + marked("cutscore(Sets)"))
     assert project.run("-n2").echo["args"]["kinds"] == list("abcdefg")
+
+
+def remedy(refused):
+    """The options of the command that a refusal names."""
+    return shlex.split(refused.text.partition("run its benchmarks with ")[2].splitlines()[0])[:-1]
+
+
+def test_paired_gates_take_the_pairs_and_other_gates_take_all(project, server, workers):
+    write_table(project, rows())
+    server.reply = lambda body: "no" if number(body) in (0, 10) else last_text(body)
+    project.run(out="base")
+    write_table(project, edited())
+    server.reply = lambda body: "no" if number(body) in (3, 4, 5) or number(body) >= 50 else last_text(body)
+    gates = ["--eval-gate=echo.reward.delta >= -1", "--eval-gate=echo.reward >= 0", "--eval-gate=echo.changed_rate < 1"]
+    run = project.run("--eval-baseline=base", *gates, *workers)
+    assert [gate["value"] for gate in run.gates.values()] == pytest.approx([-2 / 47, 44 / 58, 4 / 47])
+    assert ["on 47 of 58" in gate["reason"] for gate in run.gates.values()] == [True, False, True]
+    assert run.echo["flips"] == {"worse": 3, "better": 1, "same": 43}
+
+
+def test_report_and_merge_hold_to_the_least_share_too(project):
+    project.run(out="base")
+    larger = ["--eval-arg=count=20", "--eval-baseline=base"]
+    assert project.run(*larger).code == 4
+    run, *shards = (
+        project.run(*larger, "--eval-min-paired=50%", *shard).folder
+        for shard in ([], ["--eval-shard=1/2"], ["--eval-shard=2/2"])
+    )
+    for command in (["report", run], ["merge", *shards]):
+        assert project.command(*command, "--eval-min-paired=0.6").code == 4
+        assert project.command(*command, "--eval-min-paired=0.5").echo["pairing"]["new"] == 10
+
+
+def test_rows_beyond_the_limit_are_not_removed_when_the_baseline_comes_later(project):
+    project.run(out="base")
+    for option, removed in [("--eval-examples=4", 0), ("--eval-arg=count=4", 6)]:
+        again = project.command("report", project.run(option).folder, "--eval-baseline=base")
+        assert again.echo["pairing"] == {"paired": 4, "new": 0, "changed": 0, "removed": removed}
+
+
+def test_a_gates_slice_must_pair_as_well_and_with_no_pair_it_fails(project, server):
+    write_table(project, rows(), tag_columns=["note"])
+    project.run(out="base")
+    write_table(project, [*rows(), ["new", 99, 99, "rare"]], tag_columns=["note"])
+    options = ["--eval-baseline=base", "--eval-gate=echo[note=rare].reward.delta >= 0"]
+    refused = project.run(*options)
+    assert (refused.code, len(server.bodies)) == (4, 50)
+    assert "only 0 of its 1 examples pair" in refused.text
+    assert [project.run(*options, "--eval-min-paired=0", *more).code for more in ([], ["--eval-stop-early"])] == [1, 1]
+
+
+def test_a_baseline_that_lacks_a_result_that_it_planned_is_refused(project):
+    project.run("-k", "not n3", out="base")
+    run = project.run("--eval-baseline=base")
+    assert run.code == 4
+    assert "no result for 1 example (n3)" in run.text
+
+
+@pytest.mark.parametrize(
+    ("change", "calls", "still_paired"),
+    [("--eval-arg=polite=Is it kind?", 10, ["right", "unparsed_rate"]), ("--eval-judge=other", 20, ["unparsed_rate"])],
+)
+def test_another_judge_or_criterion_unpairs_only_what_it_produces(project, server, judge, change, calls, still_paired):  # noqa: F811
+    project.run(*judge.options, out="base")
+    options = [*judge.options, change]
+    run = project.run(*options, "--eval-baseline=base", "--eval-gate=echo.unparsed_rate.no_rise")
+    compared = [name for name in ("reward", "polite", "right", "unparsed_rate") if name in run.echo["delta"]["metrics"]]
+    assert (run.code, compared) == (0, still_paired)
+    project.ini("eval_baseline = base")
+    refused = project.run(*options)
+    assert (refused.code, "another judge or criterion" in refused.text) == (4, True)
+    server.bodies.clear()
+    judge.bodies.clear()
+    fresh = project.run(*options, *remedy(refused))
+    assert (fresh.code, server.bodies, len(judge.bodies)) == (0, [], calls)
+    assert project.run(*options, f"--eval-baseline={fresh.folder}").code == 0
+
+
+def test_a_refresh_sets_aside_every_gate_that_needs_the_baseline(project):
+    write_table(project, rows(5))
+    project.run(out="base")
+    write_table(project, rows(10))
+    project.ini("eval_baseline = base", "eval_gate =", "  echo.changed_rate <= 0", "  echo.reward >= 1")
+    fresh = project.run(*remedy(project.run()))
+    assert (fresh.code, list(fresh.gates)) == (0, ["echo.reward >= 1"])
+    assert fresh.summary["not_applied"] == ["echo.changed_rate <= 0"]
+
+
+def test_latency_leaves_out_the_wait_in_our_own_queue(project, server):
+    async def only_the_first_is_slow(body):
+        await asyncio.sleep(1.5 * (len(server.bodies) == 1))
+        return last_text(body)
+
+    server.reply = only_the_first_is_slow
+    figures = project.run("--eval-concurrency=1").serving["echo"]
+    assert figures["latency_p50"]["value"] < 1.5 <= figures["latency_p95"]["value"]

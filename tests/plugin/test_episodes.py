@@ -118,7 +118,8 @@ def test_what_is_no_message_is_that_cases_error(project, server, returned):
 
 
 def test_a_slow_tool_holds_up_no_other_episode(project, server, workers):
-    slow = "while example.id == 'n0' and __import__('pathlib').Path('effects').read_text().count('\\n') < 28: time.sleep(0.02)"
+    effects_so_far = "__import__('pathlib').Path('effects').read_text().count('\\n')"
+    slow = f"while example.id == 'n0' and {effects_so_far} < 28: time.sleep(0.02)"
     write_agent(project, server, f"def tool(self, example, _):\n        {slow}")
     assert reward(run := project.run("--eval-concurrency=1", "--eval-timeout=60", *workers)) == 1
     assert (run.code, server.most_in_flight, set(effects(project).values())) == (0, 1, {1})

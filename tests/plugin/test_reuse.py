@@ -43,12 +43,8 @@ def test_an_edited_table_still_gates_and_its_baseline_is_refreshed_for_ten_reque
     write_table(project, edited())
     gated = project.run("--eval-baseline=base", *workers)
     assert (gated.code, gated.echo["pairing"]) == (0, {"paired": 47, "new": 10, "changed": 1, "removed": 2})
-    assert (
-        project.run("--eval-baseline=base", "--eval-examples=30", "--eval-min-paired=0.5", *workers).echo["pairing"][
-            "removed"
-        ]
-        == 2
-    )
+    part = project.run("--eval-baseline=base", "--eval-examples=30", "--eval-min-paired=0.5", *workers)
+    assert part.echo["pairing"]["removed"] == 2
     server.bodies.clear()
     project.ini("eval_baseline = base", "eval_gate = echo.reward.no_drop")
     fresh = project.run(REFRESH, *workers)
@@ -89,8 +85,8 @@ def test_nor_for_another_address(project, base):
 
 
 def test_a_function_gets_the_row_and_is_asked_again_where_it_changed(project, workers):
-    app = "def respond(messages, inputs):\n    return inputs['prompt'] * (inputs['note'] == 'plain' and 'target' not in inputs)"
-    project.pytester.makepyfile(app=app)
+    answer = "inputs['prompt'] * (inputs['note'] == 'plain' and 'target' not in inputs)"
+    project.pytester.makepyfile(app=f"def respond(messages, inputs):\n    return {answer}")
     write_table(project, table := rows(5))
     options = ("--eval-model=python:app:respond", *workers)
     assert project.run(*options, out="base", model=False).echo["metrics"]["reward"]["value"] == 1

@@ -39,7 +39,8 @@ class Rules:
         labels: Sequence[Label] = (),
     ) -> Policy:
         """`leaves_out` says whether the user chose not to run a benchmark that the plan lacks."""
-        gates = [self._resolved(gate, plan, collected, hides_benchmarks) for gate in self._gates]
+        set_aside = {gate.text: reason for gate in self._gates if (reason := self._why_set_aside(gate, plan))}
+        gates = [self._resolved(g, plan, collected, hides_benchmarks) for g in self._gates if g.text not in set_aside]
         if baseline:
             check_revision(baseline, plan)
         gates = checked_gates(plan, gates, baseline, self._settings.max_errors, self._settings.min_paired)
@@ -49,7 +50,7 @@ class Rules:
         not_applied |= {} if labels else self._unlabelled(gates, plan)
         return Policy(
             gates=[gate for gate in gates if gate.text not in not_applied],
-            not_applied=not_applied,
+            not_applied=not_applied | set_aside,
             labels=labels,
             baseline=baseline,
             max_errors=self._settings.max_errors,
@@ -69,6 +70,15 @@ class Rules:
             raise InputError(f"gate {min(flags)!r}: {reason}")
         return dict.fromkeys(texts, reason)
 
+    def _why_set_aside(self, gate: Gate, plan: Plan) -> str | None:
+        if gate.text in self._flags:
+            return None
+        if plan.only:
+            return "--eval-only judges nothing"
+        if self._settings.refreshes and compares_runs(gate, plan):
+            return "a run that refreshes a baseline has none"
+        return None
+
     def _resolved(self, gate: Gate, plan: Plan, collected: Collection[str], hides_benchmarks: bool) -> Gate:
         name = gate.benchmark
         if name not in plan.benchmarks and name not in collected:
@@ -78,3 +88,11 @@ class Rules:
             what = f"gate {gate.text!r}"
             check_unselected(what, name, plan.benchmarks, collected, root=self._root, may_rest=may_rest)
         return replace(gate, benchmark=name)
+
+
+def compares_runs(gate: Gate, plan: Plan) -> bool:
+    """For a gate as it was written, whose benchmark may be absent or go by another spelling."""
+    benchmark = plan.benchmarks.get(gate.benchmark) or plan.benchmarks.get(
+        catalog.registered_name(gate.benchmark) or ""
+    )
+    return gate.compares_runs(benchmark) if benchmark else gate.paired

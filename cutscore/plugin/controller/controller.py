@@ -29,7 +29,7 @@ from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupt
 from cutscore.runs.baselines import save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
-from cutscore.runs.records import Result
+from cutscore.runs.records import STOPPED, Result
 from cutscore.verdict.policy import Policy
 
 if TYPE_CHECKING:
@@ -208,7 +208,7 @@ class Controller:
         yield from self._faults
         budget = self._asking.budget if self._asking else None
         if cause := self._fatal() or (budget and budget.blind) or (self._fetcher and self._fetcher.unasked):
-            yield f"the run stopped: {cause}"
+            yield f"{STOPPED}{cause}"
         elif type(stop) is KeyboardInterrupt:
             yield "the run was interrupted"
         elif stop and any(key not in run.results for key in run.plan.cases()):

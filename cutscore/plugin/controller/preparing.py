@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Collection as Keys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -24,7 +24,6 @@ from cutscore.runs.replies import replies_in
 from cutscore.runs.resuming import is_mixed, resumed
 from cutscore.runs.run import PLAN_FILE, Run, read_plan
 from cutscore.runs.saved import SavedResponses, from_column, from_file, from_run
-from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy
 
 
@@ -51,9 +50,7 @@ class Preparation:
         if (path := settings.responses) and not path.exists():
             raise InputError(f"--eval-responses: {path} does not exist")
         self._source = read_plan(path) if path and path.is_dir() else None
-        self._set_aside = dict(self._gates_set_aside())
-        kept = [gate for gate in settings.ini_gate if gate not in self._set_aside]
-        self._rules = Rules(settings.model_copy(update={"ini_gate": kept}), config.rootpath)
+        self._rules = Rules(settings, config.rootpath)
         self.baseline = Run.open(settings.baseline) if settings.baseline else None
 
     def prepare(self, collection: Collection, code: UserCode, *, alone: bool, only_counts: bool) -> Prepared:
@@ -97,14 +94,6 @@ class Preparation:
             answered=reused,
         )
 
-    def _gates_set_aside(self) -> Iterator[tuple[str, str]]:
-        settings = self._settings
-        for text in settings.ini_gate:
-            if settings.only:
-                yield text, "--eval-only judges nothing"
-            elif settings.refreshes and parse_gate(text).paired:
-                yield text, "a run that refreshes a baseline has none"
-
     def _first_plan(self, collection: Collection) -> Plan:
         settings, model, source = self._settings, self.model, self._source
         assert model or settings.responses
@@ -125,6 +114,7 @@ class Preparation:
             max_turns=(settings.max_turns if asks else source.max_turns if source else None)
             if collection.has_episodes
             else None,
+            examples=settings.examples,
             only=bool(settings.only),
             stop_seed=collection.stop_seed,
             price=settings.price,
@@ -159,7 +149,7 @@ class Preparation:
             raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
         if settings.stop_early and plan.benchmarks and not (policy.gates or policy.not_applied):
             raise InputError("--eval-stop-early stops once the gates are decided, and this run has no gate")
-        return replace(policy, not_applied={**policy.not_applied, **self._set_aside})
+        return policy
 
     def _needs_inputs(self) -> bool:
         if self.model:

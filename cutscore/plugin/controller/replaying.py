@@ -14,13 +14,14 @@ from cutscore import catalog
 from cutscore.core.errors import InputError
 from cutscore.plugin.cases.attempt import error_message, tolerated_message
 from cutscore.plugin.cases.junit import JunitOutput, junit_properties
-from cutscore.plugin.config.gate_choice import Rules
+from cutscore.plugin.config.gate_choice import Rules, compares_runs
 from cutscore.plugin.config.settings import Settings, as_usage_error, read_settings
 from cutscore.plugin.controller.announcing import announce, emit_test, saved, show
 from cutscore.plugin.controller.exit_code import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.baselines import digest_of, open_copy, save_copy
 from cutscore.runs.labels import Mark, labels_of
+from cutscore.runs.matching import with_presumed_other_ids
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
@@ -70,6 +71,7 @@ class Replay:
         rules = Rules(settings, config.rootpath, plan.gates)
         policy = rules.policy(plan, baseline, _absent_by_choice(plan))
         if baseline is not copy:
+            plan = with_presumed_other_ids(plan, baseline.plan) if baseline and _is_new(baseline, plan) else plan
             plan = replace(plan, baseline=digest_of(baseline) if baseline else None)
         whole = merge(shards, rules.recorded(plan, policy), self._out, cleanup)
         if baseline:
@@ -82,14 +84,16 @@ class Replay:
         plan, warnings = run.plan, []
         copy = open_copy(run)
         baseline = _baseline_for(plan, copy, config, settings)
-        if run.early_stop and baseline and baseline is not copy and digest_of(baseline) != plan.baseline:
-            kept = {text: passes for text, passes in run.early_stop.decisions.items() if not parse_gate(text).paired}
-            run.early_stop = replace(run.early_stop, decisions=kept)
+        if baseline and baseline is not copy and _is_new(baseline, plan):
+            run.plan = with_presumed_other_ids(plan, baseline.plan)
+            if stop := run.early_stop:
+                kept = {text: passes for text, passes in stop.decisions.items() if not parse_gate(text).paired}
+                run.early_stop = replace(stop, decisions=kept)
         own = [] if settings.gate else list(plan.own_gates)
         unpaired = []
         if not baseline and not plan.shard and (plan.baseline or plan.flag_gates is None):
             wanted = dict.fromkeys([*settings.ini_gate, *(() if settings.gate else plan.gates)])
-            unpaired = [text for text in wanted if _compares_runs(text, plan)]
+            unpaired = [text for text in wanted if compares_runs(parse_gate(text), plan)]
             own = [text for text in own if text not in unpaired]
             settings = settings.model_copy(update={"ini_gate": [g for g in settings.ini_gate if g not in unpaired]})
         if unpaired:
@@ -114,10 +118,8 @@ def _baseline_for(plan: Plan, copy: Run | None, config: pytest.Config, settings:
     return copy if copy and given.plan.scoring < plan.scoring and digest_of(given) == plan.baseline else given
 
 
-def _compares_runs(text: str, plan: Plan) -> bool:
-    gate = parse_gate(text)
-    benchmark = plan.benchmarks.get(gate.benchmark)
-    return gate.compares_runs(benchmark) if benchmark else gate.paired
+def _is_new(baseline: Run, plan: Plan) -> bool:
+    return digest_of(baseline) != plan.baseline
 
 
 def _absent_by_choice(plan: Plan) -> Callable[[str], bool]:
