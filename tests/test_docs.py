@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Set-up and measurements, which CI or `make` runs whole.
-NOT_RUN = re.compile(r"^(make|pip|git|cd|python scripts|CUTSCORE_\w+=)\b.*", re.MULTILINE)
+NOT_RUN = re.compile(r"^(make|pip|git|cd|python (-m )?scripts|CUTSCORE_\w+=)\b.*", re.MULTILINE)
 OFFLINE = "[pytest]\neval_arg =\n  fox.source=sample\n  market-mood.source=sample\n  mnist-adversarial.source=sample"
 ANSWERS = {"Peru": "<answer>Lima</answer>", "Kenya": "<answer>Nairobi</answer>", "Norway": "<answer>Oslo</answer>"}
 ANSWERS |= {"charged twice": "billing", "log in": "technical"}

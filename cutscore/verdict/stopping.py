@@ -22,8 +22,8 @@ class Stopper:
         stoppable = {name: some for name, some in gates.items() if name not in self.whole}
         # Any one gate fails the run, so they share that risk. A wrong pass needs one particular gate to err.
         failing_risk = risk / max(1, sum(map(len, stoppable.values())))
-        self._watches = {
-            name: [_Watch(gate, plan, policy, risk, failing_risk) for gate in some] for name, some in stoppable.items()
+        self.watches = {
+            name: [Watch(gate, plan, policy, risk, failing_risk) for gate in some] for name, some in stoppable.items()
         }
         self._used: Counter[str] = Counter()
         self._failed = False
@@ -32,63 +32,65 @@ class Stopper:
         """Whether it needs another example."""
         if self._used[benchmark] == len(self._plan.benchmarks[benchmark].examples):
             return False
-        if benchmark not in self._watches:
+        if benchmark not in self.watches:
             return True
-        return not self._failed and any(watch.passes is None for watch in self._watches[benchmark])
+        return not self._failed and any(watch.passes is None for watch in self.watches[benchmark])
 
     def add(self, benchmark: str, results: Sequence[Result]) -> None:
         """Take every rollout of the benchmark's next example in the drawn order."""
         self._used[benchmark] += 1
-        for watch in self._watches.get(benchmark, ()):
+        for watch in self.watches.get(benchmark, ()):
             watch.add(results)
             self._failed |= watch.passes is False
 
     def give_up(self, benchmark: str) -> None:
         """Let it run whole, as a case has no result or could not be scored."""
-        self._watches.pop(benchmark, None)
+        self.watches.pop(benchmark, None)
 
     def outcome(self) -> EarlyStop | None:
         """None unless a benchmark was cut short."""
         used = {
             name: self._used[name]
-            for name in self._watches
+            for name in self.watches
             if not self.wants(name) and self._used[name] < len(self._plan.benchmarks[name].examples)
         }
-        decisions = {watch.gate.text: watch.passes for name in used for watch in self._watches[name]}
+        decisions = {watch.gate.text: watch.passes for name in used for watch in self.watches[name]}
         return EarlyStop(risk=self._risk, seed=self._seed, used=used, decisions=decisions) if used else None
 
 
-class _Watch:
+class Watch:
     """One gate's test, on a scale from 0 at the gate's worst to 1 at its best."""
 
     def __init__(self, gate: Gate, plan: Plan, policy: Policy, passing_risk: float, failing_risk: float) -> None:
         assert gate.bound
         self.gate, self._is_floor = gate, gate.bound.is_floor
         self._benchmark = benchmark = plan.benchmarks[gate.benchmark]
-        self._ids = {example.id for example in benchmark.examples if gate.covers(example)}
+        self.ids = {example.id for example in benchmark.examples if gate.covers(example)}
         low, high = range_of(benchmark, gate.metric)
         self._earlier: defaultdict[str, list[Result]] = defaultdict(list)
         if gate.paired:
             assert policy.baseline
             low, high = low - high, high - low
-            self._ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, source_of(gate.metric))
+            self.ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, source_of(gate.metric))
             for result in policy.baseline.results_of(gate.benchmark):
                 self._earlier[result.id].append(result)
         self._worst, self._best = (low, high) if self._is_floor else (high, low)
         self._edge = self._scaled(gate.bound.edge)
-        self._test = SideTest(len(self._ids), self._edge, risk_above=passing_risk, risk_below=failing_risk)
+        self.test = SideTest(len(self.ids), self._edge, risk_above=passing_risk, risk_below=failing_risk)
         self._applies = False
         self.passes: bool | None = None
 
     def add(self, results: Sequence[Result]) -> None:
-        if results[0].id not in self._ids:
+        if results[0].id not in self.ids:
             return
-        value = self._value(results)
-        # An example that lacks the metric counts as the edge itself, which moves the mean to neither side.
-        self._test.add(self._edge if value is None else self._scaled(value))
-        self._applies |= value is not None
-        if self._applies and self._test.side != OPEN:
-            self.passes = bool(self._test.side == ABOVE)
+        self.test.add(self.unit(results))
+        self._applies = self._applies or self._value(results) is not None
+        if self._applies and self.test.side != OPEN:
+            self.passes = bool(self.test.side == ABOVE)
+
+    def unit(self, results: Sequence[Result]) -> float:
+        """What the test takes for one example. One that lacks the metric is the edge, and so favours neither side."""
+        return self._edge if (value := self._value(results)) is None else self._scaled(value)
 
     def _value(self, results: Sequence[Result]) -> float | None:
         metric = self.gate.metric

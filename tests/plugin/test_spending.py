@@ -8,6 +8,9 @@ import time
 import pytest
 from aiohttp import web
 
+from cutscore.stats.order import drawn_order
+from scripts import simulate_stopping as simulation
+from scripts.simulate_statistics import seeded
 from tests.plugin.test_episodes import write_agent
 from tests.plugin.test_judges import judge  # noqa: F401 - a fixture
 from tests.support.project import marked, number, wrong_below
@@ -113,13 +116,62 @@ def test_what_cannot_stop_early_is_refused(project, server, options):
     assert "--eval-stop-early" in run.text
 
 
-@pytest.mark.parametrize("gate", [">= 0.45", ">= 0.70"])
-def test_published_solutions_are_decided_on_a_fifth_of_the_requests(project, server, reference_data, gate):
+@pytest.mark.parametrize(("gate", "code"), [(">= 0.45", 0), (">= 0.70", 1)])
+def test_published_solutions_are_decided_on_a_fifth_of_the_requests(project, server, reference_data, gate, code):
+    """One order's count varies by half its mean, so the mean is the simulation's, held to a real run."""
     rows = list(map(json.loads, (reference_data / "gsm8k/solutions.jsonl").read_text().splitlines()))
-    server.reply = lambda body: last_text(body) if rows[number(body)]["175b_verification"]["is_correct"] else "no"
-    options = ["--eval-stop-early", "--eval-arg=count=1319", "--eval-concurrency=16", f"--eval-gate=echo.reward {gate}"]
-    codes = {project.run(*options, f"--eval-stop-seed={seed}").code for seed in range(4)}
-    assert (codes, len(server.bodies) / 4 <= 1319 / 5) == ({int("0.70" in gate)}, True)
+    places = {row["question"]: place for place, row in enumerate(rows)}
+    server.reply = lambda body: rows[places[last_text(body)]]["175b_verification"]["solution"]
+    arguments = {"name": "b", "target_pattern": "#### (.*)", "parser": "last_number", "decimal_mark": "."}
+    project.write(marked(f"cutscore({str(reference_data / 'gsm8k/test.jsonl')!r}, **{arguments!r})"))
+    gates = [f"b.reward {gate}"]
+    run = project.run("--eval-stop-early", "--eval-stop-seed=0", "--eval-concurrency=16", f"--eval-gate={gates[0]}")
+    solved = {row["175b_verification"]["solution"]: place for place, row in enumerate(rows)}
+    scored = {line["id"]: solved[line["response"]] for line in run.results}
+    taken = [scored[id_] for id_ in drawn_order(list(scored), 0, "b")]
+
+    whole = simulation.WholeRun(simulation.gsm8k_runs(reference_data)[0])
+    orders = whole.orders(seeded("requests"), 1000)
+    orders[0] = [*taken, *(set(range(len(rows))) - set(taken))]
+    counts, _ = simulation.stops(whole, gates, orders)
+    assert (run.code, used(run)) == (code, counts[0])
+    assert len(server.bodies) - used(run) <= 32
+    assert counts.mean() + 32 <= 1319 / 5
+
+
+def test_an_order_that_a_plugin_chose_cannot_pass_a_bad_model(project, server):
+    server.reply = wrong_below(200)
+    project.pytester.makeconftest(
+        "import pytest\n@pytest.hookimpl(wrapper=True, tryfirst=True)\n"
+        "def pytest_collection_modifyitems(items):\n    yield\n    items.reverse()"
+    )
+    assert project.run(*EARLY, f"--eval-gate={GATE}", "--eval-stop-seed=1").code == 1
+
+
+def test_leaving_out_the_wrong_cases_does_not_pass_it_either(project, server, workers):
+    server.reply = lambda body: "no" if "1" in last_text(body) else last_text(body)
+    run = project.run(*EARLY, "--eval-gate=echo.reward >= 0.7", "-k", "not 1", *workers)
+    assert (run.code, run.summary["stopped_early"]) == (1, None)
+
+
+@pytest.mark.parametrize(("wrong", "code"), [(0, 0), (150, 1)])
+def test_a_change_is_decided_on_the_pairs_and_report_repeats_only_that_decision(project, server, wrong, code):
+    project.run("--eval-arg=count=250", out="base")
+    project.run("--eval-arg=count=260", out="other")
+    server.reply = wrong_below(wrong)
+    run = project.run(*EARLY, "--eval-baseline=base", "--eval-gate=echo.reward.delta >= -0.2", "--eval-stop-seed=1")
+    assert (run.code, used(run) < 100) == (code, True)
+    assert project.command("report", run.folder).summary["gates"] == run.summary["gates"]
+    for option in ("--eval-baseline=other", "--eval-gate=echo.reward.delta >= -0.9"):
+        again = project.command("report", run.folder, option)
+        assert (again.code, [gate["value"] for gate in again.gates.values()]) == (1, [None])
+
+
+def test_a_decision_is_made_again_when_a_resumed_run_has_grown(project, server):
+    server.reply = lambda body: last_text(body) if number(body) < 100 else "no"
+    options = [*EARLY, f"--eval-gate={GATE}", "--eval-resume", "--eval-stop-seed=1"]
+    assert project.run(*options, "--eval-examples=100", out="run").code == 0
+    assert project.run(*options, out="run").code == 1
 
 
 def test_the_cap_overshoots_by_what_is_in_flight_and_the_run_can_be_resumed(project, server, workers):
@@ -146,12 +198,23 @@ def test_the_cap_fails_a_run_with_no_gate_and_counts_the_judge(project, server, 
 
 def test_a_decision_before_the_cap_stands(project):
     assert project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=60", f"--eval-gate={GATE}").code == 0
-    assert project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=1", f"--eval-gate={GATE}").code == 1
+    capped = project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=1", f"--eval-gate={GATE}")
+    assert (capped.code, project.command("report", capped.folder, "--eval-max-errors=300").code) == (1, 1)
+
+
+def test_a_decided_gate_does_not_pass_a_run_whose_other_benchmark_met_the_cap(project, workers):
+    project.write(marked("cutscore(Echo)", "cutscore(Echo, name='free')"))
+    run = project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=120", f"--eval-gate={GATE}", *workers)
+    assert (run.code, run.gates[GATE]["passed"], run.summary["passed"]) == (1, True, False)
 
 
 @pytest.mark.parametrize(
     ("usage", "price", "words"),
-    [(None, [ONE_A_CALL], "reports no usage"), ({"prompt_tokens": 9, "completion_tokens": 1}, [], "no --eval-price")],
+    [
+        (None, [ONE_A_CALL], "reports no usage"),
+        ({"prompt_tokens": 0, "completion_tokens": 0}, [ONE_A_CALL], "reports no usage"),
+        ({"prompt_tokens": 9, "completion_tokens": 1}, [], "no --eval-price"),
+    ],
 )
 @pytest.mark.parametrize("concurrency", [2, 32])
 def test_an_unknown_cost_stops_a_capped_run(project, server, usage, price, words, concurrency):
