@@ -14,7 +14,7 @@ from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import parse_gate
-from cutscore.verdict.metric_kinds import range_of
+from cutscore.verdict.metric_kinds import CORRECTED, Kind, kind_of, range_of
 from cutscore.verdict.summary import GateResult
 
 _MOST_CULPRITS = 3
@@ -56,8 +56,10 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
     if gate.value is None or not (benchmark := run.plan.benchmarks.get(parsed.benchmark)):
         return []
     metric, sign = parsed.metric, 1 if parsed.wants_more else -1
-    if metric in benchmark.set_metrics or metric.startswith(("pass@", "pass^")):
+    if (kind := kind_of(benchmark, metric)) in (Kind.SET, Kind.PASSING):
         metric, sign = "reward", 1
+    elif kind is Kind.LABELLED:
+        metric = metric.removesuffix(CORRECTED)
     covered = {example.id for example in benchmark.examples if parsed.covers(example)}
     if parsed.paired and baseline:
         covered &= paired_ids(run.plan, baseline.plan, benchmark.name, metric)

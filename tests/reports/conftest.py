@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from cutscore.runs.run import Run
+from tests.reports.firefox import firefox_at
 from tests.reports.hostile_benchmark import HOSTILE
 from tests.support.server import ModelServer, completion, last_text, perfect_copy, refusal
 
@@ -106,12 +107,23 @@ def hostile(tmp_path_factory):
     return evaluate(root, "run", reply, *options, "--tb=no", "--no-header", status=0)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    executable = next(filter(None, map(shutil.which, BROWSERS)), None)
+def installed(*names):
+    executable = next(filter(None, map(shutil.which, names)), None)
     if executable is None:
         stop = pytest.fail if os.environ.get("CUTSCORE_REQUIRE_BROWSER") else pytest.skip
-        stop("no Chromium or Chrome on PATH")
+        stop(f"no {names[0]} on PATH")
+    return executable
+
+
+@pytest.fixture
+def firefox(tmp_path_factory):
+    with firefox_at(installed("firefox", "firefox-esr"), tmp_path_factory.mktemp("profile")) as driven:
+        yield driven
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = installed(*BROWSERS)
     from playwright.sync_api import sync_playwright
 
     # Module scope, since Playwright's event loop would get in the way of later tests that start their own.
@@ -131,10 +143,10 @@ def visit(browser):
     context.on("weberror", lambda error: complaints.append(error.error))
     context.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
 
-    def open_file(path):
+    def open_file(path, fragment=""):
         page = context.new_page()
         visited.append(path.as_uri())
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + fragment)
         return page
 
     yield open_file

@@ -9,6 +9,17 @@ from cutscore.runs.run import ENDING_FILE, PICTURES_FOLDER, PLAN_FILE, RESULTS_F
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy, checked_gates
 from cutscore.verdict.verdict import verdict_of
+from tests.support.server import tool_call
+
+EPISODE = {
+    "response": "Sent.",
+    "messages": [
+        {"role": "assistant", "content": None, "tool_calls": [tool_call("look_up", {"order": 7})]},
+        {"role": "tool", "tool_call_id": "call", "content": "shipped"},
+        {"role": "assistant", "content": "Sent."},
+    ],
+    "judgements": {"polite": {"passed": False, "reason": "It is <b>curt."}},
+}
 
 
 def case(id_, reward=1.0, **fields):

@@ -3,17 +3,22 @@
 import io
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from cutscore.core.escaping import printable
 from cutscore.core.types import Metric
 from cutscore.reports.html.report import render_html
 from cutscore.reports.ranking import ranked_cases
 from cutscore.runs.run import Run
-from tests.reports.folders import case, judged, write_run
+from cutscore.verdict.summary import Disagreement
+from tests.reports.firefox import ENTER, TAB
+from tests.reports.folders import EPISODE, case, judged, write_run
 from tests.reports.hostile_benchmark import HOSTILE
+from tests.support.project import wait_until
 
 ROWS = "#case-list > details > summary"
 
@@ -115,6 +120,63 @@ def test_a_slice_in_the_chart_leads_to_its_cases(report):
     assert (report.input_value("#slice"), status(report)) == ("content_type=codes", "1 to 10 of 10")
 
 
+def test_the_counts_at_the_top_and_a_gates_worst_cases_lead_to_them(report):
+    assert report.inner_text(".flips").split()[1:8] == ["7", "worse", "0", "better", "31", "the", "same"]
+    report.click(".flips a")
+    expect(report.locator("#status")).to_have_text("1 to 7 of 7")
+    worst = report.locator(".culprits a").last
+    worst.click()
+    expect(report.locator(".case-id")).to_have_text([f"verbatim-copy {worst.inner_text().split()[0]}"])
+
+
+def test_a_view_is_kept_in_the_address_and_back_returns_to_the_one_before(report, regressed, visit):
+    report.select_option("#outcome", label="Regressed")
+    report.locator("#search").press_sequentially("zebra")
+    sent = visit(regressed.folder / "report.html", "#" + report.url.partition("#")[2])
+    assert (status(sent), sent.input_value("#search")) == ("1 to 1 of 1", "zebra")
+    for expected in ("1 to 7 of 7", "1 to 25 of 40"):
+        report.go_back()
+        expect(report.locator("#status")).to_have_text(expected)
+    assert (report.input_value("#search"), report.input_value("#outcome")) == ("", "")
+
+
+def test_an_id_is_found_first_and_can_be_linked_whatever_it_holds(tmp_path, visit):
+    odd = "a&case=7 #?%20+é"
+    path = saved(write_run(tmp_path, [case(17, 0.0), case(7), case(odd)]))
+    page = visit(path)
+    page.fill("#search", "7")
+    assert page.locator(".case-id").all_inner_texts()[:2] == ["task 7", "task 17"]
+    page.fill("#search", odd)
+    assert visit(path, page.get_attribute(".permalink", "href")).locator(".case-id").all_inner_texts() == [
+        f"task {odd}"
+    ]
+
+
+def test_slices_start_with_the_worst_change_and_sort(tmp_path, visit):
+    def run(name, rewards):
+        return write_run(
+            tmp_path / name, [case(tag, each, tags={"t": tag}) for tag, each in zip("abc", rewards, strict=True)]
+        )
+
+    page = visit(saved(run("now", [0.2, 0.5, 0.4]), run("before", [0.1, 1.0, 0.5])))
+    names = page.locator(".slices th")
+    assert names.all_inner_texts() == ["t b", "t c", "t a"]
+    page.press("[data-sort=value]", "Enter")
+    assert names.all_inner_texts() == ["t a", "t c", "t b"]
+
+
+def test_it_works_in_firefox_by_keyboard_in_the_dark(regressed, firefox):
+    firefox.send("Navigate", url=(regressed.folder / "report.html").as_uri())
+    assert firefox.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"
+    firefox.type(TAB * 5 + ENTER)  # past the four sections, to the count of worse examples
+    wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
+    assert firefox.text(".side.before h3") == "Baseline's response, reward 1.000"
+    firefox.type("/zebra")
+    assert firefox.text("#status") == "1 to 1 of 1"
+    firefox.send("Back")
+    wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
+
+
 def test_everything_works_by_keyboard(report):
     keys = report.keyboard
     keys.press("/")
@@ -196,6 +258,43 @@ def test_the_confusion_matrix_counts_every_decision(tmp_path, visit):
         "Target",
         "Response, reward 0.000",
         "Read as",
+    ]
+    for cell, ids in {"td a:text('2')": ["0", "1"], "td a[title$='no answer']": ["2"], "td.hit a": ["0"]}.items():
+        page.click(f".matrix {cell}")
+        expect(page.locator(".case-id")).to_have_text([f"task {id_}" for id_ in ids])
+
+
+def test_long_class_names_fit_a_phone(tmp_path, visit):
+    classes = [f"customer_cannot_log_in_after_changing_their_password_{n}" for n in range(4)]
+    cases = [case(n, 0.0, labels=[(name, classes[0])]) for n, name in enumerate(classes)]
+    page = visit(saved(write_run(tmp_path, cases, classes=classes)))
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".scroll").evaluate("box => box.scrollWidth === box.clientWidth")
+
+
+def test_a_picture_is_enlarged_by_keyboard(tmp_path, visit):
+    page = visit(saved(write_run(tmp_path, [case(1, pictures=["page.jpg"])], pictures={"page.jpg": jpeg(900)})))
+    assert page.locator("img").bounding_box()["height"] < 400
+    page.press(".pictures button", "Enter")
+    assert page.locator("img").bounding_box()["height"] >= 900
+
+
+def test_a_conversation_is_shown_with_its_verdicts_and_where_people_disagree(tmp_path, visit):
+    run = write_run(tmp_path, [case("other", 0.0), case("x", **EPISODE)])
+    dispute = Disagreement(benchmark="task", id="x", rollout=0, criterion="polite", judge=False, people=True)
+    summary = replace(judged(run), disagreements=[dispute])
+    (path := tmp_path / "report.html").write_text(render_html(summary, run, None, ranked_cases(run, None)), "utf-8")
+    page = visit(path)
+    page.click("text=The judge and people disagree on 1 label")
+    expect(page.locator(".turn b")).to_have_text(["assistant", "tool look_up", "assistant"])
+    assert page.inner_text(".turn pre") == '(calls look_up with {"order": 7})'
+    assert page.locator(".judgement > *").all_inner_texts() == [
+        "no",
+        "people said yes",
+        "polite",
+        "",
+        "It is <b>curt.",
     ]
 
 

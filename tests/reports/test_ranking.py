@@ -1,5 +1,7 @@
-from cutscore.reports.ranking import ranked_cases
-from tests.reports.folders import case, write_run
+import pytest
+
+from cutscore.reports.ranking import culprits, ranked_cases
+from tests.reports.folders import case, judged, write_run
 
 
 def test_regressions_come_first_then_the_worst(tmp_path):
@@ -27,3 +29,20 @@ def test_a_baseline_with_fewer_rollouts_still_pairs(tmp_path):
 def test_a_bad_benchmark_does_not_crowd_out_the_others(tmp_path):
     run = write_run(tmp_path, [*(case(n, 0.0, benchmark="bad") for n in range(3)), case(0, 0.9, benchmark="good")])
     assert [ranked.result.benchmark for ranked in ranked_cases(run, None)] == ["bad", "good", "bad", "bad"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "expected"),
+    [
+        ("task.reward >= 0.9", ["poor (0.100)", "fell (0.300)", "slow (0.800)"]),
+        ("task.reward.delta >= 0", ["fell (1.000 to 0.300)", "slow (0.900 to 0.800)"]),
+        ("task[kind=slow].reward >= 0.9", ["slow (0.800)"]),
+        ("task.latency_p95 <= 1", ["slow (9.000)", "fell (2.000)", "poor (1.000)"]),
+    ],
+)
+def test_a_failed_gate_blames_the_examples_that_did_most_to_fail_it(tmp_path, gate, expected):
+    rows = [("poor", 0.1, 0.1, 1.0), ("fell", 1.0, 0.3, 2.0), ("slow", 0.9, 0.8, 9.0), ("fine", 1.0, 1.0, 0.5)]
+    baseline = write_run(tmp_path / "a", [case(id_, before, tags={"kind": id_}) for id_, before, _, _ in rows])
+    run = write_run(tmp_path / "b", [case(id_, now, tags={"kind": id_}, latency=took) for id_, _, now, took in rows])
+    [result] = [each for each in judged(run, gate, baseline=baseline).gates if each.gate == gate]
+    assert [each.label for each in culprits(result, run, baseline)] == expected

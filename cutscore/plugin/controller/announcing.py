@@ -84,8 +84,8 @@ def emit_test(
 def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, baseline: Run | None, folder: Path) -> None:
     config = terminal.config
     terminal.section("cutscore")
-    verbose = config.get_verbosity() > 0
-    for line in terminal_lines(summary, run, baseline, shown_path(config, run.path), verbose=verbose):
+    verbose, own = config.get_verbosity() > 0, folder == run.path
+    for line in terminal_lines(summary, run, baseline, shown_path(config, run.path), verbose=verbose, own=own):
         terminal.write_line(line.text, **_MARKUP[line.tone])
     if (folder / HTML_FILE).exists():
         terminal.write_line(f"report: {shown_path(config, folder / HTML_FILE)}")

@@ -12,7 +12,7 @@ from cutscore.reports.ranking import Culprit, RankedCase, culprits
 from cutscore.reports.rows import Row, TagRows, metric_rows, row_of, slice_rows
 from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
-from cutscore.verdict.metric_kinds import range_of
+from cutscore.verdict.metric_kinds import AGREEMENT, range_of
 from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 _MOST_BYTES = 9_500_000
@@ -96,7 +96,7 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
             yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, culprits(gate, run, baseline))
     yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
     if stopped := findings.early_stop(summary):
-        yield _Entry("Stopped early", "plain", stopped)
+        yield _Entry("Early stop", "plain", stopped)
     yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))
     yield from (_Entry("Changed", "plain", text) for text in (summary.baseline.differences if summary.baseline else ()))
 
@@ -129,5 +129,6 @@ def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int)
         },
         confusion=confusion_of(run, name),
         filters={metric: {"outcome": outcome} for metric, outcome in _OUTCOME_OF.items()}
+        | {criterion + AGREEMENT: {"outcome": "disputed"} for criterion in planned.criteria}
         | {metric: {"metric": metric, "below": f"{each.range[1]:g}"} for metric, each in planned.metrics.items()},
     )

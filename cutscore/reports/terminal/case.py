@@ -85,4 +85,4 @@ def _attempt(title: str, result: Result, transcript: Transcript) -> Iterator[Lin
 def _block(title: str, text: str, tone: wording.Tone = "heading") -> Iterator[Line]:
     """Indented, so that no text can pass for a line of ours."""
     yield from (Line(""), Line(f"{title}:", tone))
-    yield from (Line(f"    {line}") for line in printable(text or "(empty)").split("\n"))
+    yield from (Line(line and f"    {line}") for line in printable(text or "(empty)").split("\n"))

@@ -17,15 +17,18 @@ _ARGUMENTS_WIDTH = 76
 _INDENT = " " * 8
 
 
-def terminal_lines(summary: Summary, run: Run, baseline: Run | None, folder: str, *, verbose: bool) -> list[Line]:
-    """`folder` is the run's, as the user would type it."""
+def terminal_lines(
+    summary: Summary, run: Run, baseline: Run | None, folder: str, *, verbose: bool, own: bool = True
+) -> list[Line]:
+    """`folder` is the run's, as the user would type it. `own` is whether this is the verdict that it holds."""
+    more = own and not (verbose or run.plan.only)
     blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
     return [
         *_scores(summary, run, verbose),
         *_circumstances(summary, run, verbose),
         *_errors(run),
         *_judgement(summary, blamed, verbose),
-        *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, verbose),
+        *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
     ]
 
 
@@ -141,12 +144,12 @@ def _gate(gate: GateResult, verbose: bool) -> list[Line]:
     return paragraph(lead, f"{gate.gate}: {reason}", "good" if gate.passed else "bad", hanging=len(_INDENT))
 
 
-def _next_command(summary: Summary, run: Run, blamed: Sequence[Culprit], folder: str, verbose: bool) -> Iterator[Line]:
+def _next_command(summary: Summary, run: Run, blamed: Sequence[Culprit], folder: str, more: bool) -> Iterator[Line]:
     if blamed:
         name, id_, _ = blamed[0].result.key
         shared = sum(any(example.id == id_ for example in each.examples) for each in run.plan.benchmarks.values()) > 1
         yield command("next: ", ["cutscore", "show", folder, f"{name}:{id_}" if shared or id_.startswith("-") else id_])
-    elif not (verbose or run.plan.only):
+    elif more:
         notes = sum(len(each.notes) for each in summary.benchmarks.values())
         adds = f"slices, metrics and {wording.counted(notes, 'note')}" if notes else "slices and metrics"
         yield command(f"for {adds}: ", ["cutscore", "show", folder, "-v"])

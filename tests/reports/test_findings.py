@@ -1,0 +1,89 @@
+"""What the figures mean, which every report must say."""
+
+from dataclasses import replace
+
+from cutscore.core.types import Metric
+from cutscore.reports import findings
+from cutscore.reports.html.report import render_html
+from cutscore.reports.markdown import render_markdown
+from cutscore.reports.ranking import ranked_cases
+from cutscore.reports.terminal.summary import terminal_lines
+from cutscore.runs.records import EarlyStop
+from cutscore.verdict.summary import Disagreement, Totals, Uncounted
+from tests.reports.folders import EPISODE, case, judged, write_run
+
+
+def all_say(phrases, summary, run, baseline=None, *, verbose=False):
+    ranked = ranked_cases(run, baseline)
+    reports = [
+        " ".join(line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=verbose)),
+        render_markdown(summary, run, baseline, ranked).replace("`", ""),
+        render_html(summary, run, baseline, ranked).partition("<script")[0],
+    ]
+    for report in reports:
+        text = " ".join(report.split())
+        assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+def test_a_significant_drop_beside_an_interval_that_holds_zero_is_explained(tmp_path):
+    baseline = write_run(tmp_path / "a", [case(n, 0.9) for n in range(40)])
+    run = write_run(tmp_path / "b", [case(n, 0.89 if n else 0.91) for n in range(40)])
+    summary = judged(run, baseline=baseline)
+    assert (summary.passed, summary.benchmarks["task"].delta.metrics["reward"].high > 0) == (False, True)
+    all_say(["(39 examples got worse, 1 better)", "reaches past zero"], summary, run, baseline)
+
+    clear = judged(write_run(tmp_path / "c", [case(n, 0.1) for n in range(40)]), baseline=baseline)
+    assert findings.reconciliation(clear.gates[0], clear) == ""
+
+
+def test_an_edited_table_says_how_much_of_it_was_compared(tmp_path):
+    baseline = write_run(tmp_path / "a", [case(n) for n in range(20)])
+    run = write_run(tmp_path / "b", [case(1, target="no"), *(case(n) for n in range(2, 22))])
+    phrase = "with the baseline on 18 of 21 examples (2 new, 1 changed, 1 removed)"
+    all_say([phrase], judged(run, baseline=baseline), run, baseline)
+
+
+def test_the_field_that_fails_most_is_named_first(tmp_path):
+    shares = {"all_fields": 5, "field_name": 10, "field_total": 9, "field_due": 5}
+    cases = [case(n, metrics={name: float(n < right) for name, right in shares.items()}) for n in range(10)]
+    run = write_run(tmp_path, cases, metrics=dict.fromkeys(["reward", *shares], Metric()))
+    all_say(["fields that fail most: field_due 0.500, field_total 0.900"], judged(run), run)
+
+
+def test_an_early_stop_is_explained_and_its_scores_are_marked(tmp_path):
+    run = write_run(tmp_path, [case(n) for n in range(1319)])
+    run.results = dict(list(run.results.items())[:197])
+    run.early_stop = EarlyStop(risk=0.01, seed=1, used={"task": 197}, decisions={"task.reward >= 0.5": True})
+    phrases = ["after 197 of 1,319 examples, so 1,122 (85%) were not needed", "at most 1%", "~1.000"]
+    all_say(phrases, judged(run, "task.reward >= 0.5"), run)
+
+
+def test_rollouts_and_speed_are_shown(tmp_path):
+    usage = {"prompt_tokens": 9, "completion_tokens": 30}
+    cases = [case(n, float(n or r), rollout=r, latency=1.5, usage=usage) for n in range(2) for r in range(2)]
+    run = write_run(tmp_path, cases, metrics={"reward": Metric(binary=True)})
+    all_say(["pass@2", "pass^2"], judged(run), run)
+    all_say(["latency_p50 1.50 s", "30.0 completion tokens a case"], judged(run), run, verbose=True)
+
+
+def test_the_judges_bill_and_its_disagreements_with_people_are_shown(tmp_path):
+    run = write_run(tmp_path, [case("x", 0.0, **EPISODE)])
+    summary = judged(run)
+    summary = replace(
+        summary,
+        judge="j",
+        usage=replace(summary.usage, judge=Totals(prompt_tokens=900, completion_tokens=50, retries=1, cost=0.25)),
+        judge_uncounted=Uncounted(responses=0, timeouts=1, known_cost=0.25),
+        disagreements=[Disagreement(benchmark="task", id="x", rollout=0, criterion="polite", judge=False, people=True)],
+    )
+    bill = "j, 900 prompt and 50 completion tokens, 1 retry, cost 0.2500, 1 timed-out attempt of unknown cost"
+    all_say([bill, "disagree on 1 label: the judge alone said yes to 0, and people alone to 1"], summary, run)
+    markdown = render_markdown(summary, run, None, ranked_cases(run, None))
+    assert "[tool look_up] shipped" in markdown
+    assert "- `polite`: **no**. `It is <b>curt.`" in markdown
+
+
+def test_every_report_names_the_date_and_the_commit(tmp_path):
+    run = write_run(tmp_path / "nightly", [case(1)])
+    run.plan = replace(run.plan, started="2026-03-01T08:30:59+00:00", commit="0123456789" + "f" * 30)
+    all_say(["2026-03-01 08:30 UTC", "commit 0123456789"], judged(run), run, verbose=True)
