@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from cutscore.reports.rows import metric_rows, row_of
+from cutscore.reports.rows import row_of
 from cutscore.reports.wording import counted, number, seconds
-from cutscore.runs.records import PlannedBenchmark
 from cutscore.verdict.gates import parse_gate
-from cutscore.verdict.metric_kinds import Kind, kind_of
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 
 _MOST_FIELDS = 3
@@ -62,15 +60,6 @@ def pairing(benchmark: BenchmarkSummary) -> str:
     rest = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
     planned = counted(pairs.paired + pairs.new + pairs.changed, "example")
     return f"compared with the baseline on {pairs.paired:,} of {planned}" + (f" ({rest})" if rest else "")
-
-
-def chief_metrics(benchmark: BenchmarkSummary, planned: PlannedBenchmark) -> list[str]:
-    """Those that the user asked for by giving rollouts, criteria or labels."""
-    return [
-        f"{row.metric} {row.cells()[0]}"
-        for row in metric_rows(benchmark)
-        if row.metric in planned.criteria or kind_of(planned, row.metric) in (Kind.PASSING, Kind.LABELLED)
-    ]
 
 
 def weakest_fields(benchmark: BenchmarkSummary) -> str:

@@ -11,7 +11,7 @@ from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase
-from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import Row, chief_rows, metric_rows, row_of, slice_rows
 from cutscore.reports.turns import turns_of
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import GateResult, Summary
@@ -39,7 +39,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
         _gates(summary),
-        _section("Scores", _scores(summary)),
+        _section("Scores", _scores(summary, run)),
         _within(4000, _remarks(summary, run), "remark"),
         _within(12000, details, "benchmark", separator="\n\n"),
         _section("Errors", _within(3000, errors, "cause")),
@@ -61,8 +61,11 @@ def _gates(summary: Summary) -> str:
     return "| Result | Gate | Why |\n|---|---|---|\n" + _within(10000, rows, "gate") if rows else ""
 
 
-def _scores(summary: Summary) -> str:
-    rows = [(code(name), row_of(benchmark)) for name, benchmark in summary.benchmarks.items()]
+def _scores(summary: Summary, run: Run) -> str:
+    rows = []
+    for name, benchmark in summary.benchmarks.items():
+        rows.append((code(name), row_of(benchmark)))
+        rows += [(code(f"{name}.{row.metric}"), row) for row in chief_rows(benchmark, run.plan.benchmarks[name])]
     return _figures("Benchmark", "Reward", rows, allowance=5000)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cutscore.reports.wording import interval, is_partial, number
-from cutscore.runs.records import RATES
+from cutscore.runs.records import RATES, PlannedBenchmark
 from cutscore.stats.intervals import Estimate
-from cutscore.verdict.metric_kinds import TOKENS
+from cutscore.verdict.metric_kinds import TOKENS, Kind, kind_of
 from cutscore.verdict.summary import BenchmarkSummary, Figures
 
 
@@ -72,6 +72,15 @@ def metric_rows(benchmark: BenchmarkSummary) -> list[Row]:
     """The metrics that are not said elsewhere. The count of tokens goes with the speed."""
     elsewhere = ("reward", TOKENS, *RATES)
     return [row_of(benchmark, metric) for metric in benchmark.metrics if metric not in elsewhere]
+
+
+def chief_rows(benchmark: BenchmarkSummary, planned: PlannedBenchmark) -> list[Row]:
+    """The metrics that the user asked for by giving rollouts, criteria or labels. They stand beside the reward."""
+    return [
+        row
+        for row in metric_rows(benchmark)
+        if row.metric in planned.criteria or kind_of(planned, row.metric) in (Kind.PASSING, Kind.LABELLED)
+    ]
 
 
 def slice_rows(benchmark: BenchmarkSummary, most: int) -> list[TagRows]:

@@ -62,7 +62,8 @@ def test_rollouts_and_speed_are_shown(tmp_path):
     usage = {"prompt_tokens": 9, "completion_tokens": 30}
     cases = [case(n, float(n or r), rollout=r, latency=1.5, usage=usage) for n in range(2) for r in range(2)]
     run = write_run(tmp_path, cases, metrics={"reward": Metric(binary=True)})
-    all_say(["pass@2", "pass^2"], judged(run), run)
+    all_say(["pass@2", "pass^2", "0.342 to 1.000"], judged(run), run)
+    assert "pass^2" in render_markdown(judged(run), run, None, []).partition("<details>")[0]
     all_say(["latency_p50 1.50 s", "30.0 completion tokens a case"], judged(run), run, verbose=True)
 
 

@@ -140,7 +140,7 @@ def _compared(name: str, runs: LabelledRuns, over_time: bool) -> _Compared:
     )
 
 
-def _standing(place: Place) -> list[str]:
+def _standing(place: Place, places: Sequence[Place]) -> list[str]:
     """Its reward and interval, its cost and median latency, how far it is behind, and whether that is real."""
     summary, name = place.entrant.summary, place.entrant.name
     cost, latency = summary.benchmarks[name].usage.cost, summary.serving.get(name, {}).get("latency_p50")
@@ -150,7 +150,8 @@ def _standing(place: Place) -> list[str]:
         wording.seconds(latency.value) if latency else "-",
     ]
     if not (contrast := place.contrast):
-        return [*cells, "", "not ranked" if place.excluded else "highest"]
+        leads = not place.excluded and any(each.contrast for each in places)
+        return [*cells, "", "highest" if leads else "not ranked"]
     finding = "worse" if contrast.is_real else "cannot tell"
     return [*cells, wording.number(contrast.change.value, signed=True), f"{finding}, {_p(contrast)}"]
 
@@ -177,7 +178,9 @@ def _label(entrant: Entrant) -> str:
 
 def _standings_lines(compared: _Compared) -> Iterator[Line]:
     rows = [[one_line(compared.name, WIDTH), "reward", "95% interval", "cost", "latency", "behind", ""]]
-    heading, *others = table(rows + [[_label(place.entrant), *_standing(place)] for place in compared.places])
+    heading, *others = table(
+        rows + [[_label(place.entrant), *_standing(place, compared.places)] for place in compared.places]
+    )
     yield Line(heading, "heading")
     yield from map(Line, others)
     yield from paragraph("  ", compared.conclusion)

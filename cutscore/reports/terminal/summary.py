@@ -6,7 +6,7 @@ from cutscore.core.escaping import one_line
 from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, culprits
-from cutscore.reports.rows import Row, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import Row, chief_rows, metric_rows, row_of, slice_rows
 from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, table
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
@@ -39,11 +39,13 @@ def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
     compared = any(each.delta for each in summary.benchmarks.values())
     most = 12 if len(summary.benchmarks) < 3 else 9
     slices = {name: slice_rows(each, most) if verbose else [] for name, each in summary.benchmarks.items()}
+    chief = {name: chief_rows(each, run.plan.benchmarks[name]) for name, each in summary.benchmarks.items()}
     paired = ("baseline", "change", "95% interval", "worse", "better") if compared else ()
     rows = [["", "reward", "95% interval", "n", *paired]]
     for name, benchmark in summary.benchmarks.items():
         moves = [f"{benchmark.flips.worse:,}", f"{benchmark.flips.better:,}"] if benchmark.flips else ["", ""]
         rows.append(cells(one_line(name, WIDTH), row_of(benchmark), moves))
+        rows += [cells(f"  {one_line(row.metric, WIDTH)}", row) for row in chief[name]]
         rows += [cells(f"  {one_line(row.slice or '', WIDTH)}", row) for group in slices[name] for row in group.rows]
 
     # One table for all benchmarks, so that their columns line up.
@@ -51,15 +53,14 @@ def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
     yield Line(next(aligned))
     for name, benchmark in summary.benchmarks.items():
         yield Line(next(aligned), "heading")
+        yield from (Line(next(aligned)) for _ in chief[name])
         for group in slices[name]:
             yield from (Line(next(aligned)) for _ in group.rows)
             if group.left_out:
                 yield from paragraph("  ", f"({group.tag}: {group.left_out}; summary.json has all)")
         yield from _remarks(summary, name, verbose)
         if verbose:
-            yield from _details(summary, name, benchmark)
-        else:
-            yield from listing("  ", findings.chief_metrics(benchmark, run.plan.benchmarks[name]))
+            yield from _details(summary, name, benchmark, chief[name])
 
 
 def _remarks(summary: Summary, name: str, verbose: bool) -> Iterator[Line]:
@@ -74,12 +75,13 @@ def _remarks(summary: Summary, name: str, verbose: bool) -> Iterator[Line]:
     yield from paragraph("  ", findings.disagreements(summary, name))
 
 
-def _details(summary: Summary, name: str, benchmark: BenchmarkSummary) -> Iterator[Line]:
+def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[Row]) -> Iterator[Line]:
     disputed = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
     yield from listing("    ", disputed[:_MOST_DISAGREEMENTS] + ["..."] * (len(disputed) > _MOST_DISAGREEMENTS))
     metrics = [
         f"{row.metric} {row.cells()[0]}" + (f" ({row.baseline_cells()[1]})" if row.delta else "")
         for row in metric_rows(benchmark)
+        if row not in shown
     ]
     yield from listing("  metrics: ", metrics)
     yield from paragraph("  speed:   ", findings.speed(summary, name))
@@ -101,7 +103,8 @@ def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
 
 def _circumstances(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
     rollouts = [f"{summary.rollouts} rollouts"] if summary.rollouts > 1 else []
-    against = [f"against {summary.baseline.model} in the baseline"] if summary.baseline else []
+    before = summary.baseline.model if summary.baseline else summary.model
+    against = [f"against {before} in the baseline"] if before != summary.model else []
     yield from listing("model:    ", [summary.model, *wording.settings(summary.sampling), *rollouts, *against])
     if verbose:
         yield from listing("run:      ", wording.provenance(run.plan))
