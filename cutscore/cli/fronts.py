@@ -84,7 +84,8 @@ def replay(args: argparse.Namespace, pytest_args: Sequence[str]) -> int:
     marks = read_marks(args.eval_labels.expanduser()) if args.verb == "report" and args.eval_labels else ()
     out = (args.out or new_folder_in(Path("eval-runs"))).absolute()
     plugin = Replay(args.runs, out, merging=args.verb == "merge", marks=marks)
-    return pytest.main(["-q", "-n0", *_IDLE_PLUGINS, *_pytest_flags(args), *pytest_args], plugins=[plugin])
+    quiet = [] if {"-v", "--verbose"} & set(pytest_args) else ["-q"]  # the two would cancel out
+    return pytest.main([*quiet, "-n0", *_IDLE_PLUGINS, *_pytest_flags(args), *pytest_args], plugins=[plugin])
 
 
 def _add_eval_options(parser: argparse.ArgumentParser, names: Collection[str]) -> None:

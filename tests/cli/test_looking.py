@@ -107,3 +107,7 @@ def test_a_folder_of_the_first_format_is_shown_and_compared(cutscore):
     assert "the prompt is too long" in cutscore("show", FORMAT_1, "words-86")
     assert "cannot be told apart from #2" in cutscore("compare", FORMAT_1, FORMAT_1)
     assert "colours over time" in cutscore("compare", FORMAT_1.parent)
+
+
+def test_a_report_adds_its_details_under_pytests_verbose_flag(project):
+    assert "content_type=" in project.command("report", FORMAT_1, "--", "-v").text
