@@ -22,6 +22,8 @@ ANSWERS |= {"charged twice": "billing", "log in": "technical"}
 
 
 def good_model(body):
+    if "\nCriterion: " in last_text(body):
+        return '{"reason": "It is.", "verdict": "yes"}'
     return next((answer for cue, answer in ANSWERS.items() if cue in last_text(body)), None) or perfect_copy(body)
 
 
@@ -49,6 +51,9 @@ def test_the_samples_run(page, server, tmp_path):
         if language == "csv":
             (tmp_path / "tickets.csv").write_text(code)
         elif language == "sh":
+            if "--eval-labels" in code:  # people fill the sheet in between two samples
+                sheet = tmp_path / "labels.csv"
+                sheet.write_bytes(sheet.read_bytes().replace(b",\r\n", b",yes\r\n"))
             run("bash", "-ec", re.sub(r"-m local\S*", "-m m", code))
         elif language == "ini":
             run("cutscore", "run", "verbatim-copy", "-m", "m")
