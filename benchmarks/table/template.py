@@ -39,6 +39,7 @@ class Template:
         columns = {name: named.columns.get(name, name) for name in sorted(variables - {"row"} - called)}
         self._variables = {name: fold(column) for name, column in columns.items()}
         self._has_row = "row" in variables
+        self._form, self._gaps = _as_form(tree, self._variables)
         # One context serves every row, since making it costs as much as rendering.
         self._context = self._template.new_context({"range": self._sandbox.range}, shared=True)
         # Jinja counts a variable that is set inside an `if` as undeclared.
@@ -55,14 +56,28 @@ class Template:
 
     def cells_read(self, inputs: Mapping[str, Any]) -> dict[str, str]:
         """As text, by folded name, so that they are the same in any format."""
-        paths = [*self._variables.values(), *(spellings(tuple(inputs)) if self._has_row else ())]
-        return {path: _as_text(cell_at(inputs, path)) for path in paths}
+        keys = spellings(tuple(inputs))
+        return {
+            path: cell if type(cell := inputs.get(keys.get(path) or "")) is str else _as_text(cell_at(inputs, path))
+            for path in ([*self._variables.values(), *keys] if self._has_row else self._variables.values())
+        }
 
     def render(self, cells: Mapping[str, Any], inputs: Mapping[str, Any]) -> str:
         """`inputs` has the cells' text at hand. Raises InputError, to which the caller adds the row."""
+        keys = spellings(tuple(cells))
+        texts = [text for path in self._gaps if type(text := inputs.get(keys.get(path) or "")) is str]
+        if self._form and len(texts) == len(self._gaps) and len(self._form) + sum(map(len, texts)) <= LONGEST_PROMPT:
+            prompt = self._form % tuple(texts)
+        else:
+            prompt = self._run(cells, inputs, keys)
+        self._left -= len(prompt)
+        if self._left < 0:
+            raise InputError(f"the template has passed the limit of {MOST_PROMPT_TEXT:,} characters for all rows")
+        return tidy(prompt)
+
+    def _run(self, cells: Mapping[str, Any], inputs: Mapping[str, Any], keys: Mapping[str, str | None]) -> str:
         self._sandbox.steps = 0
-        parts, length, keys = [], 0, spellings(tuple(cells))
-        variables = self._context.parent
+        parts, length, variables = [], 0, self._context.parent
         try:
             if self._has_row:
                 variables["row"] = _Row(cells)
@@ -77,10 +92,22 @@ class Template:
                     raise OverflowError(_TOO_LONG)
         except Exception as error:  # a template can raise whatever Python can
             raise InputError(f"the template fails: {str(error)[:200] or type(error).__name__}") from None
-        self._left -= length
-        if self._left < 0:
-            raise InputError(f"the template has passed the limit of {MOST_PROMPT_TEXT:,} characters for all rows")
-        return tidy("".join(parts))
+        return "".join(parts)
+
+
+def _as_form(tree: nodes.Template, variables: Mapping[str, str]) -> tuple[str, list[str]]:
+    """A %-format and its columns, if the template only puts cells into text. That is far quicker than running it."""
+    form, gaps = [], []
+    for statement in tree.body:
+        for node in statement.nodes if isinstance(statement, nodes.Output) else [statement]:
+            if isinstance(node, nodes.TemplateData):
+                form.append(node.data.replace("%", "%%"))
+            elif isinstance(node, nodes.Name) and node.name in variables:
+                form.append("%s")
+                gaps.append(variables[node.name])
+            else:
+                return "", []
+    return "".join(form), gaps
 
 
 class _NamedCells(NodeTransformer):

@@ -2,11 +2,12 @@
 
 import json
 import re
-import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import Any
+from zlib import crc32
 
 from cutscore.core.benchmark import Benchmark, overrides
 from cutscore.core.errors import InputError
@@ -154,7 +155,7 @@ def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerp
             digest=digest([example.data, example.target, images]),
             prompt_digest=digest([messages, example.tools] if example.tools else messages),
             data_digest=digest([example.data, images]) if example.data else "",
-            cell_digests=" ".join([f"{_short(column)}:{_short(text)}" for column, text in cells.items()]),
+            cell_digests=_cell_digests(cells) if cells else "",
             criteria=example.criteria or _NO_CRITERIA,
         )
     except (OSError, KeyError) as error:
@@ -165,8 +166,16 @@ def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerp
         ) from None
 
 
-def _short(text: str) -> str:
-    return f"{zlib.crc32(text.encode(errors='surrogatepass')):x}"
+def _cell_digests(cells: Mapping[str, str]) -> str:
+    """Checksums, which are quick and enough to notice an edit."""
+    return _cells_format(tuple(cells)) % tuple(
+        [crc32(text.encode("utf-8", "surrogatepass")) for text in cells.values()]
+    )
+
+
+@lru_cache(maxsize=64)  # every row repeats the names
+def _cells_format(names: tuple[str, ...]) -> str:
+    return " ".join(f"{digest(name)[:8]}:%x" for name in names)
 
 
 def _check_name(what: str, name: object) -> None:

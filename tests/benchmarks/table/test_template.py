@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cutscore import catalog
 from cutscore.runs.planning import load_benchmark
@@ -14,6 +16,26 @@ def prompt(benchmark):
 
 def test_cells_are_never_rendered_or_escaped(table):
     assert prompt(table(ROWS, template='{{ subject }}: {{ row["ticket Text"] }}\n')) == "Refund: {{ 7 * 7 }} <b>"
+
+
+PIECES = [
+    "{{ a }}",
+    '{{ row["B c"] }}',
+    "{{- a -}}",
+    "{# x #}",
+    "{% raw %}{{ a }}{% endraw %}",
+    "%s",
+    "%",
+    " ",
+    "\r\n",
+    "é",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES)), st.text(), st.text("{}%sa "))
+def test_a_template_with_no_logic_gives_what_jinja_would(table, pieces, first, second):
+    row, source = lines({"id": 1, "target": "t", "a": first, "B c": second}), "".join(["<", *pieces, ">"])
+    assert prompt(table(*row, template=source)) == prompt(table(*row, template=source + "{% if 0 %}{% endif %}"))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +104,10 @@ def test_files_are_found_beside_the_table_and_then_in_the_root(tmp_path):
 )
 def test_faults(refusal, template, message):
     assert message in refusal(ROWS, template=template)
+
+
+def test_long_cells_meet_the_limit_too(refusal):
+    assert "limit of 1,000,000" in refusal(ROWS.replace("Refund", "x" * 500_001), template="{{ subject }}" * 2)
 
 
 def test_a_template_needs_something_to_tell_rows_apart(refusal):
