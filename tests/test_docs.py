@@ -14,11 +14,13 @@ from tests.support.server import last_text, perfect_copy
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+NAMED_FILE = re.compile(r"`([\w-]+\.\w+)`:\n\n```(?:csv|json|jinja)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Set-up and measurements, which CI or `make` runs whole.
 NOT_RUN = re.compile(r"^(make|pip|git|cd|python (-m )?scripts|CUTSCORE_\w+=)\b.*", re.MULTILINE)
 OFFLINE = "[pytest]\neval_arg =\n  fox.source=sample\n  market-mood.source=sample\n  mnist-adversarial.source=sample"
 ANSWERS = {"Peru": "<answer>Lima</answer>", "Kenya": "<answer>Nairobi</answer>", "Norway": "<answer>Oslo</answer>"}
 ANSWERS |= {"charged twice": "billing", "log in": "technical"}
+ANSWERS |= {"colour is grass": "B", "Invoice 17": '{"total": 12.5, "zip": "08010"}'}
 
 
 def good_model(body):
@@ -44,12 +46,13 @@ def test_the_samples_run(page, server, tmp_path):
         done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{words}\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
 
+    files = {code.strip(): name for name, code in NAMED_FILE.findall(page.read_text())}
     for language, code in samples(page):
         named = re.match(r"# ([\w.]+)\n", code)
         if named:
             (tmp_path / named[1]).write_text(code)
-        if language == "csv":
-            (tmp_path / "tickets.csv").write_text(code)
+        if code in files or language == "csv":
+            (tmp_path / files.get(code, "tickets.csv")).write_text(code)
         elif language == "sh":
             if "--eval-labels" in code:  # people fill the sheet in between two samples
                 sheet = tmp_path / "labels.csv"

@@ -1,6 +1,8 @@
 """Files as teams have them: nested, without a header, with several answers, or as chats."""
 
 import json
+import re
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -8,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cutscore import InputError, load
+from cutscore.cli.listing import list_benchmarks
 from tests.benchmarks.table.conftest import lines
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -181,3 +184,17 @@ def test_a_plain_table_keeps_what_released_baselines_hold(table):
     assert set(benchmark.scoring_settings()) == {
         *("source", "parser", "tag", "pattern", "reward", "ignore_case", "tolerance", "decimal_mark")
     }
+
+
+def test_the_listing_groups_the_arguments_and_the_manual_has_each(table, capsys):
+    benchmark = table("prompt,target\nq,a")
+    list_benchmarks(str(benchmark.path))
+    groups = dict(re.findall(r"  arguments for (.*)\n((?:    .*\n)+)", capsys.readouterr().out))
+    assert list(groups) == ["the file", "the rows", "the prompt", "the target", "the answer", "the score"]
+    manual = (Path(__file__).parents[3] / "docs/tables.md").read_text()
+    listed = [
+        (title, name) for title, text in groups.items() for name in re.findall(r"^    (\w+)=", text, re.MULTILINE)
+    ]
+    assert [name for _, name in listed] == list(type(benchmark).model_fields)
+    for title, name in listed:
+        assert f"`{name}`" in manual.partition(f"### {title.capitalize()}\n")[2].partition("\n##")[0]
