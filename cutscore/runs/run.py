@@ -14,6 +14,7 @@ from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
 from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Ending, Plan, Result, Transcript, unflattened
 from cutscore.runs.spending import Spending
+from cutscore.stats.order import drawn_order
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
@@ -59,8 +60,13 @@ class Run:
         self._answers[result.key] = answer
 
     def results_of(self, benchmark: str) -> Iterator[Result]:
-        """In the plan's order."""
-        keys = self.plan.cases_of(self.plan.benchmarks[benchmark])
+        """In the plan's order. After an early stop, only the drawn part: an earlier attempt may have left more."""
+        planned = self.plan.benchmarks[benchmark]
+        keys = self.plan.cases_of(planned)
+        if (stop := self.early_stop) and benchmark in stop.used:
+            order = drawn_order([example.id for example in planned.examples], stop.seed, benchmark)
+            drawn = set(order[: stop.used[benchmark]])
+            keys = (key for key in keys if key.id in drawn)
         return (self.results[key] for key in keys if key in self.results)
 
     def spending(self, benchmark: str) -> Spending:

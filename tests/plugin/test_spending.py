@@ -171,7 +171,15 @@ def test_a_decision_is_made_again_when_a_resumed_run_has_grown(project, server):
     server.reply = lambda body: last_text(body) if number(body) < 100 else "no"
     options = [*EARLY, f"--eval-gate={GATE}", "--eval-resume", "--eval-stop-seed=1"]
     assert project.run(*options, "--eval-examples=100", out="run").code == 0
-    assert project.run(*options, out="run").code == 1
+    run = project.run(*options, out="run")
+    assert run.code == 1
+    assert project.command("report", run.folder).echo["metrics"] == run.echo["metrics"]
+
+
+def test_the_ini_does_not_cut_the_refresh_of_a_baseline_short(project):
+    project.run("--eval-arg=count=40", out="base")
+    project.ini("eval_stop_early = true", f"eval_gate = {GATE}")
+    assert project.run("--eval-arg=count=40", "--eval-responses=base").summary["complete"]
 
 
 def test_the_cap_overshoots_by_what_is_in_flight_and_the_run_can_be_resumed(project, server, workers):

@@ -180,7 +180,7 @@ def _overridden(flags: Set[str]) -> set[str]:
     sources = {"model", "responses"}
     keys = set(sources) if flags & sources else set()
     if sources <= flags:
-        keys.add("baseline")
+        keys |= {"baseline", "stop_early"}  # a baseline must be whole
         if "baseline" in flags:
             raise InputError("--eval-responses with --eval-model refreshes a baseline, and takes no --eval-baseline")
     if "only" in flags:
