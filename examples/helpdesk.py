@@ -20,6 +20,11 @@ def find_orders(ticket):
     return re.findall(r"\b[A-Z]-\d{5}\b", ticket)
 
 
+def reply(ticket):
+    team = route(ticket)
+    return f"Thank you for telling us. Our {team} team {'is aware' if team == 'technical' else 'will write today'}."
+
+
 def handle_refund(messages):
     """One turn of the agent: a tool call, or its answer to the customer."""
     results = [json.loads(message["content"]) for message in messages if message["role"] == "tool"]
@@ -40,6 +45,8 @@ def respond(messages):
     instruction, ticket = messages[0]["content"], messages[-1]["content"]
     if instruction.startswith("Look the order up"):
         return handle_refund(messages)
+    if instruction.startswith("Reply"):
+        return reply(ticket)
     if "order number" in instruction:
         return f"<answer>{' '.join(find_orders(ticket))}</answer>"
     return route(ticket)

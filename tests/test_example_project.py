@@ -14,18 +14,21 @@ def example(project, pytestconfig):
 
 def test_a_plain_pytest_runs_the_unit_tests_and_spends_nothing(example, server):
     run = example.run(model=False)
-    assert sorted(outcome for outcome, _ in run.junit.values()) == ["passed"] * 2 + ["skipped"] * 3
+    assert sorted(outcome for outcome, _ in run.junit.values()) == ["passed"] * 2 + ["skipped"] * 4
     assert (run.code, server.bodies, run.folder.exists()) == (0, [], False)
 
 
 def test_with_a_model_it_gates(example, workers):
     good = example.run(MODEL, *workers, model=False)
-    assert (good.code, len(good.gates), good.gates["tickets.reward >= 0.8"]["value"]) == (0, 4, 0.9)
+    assert (good.code, len(good.gates), good.gates["tickets.reward >= 0.8"]["value"]) == (0, 6, 0.9)
+    assert good.gates["replies.next_step >= 0.6"]["value"] == 4 / 6
     code = example.path / "helpdesk.py"
     code.write_text(code.read_text().replace('"shipping":', '"delivery":').replace("> 30", "> 31"))
+    code.write_text(code.read_text().replace("Thank you for telling us. ", ""))
     worse = example.run(MODEL, *workers, model=False)
     assert (worse.code, worse.gates["tickets.reward >= 0.8"]["value"]) == (1, 0.6)
     assert worse.gates["refunds.reward >= 1"]["value"] == 5 / 6
+    assert worse.gates["replies.polite >= 1"]["value"] == 0
 
 
 def test_report_and_merge_need_none_of_the_users_code(example):
