@@ -1,1 +1,1 @@
-"""Pure functions: answer parsers, text and classification metrics, and statistics."""
+"""Pure functions: answer parsers and per-case scores."""

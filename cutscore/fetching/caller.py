@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from cutscore.core.types import Response
 from cutscore.fetching.limits import Brake, StoppedError
 from cutscore.fetching.retrying import Effort, Retrier
-from cutscore.models.model import AttemptError, FatalError, PassingError, Prompt, RefusedError
+from cutscore.models.model import AttemptError, FatalError, Prompt, RefusedError, TemporaryError
 from cutscore.runs.records import CaseKey, Reply
 
 _ENOUGH_ALIKE = 20
@@ -118,7 +118,7 @@ class FirstAnswers:
 
     def _tolerable(self) -> bool:
         """Whether the failures may be the prompts' own. A resumed run begins with those that failed before."""
-        return self._resumed or not isinstance(self._first, PassingError | RefusedError)
+        return self._resumed or not isinstance(self._first, TemporaryError | RefusedError)
 
 
 def _gist(error: AttemptError) -> str:

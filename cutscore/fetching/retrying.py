@@ -13,9 +13,9 @@ from cutscore.models.model import (
     DroppedError,
     FatalError,
     Model,
-    PassingError,
     Prompt,
     RateLimitError,
+    TemporaryError,
     TimedOutError,
     UnreachableError,
 )
@@ -71,7 +71,7 @@ class Retrier:
                 self._on_billed(outcome.usage)
             if isinstance(outcome, AttemptError) and outcome.usage:
                 effort.wasted.append(outcome.usage)
-            if not isinstance(outcome, PassingError):
+            if not isinstance(outcome, TemporaryError):
                 return outcome
             effort.timeouts += isinstance(outcome, TimedOutError)
             wait = self._wait(outcome, effort.retries)
@@ -116,7 +116,7 @@ class Retrier:
         self._last_answer, self._away_since = now(), None
         return outcome
 
-    def _wait(self, error: PassingError, retries: int) -> float:
+    def _wait(self, error: TemporaryError, retries: int) -> float:
         if error.retry_after is not None:  # jitter only spreads the return
             return error.retry_after + self._jitter.uniform(0.05, _FIRST_WAIT / 2)
         longest = _LONGEST_WAIT_TO_CONNECT if isinstance(error, UnreachableError) else _LONGEST_WAIT

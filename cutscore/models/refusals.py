@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from cutscore.models.model import AttemptError, FatalError, PassingError, RateLimitError, RefusedError
+from cutscore.models.model import AttemptError, FatalError, RateLimitError, RefusedError, TemporaryError
 
 _ANY = range(1000)
 
@@ -52,7 +52,7 @@ _RULES = (
     Rule(FatalError, {403}, only_at_first=True),  # later it is a content filter's verdict on one prompt
     # Any provider
     Rule(RateLimitError, {429}),
-    Rule(PassingError, {*range(200, 300), 408, 409, *range(500, 1000)}),
+    Rule(TemporaryError, {*range(200, 300), 408, 409, *range(500, 1000)}),
     Rule(AttemptError, {413}),
     Rule(AttemptError, _ANY, "context.(length|size|window)|too long|content.(filter|policy|management)|moderation"),
     Rule(RefusedError, _ANY),

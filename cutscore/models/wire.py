@@ -10,7 +10,7 @@ from typing import Any
 from cutscore.core.finish_reasons import ending_of, has_failed
 from cutscore.core.types import Message, Response, Usage
 from cutscore.models.address import Answer
-from cutscore.models.model import AttemptError, PassingError, Prompt, TooLargeError
+from cutscore.models.model import AttemptError, Prompt, TemporaryError, TooLargeError
 from cutscore.models.refusals import find_rule
 from cutscore.models.tool_calls import fits_journal, is_call_list, read_calls, with_ids
 
@@ -61,13 +61,13 @@ def read_completion(
     """`lead` begins the words of a failure."""
     choice, usage = _at(body, "choices", 0), _usage(_at(body, "usage"))
     if error := _error_in(body):
-        failure = PassingError(f"{lead}: {_words(error)}")
+        failure = TemporaryError(f"{lead}: {_words(error)}")
     elif has_failed(reason := _at(choice, "finish_reason")):
-        failure = PassingError(f"{lead}: the finish reason is {reason}")
+        failure = TemporaryError(f"{lead}: the finish reason is {reason}")
     elif response := _response(choice, conversation, usage, seconds):
         return response
     else:
-        failure = PassingError(f"{lead}: {_words(body)}")
+        failure = TemporaryError(f"{lead}: {_words(body)}")
     failure.usage = usage
     return failure
 

@@ -31,7 +31,7 @@ def differences(plan: Plan, other: Plan) -> Iterator[str]:
     yield from _model_differences(plan, other)
     for name, benchmark, earlier in _shared(plan, other):
         yield from _argument_differences(benchmark, earlier)
-        yield from _signature_difference(benchmark, earlier)
+        yield from scoring_differences(benchmark, earlier)
         for part in ("digest", "prompt_digest", "inputs_digest"):
             yield from _example_difference(name, part, _changed_examples(benchmark, earlier, part))
         if benchmark.criteria and earlier.criteria:
@@ -48,7 +48,7 @@ def refresh_differences(plan: Plan, other: Plan) -> Iterator[str]:
     for _, benchmark, earlier in _shared(plan, other):
         if not _changed_examples(benchmark, earlier, "criteria"):  # which an argument may hold
             yield from _argument_differences(benchmark, earlier)
-        yield from _signature_difference(benchmark, earlier)
+        yield from scoring_differences(benchmark, earlier)
 
 
 def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
@@ -88,6 +88,17 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
         for part in ("prompt_digest", "inputs_digest", "criteria"):
             if changed := [id_ for id_ in _changed_examples(benchmark, earlier, part) if id_ in paired]:
                 yield f"{name}: {_EXAMPLE_PARTS[part]} of {count_examples(changed)} differs"
+
+
+def scoring_differences(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
+    """At most one, which names the parts of the signatures that differ."""
+    if benchmark.signature != earlier.signature:
+        ours, theirs = benchmark.signature.split("|"), earlier.signature.split("|")
+        here, there = (
+            ", ".join(part for part in one if part not in other) or "no such setting"
+            for one, other in ((ours, theirs), (theirs, ours))
+        )
+        yield f"{benchmark.name} is scored by other rules ({here} here, and {there} there)"
 
 
 def example_pairs(
@@ -186,11 +197,6 @@ def _argument_differences(benchmark: PlannedBenchmark, earlier: PlannedBenchmark
     # An argument may be younger than the other plan. The signature and digests show if it matters.
     known = {key: value for key, value in benchmark.args.items() if key in earlier.args}
     return _changed_entries(f"{benchmark.name}'s argument", known, earlier.args)
-
-
-def _signature_difference(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
-    if benchmark.signature != earlier.signature:
-        yield _changed(f"{benchmark.name}'s signature", benchmark.signature, earlier.signature)
 
 
 def _changed_examples(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, part: str) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cutscore.core.errors import InputError
 from cutscore.core.grading import TOLERANCE
 from cutscore.runs.labels import Label
-from cutscore.runs.matching import count_examples, lacks_metric, paired_ids, pairing_of
+from cutscore.runs.matching import count_examples, lacks_metric, paired_ids, pairing_of, scoring_differences
 from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate, check_gate, parse_gate
@@ -61,11 +61,8 @@ def _check_baseline(plan: Plan, benchmark: PlannedBenchmark, baseline: Run, max_
         raise InputError(f"{refusal}: it has no {name}, only {', '.join(baseline.plan.benchmarks)}")
     if baseline.early_stop and name in baseline.early_stop.used:
         raise InputError(f"{refusal}: it stopped early. Finish it with --eval-resume, without --eval-stop-early.")
-    if earlier.signature != benchmark.signature:
-        raise InputError(
-            f"{refusal}: its signature is {earlier.signature!r} and this run's is {benchmark.signature!r}, "
-            "so their scores mean different things"
-        )
+    if difference := next(scoring_differences(benchmark, earlier), None):
+        raise InputError(f"{refusal}: {difference}. Make a new one, or score it again with --eval-responses.")
     other_args = ", ".join(
         f"{key}={value!r}" for key, value in earlier.args.items() if benchmark.args.get(key) != value
     )

@@ -15,10 +15,10 @@ from cutscore.models.model import (
     AttemptError,
     DroppedError,
     FatalError,
-    PassingError,
     Prompt,
     RateLimitError,
     RefusedError,
+    TemporaryError,
     UnreachableError,
 )
 from cutscore.runs.records import CaseKey
@@ -82,20 +82,20 @@ class Run:
 
 
 def test_waits_double_up_to_half_a_minute():
-    run = Run(lambda *_: PassingError("busy"), retries=9)
+    run = Run(lambda *_: TemporaryError("busy"), retries=9)
     waits = [later - earlier - 0.01 for earlier, later in zip(run.times, run.times[1:], strict=False)]
     assert all(most / 2 <= wait <= most for wait, most in zip(waits, [0.5, 1, 2, 4, 8, 16, 30, 30, 30], strict=True))
     assert (run.errors, run.replies[0].retries) == ({0: "busy"}, 9)
 
 
 def test_a_named_wait_is_kept_unless_it_outlasts_the_timeout():
-    assert 50 < Run(lambda _, attempt: PassingError("busy", retry_after=50) if attempt == 1 else 0).seconds < 51
-    assert Run(lambda *_: PassingError("busy", retry_after=601)).attempts == {0: 1}
+    assert 50 < Run(lambda _, attempt: TemporaryError("busy", retry_after=50) if attempt == 1 else 0).seconds < 51
+    assert Run(lambda *_: TemporaryError("busy", retry_after=601)).attempts == {0: 1}
 
 
 @pytest.mark.parametrize("last", [1, RefusedError("no")])
 def test_billed_attempts_and_timeouts_are_in_the_reply(last):
-    aborted = PassingError("aborted")
+    aborted = TemporaryError("aborted")
     aborted.usage = Usage(prompt_tokens=3)
     reply = Run(lambda _, attempt: [aborted, 999, aborted, last][attempt - 1], retries=3).replies[0]
     assert (reply.wasted, reply.timeouts, reply.retries) == ((aborted.usage,) * 2, 1, 3)
@@ -149,7 +149,7 @@ def test_the_throttle_halves_once_for_a_burst_grows_back_and_caps_its_pause():
     assert jumping(scenario()) == {0: 8, 61: 4, 62: 5, 63: 6, 64: 7, 65: 8, 66: 8}
 
 
-@pytest.mark.parametrize("kind", [RefusedError, PassingError, AttemptError])
+@pytest.mark.parametrize("kind", [RefusedError, TemporaryError, AttemptError])
 def test_the_same_refusal_of_the_first_examples_stops_the_run_and_each_is_recorded(kind):
     run = Run(lambda case, _: kind(f"HTTP 400: no (request req_{case}ab)"), 200)
     assert f"the first {len(run.errors)} examples all failed alike" in run.fatal
@@ -165,9 +165,9 @@ def test_the_same_refusal_of_the_first_examples_stops_the_run_and_each_is_record
         (lambda case, _: RefusedError("no") if case < 40 else 1, {"rollouts": 20}),
         (lambda case, _: AttemptError("too long") if case < 40 else 1, {"errors": 40}),
         (lambda case, _: RefusedError("no") if case < 40 else 1, {"errors": 40, "resumed": True}),
-        (lambda *_: PassingError("loading") if now() < 0.6 else 1, {"concurrency": 32}),
+        (lambda *_: TemporaryError("loading") if now() < 0.6 else 1, {"concurrency": 32}),
     ],
-    ids=["a slow success", "two causes", "few examples", "tolerated", "resumed", "passing"],
+    ids=["a slow success", "two causes", "few examples", "tolerated", "resumed", "temporary"],
 )
 def test_other_beginnings_do_not(behave, options):
     run = Run(behave, 60, **options)
@@ -175,11 +175,13 @@ def test_other_beginnings_do_not(behave, options):
 
 
 def test_tolerating_errors_does_not_excuse_a_server_that_fails_everything():
-    assert "failed alike" in Run(lambda *_: PassingError("HTTP 500: oops"), 200, errors=200).fatal
+    assert "failed alike" in Run(lambda *_: TemporaryError("HTTP 500: oops"), 200, errors=200).fatal
 
 
 def test_the_rate_is_even_and_holds_for_retries():
-    run = Run(lambda case, attempt: PassingError("busy") if attempt == 1 and case % 2 else 3, 20, concurrency=8, rpm=30)
+    run = Run(
+        lambda case, attempt: TemporaryError("busy") if attempt == 1 and case % 2 else 3, 20, concurrency=8, rpm=30
+    )
     gaps = [later - earlier for earlier, later in pairwise(run.times)]
     assert (len(run.times), run.errors) == (30, {})
     assert min(gaps) == pytest.approx(2)
@@ -187,7 +189,7 @@ def test_the_rate_is_even_and_holds_for_retries():
 
 
 def test_after_the_brake_attempts_land_and_none_starts():
-    billed = PassingError("aborted", retry_after=500)
+    billed = TemporaryError("aborted", retry_after=500)
     billed.usage = Usage(prompt_tokens=3)
     run = Run(lambda case, _: billed if case == 0 else 10, 40, brake_at=15)
     assert (sorted(run.replies), run.seconds, max(run.times)) == ([1, 2, 3, 4, 5, 6], 20, 10)

@@ -15,7 +15,7 @@ async def silence():
     await asyncio.Event().wait()
 
 
-PASSING = {
+TEMPORARY = {
     "429": lambda: refusal(429, "slow down"),
     "429 with Retry-After": lambda: refusal(429, "slow down", headers={"Retry-After": "0.1"}),
     "503": lambda: refusal(503, "busy"),
@@ -54,16 +54,16 @@ def failing_first(server, times, failure):
     server.reply = reply
 
 
-@pytest.mark.parametrize("failure", PASSING)
-def test_a_passing_failure_is_retried_and_counted(project, server, failure):
-    failing_first(server, 1, PASSING[failure])
+@pytest.mark.parametrize("failure", TEMPORARY)
+def test_a_temporary_failure_is_retried_and_counted(project, server, failure):
+    failing_first(server, 1, TEMPORARY[failure])
     run = project.run("--eval-examples=2", "--eval-timeout=3")
     assert (run.code, run.echo["metrics"]["reward"]["value"], run.summary["usage"]["retries"]) == (0, 1, 2)
     assert "2 retries" in run.text
 
 
 def test_retries_run_out_and_the_run_says_that_it_waits(project, server):
-    failing_first(server, 9, PASSING["no choices"])
+    failing_first(server, 9, TEMPORARY["no choices"])
     run = project.finish(project.start("--eval-examples=1", "--eval-retries=1", out="run"), "run")
     assert (run.code, len(server.bodies), run.results[0]["reward"]) == (1, 2, None)
     assert "upstream broke" in run.results[0]["error"]
@@ -84,7 +84,7 @@ def test_a_rate_limit_eases_the_load_and_uses_up_no_retries(project, server):
 
 
 def test_a_rate_limit_that_never_lifts_ends_the_run(project, server):
-    failing_first(server, 999, PASSING["429 with Retry-After"])
+    failing_first(server, 999, TEMPORARY["429 with Retry-After"])
     run = project.run("--eval-timeout=2")
     assert run.code == 1
     assert "the rate limit does not lift" in run.summary["problems"][0]

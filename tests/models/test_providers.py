@@ -15,7 +15,7 @@ from cutscore.core.types import Example, Response, Usage
 from cutscore.models import transport
 from cutscore.models.address import Address, Answer, find_address
 from cutscore.models.endpoint import Endpoint
-from cutscore.models.model import AttemptError, FatalError, PassingError, Prompt, RateLimitError, RefusedError
+from cutscore.models.model import AttemptError, FatalError, Prompt, RateLimitError, RefusedError, TemporaryError
 from cutscore.models.wire import read_answer
 from tests.support.server import completion, refusal
 
@@ -53,7 +53,7 @@ ERRORS = {
     "OpenRouter 402 in a 200": (FatalError, refusal(200, "words", code=402)),
     "OpenRouter 429 in a 200": (RateLimitError, refusal(200, "words", code=429)),
     "OpenRouter 400 in a 200": (RefusedError, refusal(200, "words", code=400)),
-    "OpenRouter 502 in a choice": (PassingError, in_choice(message={}, error={"code": 502, "message": "words"})),
+    "OpenRouter 502 in a choice": (TemporaryError, in_choice(message={}, error={"code": 502, "message": "words"})),
     "OpenRouter 401 in a choice": (FatalError, in_choice(message={}, error={"code": 401, "message": "words"})),
     "Alibaba tokens": (
         RateLimitError,
@@ -115,7 +115,7 @@ def test_the_accounts_ids_go_to_openai_alone(server, monkeypatch):
 @pytest.mark.parametrize("reason", ["insufficient_system_resource", "aborted", "abort", "error"])
 def test_a_broken_off_response_is_retried_and_its_usage_kept(server, reason):
     error = ask(server, completion("half", finish_reason=reason))
-    assert (type(error), error.usage) == (PassingError, Usage(prompt_tokens=5000, completion_tokens=7))
+    assert (type(error), error.usage) == (TemporaryError, Usage(prompt_tokens=5000, completion_tokens=7))
 
 
 @pytest.mark.parametrize(

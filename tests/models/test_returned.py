@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from cutscore import Judgement, Response, ToolCall, Usage
 from cutscore.core.messages import transcript_of
-from cutscore.models.model import AttemptError, PassingError
+from cutscore.models.model import AttemptError, TemporaryError
 from cutscore.models.returned import read_returned
 from tests.models.test_tool_calls import journalled
 from tests.support.server import tool_call
@@ -107,7 +107,7 @@ def test_what_cannot_be_scored_is_that_cases_error(row):
     value, words = BAD[row]
     with pytest.raises(AttemptError, match=words) as raised:
         read_returned(value, ())
-    assert not isinstance(raised.value, PassingError)
+    assert not isinstance(raised.value, TemporaryError)
 
 
 NAMES = st.sampled_from(["role", "content", "choices", "message", "tool_calls", "function", "name", "arguments"])

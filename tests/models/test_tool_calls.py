@@ -12,7 +12,7 @@ from cutscore.core.messages import transcript_of
 from cutscore.core.types import Response, ToolCall
 from cutscore.models.address import Address, Answer
 from cutscore.models.endpoint import Endpoint
-from cutscore.models.model import PassingError, Prompt
+from cutscore.models.model import Prompt, TemporaryError
 from cutscore.models.redaction import Secrets
 from cutscore.models.wire import read_answer, request_body
 from cutscore.runs.lines import encode_line
@@ -100,7 +100,7 @@ def test_a_message_that_the_journal_cannot_hold_is_left_out(extra):
 
 
 def test_calls_in_no_known_form_are_a_failure_and_not_an_empty_answer():
-    assert isinstance(read(tool_calls=["add"]), PassingError)
+    assert isinstance(read(tool_calls=["add"]), TemporaryError)
 
 
 VALUES = st.recursive(

@@ -60,7 +60,7 @@ def test_a_near_miss_is_printed_with_enough_digits(project, server):
     [
         ("offset=1", "the content of 10 differs"),
         ("count=13", "only 10 of echo's 13 examples pair with it (3 are new"),
-        ("strict=false", "its signature is 'echo|version=1|strict=true'"),
+        ("strict=false", "echo is scored by other rules (strict=false here, and strict=true there)"),
     ],
 )
 def test_a_baseline_of_other_examples_is_refused(project, server, change, message):

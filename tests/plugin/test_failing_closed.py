@@ -80,7 +80,7 @@ def test_a_path_option_that_displaces_the_ini_file(project, server, tmp_path):
     assert GATE in project.run(f"--eval-baseline={tmp_path / 'base'}").gates
 
 
-def test_an_ini_gate_rests_when_another_benchmark_is_chosen(project):
+def test_an_ini_gate_is_left_out_when_another_benchmark_is_chosen(project):
     project.pytester.makepyfile(test_other=ECHO + marked("cutscore(Echo, name='other')", name="test_other"))
     for selection in (["test_other.py"], ["-k", "other"]):
         run = project.run(*selection)
@@ -98,7 +98,7 @@ def test_an_ini_gate_rests_when_another_benchmark_is_chosen(project):
         (f"eval_gates = {GATE}", "eval_gate"),
     ],
 )
-def test_a_misspelt_ini_line_does_not_rest(project, line, meant):
+def test_a_misspelt_ini_line_is_not_left_out(project, line, meant):
     project.ini(line)
     run = project.run()
     assert run.code == 4
@@ -122,7 +122,7 @@ def test_another_plugins_path_option_that_displaces_the_ini_file(project, tmp_pa
     assert f"--testrunuid={tmp_path}" in run.text
 
 
-def test_a_gate_for_a_like_named_table_rests(project):
+def test_a_gate_for_a_like_named_table_is_left_out(project):
     project.ini("eval_gate = echo-de.reward >= 0.5")
     (project.path / "echo-de.csv").touch()
     assert project.run("test_echo.py").summary["not_applied"] == ["echo-de.reward >= 0.5"]

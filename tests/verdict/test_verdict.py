@@ -77,7 +77,7 @@ def test_a_gate_on_the_value_leaves_the_default_no_drop_on(folder):
 @pytest.mark.parametrize(
     ("cases", "planned", "message"),
     [
-        ([case(0)], {"signature": "v0"}, "its signature is 'v0'"),
+        ([case(0)], {"signature": "v0"}, "scored by other rules .v1 here, and v0 there"),
         ([case(1)], {}, "only 0 of task's 1 examples pair"),
         ([case(0, target="other")], {}, "the content of"),
         ([case(0, error="down")], {}, "1 of its task cases are errors"),

@@ -84,9 +84,9 @@ class Rules:
         if name not in plan.benchmarks and name not in collected:
             name = catalog.registered_name(name) or name
         if name not in plan.benchmarks and gate.text not in self._inherited:
-            may_rest = gate.text not in self._flags or hides_benchmarks
+            may_be_left_out = gate.text not in self._flags or hides_benchmarks
             what = f"gate {gate.text!r}"
-            check_unselected(what, name, plan.benchmarks, collected, root=self._root, may_rest=may_rest)
+            check_unselected(what, name, plan.benchmarks, collected, root=self._root, may_be_left_out=may_be_left_out)
         return replace(gate, benchmark=name)
 
 

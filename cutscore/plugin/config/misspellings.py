@@ -14,15 +14,15 @@ _DIGITS = re.compile(r"\d+")
 
 
 def check_unselected(
-    what: str, name: str, selected: Collection[str], collected: Collection[str], *, root: Path, may_rest: bool
+    what: str, name: str, selected: Collection[str], collected: Collection[str], *, root: Path, may_be_left_out: bool
 ) -> None:
     known = {*selected, *collected, *catalog.registered()}
     if name in known or catalog.registered_name(name):
-        if not may_rest:
+        if not may_be_left_out:
             running = f"this run has {', '.join(selected)}" if selected else "this run has no benchmark"
             raise InputError(f"{what} is for {name}, which is not selected; {running}")
     # A benchmark of the user's in a file that was not collected is unknown too.
-    elif not may_rest or (_resembles(name, known) and not _is_in_project(name, root)):
+    elif not may_be_left_out or (_resembles(name, known) and not _is_in_project(name, root)):
         raise InputError(f"{what}: there is no benchmark {name!r}. {suggest(name, known)}")
 
 

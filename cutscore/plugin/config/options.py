@@ -40,7 +40,7 @@ OPTIONS = (
     Option("arg", "[BENCH.]KEY=VALUE", "A benchmark argument; repeatable", repeats=True),
     Option("concurrency", "N", "Requests in flight over all workers (default: 32)"),
     Option("timeout", "S", "Seconds for each attempt at a request (default: 600)"),
-    Option("retries", "N", "Further attempts after a passing failure (default: 5)"),
+    Option("retries", "N", "Further attempts after a failure that may be temporary (default: 5)"),
     Option("price", "IN,OUT", "Price per million prompt and completion tokens"),
     Option("max_turns", "N", "Requests for one case (default: 30)"),
     Option("judge", "NAME", "The model that judges criteria: an endpoint's, local[:SPEC] or python:MODULE:FUNCTION"),

@@ -76,7 +76,9 @@ class Recipe:
                     )
             elif not any(argument.names(name, kind) for name, kind in selected.items()):
                 what = f"the argument {argument.benchmark}.{argument.key}"
-                check_unselected(what, argument.benchmark, selected, collected, root=root, may_rest=argument.from_ini)
+                check_unselected(
+                    what, argument.benchmark, selected, collected, root=root, may_be_left_out=argument.from_ini
+                )
 
 
 def make_recipe(config: pytest.Config, settings: Settings, baseline: Run | None) -> Recipe:
