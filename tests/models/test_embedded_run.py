@@ -11,6 +11,7 @@ import pytest
 
 from cutscore.models.embedded.server import serve
 from tests.models.test_embedded_server import ask, model_processes, wait_for
+from tests.support.project import heed_interrupts
 
 SPEC = os.environ.get("CUTSCORE_TEST_MODEL")
 pytestmark = pytest.mark.skipif(not SPEC, reason="CUTSCORE_TEST_MODEL names no model, such as SmolLM2-135M-Instruct")
@@ -25,7 +26,9 @@ def start_run(tmp_path):
         command = [sys.executable, "-m", "pytest", "--pyargs", "cutscore.benchmarks.verbatim_copy", "-n", "2"]
         arguments = [f"--eval-arg={pair}" for pair in ("content_type=words", "target_length=60", "seed=0")]
         run = subprocess.Popen(
-            [*command, f"--eval-model=local:{SPEC}", "--eval-out=run", *arguments, *options], cwd=tmp_path
+            [*command, f"--eval-model=local:{SPEC}", "--eval-out=run", *arguments, *options],
+            cwd=tmp_path,
+            preexec_fn=heed_interrupts,
         )
         runs.append(run)
         wait_for(lambda: model_processes(run.pid) or run.poll() is not None)

@@ -18,7 +18,7 @@ import pytest, cutscore
 
 class Counted(cutscore.Image):
     def read(self):
-        if sys._getframe(1).f_code.co_name == "_answer":
+        if sys._getframe(1).f_code.co_name == "image":
             with open("sent.log", "a") as log:
                 print(self.path.name, file=log)
         return super().read()

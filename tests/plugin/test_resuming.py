@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import marked, number, wait_until, wrong_below
+from tests.support.project import heed_interrupts, marked, number, wait_until, wrong_below
 from tests.support.server import ModelServer, last_text, perfect_copy, refusal
 
 ARGS = ("--eval-arg=count=40", "--eval-concurrency=4", "--eval-gate=echo.reward >= 0.5")
@@ -29,8 +29,7 @@ def start_stalled(project, server, *args):
         return wrong_below(3)(body)
 
     server.reply = stall
-    # A shell leaves SIGINT ignored in a background job, and children inherit that.
-    process = project.start(*ARGS, *args, out="run", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = project.start(*ARGS, *args, out="run", preexec_fn=heed_interrupts)
     wait_until(lambda: len(server.bodies) == 16 or process.poll() is not None)
     return process
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -60,6 +61,11 @@ def number(body):
 
 def wrong_below(limit):
     return lambda body: "no" if number(body) < limit else last_text(body)
+
+
+def heed_interrupts():
+    """A shell leaves SIGINT ignored in a background job, and children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition, seconds=120):
