@@ -7,6 +7,7 @@ is in the journal before anyone is told of it.
 
 import asyncio
 import json
+import sys
 import threading
 from bisect import bisect_right
 from collections import defaultdict
@@ -28,6 +29,8 @@ _BATCH_BYTES = 2**18
 _CLOSING_SECONDS = 2
 # Chains that wait for a tool or the judge, in multiples of the concurrency.
 _MOST_ASIDE = 8
+# The server idles while this thread waits for the interpreter, which a running case keeps for 5 ms by default.
+_SWITCH_SECONDS = 0.0003
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -83,6 +86,8 @@ class Fetcher:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="cutscore-fetcher", daemon=True)
         self._thread.start()
+        self._usual_switch = sys.getswitchinterval()
+        sys.setswitchinterval(min(self._usual_switch, _SWITCH_SECONDS))
 
     def want(self, reader: Hashable, position: int, deliver: Deliver) -> None:
         """Call `deliver` once, now or from the fetcher's thread. Never blocks."""
@@ -137,6 +142,7 @@ class Fetcher:
 
     def close(self) -> None:
         self.halt()
+        sys.setswitchinterval(self._usual_switch)
         # A user's async function may block the loop or ignore its cancellation; the thread then ends with the process.
         with suppress(TimeoutError):
             asyncio.run_coroutine_threadsafe(self._wind_down(), self._loop).result(_CLOSING_SECONDS)

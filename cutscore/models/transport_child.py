@@ -19,8 +19,6 @@ from cutscore.models.transport_frames import ANSWERED, BROKE, CANCEL, OPEN, POST
 from cutscore.models.transport_process import READY
 
 _CHUNK_BYTES = 2**16
-# Started all at once, no request would leave until the last was built, and the wait would count as latency.
-_NOTES_IN_A_TURN = 16
 
 
 class _Requests:
@@ -88,8 +86,8 @@ async def _serve(requests: _Requests, notes: deque[Note], arrived: asyncio.Event
     while await arrived.wait():
         arrived.clear()
         while notes:
-            for _ in range(min(len(notes), _NOTES_IN_A_TURN)):
-                requests.obey(*notes.popleft())
+            requests.obey(*notes.popleft())
+            # Started together, no request would leave until the last was built, and they would stay in step all run.
             await asyncio.sleep(0)
 
 

@@ -1,6 +1,7 @@
 """Hooks that every pytest run loads. They choose this process's role once, and import the rest only for a role."""
 
-from collections.abc import Generator, Iterator
+import os
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 
 import pytest
@@ -13,9 +14,12 @@ from cutscore.plugin.controller.preloading import preload
 __all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     with _naming_clashes():
         add_options(parser)
+    # The earliest hook: other plugins, which can take as long to load as the child does, come after it.
+    if (config := pluginmanager.get_plugin("pytestconfig")) and "PYTEST_XDIST_WORKER" not in os.environ:
+        _prestart(word for word in config.invocation_params.args if word.startswith("--eval-model="))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -57,11 +61,9 @@ def pytest_configure(config: pytest.Config) -> None:
     elif _replays(config):
         return
     elif evaluates(config):
-        preload("cutscore.models.transport_process")
-        from cutscore.models.transport_process import prestart
-
-        for key in (PREFIX + "model", PREFIX + "judge"):
-            prestart(str(config.getoption(key) or config.getini(key) or ""))
+        _prestart(
+            str(config.getoption(key) or config.getini(key) or "") for key in (PREFIX + "model", PREFIX + "judge")
+        )
         preload("cutscore.plugin.roles")
         from cutscore.plugin.roles import take_control
 
@@ -76,6 +78,14 @@ def evaluates(config: pytest.Config) -> bool:
     """Whether the run has a model or saved responses. An empty flag counts, so that it is refused and not skipped."""
     keys = (PREFIX + "model", PREFIX + "responses")
     return any(config.getoption(key) is not None or config.getini(key) for key in keys)
+
+
+def _prestart(models: Iterable[str]) -> None:
+    for model in models:
+        preload("cutscore.models.transport_process")
+        from cutscore.models.transport_process import prestart
+
+        prestart(model)
 
 
 def _replays(config: pytest.Config) -> bool:
