@@ -8,7 +8,8 @@ import pytest
 from cutscore.runs.records import result_line
 from cutscore.runs.run import Run
 
-FOLDERS = sorted((Path(__file__).parent / "formats").iterdir())
+FORMATS = Path(__file__).parent / "formats"
+FOLDERS = [folder for folder in sorted(FORMATS.iterdir()) if folder.name.isdigit()]
 
 
 def assert_holds(now, then, where="summary"):
