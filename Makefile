@@ -9,14 +9,8 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,dev]'
 	touch $@
 
-# A few short cases of each benchmark, sized for a 500M model on two cores.
 demo: $(INSTALLED)
-	$(BIN)/pytest -n auto --eval-model=local --eval-max-tokens=60 --eval-examples=5 \
-		--eval-arg=source=sample --eval-arg=seed=1 \
-		--eval-arg=content_type=words --eval-arg=target_length=60 \
-		--eval-arg=subtasks=page_ocr,caption --eval-arg=languages=en --eval-arg=examples_per_subtask=1 \
-		--eval-arg=max_examples=3 --eval-arg=use_think=false --eval-arg=size=1 \
-		--eval-gate='verbatim-copy.reward >= 0.6' --junitxml=eval-runs/demo.xml
+	$(BIN)/python scripts/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto
