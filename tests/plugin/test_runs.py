@@ -235,10 +235,14 @@ def test_flags_win_over_the_ini_and_add_to_its_lists(project, server):
     assert list(run.gates) == ["echo.reward > 0.5", "echo.reward > 0.6"]
 
 
-def test_settings_can_come_from_toml(project, server):
+NEEDS_PYTEST_9 = pytest.mark.skipif(pytest.version_tuple < (9,), reason="pytest reads this table from version 9 on")
+
+
+@pytest.mark.parametrize("table", ["tool.pytest.ini_options", pytest.param("tool.pytest", marks=NEEDS_PYTEST_9)])
+def test_settings_can_come_from_toml(project, server, table):
     settings = {"eval_model": "m", "eval_base_url": server.url, "eval_examples": 4, "eval_gate": ["echo.reward >= 1"]}
     lines = (f"{key} = {json.dumps(value)}" for key, value in settings.items())
-    project.pytester.makepyprojecttoml("[tool.pytest]\n" + "\n".join(lines))
+    project.pytester.makepyprojecttoml(f"[{table}]\n" + "\n".join(lines))
     run = project.run(model=False)
     assert (run.code, run.echo["cases"], len(run.gates)) == (0, 4, 1)
 

@@ -19,7 +19,7 @@ _URL = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # pytest 8 keeps its plugins in a set
 class TypedCommand:
     """Given to pytest as a plugin by `cutscore run`, so that the command to resume is the one that the user typed."""
 
