@@ -1,7 +1,6 @@
 """The one place where secrets are taken out of what any model says, or fails with."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from urllib.parse import quote_plus
 from cutscore.core.escaping import one_line
 from cutscore.core.types import Response, ToolCall
 from cutscore.models.address import HIDDEN
+from cutscore.models.environment import environment_now
 from cutscore.models.model import AttemptError, FatalError, Model, Prompt
 
 _SECRET_FIELD = re.compile("key|token|secret|auth|cookie", re.IGNORECASE)
@@ -35,7 +35,7 @@ class Secrets:
 
     def out_of_error(self, text: str) -> str:
         # Read each time, for a function may load a .env file when it is first called.
-        variables = (value.strip() for name, value in os.environ.copy().items() if _SECRET_VARIABLE.search(name))
+        variables = (value.strip() for name, value in environment_now().items() if _SECRET_VARIABLE.search(name))
         forms = _forms(self._sent, _SHORTEST_IN_ERROR) | _forms(variables, _SHORTEST_VARIABLE)
         return _without(forms, text)
 

@@ -4,6 +4,7 @@ What only saves time or adds detail is left out where its name is gone. What gua
 """
 
 import inspect
+import os
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -75,6 +76,24 @@ def add_junit_output(config: pytest.Config, report: pytest.TestReport, text: str
             output = Element("system-out")
             output.text = text
             junit.node_reporter(report).append(output)
+
+
+@contextmanager
+def current_test_kept() -> Iterator[None]:
+    """pytest removes PYTEST_CURRENT_TEST after each test, so a thread that walks the environment meets a `KeyError`.
+
+    Every new HTTP client does that, in search of proxies, and a `python:` model may make one for each call.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        with suppress(*_MISSING):
+            from _pytest import runner
+
+            update = runner._update_current_test_var
+            patch.setattr(runner, "_update_current_test_var", lambda item, when: when and update(item, when))
+        try:
+            yield
+        finally:
+            os.environ.pop("PYTEST_CURRENT_TEST", None)
 
 
 @contextmanager

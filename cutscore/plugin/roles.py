@@ -14,6 +14,7 @@ from cutscore.plugin.config.ini_guard import refuse_displaced_ini
 from cutscore.plugin.config.recipe import Recipe, make_recipe
 from cutscore.plugin.config.settings import as_usage_error, read_settings
 from cutscore.plugin.controller.controller import Controller
+from cutscore.plugin.private import current_test_kept
 
 
 def take_control(config: pytest.Config) -> None:
@@ -45,7 +46,8 @@ class Alone:
         if not session.testsfailed or session.config.getoption("continue_on_collection_errors"):
             with as_usage_error():
                 self._controller.begin(self._collector.finish(session.items), self._collector.code, alone=True)
-        return (yield)
+        with current_test_kept():
+            return (yield)
 
     def _fetch(self, position: int) -> Delivery:
         inbox: SimpleQueue[Delivery] = SimpleQueue()
