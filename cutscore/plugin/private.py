@@ -6,12 +6,15 @@ What only saves time or adds detail is left out where its name is gone. What gua
 import inspect
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _MISSING = (ImportError, AttributeError, TypeError)
 
@@ -66,16 +69,20 @@ def remembered_failures(config: pytest.Config) -> dict[str, bool]:
     return getattr(config.pluginmanager.get_plugin("lfplugin"), "lastfailed", {})
 
 
-def add_junit_output(config: pytest.Config, report: pytest.TestReport, text: str) -> None:
-    from xml.etree.ElementTree import Element
-
+def junit_case(config: pytest.Config, report: pytest.TestReport) -> Callable[[], "Element | None"]:
+    """Call this before pytest's writer closes a test. What it returns gives the test's element after that."""
+    reporter = None
     with suppress(*_MISSING):
         from _pytest.junitxml import xml_key
 
-        if junit := config.stash.get(xml_key, None):
-            output = Element("system-out")
-            output.text = text
-            junit.node_reporter(report).append(output)
+        reporter = config.stash[xml_key].node_reporter(report) if xml_key in config.stash else None
+
+    def element() -> "Element | None":
+        with suppress(*_MISSING):
+            return reporter.to_xml() if reporter else None
+        return None
+
+    return element
 
 
 @contextmanager

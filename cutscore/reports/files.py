@@ -39,7 +39,7 @@ def write_summary(folder: Path, summary: Summary) -> None:
 def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> None:
     """The summary goes last, so that a folder never says that it passed before it is whole."""
     ranked = ranked_cases(run, baseline)
-    write_whole(folder / HTML_FILE, [render_html(summary, run, baseline, ranked).encode()])
+    write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
     write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
     write_summary(folder, summary)
 

@@ -3,7 +3,9 @@
 import dataclasses
 import hashlib
 import json
-from functools import cache
+import sys
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -31,6 +33,16 @@ def decode(kind: type[T], value: Any, where: str) -> T:
         first = error.errors()[0]
         raise InputError(": ".join(filter(None, [where, ".".join(map(str, first["loc"])), first["msg"]]))) from None
     return record
+
+
+def shared(mapping: Mapping[str, T]) -> Mapping[str, T]:
+    """An equal mapping that other records may hold too. Most of 50,000 cases have the same few tags and scores."""
+    return _mapping_of(tuple(mapping.items()))
+
+
+@lru_cache(maxsize=1024)
+def _mapping_of(items: tuple[tuple[str, Any], ...]) -> Mapping[str, Any]:
+    return {sys.intern(name): value for name, value in items}
 
 
 @cache

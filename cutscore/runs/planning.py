@@ -15,7 +15,7 @@ from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints
 from cutscore.core.messages import images_in, is_message, replace_images
 from cutscore.core.types import Example, Metric, Response, Score, SetMetric
-from cutscore.runs.codec import digest
+from cutscore.runs.codec import digest, shared
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
@@ -150,7 +150,7 @@ def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerp
         # Released run folders hold these digests: what goes into them cannot change.
         return PlannedExample(
             id=example.id,
-            tags=example.tags,
+            tags=shared(example.tags),
             cluster=example.cluster,
             digest=digest([example.data, example.target, images]),
             prompt_digest=digest([messages, example.tools] if example.tools else messages),

@@ -14,7 +14,7 @@ from cutscore.core.errors import InputError
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.records import FORMAT, CaseKey, Ending, Plan, Result, flattened
+from cutscore.runs.records import FORMAT, Ending, Plan, Result, flattened
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
     BASELINE_FILE,
@@ -113,7 +113,7 @@ class Recording(Run):
         self.faults = list(faults)
         self._lines.close()  # Windows refuses to replace a file that is open
         keys = [key for key in self.plan.cases() if key in self._spans]
-        spans: dict[CaseKey, tuple[int, int]] = {}
+        spans = self._spans.copy()  # a new dict would hold a second copy of each key
 
         def lines() -> Iterator[bytes]:
             offset = 0
@@ -124,7 +124,7 @@ class Recording(Run):
 
         write_whole(self._lines.path, lines())
         self._spans = spans
-        stale = len(spans) - len(self.results)
+        stale = len(keys) - len(self.results)
         if stale and not self.early_stop:
             self.faults.append(f"{stale:,} cases were not scored again, and keep the results of an earlier attempt")
         if not stale and self._earlier_scoring < self.plan.scoring:

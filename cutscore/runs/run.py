@@ -2,14 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
-from cutscore.runs.codec import decode
+from cutscore.runs.codec import decode, shared
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
 from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Ending, Plan, Result, Transcript, unflattened
@@ -25,7 +25,6 @@ SUMMARY_FILE = "summary.json"
 HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 PICTURES_FOLDER = "pictures"
-_NO_COUNTS: Mapping[str, float] = {}
 UNFINISHED = "the run has not finished: it was killed, or is still going"
 
 
@@ -99,9 +98,9 @@ class Run:
         result = replace(
             result,
             benchmark=sys.intern(result.benchmark),
-            metrics={sys.intern(name): value for name, value in result.metrics.items()},
+            metrics=shared(result.metrics),
             labels=tuple(result.labels),
-            counts=result.counts or _NO_COUNTS,
+            counts=shared(result.counts),
             finish_reason=result.finish_reason and sys.intern(result.finish_reason),
         )
         key = result.key

@@ -253,3 +253,23 @@ def test_junit_shows_rewards_and_reasons_as_output(project, workers):
     shown = {case.get("name"): case.findtext("system-out") for case in cases}
     assert shown["test_echo[n3]"] == "reward: 1.0"
     assert shown["gate[echo.reward >= 0.9]"] == "reason: reward is 1.0000"
+
+
+def test_each_junit_case_keeps_its_own_reward_and_properties(project, server, workers):
+    server.reply = lambda body: f"=0.{int(body['messages'][-1]['content']) % 3}"
+    project.write(
+        "\n@pytest.mark.cutscore(Echo)\n"
+        "def test_echo(eval_example, eval_response, eval_grade, request):\n"
+        "    request.node.user_properties.append(('odd', eval_example.tags['odd']))\n"
+        "    print('captured')\n"
+        "    eval_grade(eval_example, eval_response)\n"
+    )
+    project.run("--junitxml=shown.xml", "-o", "junit_logging=all", *workers)
+    cases = {case.get("name"): case for case in ElementTree.parse(project.path / "shown.xml").iter("testcase")}
+    for at in range(10):
+        case = cases[f"test_echo[n{at}]"]
+        properties = {each.get("name"): each.get("value") for each in case.iter("property")}
+        assert properties == {"odd": str(at % 2), "reward": f"0.{at % 3}"}
+        reward, captured = (each.text for each in case.iter("system-out"))
+        assert reward == f"reward: 0.{at % 3}"
+        assert "captured" in captured

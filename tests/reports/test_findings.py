@@ -18,7 +18,7 @@ def all_say(phrases, summary, run, baseline=None, *, verbose=False):
     reports = [
         " ".join(line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=verbose)),
         render_markdown(summary, run, baseline, ranked).replace("`", ""),
-        render_html(summary, run, baseline, ranked).partition("<script")[0],
+        "".join(render_html(summary, run, baseline, ranked)).partition("<script")[0],
     ]
     for report in reports:
         text = " ".join(report.split())

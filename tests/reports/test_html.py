@@ -29,7 +29,9 @@ def report(regressed, visit):
 
 
 def rendered(run, baseline=None, *gates, **policy):
-    return render_html(judged(run, *gates, baseline=baseline, **policy), run, baseline, ranked_cases(run, baseline))
+    return "".join(
+        render_html(judged(run, *gates, baseline=baseline, **policy), run, baseline, ranked_cases(run, baseline))
+    )
 
 
 def saved(run, baseline=None):
@@ -132,7 +134,7 @@ def test_the_counts_at_the_top_and_a_gates_worst_cases_lead_to_them(report):
 def test_a_view_is_kept_in_the_address_and_back_returns_to_the_one_before(report, regressed, visit):
     report.select_option("#outcome", label="Regressed")
     report.locator("#search").press_sequentially("zebra")
-    sent = visit(regressed.folder / "report.html", "#" + report.url.partition("#")[2])
+    sent = visit(regressed.folder / "report.html", report.evaluate("location.hash"))
     assert (status(sent), sent.input_value("#search")) == ("1 to 1 of 1", "zebra")
     for expected in ("1 to 7 of 7", "1 to 25 of 40"):
         report.go_back()
@@ -284,7 +286,9 @@ def test_a_conversation_is_shown_with_its_verdicts_and_where_people_disagree(tmp
     run = write_run(tmp_path, [case("other", 0.0), case("x", **EPISODE)])
     dispute = Disagreement(benchmark="task", id="x", rollout=0, criterion="polite", judge=False, people=True)
     summary = replace(judged(run), disagreements=[dispute])
-    (path := tmp_path / "report.html").write_text(render_html(summary, run, None, ranked_cases(run, None)), "utf-8")
+    (path := tmp_path / "report.html").write_text(
+        "".join(render_html(summary, run, None, ranked_cases(run, None))), "utf-8"
+    )
     page = visit(path)
     page.click("text=The judge and people disagree on 1 label")
     expect(page.locator(".turn b")).to_have_text(["assistant", "tool look_up", "assistant"])

@@ -95,7 +95,7 @@ def test_the_verdicts_own_line_says_what_was_left_out_or_reused(folder):
     summary = judged(run, "task.reward >= 0.5", max_errors=1, not_applied={"fox.reward.no_drop": "no copy <u>kept</u>"})
     line = "1 of 1 gate passed; 1 gate not applied; 1 failed request tolerated; 2 responses reused; the run is mixed"
     terminal = " ".join(" ".join(each.text for each in terminal_lines(summary, run, None, "RUN", verbose=True)).split())
-    markdown, html = render_markdown(summary, run, None, []), render_html(summary, run, None, [])
+    markdown, html = render_markdown(summary, run, None, []), "".join(render_html(summary, run, None, []))
     assert f"PASSED: {line}" in terminal
     assert markdown.split("\n\n")[1].startswith(line)
     assert f"<h1>Passed</h1><p>{line}" in html
@@ -109,7 +109,7 @@ def test_a_run_without_gates_is_neutral_in_every_report(folder):
     last = terminal_lines(summary, run, None, "RUN", verbose=True)[-1]
     assert (summary.passed, last.text[:7], last.tone) == (True, "SCORED:", "plain")
     assert render_markdown(summary, run, None, []).startswith("## ⚪ Scored")
-    assert 'class="card plain">\n<div class="banner"><h1>Scored</h1>' in render_html(summary, run, None, [])
+    assert 'class="card plain">\n<div class="banner"><h1>Scored</h1>' in "".join(render_html(summary, run, None, []))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cutscore.core.escaping import printable
@@ -25,11 +25,16 @@ _PICTURES_SHARE = 0.6
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
-def case_data(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase], budget: int) -> str:
+def case_data(
+    summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase], budget: int
+) -> Iterator[str]:
     """As many cases as fit in `budget` bytes, the worst of each benchmark first."""
     pictures = _Pictures(run, int(budget * _PICTURES_SHARE))
     criteria = {
-        (name, example.id): example.criteria for name, each in run.plan.benchmarks.items() for example in each.examples
+        (name, example.id): example.criteria
+        for name, each in run.plan.benchmarks.items()
+        for example in each.examples
+        if example.criteria
     }
     disputed = {(CaseKey(each.benchmark, each.id, each.rollout), each.criterion) for each in summary.disagreements}
     if wanted := {key for key, _ in disputed}:  # many of these have full marks, and would be the first left out
@@ -40,7 +45,7 @@ def case_data(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence
         record = _record(case, transcript, run, baseline)
         if transcript.response and "judgements" in record:
             for name, judgement in zip(transcript.response.judgements, record["judgements"], strict=True):
-                judgement["question"] = _text(criteria[key[:2]].get(name, ""))
+                judgement["question"] = _text(criteria.get(key[:2], {}).get(name, ""))
                 judgement["disputed"] = (key, name) in disputed
             record["outcomes"] += ["disputed"] * (key in wanted)
         if transcript.pictures:
@@ -51,8 +56,10 @@ def case_data(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence
         if budget < pictures.size:
             break
         chosen.append((case.rank, encoded))
-    cases = ",".join(encoded for _, encoded in sorted(chosen, key=lambda pair: pair[0]))
-    return f'{{"cases":[{cases}],"pictures":{_encode(pictures.encoded)}}}'
+    yield '{"cases":['
+    for place, (_, encoded) in enumerate(sorted(chosen, key=lambda pair: pair[0])):
+        yield f",{encoded}" if place else encoded
+    yield f'],"pictures":{_encode(pictures.encoded)}}}'
 
 
 class _Pictures:

@@ -63,7 +63,8 @@ class _Entry:
     culprits: Sequence[Culprit] = ()
 
 
-def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
+def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> Iterator[str]:
+    """In pieces, since joining them would hold several copies of a large page."""
     tags = sum(len({name.partition("=")[0] for name in each.slices}) for each in summary.benchmarks.values())
     most_slices = min(max(_MOST_SLICES // max(tags, 1), 2), _MOST_SLICES_OF_A_TAG)
     causes = causes_of(run)
@@ -80,9 +81,11 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
         provenance=[run.path.resolve().name, *wording.provenance(run.plan)],
         case_count=len(run.results),
     )
-    # The cases go in last, since they take whatever room the rest has left.
-    cases = case_data(summary, run, baseline, ranked, _MOST_BYTES - len(page.encode()))
-    return page.replace(_CASES_GO_HERE, _CASES_GO_HERE + cases, 1)
+    head, opening, tail = page.partition(_CASES_GO_HERE)
+    yield head + opening
+    # The cases take whatever room the rest has left.
+    yield from case_data(summary, run, baseline, ranked, _MOST_BYTES - len(page.encode()))
+    yield tail
 
 
 def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entry]:
