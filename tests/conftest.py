@@ -1,17 +1,26 @@
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
 
 from tests.support.project import Project
 from tests.support.server import ModelServer
 
-settings.register_profile(
-    "cutscore", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("cutscore")
+# `cutscore run` in the checkout loads this file too, perhaps with no more installed than users have.
+if find_spec("hypothesis"):
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "cutscore",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=60,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("cutscore")
 
 
 @pytest.fixture(autouse=True)
