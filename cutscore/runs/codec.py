@@ -42,7 +42,8 @@ def shared(mapping: Mapping[str, T]) -> Mapping[str, T]:
 
 @lru_cache(maxsize=1024)
 def _mapping_of(items: tuple[tuple[str, Any], ...]) -> Mapping[str, Any]:
-    return {sys.intern(name): value for name, value in items}
+    # `intern` refuses a subclass of str, such as a user's enum.
+    return {sys.intern(str.__str__(name)): value for name, value in items}
 
 
 @cache

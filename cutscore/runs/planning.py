@@ -20,7 +20,6 @@ from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
 _NAME = re.compile(r"[\w-]+")
-_NO_CRITERIA: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +155,7 @@ def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerp
             prompt_digest=digest([messages, example.tools] if example.tools else messages),
             data_digest=digest([example.data, images]) if example.data else "",
             cell_digests=_cell_digests(cells) if cells else "",
-            criteria=example.criteria or _NO_CRITERIA,
+            criteria=shared(example.criteria),
         )
     except (OSError, KeyError) as error:
         raise InputError(f"{name}, example {example.id!r}: cannot read its image: {error}") from None
