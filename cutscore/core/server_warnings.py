@@ -15,14 +15,17 @@ _SAFE_SHARE = 0.75
 _FEWEST_IMAGE_TOKENS = 48
 
 
-def server_warning(example: Example, usage: Usage | None, finish_reason: str | None) -> str | None:
-    warnings = (_ending_warning(usage, finish_reason), _prompt_warning(example, usage))
+def server_warning(
+    example: Example, usage: Usage | None, finish_reason: str | None, *, from_server: bool = False
+) -> str | None:
+    # A function or a file owes no finish reason, unless its usage shows that it passes on a server's reply.
+    warnings = (_ending_warning(finish_reason, owed=from_server or bool(usage)), _prompt_warning(example, usage))
     return "; ".join(filter(None, warnings)) or None
 
 
-def _ending_warning(usage: Usage | None, reason: str | None) -> str | None:
-    if not reason:  # a Python function gives neither a reason nor usage
-        return "there is no finish reason, so the response may be unfinished" if usage else None
+def _ending_warning(reason: str | None, *, owed: bool) -> str | None:
+    if not reason:
+        return "there is no finish reason, so the response may be unfinished" if owed else None
     if ending_of(reason) == "filtered":
         return "the server's content filter ended the response, which is scored as it came"
     if ending_of(reason) is None:

@@ -39,7 +39,7 @@ class Alone:
         self._controller = controller
         self._collector = Collector(config, recipe, alone=True)
         config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(self._fetch, recipe.case_min))
+        config.pluginmanager.register(CaseRunner(self._fetch, recipe))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

@@ -5,6 +5,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
+from aiohttp import web
 
 from tests.support.project import marked, number, wrong_below
 from tests.support.server import completion, last_text, perfect_copy, refusal
@@ -273,3 +274,19 @@ def test_each_junit_case_keeps_its_own_reward_and_properties(project, server, wo
         reward, captured = (each.text for each in case.iter("system-out"))
         assert reward == f"reward: 0.{at % 3}"
         assert "captured" in captured
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}])
+def test_a_server_that_breaks_off_with_no_reason_and_no_counts_is_warned_of(project, server, usage, workers):
+    broken_off = {"choices": [{"message": {"role": "assistant", "content": "1 1 1"}, "finish_reason": None}]}
+    server.reply = lambda body: web.json_response(broken_off | {"usage": usage}) if number(body) < 3 else "fine"
+    assert project.run(workers).summary["warnings"] == [
+        "echo: in 3 of its cases there is no finish reason, so the response may be unfinished"
+    ]
+
+
+def test_a_function_needs_no_finish_reason(project):
+    project.pytester.makepyfile(app="def respond(messages):\n    return messages[-1]['content']")
+    run = project.run("--eval-model=python:app:respond", model=False)
+    assert (run.code, run.summary["warnings"]) == (0, [])

@@ -15,6 +15,7 @@ from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
 from cutscore.fetching.fetcher import Delivery
 from cutscore.plugin.cases.parameters import Case
+from cutscore.plugin.config.recipe import Recipe
 from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields, unflattened
 
 STOPPED = "cutscore stopped the run"
@@ -41,8 +42,8 @@ class Replies:
 class Attempt:
     """What the fixtures talk to."""
 
-    def __init__(self, item: pytest.Item, case: Case, replies: Replies, minimum: float | None) -> None:
-        self._item, self._case, self._replies, self._minimum = item, case, replies, minimum
+    def __init__(self, item: pytest.Item, case: Case, replies: Replies, recipe: Recipe) -> None:
+        self._item, self._case, self._replies, self._recipe = item, case, replies, recipe
         self._reply: Reply | None = None
         self._judge_requests: dict[str, str] = {}
         self.graded: Grade | None = None
@@ -85,7 +86,7 @@ class Attempt:
             self._error = "scorer", f"{type(error).__name__}: {one_line(str(error), 300)}\n{details}"
         if self._error:  # outside the handler, so that pytest does not print the exception a second time
             pytest.fail(error_message(*self._error), pytrace=False)
-        self.graded = Grade(example=example, response=response, score=score, minimum=self._minimum)
+        self.graded = Grade(example=example, response=response, score=score, minimum=self._recipe.case_min)
         return self.graded
 
     def note_failure(self, cause: str) -> None:
@@ -103,12 +104,11 @@ class Attempt:
             return Result(**common, error_kind=error[0], error=error[1])
         if not self.graded:
             return None
-        return Result(
-            **common,
-            **score_fields(self.graded.score),
-            failed=self._failure is not None,
-            warning=server_warning(self.example, response.usage, response.finish_reason) if response else None,
-        )
+        if response:
+            common["warning"] = server_warning(
+                self.example, response.usage, response.finish_reason, from_server=self._recipe.asks_server
+            )
+        return Result(**common, **score_fields(self.graded.score), failed=self._failure is not None)
 
     def transcript(self, pictures: list[str]) -> Transcript:
         prompt = transcript_of(self.example.messages)

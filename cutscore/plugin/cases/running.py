@@ -12,6 +12,7 @@ from cutscore.plugin.cases.attempt import Attempt, Replies
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import Case, parameter_of
 from cutscore.plugin.cases.thumbnails import Thumbnails
+from cutscore.plugin.config.recipe import Recipe
 from cutscore.runs.records import Result, result_line
 
 REPORT_ATTRIBUTE = "cutscore_case"
@@ -19,15 +20,15 @@ REPORT_ATTRIBUTE = "cutscore_case"
 
 
 class CaseRunner:
-    def __init__(self, fetch: Callable[[int], Delivery], minimum: float | None) -> None:
-        self._replies, self._minimum = Replies(fetch), minimum
+    def __init__(self, fetch: Callable[[int], Delivery], recipe: Recipe) -> None:
+        self._replies, self._recipe = Replies(fetch), recipe
         self._running: tuple[Case, Attempt] | None = None
         self._thumbnails = Thumbnails()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if isinstance(case := parameter_of(item), Case):
-            item.stash[RUNNING_CASE] = attempt = Attempt(item, case, self._replies, self._minimum)
+            item.stash[RUNNING_CASE] = attempt = Attempt(item, case, self._replies, self._recipe)
             self._running = case, attempt
 
     @pytest.hookimpl(wrapper=True)

@@ -42,6 +42,7 @@ class Recipe:
     shard: Shard | None
     case_min: float | None
     scores_saved: bool
+    asks_server: bool
     only: Sequence[str]
     stop_seed: int | None
     """Of the drawn order, under `--eval-stop-early`."""
@@ -98,6 +99,7 @@ def make_recipe(config: pytest.Config, settings: Settings, baseline: Run | None)
         shard=settings.shard,
         case_min=settings.case_min,
         scores_saved=bool(settings.responses and not settings.responses.is_dir()),
+        asks_server=settings.asks_server,
         only=settings.only,
         stop_seed=_stop_seed(settings),
         recorded_seeds=_recorded_seeds(config, settings, baseline),

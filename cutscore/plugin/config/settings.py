@@ -78,6 +78,10 @@ class Settings(BaseModel):
         return (self.model or "").strip().startswith("column:")
 
     @property
+    def asks_server(self) -> bool:
+        return bool(self.model and not self.model.strip().startswith(("column:", "python:")))
+
+    @property
     def refreshes(self) -> bool:
         """Whether the model is asked only for what a run folder's responses do not answer."""
         return bool(self.model and self.responses)

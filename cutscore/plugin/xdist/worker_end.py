@@ -40,7 +40,7 @@ class Worker:
         self._stage: tuple[int, bool] | None = None
         self._inbox: SimpleQueue[Delivery] = SimpleQueue()
         config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(lambda position: self._request("want", position), recipe.case_min))
+        config.pluginmanager.register(CaseRunner(lambda position: self._request("want", position), recipe))
         config.pluginmanager.register(Slimmer(config))
         channel.setcallback(self._receive, endmarker=("closed",))
 
