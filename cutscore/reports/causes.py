@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line
-from cutscore.reports.wording import counted
+from cutscore.core.plurals import counted
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from cutscore.core.plurals import counted
 from cutscore.reports.rows import row_of
-from cutscore.reports.wording import counted, number, seconds
+from cutscore.reports.wording import number, seconds
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 

@@ -6,6 +6,7 @@ Each part has its own allowance of characters. Together they stay under the 60,0
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from cutscore.core.plurals import counted
 from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
@@ -176,7 +177,7 @@ def _within(allowance: int, items: Sequence[str], noun: str, separator: str = "\
             allowance -= len(item) + len(separator)
             kept.append(item)
     left_out = len(items) - len(kept)
-    notice = f"*Left out for length: {wording.counted(left_out, noun)}. See `report.html`.*" if left_out else ""
+    notice = f"*Left out for length: {counted(left_out, noun)}. See `report.html`.*" if left_out else ""
     return _joined([separator.join(kept), notice])
 
 

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 from cutscore.core.escaping import one_line
+from cutscore.core.plurals import counted
 from cutscore.runs.records import Plan, Result
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
@@ -77,10 +78,6 @@ def warnings(summary: Summary) -> list[str]:
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @lru_cache(maxsize=256)

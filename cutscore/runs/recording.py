@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
+from cutscore.core.plurals import counted
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, encode_line
@@ -126,7 +127,7 @@ class Recording(Run):
         self._spans = spans
         stale = len(keys) - len(self.results)
         if stale and not self.early_stop:
-            self.faults.append(f"{stale:,} cases were not scored again, and keep the results of an earlier attempt")
+            self.faults.append(f"an earlier attempt's result stands for {counted(stale, 'case')} not scored again")
         if not stale and self._earlier_scoring < self.plan.scoring:
             _write_plan(self.path, self.plan)
         write_json(self.path / ENDING_FILE, Ending(faults=self.faults, early_stop=self.early_stop))

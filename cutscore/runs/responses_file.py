@@ -9,6 +9,7 @@ from typing import Any
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.finish_reasons import has_failed
 from cutscore.core.messages import read_tool_call
+from cutscore.core.plurals import counted
 from cutscore.runs.lines import LineFile
 from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Reply, unflattened
 
@@ -35,7 +36,10 @@ class ResponsesFile:
         if not self.spans:
             others = f", only for {', '.join(unselected)}" if unselected else ""
             raise InputError(f"{path} holds no responses for {', '.join(ids)}{others}")
-        self.warnings = [f"{n} saved responses are for {name}, which is not selected" for name, n in unselected.items()]
+        self.warnings = [
+            f"ignored {counted(n, 'saved response')} for {name}, which is not selected"
+            for name, n in unselected.items()
+        ]
 
     def reply(self, key: CaseKey) -> Reply:
         return self._parse(LineFile(self._path).read_bytes(self.spans[key]), self._numbers[key])

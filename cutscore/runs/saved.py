@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from cutscore.core.errors import InputError
+from cutscore.core.plurals import counted
 from cutscore.core.types import Judgement, Response
 from cutscore.runs.matching import count_examples, example_pairs, is_still_answered, refresh_differences
 from cutscore.runs.records import CaseKey, Plan, Reply
@@ -110,7 +111,7 @@ def _judgements_in(path: Path, source: Plan) -> Callable[[CaseKey, str], Judgeme
 def _unused_rollouts(keys: Iterable[CaseKey], plan: Plan) -> Iterator[str]:
     if unused := [key for key in keys if key.benchmark in plan.benchmarks and key.rollout >= plan.rollouts]:
         needed = max(key.rollout for key in unused) + 1
-        yield f"{len(unused)} saved responses of later rollouts are not scored; add --eval-rollouts={needed}"
+        yield f"ignored {counted(len(unused), 'saved response')} of later rollouts; add --eval-rollouts={needed}"
 
 
 def _failed(key: CaseKey, error: str) -> Reply:

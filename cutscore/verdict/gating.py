@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutscore.core.plurals import counted
 from cutscore.runs.records import EarlyStop, Result
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import holm
@@ -71,7 +72,7 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
     elif gate.bound:
         result = _compare(gate, gate.bound, estimate, part)
     else:
-        result = _test_change(gate, estimate, evidence, rows, part or f" on {estimate.n} examples")
+        result = _test_change(gate, estimate, evidence, rows, part or f" on {counted(estimate.n, 'example')}")
     return replace(result, reason="; ".join([result.reason, *caveats]))
 
 
@@ -155,7 +156,8 @@ def _test_change(gate: Gate, change: Estimate, evidence: Evidence, rows: Rows, p
         reason += "; the test takes only each example's first rollouts, as many as both runs have"
     clusters = len(np.unique(measure.clusters[rows]))
     if 0.5**clusters > _ALPHA:
-        reason += f"; {clusters} independent examples are too few to show any {_feared(gate)}"
+        reason += f"; {counted(clusters, 'independent example')} {'is' if clusters == 1 else 'are'} too few"
+        reason += f" to show any {_feared(gate)}"
     return GateResult(gate=gate.text, value=change.value, passed=False, reason=reason, p_value=p_value)
 
 

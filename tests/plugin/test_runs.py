@@ -209,6 +209,7 @@ def test_collect_only_counts_requests_and_writes_nothing(project):
     run = project.run("--collect-only", "--eval-rollouts=3")
     assert "a run would make 30 requests" in run.text
     assert not run.folder.exists()
+    assert "a run would make 1 request\n" in project.run("--collect-only", "--eval-examples=1").text
 
 
 def test_last_failed_takes_the_last_seed(project, server):

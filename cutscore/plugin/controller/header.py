@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from cutscore.core.plurals import counted
 from cutscore.plugin.cases.parameters import Collection
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import Prepared
@@ -25,10 +26,11 @@ def introduction(prepared: Prepared, collection: Collection, settings: Settings,
         yield f"stopping early at a risk of {settings.stop_risk:g}, with --eval-stop-seed={plan.stop_seed}"
     sure = [request for request in collection.requests if request.ahead]
     asked = [request for request in sure if prepared.model and request.key not in prepared.answered]
-    requests = f"{'at least ' * any(request.episode for request in asked)}{len(asked)} requests"
+    requests = "at least " * any(request.episode for request in asked) + counted(len(asked), "request")
     if counting:
         calls = sum(len(set(request.criteria.values())) for request in sure if request.criteria)
         earlier = settings.resume or settings.responses
-        yield f"a run would make {requests}" + f" and {'up to ' * bool(earlier)}{calls} judge calls" * bool(calls)
+        judging = f" and {'up to ' * bool(earlier)}{counted(calls, 'judge call')}" if calls else ""
+        yield f"a run would make {requests}{judging}"
     elif prepared.model and (settings.resume or settings.refreshes):
-        yield f"{plan.reused} responses are reused, and {requests} are left to make"
+        yield f"reusing {counted(plan.reused, 'response')}, which leaves {requests} to make"

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cutscore.core.escaping import one_line
-from cutscore.reports.wording import NAME_LIMIT, counted, counts, setting
+from cutscore.core.plurals import counted
+from cutscore.reports.wording import NAME_LIMIT, counts, setting
 from cutscore.runs.records import PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, Summary

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line
+from cutscore.core.plurals import counted
 from cutscore.reports import wording
 from cutscore.reports.compare.contrasts import Contrast, Entrant
 from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, differences
@@ -53,7 +54,7 @@ class _Compared:
         ranked = [place for place in self.places if not place.excluded]
         if len(ranked) < 2 or not ranked[0].reward:
             return "No two runs can be ranked." if len(self.places) > 1 else ""
-        best, examples = ranked[0].entrant, wording.counted(ranked[0].reward.n, "example")
+        best, examples = ranked[0].entrant, counted(ranked[0].reward.n, "example")
         close = [f"#{place.entrant.number}" for place in ranked if place.contrast and not place.contrast.is_real]
         lead = f"On the {examples} that they share, #{best.number} {best.label}"
         if not close:
@@ -162,7 +163,7 @@ def _step_text(step: Step) -> str:
     contrast, before, now = step.contrast, step.previous.summary.model, step.entrant.summary.model
     text = (
         f"{step.direction or 'no clear change'} from #{step.previous.number}: "
-        f"{wording.number(contrast.change.value, signed=True)} on {wording.counted(contrast.change.n, 'example')} "
+        f"{wording.number(contrast.change.value, signed=True)} on {counted(contrast.change.n, 'example')} "
         f"({contrast.worse:,} worse, {contrast.better:,} better), {_p(contrast)}"
     )
     return text + (f"; the model went from {before} to {now}" if step.direction and before != now else "")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from cutscore.core.escaping import one_line, printable
+from cutscore.core.plurals import counted
 from cutscore.reports import findings, wording
 from cutscore.reports.rows import share_of
 from cutscore.stats.intervals import Estimate
@@ -69,7 +70,13 @@ def _environment() -> "Environment":
         # A template is compiled for one use, so folding its constants costs more than it saves.
         optimized=False,
     )
-    environment.globals |= {"wording": wording, "findings": findings, "mark": _mark, "cases_link": _cases_link}
+    environment.globals |= {
+        "wording": wording,
+        "findings": findings,
+        "counted": counted,
+        "mark": _mark,
+        "cases_link": _cases_link,
+    }
     environment.filters["name"] = lambda text: one_line(text, wording.NAME_LIMIT)
     environment.filters["answer"] = lambda text: "no answer" if text is None else one_line(text, wording.NAME_LIMIT)
     environment.filters["sentence"] = lambda text: one_line(text, wording.SENTENCE_LIMIT)

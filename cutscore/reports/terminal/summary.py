@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cutscore.core.escaping import one_line
+from cutscore.core.plurals import counted
 from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, culprits
@@ -154,5 +155,5 @@ def _next_command(summary: Summary, run: Run, blamed: Sequence[Culprit], folder:
         yield command("next: ", ["cutscore", "show", folder, f"{name}:{id_}" if shared or id_.startswith("-") else id_])
     elif more:
         notes = sum(len(each.notes) for each in summary.benchmarks.values())
-        adds = f"slices, metrics and {wording.counted(notes, 'note')}" if notes else "slices and metrics"
+        adds = f"slices, metrics and {counted(notes, 'note')}" if notes else "slices and metrics"
         yield command(f"for {adds}: ", ["cutscore", "show", folder, "-v"])

@@ -1,0 +1,5 @@
+"""Puts a count before its noun, for messages and reports."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
