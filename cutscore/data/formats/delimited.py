@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
 from cutscore import InputError
+from cutscore.core.plurals import counted
 from cutscore.data.formats.cells import Sheet, is_blank
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.grid import Line, sheet_of
@@ -81,7 +82,7 @@ def _of_one_width(header: Line, body: Iterable[Line]) -> Iterator[Line]:
 
     def fault(line: Line) -> InputError:
         return InputError(
-            f"{line.place} has {len(line.cells)} cell{'s' * (len(line.cells) != 1)}, but the header names {named} "
+            f"{line.place} has {counted(len(line.cells), 'cell')}, but the header names {named} "
             f"columns. Give each column a name and a cell; where a cell holds the separator or a line break, {_QUOTING}"
         )
 
