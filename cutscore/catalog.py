@@ -1,5 +1,6 @@
 """Finds benchmarks by name, alias or data file."""
 
+from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
 from os import PathLike
 from pathlib import Path
@@ -43,6 +44,13 @@ def registered_name(name_or_alias: str) -> str | None:
 
 def registered() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name)}
+
+
+def tables_in(folders: Iterable[Path]) -> set[str]:
+    """The names that the data files directly in these folders would have as benchmarks."""
+    from cutscore.benchmarks.table.benchmark import table_name
+
+    return {name for folder in folders for file in folder.iterdir() if (name := table_name(file))}
 
 
 def _table(path: Path, folders: tuple[Path, ...]) -> type[Benchmark]:

@@ -56,7 +56,13 @@ def server():
 @pytest.fixture(scope="session")
 def preloaded():
     """pytester unloads what an inner run imports, and compiled modules cannot be loaded twice."""
-    ours = ["plugin.roles", "plugin.xdist.controller_end", "plugin.controller.replaying", "models.endpoint"]
+    ours = [
+        "plugin.roles",
+        "plugin.xdist.controller_end",
+        "plugin.controller.replaying",
+        "models.endpoint",
+        "plugin.xdist.worker_end",
+    ]
     ours += ["models.transport"]  # with openai imported, a run makes its requests in its own process
     for module in [
         "faker",

@@ -42,6 +42,9 @@ class Table(TableArguments):
         template = self._contents.template
         return template.cells_read(example.inputs) if template else {}
 
+    def _scorer_inputs(self, example: Example) -> object:
+        return self._contents.reward.scorer_inputs(example)
+
     def logged_responses(self, column: str) -> Mapping[str, str | None]:
         contents = self._contents
         with self._naming_the_file():
@@ -125,18 +128,23 @@ class Table(TableArguments):
             raise InputError(f"{self.path}: {error}") from None
 
 
+def table_name(file: Path) -> str | None:
+    """The name of the benchmark in this file. None if it is not a kind of file that we read."""
+    return re.sub(r"[^\w-]+", "-", tidy(file.stem)) if file.suffix.lower() in SUFFIXES else None
+
+
 def table_benchmark(path: Path, root: Path) -> type[Benchmark]:
     """The benchmark of this file, named after it. Files and modules that its arguments name may be in `root`."""
-    if path.suffix.lower() not in SUFFIXES:
+    if (name := table_name(path)) is None:
         raise InputError(f"{path} is not a table that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
-    return _subclass(path.absolute(), root.absolute())
+    return _subclass(name, path.absolute(), root.absolute())
 
 
 @cache
-def _subclass(file: Path, folder: Path) -> type[Table]:
+def _subclass(table: str, file: Path, folder: Path) -> type[Table]:
     class FileTable(Table):
         __doc__ = f"The prompts and targets in {file.name}."
-        name: ClassVar[str] = re.sub(r"[^\w-]+", "-", tidy(file.stem))
+        name: ClassVar[str] = table
         path: ClassVar[Path] = file
         root: ClassVar[Path] = folder
 

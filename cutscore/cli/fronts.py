@@ -25,7 +25,7 @@ _SHORT_FORMS = {
     "sampling": ("-S", "--sampling-args"),
     "out": ("-o",),
 }
-_VERDICT_OPTIONS = ("gate", "baseline", "min_paired", "max_errors", "price")
+_VERDICT_OPTIONS = ("gate", "baseline", "min_paired", "max_errors", "partial", "price")
 # Our own dependencies register these, which cost a run start-up time and some more for each case.
 _IDLE_PLUGINS = ("-pno:faker", "-pno:anyio", "-pno:huggingface_hub")
 
@@ -47,7 +47,7 @@ def add_arguments_option(parser: argparse.ArgumentParser) -> None:
 
 
 def benchmark_arguments(args: argparse.Namespace) -> dict[str, Any]:
-    from cutscore.plugin.config.settings import read_json_object
+    from cutscore.plugin.config.option_values import read_json_object
 
     try:
         return {key: value for text in args.env_args for key, value in read_json_object(text).items()}
@@ -56,8 +56,8 @@ def benchmark_arguments(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[str]) -> int:
+    from cutscore.plugin.config.case_settings import argument_text
     from cutscore.plugin.config.command_line import TypedCommand
-    from cutscore.plugin.config.recipe import argument_text
 
     distributes = any(word.startswith(("-n", "--numprocesses", "--tx")) for word in pytest_args)
     return pytest.main(

@@ -13,7 +13,7 @@ from cutscore.runs.run import HTML_FILE, SUMMARY_FILE, Run
 
 def show(path: Path, id_: str | None, *, verbose: bool) -> None:
     run = Run.open(path)
-    baseline = open_copy(run)
+    baseline = open_copy(path, run.plan)
     if id_ is not None:
         print(*(line.text for line in case_lines(run, baseline, id_)), sep="\n", end="")
         return

@@ -63,6 +63,10 @@ class Benchmark(BaseModel):
         """What a template put into the prompt, by name. It is not `data`, since another template may read others."""
         return {}
 
+    def _scorer_inputs(self, example: Example) -> object:
+        """Any JSON value on which the score also depends. Where it changes, a baseline's response is scored again."""
+        return None
+
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
         """The metrics, for a benchmark whose arguments decide them."""
         return self.metrics

@@ -2,16 +2,18 @@
 
 import re
 
+from cutscore.core.redaction import redacted
+
 # Controls drive a terminal, bidirectional overrides reorder what is read, and the rest cannot be encoded in XML.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
-    """The text with each unsafe character spelt as its Python escape. Tabs and line feeds stay."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """The text without secrets, and with each unsafe character as its Python escape. Tabs and line feeds stay."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], redacted(text))
 
 
 def one_line(text: str, limit: int) -> str:
     """The printable text on one line, cut to about `limit` characters."""
-    line = " ".join(text.split())
+    line = " ".join(redacted(text).split())
     return printable(line if len(line) <= limit else line[: limit - 3] + "...")

@@ -31,6 +31,7 @@ class Sources:
     saved: SavedResponses | None = None
     judge: Caller | None = None
     judge_digest: str | None = None
+    earlier_judgement: Callable[[CaseKey, str], Judgement | None] = lambda key, request: None
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By benchmark and id, for a model that takes them."""
     max_turns: int
@@ -132,7 +133,7 @@ class Chain:
         """The digest of the request and its judgement, or why there is none."""
         sources, question = self._sources, question_on(self._request, response, criterion)
         asked = digest([sources.judge_digest, question.prompt.messages])
-        if sources.saved and (saved := sources.saved.judgement(self._key, asked)):
+        if saved := sources.earlier_judgement(self._key, asked):
             return asked, saved
         if not (reply := self._journal.call(self._key, name := f"{JUDGE_CALL} {asked}")):
             if not sources.judge:

@@ -34,7 +34,7 @@ _SWITCH_SECONDS = 0.0003
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Delivery:
+class ReplyBatch:
     lines: Sequence[bytes] = ()
     """The wanted reply as JSON, then those after it that have arrived. Empty if there is none to be had."""
     tolerated: bool = False
@@ -43,7 +43,7 @@ class Delivery:
     """Why this case has no reply although the session goes on."""
 
 
-Deliver = Callable[[Delivery], None]
+OnReplies = Callable[[ReplyBatch], None]
 
 
 class Fetcher:
@@ -77,7 +77,7 @@ class Fetcher:
         self._stopped: str | None = None
         self._dropped: dict[int, str] = {}
         self._positions: dict[Hashable, int] = {}
-        self._waiting: defaultdict[int, list[Deliver]] = defaultdict(list)
+        self._waiting: defaultdict[int, list[OnReplies]] = defaultdict(list)
         self._judged: dict[int, dict[str, Any]] = {}
         self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
@@ -89,7 +89,7 @@ class Fetcher:
         self._usual_switch = sys.getswitchinterval()
         sys.setswitchinterval(min(self._usual_switch, _SWITCH_SECONDS))
 
-    def want(self, reader: Hashable, position: int, deliver: Deliver) -> None:
+    def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
         """Call `deliver` once, now or from the fetcher's thread. Never blocks."""
         with self._lock:
             self._positions[reader] = position
@@ -233,30 +233,30 @@ class Fetcher:
                 assert delivery
                 deliver(delivery)
 
-    def _delivery(self, position: int) -> Delivery | None:
+    def _delivery(self, position: int) -> ReplyBatch | None:
         """None while its reader must wait."""
         if self._halted:
-            return Delivery()
+            return ReplyBatch()
         if position in self._dropped:
-            return Delivery(skip=self._dropped[position])
+            return ReplyBatch(skip=self._dropped[position])
         if self._states[position] == _DONE:
             return self._replies_from(position)
         if self._stopped and self._states[position] != _RUNNING:
             self.unasked = self._stopped
-            return Delivery(skip=self._stopped)
+            return ReplyBatch(skip=self._stopped)
         return None
 
-    def _replies_from(self, position: int) -> Delivery:
+    def _replies_from(self, position: int) -> ReplyBatch:
         lines = [self._line(position)]
         if not self._succeeded(position):
-            return Delivery(lines=lines, tolerated=self._allowance.tolerates(self._keys[position]))
+            return ReplyBatch(lines=lines, tolerated=self._allowance.tolerates(self._keys[position]))
         size = 0
         for later in range(position + 1, min(position + min(_BATCH_REPLIES, self._window // 4), len(self._keys))):
             if size > _BATCH_BYTES or later in self._unbatched or not self._succeeded(later):
                 break
             lines.append(self._line(later))
             size += len(lines[-1])
-        return Delivery(lines=lines)
+        return ReplyBatch(lines=lines)
 
     def _succeeded(self, position: int) -> bool:
         done = self._states[position] == _DONE and self._journal.answered(self._keys[position])

@@ -25,20 +25,6 @@ INSTRUCTION = (
     '{"reason": "...", "verdict": "yes"} if the answer to the criterion is yes, or '
     '{"reason": "...", "verdict": "no"} if it is no.'
 )
-REPLY_FORMAT = {
-    "type": "json_schema",
-    "json_schema": {
-        "name": "judgement",
-        "schema": {
-            "type": "object",
-            "properties": {"reason": {"type": "string", "maxLength": 300}, "verdict": {"enum": ["yes", "no"]}},
-            "required": ["reason", "verdict"],
-            "additionalProperties": False,
-        },
-    },
-}
-"""Holds the embedded model to the form. Not every provider takes it."""
-
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)  # a dict would hide a verdict given twice
 _OBJECT_START = re.compile(r'\{\s*"')

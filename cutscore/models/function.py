@@ -1,7 +1,6 @@
 """A model that is a Python function of the user's."""
 
 import inspect
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,17 +8,16 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from inspect import Parameter
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from cutscore.core.errors import InputError, suggest
+from cutscore.core.errors import InputError
 from cutscore.core.types import Response
 from cutscore.models.model import FatalError, Prompt
 from cutscore.models.returned import read_returned
 from cutscore.models.user_code import call_user
+from cutscore.project_code import import_function, own_source
 
 _OFFERED = ("inputs", "tools", "sampling")
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -32,36 +30,20 @@ class UserFunction:
     """Which of `inputs`, `tools` and `sampling` it asks for."""
     by_position: tuple[str, ...] = ()
     """Those of them that it cannot take by name, in order."""
-    files: bytes
-    """The content of the named module, and of the function's own."""
-    source: bytes
-    """The function's own, or `files` where Python has none."""
+    fingerprint: str
+    source: str
 
 
-def import_function(spec: str, root: Path, option: str = "--eval-model") -> UserFunction:
-    """The function that `MODULE:FUNCTION` names, with `root` first on the import path."""
-    module_name, _, name = spec.partition(":")
-    if not module_name or not name:
-        raise InputError(f"{option}=python:{spec} must look like python:MODULE:FUNCTION")
-    sys.path.insert(0, str(root))
-    try:
-        module = import_module(module_name.removesuffix(".py").replace("/", "."))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"cannot import {module_name} from {root}: {type(error).__name__}: {error}") from None
-    function: Callable[..., Any] | None = getattr(module, name, None)
-    if not callable(function):
-        functions = (key for key, value in vars(module).items() if callable(value))
-        raise InputError(f"{module_name} has no function {name!r}. {suggest(name, functions)}")
+def load_function(spec: str, root: Path, option: str = "--eval-model") -> UserFunction:
+    """The function that `MODULE:FUNCTION` names, and what its parameters ask for."""
+    function, fingerprint = import_function(spec, [root], option)
     by_position, by_name = _asked_for(function, f"{option}=python:{spec}")
-    inner = inspect.unwrap(function)
-    inner = inspect.unwrap(inner.func) if isinstance(inner, partial) else inner
-    files = _files(module, inner)
     return UserFunction(
         call=function,
         takes=frozenset(by_position + by_name),
         by_position=by_position,
-        files=files,
-        source=_source(inner) or files,
+        fingerprint=fingerprint,
+        source=own_source(function),
     )
 
 
@@ -93,20 +75,6 @@ def _parameters(function: Callable[..., Any], *, follow_wrapped: bool) -> list[P
 
 def _required(parameters: list[Parameter]) -> list[Parameter]:
     return [each for each in parameters if each.default is Parameter.empty and each.kind not in _VARIADIC]
-
-
-def _files(module: ModuleType, inner: Callable[..., Any]) -> bytes:
-    """The named module may only import the function, and wrap it."""
-    files = (getattr(each, "__file__", None) for each in (module, inspect.getmodule(inner)))
-    paths = [Path(file) for file in dict.fromkeys(files) if file]
-    return b"\0".join(path.read_bytes().replace(b"\r\n", b"\n") for path in paths if path.is_file())
-
-
-def _source(inner: Callable[..., Any]) -> bytes:
-    try:
-        return inspect.getsource(inner if inspect.isroutine(inner) or inspect.isclass(inner) else type(inner)).encode()
-    except (OSError, TypeError):
-        return b""
 
 
 class FunctionModel:

@@ -1,6 +1,7 @@
 """Stands in for a `Transport` that lives in a child process, where it does not share the cases' interpreter lock."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from functools import partial
@@ -10,7 +11,6 @@ from typing import Any, ClassVar
 
 from cutscore.models import transport_process
 from cutscore.models.address import Address, Answer
-from cutscore.models.environment import environment_now
 from cutscore.models.transport_frames import ANSWERED, BROKE, CANCEL, OPEN, POST, REFUSED, RESET, Inbox, Note, Outbox
 
 _FAILURES = {REFUSED: ConnectionRefusedError, RESET: ConnectionResetError, BROKE: ChildProcessError}
@@ -82,7 +82,7 @@ class _Link(asyncio.Protocol):
         if self._child and not self._connecting:
             self._connecting = asyncio.create_task(self._connect(self._child))
         number = next(self._numbers)
-        self._outbox.send(OPEN, number, asdict(address), concurrency, most_bytes, environment_now())
+        self._outbox.send(OPEN, number, asdict(address), concurrency, most_bytes, dict(os.environ))
         return number
 
     async def post(self, transport_number: int, body: bytes) -> Answer:

@@ -1,7 +1,6 @@
 """Hooks that every pytest run loads. They choose this process's role once, and import the rest only for a role."""
 
-import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 
 import pytest
@@ -9,17 +8,13 @@ import pytest
 from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_response
 from cutscore.plugin.cases.marker import register_marker
 from cutscore.plugin.config.options import NAMED_FLAG, PREFIX, WORKER_INPUT, add_options, refuse_clash
-from cutscore.plugin.controller.preloading import preload
 
 __all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
 
 
-def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+def pytest_addoption(parser: pytest.Parser) -> None:
     with _naming_clashes():
         add_options(parser)
-    # The earliest hook: other plugins, which can take as long to load as the child does, come after it.
-    if (config := pluginmanager.get_plugin("pytestconfig")) and "PYTEST_XDIST_WORKER" not in os.environ:
-        _prestart(word for word in config.invocation_params.args if word.startswith("--eval-model="))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,7 +48,6 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
-            preload("cutscore.plugin.xdist.worker_end")
             from cutscore.plugin.xdist.worker_end import Worker
 
             config.pluginmanager.register(Worker(config, *worker_input[WORKER_INPUT]))
@@ -61,31 +55,19 @@ def pytest_configure(config: pytest.Config) -> None:
     elif _replays(config):
         return
     elif evaluates(config):
-        _prestart(
-            str(config.getoption(key) or config.getini(key) or "") for key in (PREFIX + "model", PREFIX + "judge")
-        )
-        preload("cutscore.plugin.roles")
         from cutscore.plugin.roles import take_control
 
         take_control(config)
         return
     else:
         _check_idle(config)
-    config.pluginmanager.register(_Idle())
+    config.pluginmanager.register(_SkipBenchmarks())
 
 
 def evaluates(config: pytest.Config) -> bool:
     """Whether the run has a model or saved responses. An empty flag counts, so that it is refused and not skipped."""
     keys = (PREFIX + "model", PREFIX + "responses")
     return any(config.getoption(key) is not None or config.getini(key) for key in keys)
-
-
-def _prestart(models: Iterable[str]) -> None:
-    for model in models:
-        preload("cutscore.models.transport_process")
-        from cutscore.models.transport_process import prestart
-
-        prestart(model)
 
 
 def _replays(config: pytest.Config) -> bool:
@@ -116,7 +98,9 @@ def _naming_clashes() -> Iterator[None]:
         raise
 
 
-class _Idle:
+class _SkipBenchmarks:
+    """For a run with no model, so that benchmarks can sit beside unit tests."""
+
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if item.get_closest_marker("cutscore"):
             item.add_marker(pytest.mark.skip(reason="cutscore has no model: give --eval-model or --eval-responses"))

@@ -4,8 +4,6 @@ What only saves time or adds detail is left out where its name is gone. What gua
 """
 
 import inspect
-import os
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -85,32 +83,10 @@ def junit_case(config: pytest.Config, report: pytest.TestReport) -> Callable[[],
     return element
 
 
-@contextmanager
-def current_test_kept() -> Iterator[None]:
-    """pytest removes PYTEST_CURRENT_TEST after each test, so a thread that walks the environment meets a `KeyError`.
+def keep_current_test_variable(patch: pytest.MonkeyPatch) -> None:
+    """Have pytest change PYTEST_CURRENT_TEST, and never remove it."""
+    with suppress(*_MISSING):
+        from _pytest import runner
 
-    Every new HTTP client does that, in search of proxies, and a `python:` model may make one for each call.
-    """
-    with pytest.MonkeyPatch.context() as patch:
-        with suppress(*_MISSING):
-            from _pytest import runner
-
-            update = runner._update_current_test_var
-            patch.setattr(runner, "_update_current_test_var", lambda item, when: when and update(item, when))
-        try:
-            yield
-        finally:
-            os.environ.pop("PYTEST_CURRENT_TEST", None)
-
-
-@contextmanager
-def rewriting_paused() -> Iterator[None]:
-    """pytest compiles each module of a plugin's package itself, and at every start where it may not write bytecode."""
-    hooks = [(at, hook) for at, hook in enumerate(sys.meta_path) if type(hook).__name__ == "AssertionRewritingHook"]
-    for _, hook in hooks:
-        sys.meta_path.remove(hook)
-    try:
-        yield
-    finally:
-        for place, hook in hooks:
-            sys.meta_path.insert(place, hook)
+        update = runner._update_current_test_var
+        patch.setattr(runner, "_update_current_test_var", lambda item, when: when and update(item, when))

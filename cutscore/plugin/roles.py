@@ -5,51 +5,54 @@ from queue import SimpleQueue
 
 import pytest
 
-from cutscore.fetching.fetcher import Delivery
+from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.collecting import Collector
 from cutscore.plugin.cases.junit import JunitOutput
-from cutscore.plugin.cases.memory import Slimmer
 from cutscore.plugin.cases.running import CaseRunner
+from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.config.ini_guard import refuse_displaced_ini
-from cutscore.plugin.config.recipe import Recipe, make_recipe
-from cutscore.plugin.config.settings import as_usage_error, read_settings
+from cutscore.plugin.config.option_values import as_usage_error
+from cutscore.plugin.config.settings import read_settings
 from cutscore.plugin.controller.controller import Controller
-from cutscore.plugin.private import current_test_kept
+from cutscore.plugin.host import keep_environment_steady
+from cutscore.plugin.redacting import ReportRedactor
 
 
 def take_control(config: pytest.Config) -> None:
+    """Read the settings, and register the plugins that make this process the run's controller."""
     refuse_displaced_ini(config)
+    config.pluginmanager.register(ReportRedactor(config))
     with as_usage_error():
         settings = read_settings(config)
-        controller = Controller(config, settings)
-        recipe = make_recipe(config, settings, controller.preparation.baseline)
+    controller = Controller(config, settings)
     config.pluginmanager.register(controller)
-    config.pluginmanager.register(Slimmer(config))
     config.pluginmanager.register(JunitOutput(config))
     if config.getoption("dist", "no") != "no" and config.getoption("tx") and not config.getoption("collectonly"):
-        from cutscore.plugin.xdist.controller_end import Distributor
+        from cutscore.plugin.xdist.controller_end import XdistController
 
-        config.pluginmanager.register(Distributor(config, controller, recipe))
+        config.pluginmanager.register(XdistController(config, controller, settings.cases))
     else:
-        config.pluginmanager.register(Alone(config, controller, recipe))
+        config.pluginmanager.register(SingleProcess(config, controller, settings.cases))
 
 
-class Alone:
-    def __init__(self, config: pytest.Config, controller: Controller, recipe: Recipe) -> None:
+class SingleProcess:
+    """Without xdist the controller also collects and runs the tests. This joins the two halves."""
+
+    def __init__(self, config: pytest.Config, controller: Controller, settings: CaseSettings) -> None:
         self._controller = controller
-        self._collector = Collector(config, recipe, alone=True)
+        self._collector = Collector(config, settings, in_worker=False)
         config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(self._fetch, recipe))
+        config.pluginmanager.register(CaseRunner(self._fetch, settings))
+        keep_environment_steady(config)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not session.testsfailed or session.config.getoption("continue_on_collection_errors"):
             with as_usage_error():
-                self._controller.begin(self._collector.finish(session.items), self._collector.code, alone=True)
-        with current_test_kept():
-            return (yield)
+                self._controller.begin(self._collector.finish(session.items), self._collector.code)
+        return (yield)
 
-    def _fetch(self, position: int) -> Delivery:
-        inbox: SimpleQueue[Delivery] = SimpleQueue()
+    def _fetch(self, position: int) -> ReplyBatch:
+        inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
         self._controller.want(self, position, inbox.put)
         return inbox.get()

@@ -3,62 +3,56 @@
 `baseline.jsonl` has the baseline's plan on its first line, and then its results for the examples of the run.
 """
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cutscore.core.errors import InputError
+from cutscore.core.plurals import counted
 from cutscore.core.types import Response, Score
-from cutscore.runs.codec import decode
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.matching import paired_ids
+from cutscore.runs.matching import example_pairs, is_same_example, scoring_differences
 from cutscore.runs.recording import write_whole
-from cutscore.runs.records import SCORING, CaseKey, Plan, result_line, score_fields
-from cutscore.runs.run import BASELINE_FILE, RESULTS_FILE, Run
+from cutscore.runs.records import SCORING, CaseKey, Plan, PlannedBenchmark, result_line, score_fields
+from cutscore.runs.run import BASELINE_FILE, Run, decode_plan
 
 Scorer = Callable[[Sequence[tuple[CaseKey, Response]]], Sequence[Score]]
 """Scores the responses of cases, wherever the benchmarks' code is."""
 
 
-def digest_of(baseline: Run) -> str:
-    """The same for any copy of the folder, whatever git did to its line ends."""
-    digest = hashlib.sha256()
-    with (baseline.path / RESULTS_FILE).open("rb") as file:
-        for line in file:
-            digest.update(line.strip())
-    return digest.hexdigest()[:16]
-
-
 def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
-    """Bring the baseline's scores up to the plan's revision, in memory. Says so if it did."""
-    if baseline.plan.scoring >= plan.scoring:
+    """Score the baseline's responses by today's rules, in memory, where those have changed. Says so if it did."""
+    if baseline.plan.scoring > plan.scoring or not (keys := _outdated_cases(baseline, plan)):
         return None
-    keys = [key for key in _paired_cases(baseline, plan) if baseline.results[key].error is None]
     try:
         scores = score([(key, baseline.transcript(key).response or Response(text="")) for key in keys])
     except InputError as error:
-        raise InputError(f"{baseline.path} must be scored again, but {error}. {_refresh(baseline)}") from None
+        raise InputError(f"{baseline.path} must be scored again, but {error}. {_how_to_rescore(baseline)}") from None
     moved = 0
     for key, new in zip(keys, scores, strict=True):
         moved += new.reward != baseline.results[key].reward
         baseline.amend(replace(baseline.results[key], **score_fields(new)), new.answer)
-    baseline.plan = replace(baseline.plan, scoring=plan.scoring)
-    return (
-        f"the baseline predates corrections to cutscore's scoring, so its {len(keys):,} responses were scored again, "
-        f"and the reward of {moved:,} changed"
-    )
+    cause = _why_outdated(baseline, plan)
+    benchmarks = {name: _scored_as(plan, each) for name, each in baseline.plan.benchmarks.items()}
+    baseline.plan = replace(baseline.plan, scoring=plan.scoring, benchmarks=benchmarks)
+    if not moved:
+        return None
+    return f"the baseline {cause}, so {counted(len(keys), 'response')} of it had a new score, and {moved:,} changed"
 
 
-def check_revision(baseline: Run, plan: Plan) -> None:
-    if baseline.plan.scoring < plan.scoring:
-        raise InputError(f"{baseline.path} predates corrections to cutscore's scoring. {_refresh(baseline)}")
+def why_not_comparable(baseline: Run, plan: Plan) -> str | None:
+    """Why the baseline's scores were not made by the rules of the plan's, if they were not."""
     if baseline.plan.scoring > plan.scoring:
         advice = "Upgrade cutscore" if baseline.plan.scoring > SCORING else "Score the run again with --eval-responses"
-        raise InputError(f"{baseline.path} was scored with corrections that this run lacks. {advice}.")
+        return f"it was scored with corrections that this run lacks. {advice}."
+    if _outdated_cases(baseline, plan):
+        return f"it {_why_outdated(baseline, plan)}. {_how_to_rescore(baseline)}"
+    return None
 
 
 def save_copy(baseline: Run, plan: Plan, folder: Path) -> None:
+    """Keep the baseline's side of each pair in the run's own folder."""
+
     def lines() -> Iterator[bytes]:
         kept = {name: each for name, each in baseline.plan.benchmarks.items() if name in plan.benchmarks}
         others = {name: replace(each, examples=()) for name, each in baseline.plan.benchmarks.items()}
@@ -71,27 +65,53 @@ def save_copy(baseline: Run, plan: Plan, folder: Path) -> None:
     write_whole(folder / BASELINE_FILE, lines())
 
 
-def open_copy(run: Run) -> Run | None:
-    """None if the run had no baseline, or its folder was kept without the copy."""
-    if not (run.plan.baseline and (file := run.path / BASELINE_FILE).exists()):
+def open_copy(folder: Path, plan: Plan) -> Run | None:
+    """The copy in a run's folder. None if the run had no baseline, or the folder was kept without the copy."""
+    if not (plan.baseline and (file := folder / BASELINE_FILE).exists()):
         return None
     lines = LineFile(file)
     scanned = lines.scan()
     first = next((value for _, _, value in scanned), None)
-    copy = Run(file, decode(Plan, first, f"{file}, line 1"), lines)
+    copy = Run(file, decode_plan(first, f"{file}, line 1"), lines)
     copy.read_results(scanned)
+    copy.digest = plan.baseline  # it stands for the whole, of which it holds a part
     return copy
 
 
-def _paired_cases(baseline: Run, plan: Plan) -> Iterator[CaseKey]:
+def _outdated_cases(baseline: Run, plan: Plan) -> list[CaseKey]:
+    """The baseline's scored cases that pair, and that today's scorer may score otherwise."""
+    keys = []
     for name, benchmark in plan.benchmarks.items():
-        if (earlier := baseline.plan.benchmarks.get(name)) and earlier.signature == benchmark.signature:
-            ids = paired_ids(plan, baseline.plan, name)
-            yield from (result.key for result in baseline.results_of(name) if result.id in ids)
+        earlier = baseline.plan.benchmarks.get(name)
+        if earlier and not any(scoring_differences(benchmark, earlier)):
+            ids = {
+                now.id
+                for now, then in example_pairs(benchmark, earlier)
+                if is_same_example(now, then)
+                and (baseline.plan.scoring < plan.scoring or now.scorer_digest != then.scorer_digest)
+            }
+            keys += [result.key for result in baseline.results_of(name) if result.id in ids and result.error is None]
+    return keys
 
 
-def _refresh(baseline: Run) -> str:
+def _scored_as(plan: Plan, earlier: PlannedBenchmark) -> PlannedBenchmark:
+    """The baseline's benchmark, marked as scored by the plan's code."""
+    benchmark = plan.benchmarks.get(earlier.name)
+    if not benchmark or any(scoring_differences(benchmark, earlier)):
+        return earlier
+    digests = {example.id: example.scorer_digest for example in benchmark.examples}
+    examples = [replace(each, scorer_digest=digests.get(each.id, each.scorer_digest)) for each in earlier.examples]
+    return replace(earlier, examples=examples)
+
+
+def _why_outdated(baseline: Run, plan: Plan) -> str:
+    if baseline.plan.scoring < plan.scoring:
+        return "predates corrections to cutscore's scoring"
+    return "was scored by other code of yours, or from other cells"
+
+
+def _how_to_rescore(baseline: Run) -> str:
     return (
-        f"Refresh it, with no requests, by running its benchmarks with --eval-responses={baseline.path} "
+        f"Score it again, with no requests, by running its benchmarks with --eval-responses={baseline.path} "
         "--eval-out=NEW_BASELINE."
     )

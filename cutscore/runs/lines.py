@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
+from cutscore.core.redaction import redacted_bytes
 from cutscore.runs.codec import fields_of
 
 # ASCII escapes keep a lone surrogate, which UTF-8 cannot hold.
@@ -51,6 +52,7 @@ class LineFile:
 
     def append(self, line: bytes) -> tuple[int, int]:
         assert self._appender
+        line = redacted_bytes(line)
         with self._lock:
             offset = self._appender.seek(0, 2)
             try:
@@ -77,7 +79,7 @@ class LineFile:
         with self.path.open("rb") as file:
             for offset, length in spans:
                 file.seek(offset)
-                yield file.read(length).removeprefix(BOM_UTF8).rstrip() + b"\n"
+                yield redacted_bytes(file.read(length).removeprefix(BOM_UTF8).rstrip()) + b"\n"
 
     def read(self, span: tuple[int, int]) -> Any:
         return json.loads(self.read_bytes(span))

@@ -13,7 +13,7 @@ _EXAMPLE_PARTS = {
     "inputs_digest": "the `inputs` mapping",
     "criteria": "a criterion",
 }
-_JUDGE_PARTS = "sampling, prompt or source"
+_JUDGE_PARTS = "sampling, prompt or code"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -38,7 +38,7 @@ def differences(plan: Plan, other: Plan) -> Iterator[str]:
             yield from _example_difference(name, "criteria", _changed_examples(benchmark, earlier, "criteria"))
             if plan.judge != other.judge:
                 yield _changed("the judge", plan.judge, other.judge)
-            elif plan.judge_digest != other.judge_digest:
+            elif plan.judge_identity != other.judge_identity:
                 yield f"the judge's {_JUDGE_PARTS} differs"
 
 
@@ -59,12 +59,15 @@ def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
         ("value of --eval-case-min", plan.case_min, other.case_min),
         ("revision of cutscore's scoring", plan.scoring, other.scoring),
         ("list of benchmarks", sorted(plan.benchmarks), sorted(other.benchmarks)),
+        ("fingerprint of the function's code", plan.fingerprint, other.fingerprint),
     ]:
         if ours != theirs:
             yield _changed(f"the {what}", ours, theirs)
     yield from differences(plan, other)
     for name, benchmark, earlier in _shared(plan, other):
-        if benchmark.examples != earlier.examples:
+        if benchmark.signature != earlier.signature or _changed_examples(benchmark, earlier, "scorer_digest"):
+            yield f"{name} was scored by other code, or from other cells"
+        elif benchmark.examples != earlier.examples:
             yield f"{name} has other examples ({len(benchmark.examples)} here and {len(earlier.examples)} there)"
         elif replace(benchmark, other_ids=earlier.other_ids) != earlier:
             yield f"{name} declares other metrics, classes or notes"
@@ -81,7 +84,7 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
     ]:
         if before != now:
             yield f"{what}: {before} before, {now} now"
-    if other.judge == plan.judge and other.judge_digest != plan.judge_digest:
+    if other.judge == plan.judge and not _has_same_judge(plan, other):
         yield f"judge: its {_JUDGE_PARTS} differs"
     for name, benchmark, earlier in _shared(plan, other):
         paired = paired_ids(plan, other, name)
@@ -92,8 +95,8 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
 
 def scoring_differences(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
     """At most one, which names the parts of the signatures that differ."""
-    if benchmark.signature != earlier.signature:
-        ours, theirs = benchmark.signature.split("|"), earlier.signature.split("|")
+    ours, theirs = _scoring_rules(benchmark), _scoring_rules(earlier)
+    if ours != theirs:
         here, there = (
             ", ".join(part for part in one if part not in other) or "no such setting"
             for one, other in ((ours, theirs), (theirs, ours))
@@ -114,15 +117,9 @@ def is_same_example(now: PlannedExample, then: PlannedExample) -> bool:
     return now.digest == then.digest and not now.cells_differ(then)
 
 
-def is_still_answered(now: PlannedExample, then: PlannedExample, *, same_wording: bool) -> bool:
-    """Whether a response to the example as it was is one to the example as it is."""
-    if same_wording:
-        return then.prompt_digest == now.prompt_digest and then.inputs_digest == now.inputs_digest
-    if now.cells_differ(then) or (then.inputs_digest and now.inputs_digest and then.inputs_digest != now.inputs_digest):
-        return False
-    if then.data_digest and now.data_digest:
-        return then.data_digest == now.data_digest
-    return then.digest == now.digest or then.prompt_digest == now.prompt_digest
+def is_still_answered(now: PlannedExample, then: PlannedExample) -> bool:
+    """Whether the model was asked then what it would be asked now, so that its response can be scored again."""
+    return (then.prompt_digest, then.inputs_digest) == (now.prompt_digest, now.inputs_digest)
 
 
 def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairing:
@@ -160,7 +157,7 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     def same_questions(now: Mapping[str, str], old: Mapping[str, str]) -> bool:
         if metric in benchmark.criteria or metric in earlier.criteria:
             now, old = ({key: text for key, text in each.items() if key == metric} for each in (now, old))
-        return now == old and (not now or plan.judge_digest == other.judge_digest)
+        return now == old and (not now or _has_same_judge(plan, other))
 
     if metric in (*benchmark.criteria, *benchmark.judged, *earlier.criteria, *earlier.judged):
         pairs = [(now, old) for now, old in pairs if same_questions(now.criteria, old.criteria)]
@@ -179,6 +176,17 @@ def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric:
 
 def count_examples(ids: Sequence[str]) -> str:
     return f"1 example ({ids[0]})" if len(ids) == 1 else f"{len(ids)} examples (the first is {ids[0]})"
+
+
+def _scoring_rules(benchmark: PlannedBenchmark) -> list[str]:
+    """The parts of its signature, but for a reward function's code: old responses are scored by today's."""
+    return [part for part in benchmark.signature.split("|") if not part.startswith("function=")]
+
+
+def _has_same_judge(plan: Plan, other: Plan) -> bool:
+    """The first releases recorded a function's own text, and no fingerprint of what it imports."""
+    fingerprints = {plan.judge_fingerprint, other.judge_fingerprint} - {None}
+    return plan.judge_digest == other.judge_digest and len(fingerprints) <= 1
 
 
 def _shared(plan: Plan, other: Plan) -> Iterator[tuple[str, PlannedBenchmark, PlannedBenchmark]]:

@@ -22,6 +22,8 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
             raise InputError(f"{run.path} is a whole run, not a shard; shards come from --eval-shard=I/N")
         if difference := next(shard_differences(run.plan, first.plan), None):
             raise InputError(f"{run.path} cannot be merged with {first.path}: {difference}")
+    if len({run.plan.baseline for run in shards} - {None}) > 1:
+        raise InputError("the shards were run against different baselines")
     assert first.plan.shard
     count = first.plan.shard.count
     given = Counter(str(run.plan.shard) for run in shards)
@@ -39,13 +41,13 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
     return replace(
         first.plan,
         shard=None,
-        gates=list(dict.fromkeys(gate for plan in plans for gate in plan.gates)),
-        flag_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.own_gates)),
+        flag_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.flag_gates)),
+        ini_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.ini_gates)),
         warnings=list(warnings),
         origin=None,  # each shard may have had a server of its own
         reused=sum(plan.reused for plan in plans),
         mixed=any(plan.mixed for plan in plans),
-        baseline=first.plan.baseline if all(plan.baseline == first.plan.baseline for plan in plans) else None,
+        baseline=next((plan.baseline for plan in plans if plan.baseline), None),
     )
 
 

@@ -1,11 +1,13 @@
 """Loads a benchmark's examples, checks what it declares, and describes both as plain data."""
 
+import inspect
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 from zlib import crc32
 
@@ -15,6 +17,7 @@ from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints
 from cutscore.core.messages import images_in, is_message, replace_images
 from cutscore.core.types import Example, Metric, Response, Score, SetMetric
+from cutscore.project_code import fingerprint, is_library
 from cutscore.runs.codec import digest, shared
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
@@ -78,7 +81,7 @@ def load_benchmark(
         )
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
-    fingerprints = Fingerprints()
+    code, fingerprints = _scorer_fingerprint(benchmark), Fingerprints()
     planned = PlannedBenchmark(
         name=name,
         args=_with_sets_sorted(benchmark, benchmark.model_dump(mode="json")),
@@ -89,7 +92,7 @@ def load_benchmark(
         set_metrics=set_metrics,
         classes=classes,
         notes=list(benchmark.report_notes(examples)) if examples else [],
-        examples=[_plan_example(name, example, benchmark._cells_read(example), fingerprints) for example in examples],
+        examples=[_plan_example(name, benchmark, example, code, fingerprints) for example in examples],
     )
     return LoadedBenchmark(benchmark=benchmark, planned=planned, counts=counts, other_ids=other_ids), examples
 
@@ -142,7 +145,18 @@ def _signature(benchmark: Benchmark) -> str:
     return "|".join([benchmark.name, f"version={benchmark.version}", *parts])
 
 
-def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerprints: Fingerprints) -> PlannedExample:
+def _scorer_fingerprint(benchmark: Benchmark) -> str | None:
+    """Of the class's code, if it is the user's own. A library's benchmark says by its `version` when scores move."""
+    module = inspect.getmodule(type(benchmark))
+    file = getattr(module, "__file__", None)
+    return fingerprint(module) if module and file and not is_library(Path(file)) else None
+
+
+def _plan_example(
+    name: str, benchmark: Benchmark, example: Example, code: str | None, fingerprints: Fingerprints
+) -> PlannedExample:
+    cells = benchmark._cells_read(example)
+    scorer = code or benchmark._scorer_inputs(example)
     try:
         images = [fingerprints.of(image) for image in images_in(example.messages)]
         messages = replace_images(example.messages, fingerprints.of)
@@ -153,7 +167,7 @@ def _plan_example(name: str, example: Example, cells: Mapping[str, str], fingerp
             cluster=example.cluster,
             digest=digest([example.data, example.target, images]),
             prompt_digest=digest([messages, example.tools] if example.tools else messages),
-            data_digest=digest([example.data, images]) if example.data else "",
+            scorer_digest=digest(scorer) if scorer else "",
             cell_digests=_cell_digests(cells) if cells else "",
             criteria=shared(example.criteria),
         )

@@ -12,6 +12,7 @@ from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.core.plurals import counted
+from cutscore.core.redaction import redacted_bytes
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, encode_line
@@ -51,7 +52,7 @@ def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("wb") as file:
-            file.writelines(chunks)
+            file.writelines(map(redacted_bytes, chunks))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.types import Metric, Response, Score, SetMetric, Usage
-from cutscore.runs.codec import decode, fields_of
+from cutscore.runs.codec import decode, digest, fields_of
 from cutscore.runs.lines import encode_line
 
 FORMAT = 1
-SCORING = 1
+SCORING = 2
 """Raise it with each correction to our parsers or metrics. Older baselines are then scored again, not refused."""
 MOST_RESPONSE_BYTES = 16 * 2**20
 RATES = {
@@ -52,8 +52,8 @@ class PlannedExample:
     """Of the example's content: its data, target and images."""
     prompt_digest: str
     """Of its messages and tools."""
-    data_digest: str = ""
-    """Of its data and images, if it has data: the same after a new label."""
+    scorer_digest: str = ""
+    """Of the user's code that scores it, and of what that reads. Empty where the scorer is one of ours."""
     inputs_digest: str = ""
     """Of its inputs, if the model takes them."""
     cell_digests: str = ""
@@ -98,53 +98,63 @@ class PlannedBenchmark:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Plan:
-    """`run.json`. A shard's plan lists the examples of the whole run."""
+    """`run.json`: what a run will do. A shard's plan lists the examples of the whole run."""
 
+    # Where the responses come from
     model: str
     sampling: Mapping[str, Any]
-    rollouts: int
-    benchmarks: Mapping[str, PlannedBenchmark]
-    shard: Shard | None = None
-    case_min: float | None = None
-    gates: Sequence[str] = ()
-    """Those that the run was given, so that `merge` cannot lose a gate that only the shards knew."""
-    warnings: Sequence[str] = ()
-    flag_gates: Sequence[str] | None = None
-    """Those of `gates` that were flags, and so apply in `report` too. None where that was not recorded."""
-    scoring: int = 0
-    """The value of `SCORING` under which the results were scored."""
     origin: str | None = None
-    """A digest of the function's file or the server's address."""
+    """A digest of the server's address."""
+    fingerprint: str | None = None
+    """Of the code of a `python:` model."""
+    max_turns: int | None = None
+    """None unless some case is an episode."""
+    concurrency: int | None = None
+    timeout: float | None = None
+    price: tuple[float, float] | None = None
     reused: int = 0
     """Responses that an earlier attempt or run had asked for."""
     mixed: bool = False
-    """Whether some of those came from another `origin`."""
-    baseline: str | None = None
-    """A digest of the baseline of which `baseline.jsonl` is a copy."""
-    judge: str | None = None
-    judge_digest: str | None = None
-    """Of the judge's name, its sampling, our prompt for it and, for a function, its source."""
-    price: tuple[float, float] | None = None
-    judge_price: tuple[float, float] | None = None
-    max_turns: int | None = None
-    """None unless some case is an episode."""
+    """Whether some of those came from another server or code, as the first releases allowed."""
+
+    # Which cases run
+    benchmarks: Mapping[str, PlannedBenchmark]
+    rollouts: int
     examples: int | None = None
     """The value of `--eval-examples`."""
+    shard: Shard | None = None
     only: bool = False
     """Whether `--eval-only` chose the examples, so that there is no verdict."""
     stop_seed: int | None = None
     """Of the order in which `--eval-stop-early` asks."""
-    concurrency: int | None = None
-    timeout: float | None = None
+
+    # How they are scored and judged
+    scoring: int = 0
+    """The value of `SCORING` under which the results were scored."""
+    judge: str | None = None
+    judge_digest: str | None = None
+    """Of the judge's name, its sampling, our prompt for it and, for a function, its own text."""
+    judge_fingerprint: str | None = None
+    """Of the code of a `python:` judge."""
+    judge_price: tuple[float, float] | None = None
+    case_min: float | None = None
+    flag_gates: Sequence[str] = ()
+    ini_gates: Sequence[str] = ()
+    left_out: Sequence[str] | None = None
+    """The benchmarks that gates or the baseline named, and the user chose not to run. None where not recorded."""
+    baseline: str | None = None
+    """A digest of the baseline of which `baseline.jsonl` is a copy."""
+
+    warnings: Sequence[str] = ()
     started: str | None = None
     """In ISO 8601, with the time zone."""
     commit: str | None = None
     """Of the user's project."""
 
     @property
-    def own_gates(self) -> Sequence[str]:
-        """The gates that go with the folder."""
-        return self.gates if self.flag_gates is None else self.flag_gates
+    def judge_identity(self) -> str | None:
+        """A saved judgement is reused only under the same one."""
+        return digest([self.judge_digest, self.judge_fingerprint]) if self.judge_fingerprint else self.judge_digest
 
     def cases(self) -> Iterator[CaseKey]:
         """The cases that this run must score, in order."""

@@ -1,7 +1,10 @@
 """A run as the verdict and reports read it."""
 
+import hashlib
 import json
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -29,6 +32,8 @@ UNFINISHED = "the run has not finished: it was killed, or is still going"
 
 
 class Run:
+    """A run's plan and its results. The texts of a case stay on disk until `transcript` reads them."""
+
     def __init__(self, path: Path, plan: Plan, lines: LineFile) -> None:
         self.path = path
         self.plan = plan
@@ -80,6 +85,15 @@ class Run:
         return self.journal.judge_spending[benchmark] if self.journal else Spending()
 
     @cached_property
+    def digest(self) -> str:
+        """Of the results. It is the same for any copy of the folder, whatever git did to its line ends."""
+        digest = hashlib.sha256()
+        with self._lines.path.open("rb") as file:
+            for line in file:
+                digest.update(line.strip())
+        return digest.hexdigest()[:16]
+
+    @cached_property
     def journal(self) -> Journal | None:
         """None in a folder that was kept without it."""
         return Journal(self.path / RESPONSES_FILE) if (self.path / RESPONSES_FILE).exists() else None
@@ -115,7 +129,29 @@ def read_plan(path: Path) -> Plan:
     content = _read_object(file)
     if (written := content.get("format")) != FORMAT:
         raise InputError(f"{path} has format {written}, and this cutscore reads format {FORMAT}. Upgrade cutscore.")
-    return decode(Plan, content, str(file))
+    return decode_plan(content, str(file))
+
+
+def decode_plan(content: Any, where: str) -> Plan:
+    """The plan in a JSON value that this release or an earlier one wrote."""
+    if isinstance(content, dict) and "ini_gates" not in content:
+        content = _upgraded(content)
+    return decode(Plan, content, where)
+
+
+def _upgraded(plan: dict[str, Any]) -> dict[str, Any]:
+    """Earlier releases kept all gates in one list, and the digest of a function's file as its `origin`."""
+    gates = plan.get("gates") or []
+    flags = gates if plan.get("flag_gates") is None else plan["flag_gates"]
+    # A baseline brought its `no_drop` to each benchmark with no other paired gate, and will bring it again.
+    paired = Counter(re.split(r"[.\[]", gate)[0] for gate in gates if re.search(r"\.(delta|no_)", gate))
+    brought = [f"{name}.reward.no_drop" for name in plan.get("benchmarks", ()) if paired[name] == 1]
+    ini = [gate for gate in gates if gate not in flags and not (plan.get("baseline") and gate in brought)]
+    plan = plan | {"flag_gates": flags, "ini_gates": ini}
+    if str(plan.get("model")).startswith("python:"):
+        # That digest equals no fingerprint, so the run is not resumed; its shards still merge if they agree on it.
+        plan |= {"origin": None, "fingerprint": plan.get("origin")}
+    return plan
 
 
 def read_ending(path: Path) -> Ending:

@@ -3,27 +3,25 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.plurals import counted
-from cutscore.core.types import Judgement, Response
+from cutscore.core.types import Response
 from cutscore.runs.matching import count_examples, example_pairs, is_still_answered, refresh_differences
 from cutscore.runs.records import CaseKey, Plan, Reply
 from cutscore.runs.replies import replies_in
 from cutscore.runs.responses_file import ResponsesFile
-from cutscore.runs.run import RESULTS_FILE, Run
 
 _MISSING = "there is no saved response for this case"
 
 
 @dataclass(frozen=True, kw_only=True)
 class SavedResponses:
+    """Gives the fetcher each case's reply in place of a model."""
+
     reply: Callable[[CaseKey], Reply]
     """An error for a case that has none."""
-    judgement: Callable[[CaseKey, str], Judgement | None] = lambda key, request: None
-    """By the digest of the judge's whole request."""
     reusable: Collection[CaseKey] = ()
     """The cases that an earlier run answers."""
     warnings: Sequence[str] = ()
@@ -49,63 +47,40 @@ def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) ->
 
 
 def from_run(path: Path, source: Plan, plan: Plan, *, refreshing: bool) -> SavedResponses:
-    """When `refreshing`, the model is asked for the rest, so only a response to the very same request will do."""
+    """Only a response to the very same request will do. When `refreshing`, the model is asked for the rest."""
     if refreshing and (difference := next(refresh_differences(plan, source), None)):
         raise InputError(
             f"cannot refresh {path}: {difference}. Use the same settings, or leave out --eval-responses to ask afresh."
         )
     changed: set[tuple[str, str]] = set()
-    warnings = []
     for name, benchmark in plan.benchmarks.items():
         if name not in source.benchmarks:
             if refreshing:
                 continue
             raise InputError(f"{path} has no responses for {name}; it holds {', '.join(source.benchmarks)}")
         pairs = example_pairs(benchmark, source.benchmarks[name])
-        unfit = [now.id for now, then in pairs if not is_still_answered(now, then, same_wording=refreshing)]
+        unfit = [now.id for now, then in pairs if not is_still_answered(now, then)]
         if unfit and len(unfit) == len(benchmark.examples) and not refreshing:
             raise InputError(
-                f"the responses in {path} answer other examples: the content of {count_examples(unfit)} of {name} "
+                f"the responses in {path} answer other examples: the prompt of {count_examples(unfit)} of {name} "
                 f"differs. That run's arguments were {json.dumps(source.benchmarks[name].args)}."
             )
         changed |= {(name, id_) for id_ in unfit}
-        if reworded := [
-            e.id for e, then in pairs if e.prompt_digest != then.prompt_digest and (name, e.id) not in changed
-        ]:
-            warnings.append(
-                f"{name}: the saved responses to {count_examples(reworded)} answered another prompt than this run's"
-            )
     replies = replies_in(path)
     held = set(replies)
 
     def reply(key: CaseKey) -> Reply:
         if key[:2] in changed:
-            return _failed(key, "its input has changed since the saved response; add --eval-model to ask again")
+            return _failed(
+                key, "its prompt or input has changed since the saved response; add --eval-model to ask again"
+            )
         return replies.reply(key) if key in held else _failed(key, _MISSING)
 
     return SavedResponses(
         reply=reply,
-        judgement=_judgements_in(path, source),
         reusable={key for key in plan.cases() if replies.answered(key) and key[:2] not in changed},
-        warnings=[*warnings, *_unused_rollouts(held, plan)],
+        warnings=list(_unused_rollouts(held, plan)),
     )
-
-
-def _judgements_in(path: Path, source: Plan) -> Callable[[CaseKey, str], Judgement | None]:
-    @cache
-    def run() -> Run | None:
-        return Run.open(path) if source.judge and (path / RESULTS_FILE).exists() else None
-
-    def find(key: CaseKey, request: str) -> Judgement | None:
-        if not (opened := run()) or key not in opened.results:
-            return None
-        transcript = opened.transcript(key)
-        judgements = transcript.response.judgements if transcript.response else {}
-        return next(
-            (judgements.get(name) for name, asked in transcript.judge_requests.items() if asked == request), None
-        )
-
-    return find
 
 
 def _unused_rollouts(keys: Iterable[CaseKey], plan: Plan) -> Iterator[str]:

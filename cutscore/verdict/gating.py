@@ -49,7 +49,7 @@ def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence]) -> list[Gate
 
 def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
     if evidence is None:
-        causes = "its test file was renamed or not collected, or --lf, a skip or an error left it out"
+        causes = "--lf or an error in collection left it out"
         raise _UndecidableError(f"no case of {gate.benchmark} ran: {causes}")
     if evidence.gap:
         raise _UndecidableError(evidence.gap)
@@ -58,6 +58,8 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
     kind = kind_of(evidence.benchmark, gate.metric)
     rows = covered = np.flatnonzero([gate.covers(example) for example in evidence.benchmark.examples])
     if gate.compares_runs(evidence.benchmark):
+        if evidence.earlier is None:
+            raise _UndecidableError("the run's folder has no copy of its baseline; give --eval-baseline")
         rows = np.intersect1d(covered, evidence.paired_rows(gate.metric))
     if kind is Kind.TOKENS:
         _check_tokens(gate, evidence, rows)

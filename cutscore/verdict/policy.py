@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from cutscore.core.errors import InputError
 from cutscore.core.grading import TOLERANCE
+from cutscore.runs.baselines import why_not_comparable
 from cutscore.runs.labels import Label
 from cutscore.runs.matching import count_examples, lacks_metric, paired_ids, pairing_of, scoring_differences
 from cutscore.runs.records import Plan, PlannedBenchmark
@@ -16,6 +17,8 @@ from cutscore.verdict.metric_kinds import Passing, source_of
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
+    """The gates, baseline and allowances by which `verdict_of` judges a run."""
+
     gates: Sequence[Gate] = ()
     not_applied: Mapping[str, str] = field(default_factory=dict)
     """Why each gate that is left out is left out."""
@@ -26,33 +29,44 @@ class Policy:
     price: tuple[float, float] | None = None
     """Per million prompt and completion tokens."""
 
-    def unwatched(self, plan: Plan) -> list[str]:
-        """The benchmarks whose default `reward.no_drop` gave way to paired gates that let the whole reward fall."""
-        paired = [gate for gate in self.gates if gate.paired]
-        gated = {gate.benchmark for gate in paired}
-        watched = {gate.benchmark for gate in paired if gate.wants_more and gate.metric == "reward" and not gate.slice}
-        return [name for name in plan.benchmarks if self.baseline and name in gated - watched]
-
 
 def checked_gates(
-    plan: Plan, gates: Sequence[Gate], baseline: Run | None, max_errors: int, min_paired: float = 0.8
+    plan: Plan,
+    gates: Sequence[Gate],
+    baseline: Run | None,
+    max_errors: int,
+    min_paired: float = 0.8,
+    *,
+    lost_baseline: bool = False,
 ) -> list[Gate]:
-    """The gates, each once, with the `no_drop` that a baseline brings to each of its benchmarks with no paired gate."""
+    """The gates, each once, with the `no_drop` that a baseline brings. Raises `InputError` for one that cannot apply.
+
+    With `lost_baseline` the run had a baseline that is not at hand, and the gates that need it will fail.
+    """
     chosen = list({gate.text: gate for gate in gates}.values())
     for gate in chosen:
         if benchmark := plan.benchmarks.get(gate.benchmark):
             # A shard judges nothing, so the baseline may come with `merge`.
-            check_gate(gate, benchmark, has_baseline=bool(baseline or plan.shard), rollouts=plan.rollouts)
+            has_baseline = bool(baseline or plan.shard or lost_baseline)
+            check_gate(gate, benchmark, has_baseline=has_baseline, rollouts=plan.rollouts)
+    if baseline or lost_baseline:
+        guarded = {gate.benchmark for gate in chosen if _guards_reward(gate)}
+        names = {**plan.benchmarks, **(baseline.plan.benchmarks if baseline else {})}
+        chosen += [parse_gate(f"{name}.reward.no_drop") for name in names if name not in guarded]
     if baseline:
         for benchmark in plan.benchmarks.values():
             _check_baseline(plan, benchmark, baseline, max_errors, min_paired)
-        for name in {**plan.benchmarks, **baseline.plan.benchmarks}:
-            if not any(gate.paired and gate.benchmark == name for gate in chosen):
-                chosen.append(parse_gate(f"{name}.reward.no_drop"))
+        if cause := why_not_comparable(baseline, plan):
+            raise InputError(f"{baseline.path} cannot be the baseline: {cause}")
         for gate in chosen:
             if (benchmark := plan.benchmarks.get(gate.benchmark)) and gate.compares_runs(benchmark):
                 _check_pairs(gate, plan, baseline, min_paired)
     return chosen
+
+
+def _guards_reward(gate: Gate) -> bool:
+    """Whether it fails when the whole benchmark's reward falls far enough from the baseline's."""
+    return gate.paired and gate.wants_more and gate.metric == "reward" and not gate.slice
 
 
 def _check_baseline(plan: Plan, benchmark: PlannedBenchmark, baseline: Run, max_errors: int, min_paired: float) -> None:
@@ -101,6 +115,7 @@ def _check_pairs(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -> No
     covered = {example.id for example in benchmark.examples if gate.covers(example)}
     paired = covered & paired_ids(plan, baseline.plan, gate.benchmark, source_of(gate.metric))
     if not _too_few(len(paired), len(covered), min_paired):
+        _check_kept(gate, paired, benchmark, baseline, min_paired)
         return
     if lacks_metric(benchmark, baseline.plan.benchmarks[gate.benchmark], gate.metric):
         cause = f", which has no {gate.metric}"
@@ -112,6 +127,17 @@ def _check_pairs(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -> No
         f"{refusal}: only {len(paired):,} of its {len(covered):,} examples pair with {baseline.path}{cause}. "
         + _remedy(baseline, min_paired)
     )
+
+
+def _check_kept(gate: Gate, paired: set[str], benchmark: PlannedBenchmark, baseline: Run, min_paired: float) -> None:
+    """Refuse a run that has dropped too many of the baseline's examples, which may be those that would fail."""
+    earlier = {example.id for example in baseline.plan.benchmarks[benchmark.name].examples if gate.covers(example)}
+    kept = earlier & {*paired, *benchmark.other_ids}
+    if earlier and _too_few(len(kept), len(earlier), min_paired):
+        raise InputError(
+            f"gate {gate.text!r}: only {len(kept):,} of the {len(earlier):,} examples that it has in {baseline.path} "
+            "are still there, unchanged. " + _remedy(baseline, min_paired)
+        )
 
 
 def _too_few(paired: int, planned: int, min_paired: float) -> bool:

@@ -13,7 +13,6 @@ from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.figures import summarize
-from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.gating import decide
 from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_labels
 from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
@@ -71,7 +70,6 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     warnings += skipped_warnings(policy.labels)
     if not plan.shard:
         problems += [] if allowance.exceeded else _unscored(results)
-        warnings = [*_ungated_drops(policy.unwatched(plan), evidence), *warnings]
     spending = sum(map(run.spending, plan.benchmarks), Spending())
     judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
     return Summary(
@@ -157,12 +155,6 @@ def _unscored(results: Mapping[str, Sequence[Result]]) -> Iterator[str]:
     for name, some in results.items():
         if some and all(result.error_kind == "request" for result in some):
             yield f"{name} has no scored case: every request failed"
-
-
-def _ungated_drops(names: Sequence[str], evidence: Mapping[str, Evidence]) -> Iterator[str]:
-    for result in decide([parse_gate(f"{name}.reward.no_drop") for name in names], evidence):
-        if result.p_value is not None and not result.passed:
-            yield f"{result.gate} is not among the gates, and would fail: {result.reason}"
 
 
 def _warnings(results: Sequence[Result]) -> Iterator[str]:

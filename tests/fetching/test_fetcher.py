@@ -13,7 +13,7 @@ import pytest
 from cutscore.core.types import Response
 from cutscore.fetching.caller import Caller, FirstAnswers
 from cutscore.fetching.chains import Sources
-from cutscore.fetching.fetcher import Delivery, Fetcher
+from cutscore.fetching.fetcher import Fetcher, ReplyBatch
 from cutscore.fetching.requests import Request
 from cutscore.fetching.retrying import Retrier
 from cutscore.models.model import AttemptError, FatalError
@@ -137,7 +137,7 @@ def test_after_a_stop_what_is_in_flight_lands_and_is_delivered(bench):
     first = run.want(0)
     wait_until(lambda: run.in_flight == 4)
     run.fetcher.stop("enough")
-    assert run.get(4, "other") == Delivery(skip="enough")
+    assert run.get(4, "other") == ReplyBatch(skip="enough")
     with pytest.raises(Empty):
         first.get_nowait()
     run.open.set()
@@ -150,7 +150,7 @@ def test_a_halt_releases_the_readers_and_draining_keeps_what_was_paid_for(bench)
     first = run.want(0)
     wait_until(lambda: run.in_flight == 4)
     run.fetcher.halt()
-    assert first.get(timeout=30) == Delivery()
+    assert first.get(timeout=30) == ReplyBatch()
     run.open.set()
     run.fetcher.drain()
     assert (len(list(run.journal)), len(run.asked), run.fetcher.unasked) == (4, 4, None)
@@ -160,7 +160,7 @@ def test_dropped_cases_are_skipped_and_the_others_go_on(bench):
     run = bench(10, held=range(8))
     run.fetcher.drop(range(1, 8), "needless")
     run.open.set()
-    assert [texts(run.get(0)), run.get(1), texts(run.get(9))] == [["0"], Delivery(skip="needless"), ["9"]]
+    assert [texts(run.get(0)), run.get(1), texts(run.get(9))] == [["0"], ReplyBatch(skip="needless"), ["9"]]
     assert (run.settled(), run.fetcher.unasked) == ([0, 8, 9], None)
 
 
@@ -170,5 +170,5 @@ def test_a_fatal_cause_releases_every_reader(bench, failure):
     run.failures[0] = failure
     inboxes = [run.want(0), run.want(400, "other")]
     run.open.set()
-    assert inboxes[0].get(timeout=30) == run.get(401, "other") == Delivery()
+    assert inboxes[0].get(timeout=30) == run.get(401, "other") == ReplyBatch()
     assert "the cause" in run.fetcher.fatal

@@ -2,8 +2,7 @@
 
 import os
 
-from cutscore.models.address import HIDDEN
-from cutscore.models.redaction import Secrets
+from cutscore.core.redaction import HIDDEN, redacted_error
 
 # The second request starts to read the environment during the first case, and ends between that case and the next.
 READER = """
@@ -53,5 +52,5 @@ def test_a_variable_that_goes_while_an_error_is_worded_stops_nothing(monkeypatch
     names = [*os.environ, "GONE"]
     with monkeypatch.context() as patch:
         patch.setattr(type(os.environ), "__iter__", lambda _: iter(names))
-        worded = Secrets("").out_of_error("refused open-sesame")
+        worded = redacted_error("refused open-sesame")
     assert worded == f"refused {HIDDEN}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from cutscore import InputError, Response
-from cutscore.models.function import FunctionModel, import_function
+from cutscore.models.function import FunctionModel, load_function
 from cutscore.models.model import Prompt
 
 PROMPT = Prompt([{"role": "user", "content": "Hello"}], [{"type": "function"}], {"row": [1]})
@@ -123,18 +123,6 @@ def test_no_secret_of_the_environment_reaches_a_file_or_a_message(project, monke
     assert "hush" not in run.text + "".join(file.read_text() for file in files)
 
 
-def test_the_source_is_that_of_the_named_module_and_the_functions_own_whatever_the_line_ends(project):
-    def source(inner):
-        (project.path / "inner.py").write_bytes(inner)
-        return import_function("outer:respond", project.path).files
-
-    project.pytester.makepyfile(outer="from inner import respond")
-    first = source(b"def respond(messages):\n    return 'a'\n")
-    assert first == source(b"def respond(messages):\r\n    return 'a'\r\n")
-    assert first != source(b"def respond(messages):\n    return 'b'\n")
-    assert b"from inner" in first
-
-
 SHAPES = """
 import functools
 
@@ -170,7 +158,7 @@ def greedy(messages, inputs, tools, sampling):
 @pytest.fixture
 def shape(project):
     project.pytester.makepyfile(shapes=SHAPES)
-    return lambda name, *option: import_function(f"shapes:{name}", project.path, *option)
+    return lambda name, *option: load_function(f"shapes:{name}", project.path, *option)
 
 
 def respond(function):

@@ -13,7 +13,6 @@ from cutscore.core.types import Response, ToolCall
 from cutscore.models.address import Address, Answer
 from cutscore.models.endpoint import Endpoint
 from cutscore.models.model import Prompt, TemporaryError
-from cutscore.models.redaction import Secrets
 from cutscore.models.wire import read_answer, request_body
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import Reply, flattened, unflattened
@@ -120,12 +119,3 @@ def test_whatever_is_read_can_be_journalled_and_shown(call, arguments, extra):
             again = journalled(response)
             assert list(again.tool_calls) == list(response.tool_calls)
             assert transcript_of(again.messages) == transcript_of(response.messages)
-
-
-def test_a_key_leaves_calls_and_messages():
-    key = "hush-0123456789abcdef"
-    response = read(tool_calls=[tool_call(key, {key: [f"a {key}"]}, id=key)], extra={"said": key})
-    clean = Secrets(key).out_of_response(response)
-    assert clean.tool_calls == [ToolCall("***", {"***": ["a ***"]}, "***")]
-    assert "hush" not in repr(clean)
-    assert Secrets("other-0123456789abcdef").out_of_response(response) is response

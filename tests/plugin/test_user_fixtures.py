@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.plugin.xdist.turnstile import Turnstile
+from cutscore.plugin.xdist.stage_barrier import StageBarrier
 from tests.support.project import marked
 from tests.support.server import last_text
 
@@ -92,9 +92,9 @@ def test_tests_with_the_same_fixtures_are_asked_together(project, server):
 
 @given(st.lists(st.lists(st.integers(0, 3), max_size=5), min_size=1, max_size=4), st.randoms())
 def test_workers_share_no_two_stages_and_never_wait_for_ever(queues, random):
-    turnstile, inside, free = Turnstile(), {}, list(range(len(queues)))
+    barrier, inside, free = StageBarrier(), {}, list(range(len(queues)))
     for worker in free:
-        turnstile.move(worker, 0)
+        barrier.move(worker, 0)
 
     def admit(worker, stage):
         assert set(inside.values()) <= {stage}
@@ -107,8 +107,8 @@ def test_workers_share_no_two_stages_and_never_wait_for_ever(queues, random):
         inside.pop(worker, None)
         if queues[worker]:
             stage = queues[worker].pop()
-            turnstile.move(worker, stage, lambda worker=worker, stage=stage: admit(worker, stage))
+            barrier.move(worker, stage, lambda worker=worker, stage=stage: admit(worker, stage))
         else:
             ended += 1
-            turnstile.move(worker, None)
+            barrier.move(worker, None)
     assert ended == len(queues)

@@ -139,7 +139,7 @@ class Project:
     def run(self, *args, out=None, model=True):
         """pytest in this process, which is ten times quicker to start."""
         folder, junit, own = self._places(out)
-        result = self.pytester.runpytest_inprocess(*(self.server.options if model else ()), *own, *args)
+        result = self.pytester.runpytest_inprocess(*(self._server_options(args) if model else ()), *own, *args)
         return Outcome(result.ret, f"{result.stdout.str()}\n{result.stderr.str()}", folder, junit)
 
     def command(self, *args, out=None):
@@ -153,13 +153,17 @@ class Project:
 
     def start(self, *args, out, **popen):
         """pytest in a process and process group of its own, to be signalled."""
-        words = [sys.executable, "-m", "pytest", *self.server.options, f"--eval-out={self.path / out}", *args]
+        words = [sys.executable, "-m", "pytest", *self._server_options(args), f"--eval-out={self.path / out}", *args]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(words, cwd=self.path, text=True, start_new_session=True, **streams, **popen)
 
     def finish(self, process, out):
         text, _ = process.communicate(timeout=120)
         return Outcome(process.returncode, text, self.path / out, None)
+
+    def _server_options(self, args):
+        names_model = any(str(word).startswith("--eval-model") for word in args)
+        return self.server.options[names_model:]
 
     def _places(self, out):
         serial = next(self._numbers)

@@ -66,6 +66,10 @@ class Reward(ABC):
         """What it adds to the signature."""
         return {}
 
+    def scorer_inputs(self, example: Example) -> object:
+        """What the score depends on besides the target, the response and the settings."""
+        return None
+
     def notes(self) -> Sequence[str]:
         return ()
 

@@ -19,7 +19,7 @@ from cutscore.models.embedded.weights import fetch, resolve
 
 _EXTRA_MODULES = ("gguf", "safetensors", "xllamacpp")
 # Requests decoded together change each other's rounding, so only one at a time gives the same answers in every run.
-_SLOTS = 1
+SLOTS = 1
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def serve(spec: str) -> Iterator[LocalServer]:
     check_spec(spec)
     weights = fetch(resolve(spec))
     key = secrets.token_hex(16)
-    settings = {"model": str(weights.model), "projector": str(weights.projector or ""), "key": key, "slots": _SLOTS}
+    settings = {"model": str(weights.model), "projector": str(weights.projector or ""), "key": key, "slots": SLOTS}
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
@@ -73,7 +73,7 @@ def serve(spec: str) -> Iterator[LocalServer]:
                 log.seek(0)
                 raise InputError(f"the embedded model did not start from {weights.model}: {_cause(log.read(), status)}")
             address, reads_tools = json.loads(line)
-            yield LocalServer(f"{address}/v1", key, _SLOTS, reads_tools)
+            yield LocalServer(f"{address}/v1", key, SLOTS, reads_tools)
         finally:
             child.kill()
 

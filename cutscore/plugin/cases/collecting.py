@@ -16,10 +16,10 @@ from cutscore.core.images import Image
 from cutscore.core.messages import images_in, replace_images
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request, image_reference
-from cutscore.plugin.cases.parameters import PARAMETER, Case, Collection, Placeholder, parameter_of
-from cutscore.plugin.cases.stages import own_fixtures, respond_last, stages_of
-from cutscore.plugin.cases.user_code import OwnCode
-from cutscore.plugin.config.recipe import Recipe
+from cutscore.plugin.cases.local_benchmarks import LocalBenchmarks
+from cutscore.plugin.cases.parameters import PARAMETER, Case, CollectedCases, Placeholder, parameter_of
+from cutscore.plugin.cases.stages import fixtures_with_effects, respond_last, stages_of
+from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
 from cutscore.stats.order import drawn_order
@@ -29,20 +29,22 @@ _DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")
 
 
 class Collector:
-    def __init__(self, config: pytest.Config, recipe: Recipe, *, alone: bool) -> None:
-        self._config, self._recipe, self._alone = config, recipe, alone
-        self.code = OwnCode()
+    """The plugin that loads each marked test's benchmark, and gives the test a parameter for each case."""
+
+    def __init__(self, config: pytest.Config, settings: CaseSettings, *, in_worker: bool) -> None:
+        self._config, self._settings, self._in_worker = config, settings, in_worker
+        self.code = LocalBenchmarks()
         self.stages: dict[pytest.Item, int] = {}
         """Empty where all cases are of one stage."""
         self._loaded = self.code.loaded
         self._owners: dict[str, str] = {}
         self._first_error: str | None = None
         self._seed_origins: dict[str, str] = {}
-        self._skipped_a_file = False
+        self._has_errors = False
 
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
         """Give the tests of `cutscore run` the same node ids wherever the package is installed."""
-        if self._recipe.named and module_path.match("cutscore/plugin/cases/run_command.py"):
+        if self._settings.named and module_path.match("cutscore/plugin/cases/run_command.py"):
             return pytest.Module.from_parent(parent, path=module_path, nodeid="cutscore")
         return None
 
@@ -51,7 +53,7 @@ class Collector:
         if not marks:
             return
         named = [mark.args for mark in marks] == [(...,)]
-        specs = [((name,), {}) for name in self._recipe.named] if named else [(m.args, m.kwargs) for m in marks]
+        specs = [((name,), {}) for name in self._settings.named] if named else [(m.args, m.kwargs) for m in marks]
         parameters = [value for args, kwargs in specs for value in self._expand(metafunc, args, dict(kwargs), named)]
         if PARAMETER not in metafunc.fixturenames:
             metafunc.fixturenames.append(PARAMETER)
@@ -66,33 +68,32 @@ class Collector:
                 item.add_marker(pytest.mark.skip(reason=f"this shard has no case of {value.name}"))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        file = self._config.rootpath / report.fspath
-        if not report.passed and (not file.is_file() or b"cutscore" in file.read_bytes()):
-            self._skipped_a_file = True
+        self._has_errors |= report.failed
 
     def pytest_runtest_logstart(self) -> None:
-        self.code.let_go()
+        self.code.release_examples()
 
-    def finish(self, items: list[pytest.Item]) -> Collection:
+    def finish(self, items: list[pytest.Item]) -> CollectedCases:
         """Describes the selected tests, which it may narrow down or put in another order."""
         try:
             for item in items:
                 if not parameter_of(item) and item.get_closest_marker("cutscore"):
                     raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
-            if self._recipe.only:
+            if self._settings.only:
                 self._keep_only(items)
-            if any(stages := list(stages_of(items, alone=self._alone))):
+            stages = list(stages_of(items, in_worker=self._in_worker))
+            if drawn := self._settings.drawn_order:
+                self._shuffle(items, stages, drawn.seed)
+            if any(stages):
                 self.stages = dict(zip(items, stages, strict=True))
-            if self._recipe.stop_seed is not None:
-                self._shuffle(items, stages, self._recipe.stop_seed)
-            return self._describe([(item, value) for item in items if (value := parameter_of(item))])
+            return self._describe(items)
         except InputError as error:
-            return Collection(error=str(error))
+            return CollectedCases(error=str(error))
 
     def _keep_only(self, items: list[pytest.Item]) -> None:
         wanted = [item for item in items if isinstance(parameter_of(item), Case)]
         found = {id_ for examples in self.code.examples.values() for id_ in examples}
-        for id_ in self._recipe.only:
+        for id_ in self._settings.only:
             if id_ not in found:
                 known = [other for loaded in self._loaded.values() for other in loaded.other_ids]
                 raise InputError(
@@ -138,55 +139,72 @@ class Collector:
     def _load(
         self, name: str, kind: type[Benchmark], marked: Mapping[str, Any]
     ) -> tuple[LoadedBenchmark, list[Example]]:
-        recipe = self._recipe
-        benchmark, seed_origin = recipe.build(name, kind, marked)
+        settings = self._settings
+        benchmark, seed_origin = settings.build(name, kind, marked)
         if seed_origin:
             self._seed_origins[name] = seed_origin
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         with capture.global_and_fixture_disabled() if capture else nullcontext():  # a download shows its progress
             return load_benchmark(
-                name, benchmark, recipe.examples, list_other_ids=recipe.scores_saved, only=recipe.only
+                name, benchmark, settings.examples, list_other_ids=settings.reads_file, only=settings.only
             )
 
     def _cases(self, loaded: LoadedBenchmark, examples: Sequence[Example]) -> Iterator[Case]:
         by_id = self.code.examples[loaded.planned.name] = {example.id: example for example in examples}
-        for key in loaded.planned.cases(self._recipe.rollouts, self._recipe.shard):
+        for key in loaded.planned.cases(self._settings.rollouts, self._settings.shard):
             yield Case(loaded=loaded, example=by_id[key.id], key=key)
 
     def _id(self, value: Case | Placeholder, *, with_name: bool) -> str:
         if isinstance(value, Placeholder):
             return value.name
         prefix = f"{value.key.benchmark}-" if with_name else ""
-        suffix = f"-r{value.key.rollout}" if self._recipe.rollouts > 1 else ""
+        suffix = f"-r{value.key.rollout}" if self._settings.rollouts > 1 else ""
         return prefix + one_line(value.key.id, _LONGEST_ID) + suffix
 
-    def _describe(self, selected: Sequence[tuple[pytest.Item, Case | Placeholder]]) -> Collection:
+    def _describe(self, items: Sequence[pytest.Item]) -> CollectedCases:
+        selected = [(item, value) for item in items if (value := parameter_of(item))]
         for _, value in selected:
             if isinstance(value, Placeholder) and value.error:
                 raise InputError(value.error)
-        if not selected and self._first_error:
+        if not items and self._first_error:
             raise InputError(self._first_error)
-        # With every case deselected nothing was chosen over anything else, so all gates stand, and fail.
-        names = {_name_of(value) for _, value in selected} or self._loaded
+        # With no test at all, nothing was chosen over anything else, so all gates stand, and fail.
+        names = {_name_of(value) for _, value in selected} if items else self._loaded
         chosen = {name: loaded for name, loaded in self._loaded.items() if name in names}
-        if chosen:
-            kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
-            self._recipe.check_arguments(kinds, self._owners, self._config.rootpath)
+        kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
         cases = [(item, value) for item, value in selected if isinstance(value, Case)]
-        stages = [self.stages.get(item) for item, _ in cases]
-        return Collection(
+        alone = self._asked_one_at_a_time(cases) if self._settings.calls_function else {}
+        stages = [case.key if case.key.benchmark in alone else self.stages.get(item) for item, case in cases]
+        return CollectedCases(
             benchmarks={name: loaded.planned for name, loaded in chosen.items()},
+            names=list(self._owners),
+            may_lack_benchmarks=self._has_errors or self._reruns_failures(),
             requests=self._requests(cases),
             stage_starts=[at for at, (before, stage) in enumerate(pairwise(stages), 1) if stage != before],
-            fixtures=own_fixtures([item for item, _ in cases]),
-            other_ids={name: loaded.other_ids for name, loaded in chosen.items()},
             seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
-            collected=self._owners,
+            unused_arguments=self._settings.unused_arguments(kinds, self._owners) if chosen else {},
+            notices=[
+                f"{name} calls the function for one case at a time, inside its fixture {fixture}. "
+                "With a wider scope for that fixture, the calls would run side by side."
+                for name, fixture in alone.items()
+            ],
             warnings=[f"{name}: {text}" for name, each in chosen.items() for text in each.benchmark.report_warnings()],
             has_episodes=any(loaded.has_episodes for loaded in chosen.values()),
-            stop_seed=self._recipe.stop_seed,
-            hides_benchmarks=self._skipped_a_file or self._reruns_failures(),
         )
+
+    def _asked_one_at_a_time(self, cases: Sequence[tuple[pytest.Item, Case]]) -> dict[str, str]:
+        """A `python:` model must run with its test's fixtures in place. By benchmark, one that lasts for one case."""
+        found = {}
+        for name, item in {case.key.benchmark: item for item, case in cases}.items():
+            for fixture, scope in fixtures_with_effects(item).items():
+                if self._in_worker:
+                    raise InputError(
+                        f"{name} uses the fixture {fixture}, which xdist sets up in its workers, while the python: "
+                        "model runs in the controller. Run it without -n; the calls run side by side all the same."
+                    )
+                if scope == "function":
+                    found[name] = fixture
+        return found
 
     def _requests(self, cases: Sequence[tuple[pytest.Item, Case]]) -> list[Request]:
         numbers: dict[Image, int] = {}

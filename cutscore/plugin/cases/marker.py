@@ -1,7 +1,6 @@
 """`pytest.mark.cutscore`, which has to take a class as its only argument."""
 
 import sys
-from copy import copy
 from typing import Any
 
 import pytest
@@ -11,9 +10,11 @@ class _Marker(pytest.MarkDecorator):
     """A plain marker that is called with one class takes it for a test class and decorates it."""
 
     def __init__(self) -> None:
-        # Only pytest may make a mark, and it warns of a name that is not registered yet.
-        self.mark = copy(pytest.mark.skip.mark)
-        object.__setattr__(self.mark, "name", "cutscore")
+        """It holds nothing: pytest makes the mark when it is used, by when its name has been registered."""
+
+    @property
+    def mark(self) -> pytest.Mark:  # type: ignore[override]
+        return pytest.mark.__getattr__("cutscore").mark
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Until that module is imported there is no benchmark class, and no reason to pay for the import.

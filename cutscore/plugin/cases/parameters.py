@@ -15,6 +15,8 @@ PARAMETER = "_cutscore_case"
 
 @dataclass(kw_only=True, slots=True)
 class Case:
+    """The parameter of one test: one rollout of one example."""
+
     loaded: LoadedBenchmark = field(repr=False)
     example: Example | None = field(repr=False)
     """Let go once its test has passed."""
@@ -32,25 +34,29 @@ class Placeholder:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Collection:
+class CollectedCases:
+    """What the controller must know of the selected tests. Under xdist a worker sends it."""
+
     error: str | None = None
+    """A usage error, in place of all the rest."""
     benchmarks: Mapping[str, PlannedBenchmark] = field(default_factory=dict)
     """The selected ones."""
+    names: Sequence[str] = ()
+    """Of every benchmark that was collected, selected or not."""
+    may_lack_benchmarks: bool = False
+    """Whether `--lf` or an error in collection, and so no choice of the user's, may have kept a benchmark out."""
     requests: list[Request] = field(default_factory=list)
     """In the order in which their tests run."""
-    other_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    seed_origins: Mapping[str, str] = field(default_factory=dict)
-    collected: Mapping[str, str] = field(default_factory=dict)
-    """The test of each benchmark that was met, selected or not."""
     stage_starts: Sequence[int] = ()
     """The positions at which the user's fixtures change."""
-    fixtures: Mapping[str, str] = field(default_factory=dict)
-    """The scope of each fixture of the user's."""
+    seed_origins: Mapping[str, str] = field(default_factory=dict)
+    """For each benchmark that was given no seed, "drawn" or "recorded"."""
+    unused_arguments: Mapping[str, str] = field(default_factory=dict)
+    """The ini's arguments for benchmarks that are not selected."""
+    notices: Sequence[str] = ()
+    """For the header."""
     warnings: Sequence[str] = ()
     has_episodes: bool = False
-    stop_seed: int | None = None
-    hides_benchmarks: bool = False
-    """Whether something other than the user's choice may have kept a benchmark out."""
 
 
 def parameter_of(item: pytest.Item) -> Case | Placeholder | None:

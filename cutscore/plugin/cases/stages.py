@@ -5,12 +5,14 @@ A stage is a stretch of cases under the same fixtures of the user's. Requests ar
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from cutscore.plugin.cases.parameters import parameter_of
 from cutscore.plugin.private import fixtures_of
+from cutscore.project_code import is_library
 
 _RESPONSE = "eval_response"
 _SCOPE_NODES: dict[str, type[pytest.Collector]] = {
@@ -25,7 +27,7 @@ def respond_last(metafunc: pytest.Metafunc) -> None:
     metafunc.fixturenames.sort(key=_needing_response(fixtures_of(metafunc)).__contains__)
 
 
-def stages_of(items: Sequence[pytest.Item], *, alone: bool) -> Iterator[int]:
+def stages_of(items: Sequence[pytest.Item], *, in_worker: bool) -> Iterator[int]:
     """A number for each test. Under xdist other tests run beside the cases anyway, and take the next case's."""
     stage, last = 0, None
     known: dict[object, frozenset[Any]] = {}
@@ -36,21 +38,25 @@ def stages_of(items: Sequence[pytest.Item], *, alone: bool) -> Iterator[int]:
             test = _test_of(item)
             if test not in known:
                 known[test] = frozenset(_set_up_of(item))
-            stage += last is not None and (known[test] != last or (alone and pending > 1))
+            stage += last is not None and (known[test] != last or (not in_worker and pending > 1))
             last = known[test]
             yield from [stage] * pending
             pending = 0
     yield from [stage] * pending
 
 
-def own_fixtures(items: Sequence[pytest.Item]) -> dict[str, str]:
-    """The scope of each fixture from the project's own files that is set up before these cases' responses."""
-    tests = {_test_of(item): item for item in items}
+def fixtures_with_effects(item: pytest.Item) -> dict[str, str]:
+    """The scope of each fixture that is set up before the case's response, and may change what the model does.
+
+    pytest's own change nothing by themselves. Nor do those that a library adds to every test unasked.
+    """
+    asked_for = {*inspect.signature(item.function).parameters}  # type: ignore[attr-defined]
+    asked_for |= {name for mark in item.iter_markers("usefixtures") for name in mark.args}
     return {
         name: definition.scope
-        for item in tests.values()
         for name, definition in _fixtures_before_response(item)
-        if "-packages" not in str(getattr(inspect.getmodule(definition.func), "__file__", ""))
+        if not definition.func.__module__.startswith("_pytest.")
+        and (name in asked_for or not is_library(Path(inspect.getfile(definition.func))))
     }
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from cutscore.models.address import HIDDEN
+from cutscore.core.redaction import HIDDEN
 
 _HEADER = re.compile(
     r"((?:--eval-(?:judge-)?header|--header|(?:-o|--override-ini=)?eval_(?:judge_)?header)[= ])(.*)", re.DOTALL
@@ -27,6 +27,8 @@ class TypedCommand:
 
 
 def without_secrets(words: Sequence[str]) -> list[str]:
+    """The words with each header's value, and each URL's password and query, hidden."""
+
     def hide(previous: str, word: str) -> str:
         for option, hide_value in ((_HEADER, _hide_header), (_URL, _hide_url)):
             if match := option.fullmatch(word):
@@ -39,6 +41,7 @@ def without_secrets(words: Sequence[str]) -> list[str]:
 
 
 def resume_command(config: pytest.Config, folder: str) -> str:
+    """The command that the user typed, with the options that continue the run in `folder`."""
     typed = [plugin for plugin in config.invocation_params.plugins or () if isinstance(plugin, TypedCommand)]
     words = without_secrets(typed[0].words if typed else ["pytest", *config.invocation_params.args])
     end = words.index("--") if "--" in words else len(words)

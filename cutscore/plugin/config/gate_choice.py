@@ -1,98 +1,123 @@
-"""Which gates a run answers to. A flag's gate must apply; the ini's is left out if the user left its benchmark out."""
+"""Which gates a run answers to. None may go missing unless the user said so."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+import pytest
 
 from cutscore import catalog
-from cutscore.core.errors import InputError
-from cutscore.plugin.config.misspellings import check_unselected
-from cutscore.plugin.config.settings import Settings
-from cutscore.runs.baselines import check_revision
+from cutscore.core.errors import InputError, suggest
+from cutscore.plugin.config.options import NAMED_FLAG
+from cutscore.plugin.config.verdict_settings import VerdictSettings
 from cutscore.runs.labels import Label
-from cutscore.runs.records import Plan
+from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate, parse_gate
 from cutscore.verdict.metric_kinds import Kind, kind_of
 from cutscore.verdict.policy import Policy, checked_gates
 
-
-class Rules:
-    """Reads what needs no plan at once, so that its faults are found before any data is loaded."""
-
-    def __init__(self, settings: Settings, root: Path, inherited: Sequence[str] = ()) -> None:
-        """`inherited` gates come from a run folder, and were checked when it was written."""
-        self._settings, self._root, self._inherited = settings, root, inherited
-        self._gates = [parse_gate(text) for text in (*settings.ini_gate, *settings.gate, *inherited)]
-        self._flags = {parse_gate(text).text for text in settings.gate}
-        if settings.baseline and settings.out and settings.baseline.resolve() == settings.out.resolve():
-            raise InputError(f"{settings.out} cannot be both the baseline and this run's folder")
-
-    def policy(
-        self,
-        plan: Plan,
-        baseline: Run | None,
-        leaves_out: Callable[[str], bool],
-        collected: Collection[str] = (),
-        *,
-        hides_benchmarks: bool = False,
-        labels: Sequence[Label] = (),
-    ) -> Policy:
-        """`leaves_out` says whether the user chose not to run a benchmark that the plan lacks."""
-        set_aside = {gate.text: reason for gate in self._gates if (reason := self._why_set_aside(gate, plan))}
-        gates = [self._resolved(g, plan, collected, hides_benchmarks) for g in self._gates if g.text not in set_aside]
-        if baseline:
-            check_revision(baseline, plan)
-        gates = checked_gates(plan, gates, baseline, self._settings.max_errors, self._settings.min_paired)
-        absent = {gate.benchmark for gate in gates} - set(plan.benchmarks)
-        left_out = set() if hides_benchmarks else set(filter(leaves_out, absent))
-        not_applied = {gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in left_out}
-        not_applied |= {} if labels else self._unlabelled(gates, plan)
-        return Policy(
-            gates=[gate for gate in gates if gate.text not in not_applied],
-            not_applied=not_applied | set_aside,
-            labels=labels,
-            baseline=baseline,
-            max_errors=self._settings.max_errors,
-            price=self._settings.price,
-        )
-
-    def recorded(self, plan: Plan, policy: Policy) -> Plan:
-        """The plan with the gates that `report` and `merge` must find in it."""
-        flags = dict.fromkeys([*(plan.flag_gates or ()), *(g.text for g in self._gates if g.text in self._flags)])
-        return replace(plan, gates=[gate.text for gate in policy.gates], flag_gates=list(flags))
-
-    def _unlabelled(self, gates: Sequence[Gate], plan: Plan) -> dict[str, str]:
-        reason = "it needs people's labels, which only `cutscore report --eval-labels` takes"
-        planned = [gate for gate in gates if gate.benchmark in plan.benchmarks]
-        texts = [g.text for g in planned if kind_of(plan.benchmarks[g.benchmark], g.metric) is Kind.LABELLED]
-        if flags := self._flags.intersection(texts):
-            raise InputError(f"gate {min(flags)!r}: {reason}")
-        return dict.fromkeys(texts, reason)
-
-    def _why_set_aside(self, gate: Gate, plan: Plan) -> str | None:
-        if gate.text in self._flags:
-            return None
-        if plan.only:
-            return "--eval-only judges nothing"
-        if self._settings.refreshes and compares_runs(gate, plan):
-            return "a run that refreshes a baseline has none"
-        return None
-
-    def _resolved(self, gate: Gate, plan: Plan, collected: Collection[str], hides_benchmarks: bool) -> Gate:
-        name = gate.benchmark
-        if name not in plan.benchmarks and name not in collected:
-            name = catalog.registered_name(name) or name
-        if name not in plan.benchmarks and gate.text not in self._inherited:
-            may_be_left_out = gate.text not in self._flags or hides_benchmarks
-            what = f"gate {gate.text!r}"
-            check_unselected(what, name, plan.benchmarks, collected, root=self._root, may_be_left_out=may_be_left_out)
-        return replace(gate, benchmark=name)
+Benchmarks = Mapping[str, PlannedBenchmark]
 
 
-def compares_runs(gate: Gate, plan: Plan) -> bool:
-    """For a gate as it was written, whose benchmark may be absent or go by another spelling."""
-    benchmark = plan.benchmarks.get(gate.benchmark) or plan.benchmarks.get(
-        catalog.registered_name(gate.benchmark) or ""
+class GateTexts(NamedTuple):
+    """A run's gates, by where they were given."""
+
+    flags: Sequence[str]
+    ini: Sequence[str]
+
+    def where(self, keep: Callable[[str], bool]) -> "GateTexts":
+        return GateTexts(list(filter(keep, self.flags)), list(filter(keep, self.ini)))
+
+
+def updated_gates(kept: GateTexts, settings: VerdictSettings, benchmarks: Benchmarks) -> GateTexts:
+    """Flags replace the gates that an earlier run had as flags, and an ini with gates for it replaces its ini's."""
+    ini_applies = any(resolved(text, benchmarks).benchmark in benchmarks for text in settings.ini_gates)
+    return GateTexts(settings.flag_gates or kept.flags, [*settings.ini_gates, *(() if ini_applies else kept.ini)])
+
+
+def resolved(text: str, benchmarks: Collection[str]) -> Gate:
+    """The gate, with a registered benchmark's alias turned into its name."""
+    gate = parse_gate(text)
+    if gate.benchmark in benchmarks:
+        return gate
+    return replace(gate, benchmark=catalog.registered_name(gate.benchmark) or gate.benchmark)
+
+
+def compares_runs(text: str, benchmarks: Benchmarks) -> bool:
+    gate = resolved(text, benchmarks)
+    return gate.compares_runs(benchmarks[gate.benchmark]) if gate.benchmark in benchmarks else gate.paired
+
+
+def check_flags_apply(settings: VerdictSettings, benchmarks: Benchmarks, known: Collection[str]) -> None:
+    """Refuse a flag's gate for a benchmark that the run lacks. `known` are other benchmarks that exist."""
+    for text in settings.flag_gates:
+        if (name := resolved(text, benchmarks).benchmark) not in benchmarks:
+            raise InputError(f"gate {text!r}{why_absent(name, benchmarks, known)}")
+
+
+def why_absent(name: str, selected: Collection[str], collected: Collection[str]) -> str:
+    """The end of a sentence on a gate or argument whose benchmark is not in the run."""
+    if name in collected or catalog.registered_name(name):
+        running = f"this run has {', '.join(selected)}" if selected else "this run has no benchmark"
+        return f" is for {name}, which is not selected; {running}"
+    return f": there is no benchmark {name!r}. {suggest(name, {*selected, *collected, *catalog.registered()})}"
+
+
+def absent_benchmarks(gates: Iterable[str], baseline: Run | None, benchmarks: Benchmarks) -> dict[str, str]:
+    """The benchmarks that a gate or the baseline names and the run lacks, each with what names it."""
+    named = dict.fromkeys(baseline.plan.benchmarks, f"the baseline {baseline.path}") if baseline else {}
+    named |= {resolved(text, benchmarks).benchmark: f"the gate {text!r}" for text in gates}
+    return {name: what for name, what in named.items() if name not in benchmarks}
+
+
+def check_left_out(absent: Mapping[str, str], excused: Collection[str], present: Collection[str]) -> None:
+    """Refuse to go on without a benchmark that may have been deleted, renamed or misspelt."""
+    for name, what in absent.items():
+        if name not in excused:
+            raise InputError(
+                f"{what} names {name}, which this run did not collect. "
+                f"{suggest(name, {*present, *excused, *catalog.registered()})} "
+                "If it is left out on purpose, add --eval-partial."
+            )
+
+
+def nameable_benchmarks(config: pytest.Config) -> set[str]:
+    """Those that `cutscore run` could be given too: the registered ones, and the tables beside its own."""
+    here = config.invocation_params.dir
+    folders = {here, config.rootpath, config.inipath.parent if config.inipath else here}
+    folders |= {(here / Path(name).expanduser()).parent for name in config.getoption(NAMED_FLAG)}
+    return {*catalog.registered(), *catalog.tables_in(filter(Path.is_dir, folders))}
+
+
+def policy_of(
+    plan: Plan,
+    baseline: Run | None,
+    settings: VerdictSettings,
+    *,
+    labels: Sequence[Label] = (),
+    lost_baseline: bool = False,
+) -> Policy:
+    """What the plan's gates come to, checked against its benchmarks and the baseline.
+
+    With `lost_baseline` the run had one that is not at hand, so gates that need it fail and are not refused.
+    """
+    gates = [resolved(text, plan.benchmarks) for text in (*plan.ini_gates, *plan.flag_gates)]
+    gates = checked_gates(plan, gates, baseline, settings.max_errors, settings.min_paired, lost_baseline=lost_baseline)
+    not_applied = {
+        gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in (plan.left_out or ())
+    }
+    for gate in () if labels else gates:
+        if gate.benchmark in plan.benchmarks and kind_of(plan.benchmarks[gate.benchmark], gate.metric) is Kind.LABELLED:
+            not_applied[gate.text] = "it needs people's labels, which only `cutscore report --eval-labels` takes"
+            if gate.text in settings.flag_gates:
+                raise InputError(f"gate {gate.text!r}: {not_applied[gate.text]}")
+    return Policy(
+        gates=[gate for gate in gates if gate.text not in not_applied],
+        not_applied=not_applied,
+        labels=labels,
+        baseline=baseline,
+        max_errors=settings.max_errors,
+        price=settings.price,
     )
-    return gate.compares_runs(benchmark) if benchmark else gate.paired

@@ -1,4 +1,4 @@
-"""The `--eval-*` options and their ini keys. Values stay text here, and `settings` reads them."""
+"""The `--eval-*` options and their ini keys. Values stay text here, and `option_values` reads them."""
 
 import re
 from argparse import SUPPRESS, ArgumentError
@@ -10,7 +10,7 @@ PREFIX = "eval_"
 NAMED_FLAG = "--cutscore-run"
 """How `cutscore run` hands over the benchmarks that it was given. Not for users."""
 WORKER_INPUT = "cutscore"
-"""The key under which an xdist worker gets its channel and recipe."""
+"""The key under which an xdist worker gets its channel and settings."""
 _ANY_SCALAR: Any = str | int | float if pytest.version_tuple >= (9, 2) else "string"
 
 
@@ -61,6 +61,7 @@ OPTIONS = (
     Option("max_errors", "N", "Failed requests to allow; gates count them at their worst (default: 0)"),
     Option("baseline", "RUN", "An earlier run folder to compare with"),
     Option("min_paired", "SHARE", "The least share of the examples that must pair with the baseline (default: 0.8)"),
+    Option("partial", None, "Leave out the benchmarks that gates or the baseline name, and that are not collected"),
     Option("out", "DIR", "The run folder (default: a new one under eval-runs/)"),
     Option("resume", None, "Continue the run in --eval-out, or start it"),
     Option("responses", "PATH", "Score the saved responses in a run folder or a JSON Lines file, with no model"),

@@ -1,227 +1,192 @@
-"""Reads flags and ini keys into checked settings."""
+"""Reads the command line once, into settings that cannot contradict each other."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Set
-from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
 
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from cutscore.core.errors import InputError, suggest
-from cutscore.core.escaping import printable
-from cutscore.plugin.config.options import OPTIONS, PREFIX
-from cutscore.plugin.private import unknown_ini_keys
-from cutscore.runs.records import Shard
+from cutscore.core.arguments import draw_seed
+from cutscore.core.errors import InputError
+from cutscore.models.choices import ModelChoice, ModelOptions, choose_model
+from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyExamples, parse_argument
+from cutscore.plugin.config.option_values import OptionValues, read_options
+from cutscore.plugin.config.options import NAMED_FLAG
+from cutscore.plugin.config.sources import AskModel, ReadColumn, ReadFile, RefreshRun, RescoreRun, Source
+from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
+from cutscore.runs.baselines import open_copy
+from cutscore.runs.records import Plan, Shard
+from cutscore.runs.run import PLAN_FILE, Run, read_plan
+from cutscore.runs.spending import Price
 
-_Price = tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]]
-_PATHS = ("baseline", "out", "responses")
-_SET_ELSEWHERE = {"model": "--eval-model", "n": "--eval-rollouts", "messages": "the benchmark", "stream": "cutscore"}
+SEEDS_CACHE_KEY = "cutscore/seeds"
+"""Where pytest's cache has the last run's drawn seeds, for `--lf` and `--eval-only`."""
 
 
-class Settings(BaseModel):
-    """A field for each option."""
+@dataclass(frozen=True, kw_only=True)
+class CallLimits:
+    """What bounds the calls to the model and the judge. Each field is the option of its name."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    concurrency: int
+    timeout: float
+    retries: int
+    max_turns: int
+    max_cost: float | None
+    rpm: float | None
 
-    model: str | None = None
-    base_url: str | None = Field(default=None, repr=False)
-    api_key_var: str | None = Field(default=None, repr=False)
-    header: tuple[str, ...] = Field(default=(), repr=False)
-    examples: int | None = Field(default=None, ge=1)
-    rollouts: int = Field(default=1, ge=1, le=10_000)
-    max_tokens: int | None = Field(default=None, ge=1)
-    temperature: float | None = Field(default=None, ge=0)
-    sampling: Mapping[str, Any] = {}
-    arg: tuple[str, ...] = ()
-    concurrency: int = Field(default=32, ge=1, le=10_000)
-    timeout: float = Field(default=600, gt=0)
-    retries: int = Field(default=5, ge=0)
-    price: _Price | None = None
-    max_turns: int = Field(default=30, ge=1)
-    judge: str | None = None
-    judge_base_url: str | None = Field(default=None, repr=False)
-    judge_api_key_var: str | None = Field(default=None, repr=False)
-    judge_header: tuple[str, ...] = Field(default=(), repr=False)
-    judge_sampling: Mapping[str, Any] = {}
-    judge_price: _Price | None = None
-    judge_concurrency: int | None = Field(default=None, ge=1, le=10_000)
-    max_cost: float | None = Field(default=None, gt=0)
-    rpm: float | None = Field(default=None, gt=0)
-    stop_early: bool = False
-    stop_risk: float = Field(default=0.01, gt=0, lt=0.5)
-    stop_seed: int | None = None
-    only: tuple[str, ...] = ()
-    gate: tuple[str, ...] = ()
-    """The flags' gates, which must apply."""
-    ini_gate: tuple[str, ...] = ()
-    ini_arg: tuple[str, ...] = ()
-    case_min: float | None = None
-    max_errors: int = Field(default=0, ge=0)
-    baseline: Path | None = None
-    min_paired: float = Field(default=0.8, ge=0, le=1)
-    out: Path | None = None
-    resume: bool = False
-    responses: Path | None = None
-    shard: Shard | None = None
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """All that the user asked of a run. Only the controller has it; a worker gets `cases` alone."""
+
+    source: Source
+    judge: ModelChoice | None
+    judge_price: Price | None
+    limits: CallLimits
+    cases: CaseSettings
+    verdict: VerdictSettings
+    baseline: Run | None
+    out: Path | None
+    resume: bool
+    resumed: Plan | None
+    """The plan in `out`, if this run continues it."""
 
     @property
-    def request_fields(self) -> dict[str, Any]:
-        """All that a request carries besides its model and messages."""
-        own = {"max_tokens": self.max_tokens, "temperature": self.temperature}
-        return {**self.sampling, **{key: value for key, value in own.items() if value is not None}}
-
-    @property
-    def reads_column(self) -> bool:
-        return (self.model or "").strip().startswith("column:")
-
-    @property
-    def asks_server(self) -> bool:
-        return bool(self.model and not self.model.strip().startswith(("column:", "python:")))
-
-    @property
-    def refreshes(self) -> bool:
-        """Whether the model is asked only for what a run folder's responses do not answer."""
-        return bool(self.model and self.responses)
-
-    @property
-    def asks(self) -> bool:
-        return bool(self.judge or (self.model and not self.reads_column))
-
-    @field_validator("stop_risk", "min_paired", mode="before")
-    @classmethod
-    def _read_share(cls, text: str) -> str | float:
-        return float(text.strip()[:-1]) / 100 if text.strip().endswith("%") else text
-
-    @field_validator("examples", mode="before")
-    @classmethod
-    def _read_examples(cls, text: str) -> str | None:
-        return None if text.strip() in ("all", "-1") else text
-
-    @field_validator("sampling", "judge_sampling", mode="before")
-    @classmethod
-    def _read_sampling(cls, text: str) -> dict[str, Any]:
-        fields = read_json_object(text)
-        # The openai client's name for fields that it does not know; on the wire they stand beside the rest.
-        if isinstance(fields.get("extra_body"), dict):
-            fields |= fields.pop("extra_body")
-        for key in ("extra_headers", "api_key"):
-            if key in fields:
-                raise ValueError(f"{key} would be saved with the run; use --eval-header or --eval-api-key-var")
-        for key, owner in _SET_ELSEWHERE.items():
-            if fields.get(key) not in (None, False) and (key, fields[key]) != ("n", 1):
-                raise ValueError(f"{key!r} is set by {owner}")
-        return fields
-
-    @field_validator("price", "judge_price", mode="before")
-    @classmethod
-    def _read_price(cls, text: str) -> list[str]:
-        if text.count(",") != 1:
-            raise ValueError("give two prices per million tokens, as in 0.4,1.6")
-        return [price.strip() for price in text.split(",")]
-
-    @field_validator("shard", mode="before")
-    @classmethod
-    def _read_shard(cls, text: str) -> Shard:
-        match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
-        if not match or not 1 <= int(match[1]) <= int(match[2]):
-            raise ValueError("give I/N with I from 1 to N, as in 1/4")
-        return Shard(index=int(match[1]), count=int(match[2]))
-
-    @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        if self.model and self.responses and (self.reads_column or not self.responses.is_dir()):
-            raise ValueError("give either --eval-model or --eval-responses, not both, unless to refresh a run folder")
-        if self.reads_column and self.rollouts > 1:
-            raise ValueError("a column holds one response for each row, so --eval-rollouts must be 1")
-        if self.stop_early and (self.shard or self.case_min is not None):
-            other = "--eval-shard, which judges no gates" if self.shard else "--eval-case-min, which needs every case"
-            raise ValueError(f"--eval-stop-early cannot go with {other}")
-        if self.resume and not self.out:
-            raise ValueError("--eval-resume needs --eval-out=DIR, the run to continue")
-        if self.resume and self.responses and not self.asks:
-            raise ValueError("--eval-resume continues asking a model; saved responses are scored into a new folder")
-        return self
+    def earlier_folders(self) -> list[Path]:
+        """The run folders from which this run takes responses and judgements."""
+        return [folder for folder in (self.out if self.resumed else None, self.source.folder) if folder]
 
 
 def read_settings(config: pytest.Config) -> Settings:
-    # pytest only warns of these, and a misspelt eval_gate would drop every gate.
-    for key in unknown_ini_keys(config):
-        if key.casefold().startswith(("eval_", "eval-")):
-            raise InputError(
-                f"unknown ini key {key!r}. {suggest(key, (PREFIX + each.name for each in OPTIONS if each.in_ini))}"
-            )
-    values: dict[str, Any] = {}
-    overridden = _overridden({option.name for option in OPTIONS if config.getoption(PREFIX + option.name) is not None})
-    for option in OPTIONS:
-        flag = config.getoption(PREFIX + option.name)
-        ini: Any = _ini_value(config, PREFIX + option.name) if option.in_ini else ()
-        if isinstance(flag, str) and not flag.strip():
-            raise InputError(f"{option.flag} is empty; is it given a variable that is not set?")
-        if option.name in ("gate", "arg"):
-            values[option.name], values["ini_" + option.name] = flag or (), ini
-        elif option.repeats:
-            values[option.name] = [*ini, *(flag or ())]
-        elif flag is not None:
-            values[option.name] = _path(flag, config.invocation_params.dir) if option.name in _PATHS else flag
-        elif ini not in (None, "") and option.name not in overridden:
-            folder = config.inipath.parent if config.inipath else config.invocation_params.dir
-            values[option.name] = _path(ini, folder) if option.name in _PATHS else ini
-    if "model" in values and "responses" in values and "model" not in overridden:
-        raise InputError("give either eval_model or eval_responses in the ini file, not both")
-    try:
-        return Settings(**values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        flags = [option.flag + ": " for option in OPTIONS if (option.name,) == first["loc"][:1]]
-        raise InputError("".join(flags) + first["msg"].removeprefix("Value error, ")) from None
+    """Raises `InputError` for whatever is wrong before any benchmark is loaded."""
+    options = read_options(config)
+    source = _source(options, config.rootpath)
+    judge = _judge(options, config.rootpath)
+    out = options.out
+    if options.resume and not out:
+        raise InputError("--eval-resume needs --eval-out=DIR, the run to continue")
+    if options.resume and options.responses and not (source.model or judge):
+        raise InputError("--eval-resume continues asking a model; saved responses are scored into a new folder")
+    resumed = read_plan(out) if out and options.resume and (out / PLAN_FILE).is_file() else None
+
+    verdict = verdict_settings(options)
+    if out and verdict.baseline and verdict.baseline.resolve() == out.resolve():
+        raise InputError(f"{out} cannot be both the baseline and this run's folder")
+    baseline = choose_baseline(verdict, open_copy(out, resumed) if out and resumed else None, can_rescore=True)
+
+    earlier_plans = [plan for plan in (baseline and baseline.plan, source.earlier, resumed) if plan]
+    return Settings(
+        source=source,
+        judge=judge,
+        judge_price=options.judge_price,
+        limits=CallLimits(
+            concurrency=options.concurrency,
+            timeout=options.timeout,
+            retries=options.retries,
+            max_turns=options.max_turns,
+            max_cost=options.max_cost,
+            rpm=options.rpm,
+        ),
+        cases=_case_settings(config, options, source, resumed, _recorded_seeds(config, options, earlier_plans)),
+        verdict=verdict,
+        baseline=None if options.only else baseline,  # the ini's has still given its seeds
+        out=out,
+        resume=options.resume,
+        resumed=resumed,
+    )
 
 
-def _overridden(flags: Set[str]) -> set[str]:
-    """The ini's keys that these flags set aside. Given as flags too, they are a mistake."""
-    sources = {"model", "responses"}
-    keys = set(sources) if flags & sources else set()
-    if sources <= flags:
-        keys |= {"baseline", "stop_early"}  # a baseline must be whole
-        if "baseline" in flags:
-            raise InputError("--eval-responses with --eval-model refreshes a baseline, and takes no --eval-baseline")
-    if "only" in flags:
-        keys |= {"out", "resume", "shard", "stop_early"}
-        if clash := sorted(flags & {"gate", "baseline", "shard", "stop_early"}):
-            raise InputError(f"--eval-only gives no verdict, and takes no --eval-{clash[0].replace('_', '-')}")
-    return keys
+def _source(options: OptionValues, root: Path) -> Source:
+    name, saved = options.model, options.responses
+    if name is None:
+        assert saved
+        return RescoreRun(saved) if saved.is_dir() else ReadFile(saved)
+    is_column = name.startswith(ReadColumn.PREFIX)
+    if saved and (is_column or not saved.is_dir()):
+        raise InputError("give either --eval-model or --eval-responses, not both, unless to refresh a run folder")
+    if is_column:
+        if options.rollouts > 1:
+            raise InputError("a column holds one response for each row, so --eval-rollouts must be 1")
+        return ReadColumn(name.removeprefix(ReadColumn.PREFIX))
+    limits = {"max_tokens": options.max_tokens, "temperature": options.temperature}
+    model = choose_model(
+        ModelOptions(
+            role="model",
+            name=name,
+            root=root,
+            base_url=options.base_url,
+            key_variable=options.api_key_var,
+            headers=options.header,
+            sampling={**options.sampling, **{key: value for key, value in limits.items() if value is not None}},
+            price=options.price,
+            concurrency=options.concurrency,
+            timeout=options.timeout,
+        )
+    )
+    return RefreshRun(model, options.max_turns, saved) if saved else AskModel(model, options.max_turns)
 
 
-def read_json_object(text: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)
-    except ValueError as error:
-        raise ValueError(f'not valid JSON ({error}); write it as \'{{"key": "value"}}\'') from None
-    if not isinstance(value, dict):
-        raise ValueError('not a JSON object; write it as \'{"key": "value"}\'')
-    return value
+def _judge(options: OptionValues, root: Path) -> ModelChoice | None:
+    if options.judge is None:
+        return None
+    if options.judge.startswith(ReadColumn.PREFIX):
+        raise InputError("--eval-judge takes an endpoint's model, local or a python: function, not a column")
+    shares_server = options.judge_base_url is None
+    return choose_model(
+        ModelOptions(
+            role="judge",
+            name=options.judge,
+            root=root,
+            base_url=options.base_url if shares_server else options.judge_base_url,
+            key_variable=options.judge_api_key_var or (options.api_key_var if shares_server else None),
+            headers=[*(options.header if shares_server else ()), *options.judge_header],
+            takes_default_key=shares_server,
+            sampling=options.judge_sampling,
+            price=options.judge_price,
+            concurrency=options.judge_concurrency or options.concurrency,
+            timeout=options.timeout,
+        )
+    )
 
 
-@contextmanager
-def as_usage_error() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise pytest.UsageError(printable(str(error))) from None
-    except OSError as error:
-        raise pytest.UsageError(printable(f"{error.filename or 'the run folder'}: {error.strerror or error}")) from None
+def _case_settings(
+    config: pytest.Config, options: OptionValues, source: Source, resumed: Plan | None, seeds: dict[str, int]
+) -> CaseSettings:
+    case_min = resumed.case_min if resumed and options.case_min is None else options.case_min
+    if options.stop_early and (options.shard or case_min is not None):
+        other = "--eval-shard, which judges no gates" if options.shard else "--eval-case-min, which needs every case"
+        raise InputError(f"--eval-stop-early cannot go with {other}")
+    return CaseSettings(
+        named=config.getoption(NAMED_FLAG),
+        arguments=[
+            *(parse_argument(text, from_ini=True) for text in options.ini_arg),
+            *(parse_argument(text, from_ini=False) for text in options.arg),
+        ],
+        examples=options.examples,
+        rollouts=options.rollouts,
+        part=_part(options, resumed),
+        case_min=case_min,
+        reads_file=source.is_file,
+        asks_server=bool(source.model and not source.model.is_function),
+        calls_function=bool(source.model and source.model.is_function),
+        recorded_seeds=seeds,
+        drawn_seed=draw_seed(),
+    )
 
 
-def _ini_value(config: pytest.Config, key: str) -> Any:
-    try:
-        value = config.getini(key)
-    except (TypeError, ValueError) as error:  # a TOML value of another type
-        raise InputError(str(error)) from None
-    return str(value) if type(value) in (int, float) else value
+def _part(options: OptionValues, resumed: Plan | None) -> Shard | OnlyExamples | DrawnOrder | None:
+    if options.only:
+        return OnlyExamples(options.only)
+    if options.stop_early:
+        seeds = (options.stop_seed, resumed.stop_seed if resumed else None, draw_seed())
+        return DrawnOrder(seed=next(seed for seed in seeds if seed is not None), risk=options.stop_risk)
+    return options.shard
 
 
-def _path(text: str, folder: Path) -> Path:
-    return folder / Path(text).expanduser()
+def _recorded_seeds(config: pytest.Config, options: OptionValues, plans: list[Plan]) -> dict[str, int]:
+    """By benchmark. A later plan's seed wins."""
+    seeds: dict[str, int] = {}
+    if hasattr(config, "cache") and (config.getoption("lf") or options.only):
+        seeds |= config.cache.get(SEEDS_CACHE_KEY, {})
+    for plan in plans:
+        seeds |= {b.name: b.args["seed"] for b in plan.benchmarks.values() if isinstance(b.args.get("seed"), int)}
+    return seeds

@@ -4,46 +4,46 @@ import base64
 import json
 from collections.abc import Generator, Hashable, Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import pytest
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
-from cutscore.fetching.fetcher import Deliver, Delivery, Fetcher
-from cutscore.plugin.cases.parameters import Collection
+from cutscore.fetching.fetcher import Fetcher, OnReplies, ReplyBatch
+from cutscore.plugin.benchmark_code import BenchmarkCode
+from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.cases.running import REPORT_ATTRIBUTE
-from cutscore.plugin.cases.user_code import UserCode
 from cutscore.plugin.config.command_line import resume_command
 from cutscore.plugin.config.options import NAMED_FLAG
-from cutscore.plugin.config.recipe import SEEDS_CACHE_KEY
-from cutscore.plugin.config.settings import Settings
-from cutscore.plugin.controller.asking import Asking
+from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
+from cutscore.plugin.controller.announcing import announce, saved, show, show_cases, shown_path
 from cutscore.plugin.controller.dots import FewerDots
-from cutscore.plugin.controller.exit_code import ACCEPTABLE, outlive_reader
+from cutscore.plugin.controller.early_stopping import EarlyStopping
+from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.controller.header import introduction, settings_lines
-from cutscore.plugin.controller.preloading import VERDICT_MODULES, preload
-from cutscore.plugin.controller.preparing import Preparation, Prepared
+from cutscore.plugin.controller.model_calls import ModelCalls
+from cutscore.plugin.controller.preparing import PreparedRun, prepare
 from cutscore.plugin.controller.progress import Progress
 from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupted
-from cutscore.runs.baselines import save_copy
+from cutscore.plugin.host import outlive_reader
+from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
 from cutscore.runs.records import STOPPED, Result
 from cutscore.verdict.policy import Policy
-
-if TYPE_CHECKING:
-    from cutscore.plugin.controller.early_stopping import EarlyStopping
-    from cutscore.verdict.summary import Summary
+from cutscore.verdict.summary import Summary
+from cutscore.verdict.verdict import verdict_of
 
 # Under --eval-stop-early, in multiples of the concurrency: enough to keep the server busy past one slow response.
 _HELD_AHEAD = 2
 
 
 class Controller:
+    """The plugin that starts the fetcher, records each case's result, and judges the run when pytest's loop ends."""
+
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
-        self.preparation = Preparation(config, settings)
         self._policy = Policy()
         self._progress = Progress()
         config.add_cleanup(self._progress.close)
@@ -51,29 +51,26 @@ class Controller:
         config.add_cleanup(self._cleanup.close)
         self._models = self._cleanup.enter_context(ExitStack())
         self._recording: Recording | None = None
-        self._asking: Asking | None = None
+        self._calls: ModelCalls | None = None
         self._fetcher: Fetcher | None = None
         self._stopping: EarlyStopping | None = None
         self._summary: Summary | None = None
         self._failures = 0
         self._faults: list[str] = []
 
-    def begin(self, collection: Collection, code: UserCode, *, alone: bool) -> None:
+    def begin(self, collection: CollectedCases, code: BenchmarkCode) -> None:
         """Check everything that can be checked, and only then make the run folder and reach the model."""
         if collection.error:
             raise InputError(collection.error)
         config = self._config
         only_counts = config.getoption("collectonly") or config.getoption("setuponly", False)
-        prepared = self.preparation.prepare(collection, code, alone=alone, only_counts=only_counts)
+        prepared = prepare(config, self._settings, collection, code, only_counts=only_counts)
         plan, self._policy = prepared.plan, prepared.policy
         if not plan.benchmarks and not self._policy.gates:
             config.stash[ACCEPTABLE] = True
             return
-        if self._settings.stop_early:
-            preload("cutscore.plugin.controller.early_stopping")
-            from cutscore.plugin.controller.early_stopping import EarlyStopping
-
-            self._stopping = EarlyStopping(plan, self._policy, self._settings.stop_risk, collection.requests)
+        if drawn := self._settings.cases.drawn_order:
+            self._stopping = EarlyStopping(plan, self._policy, drawn.risk, collection.requests)
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
             whole = self._stopping.whole.values() if self._stopping else ()
             for line in [*introduction(prepared, collection, self._settings, counting=only_counts), *whole]:
@@ -83,9 +80,10 @@ class Controller:
         if not only_counts:
             self._start(prepared, collection, code)
 
-    def want(self, reader: Hashable, position: int, deliver: Deliver) -> None:
+    def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
+        """Have `deliver` called with the reply of the case at that position. `reader` is the process that waits."""
         if not self._fetcher:
-            deliver(Delivery(skip="this run makes no requests"))
+            deliver(ReplyBatch(skip="this run makes no requests"))
         else:
             (self._stopping or self._fetcher).want(reader, position, deliver)
 
@@ -130,7 +128,6 @@ class Controller:
         if not self._fetcher:
             return
         if payload:
-            preload(*VERDICT_MODULES)  # the server is busy now, and at the end it would be idle
             self._record(*payload)
         if report.failed:
             self._failures += 1
@@ -143,39 +140,39 @@ class Controller:
             for gate, reason in self._policy.not_applied.items():
                 terminalreporter.write_line(printable(f"cutscore: not applied, as {reason}: {gate}"))
             return
-        from cutscore.plugin.controller.announcing import show, show_cases, shown_path
 
-        if self._settings.only:
+        if run.plan.only:
             show_cases(terminalreporter, run)
         show(terminalreporter, self._summary, run, self._policy.baseline, run.path)
         lacks_replies = run.faults or any(result.error_kind == "request" for result in run.results.values())
-        if lacks_replies and self._settings.asks and not self._settings.only:
+        if lacks_replies and (self._settings.source.model or self._settings.judge) and not run.plan.only:
             command = resume_command(self._config, shown_path(self._config, run.path))
             terminalreporter.write_line(printable(f"to ask only for what is missing: {command}"))
 
-    def _start(self, prepared: Prepared, collection: Collection, code: UserCode) -> None:
+    def _start(self, prepared: PreparedRun, collection: CollectedCases, code: BenchmarkCode) -> None:
         config, settings, plan = self._config, self._settings, prepared.plan
         folder = settings.out or new_folder_in(config.invocation_params.dir / "eval-runs")
         if settings.out:  # before a model is downloaded for a run that cannot start
             claim(folder, self._cleanup, resume=settings.resume)
         if collection.requests:
-            self._asking = Asking(prepared, settings, code, self._models)
-            plan = self._asking.amended(plan)
+            self._calls = ModelCalls(prepared, settings, code, self._models)
         if not settings.out:
             claim(folder, self._cleanup, resume=False)
         self._recording = Recording(folder, plan, self._cleanup)
-        if self._policy.baseline:
-            save_copy(self._policy.baseline, plan, folder)
+        if baseline := self._policy.baseline:
+            save_copy(baseline, plan, folder)
+            if baseline.path.parent == folder and baseline.path.is_file():  # it was that copy, whose lines have moved
+                self._policy = replace(self._policy, baseline=open_copy(folder, plan))
         if hasattr(config, "cache") and collection.seed_origins:
             seeds = {name: plan.benchmarks[name].args["seed"] for name in collection.seed_origins}
             config.cache.set(SEEDS_CACHE_KEY, config.cache.get(SEEDS_CACHE_KEY, {}) | seeds)
-        if self._asking:
+        if self._calls:
             may_stop = any(config.getoption(name, None) for name in ("maxfail", "usepdb", "stepwise", "trace"))
             held = self._stopping.held if self._stopping else ()
             journal, on_retry = self._recording.journal, self._progress.note_retry
-            self._fetcher = self._asking.start(collection, journal, held, on_retry, may_stop=may_stop)
+            self._fetcher = self._calls.start(collection, journal, held, on_retry, may_stop=may_stop)
             if self._stopping:
-                self._stopping.start(self._fetcher, _HELD_AHEAD * self._asking.concurrency)
+                self._stopping.start(self._fetcher, _HELD_AHEAD * self._calls.concurrency)
             self._progress.start(self._fetcher.counts)
 
     def _record(self, position: int, line: str | None, thumbnails: dict[str, str]) -> None:
@@ -206,7 +203,7 @@ class Controller:
 
     def _faults_at_end(self, run: Recording, stop: BaseException | None) -> Iterator[str]:
         yield from self._faults
-        budget = self._asking.budget if self._asking else None
+        budget = self._calls.budget if self._calls else None
         if cause := self._fatal() or (budget and budget.blind) or (self._fetcher and self._fetcher.unasked):
             yield f"{STOPPED}{cause}"
         elif type(stop) is KeyboardInterrupt:
@@ -220,8 +217,6 @@ class Controller:
         self._models.close()
         if not (run := self._recording):
             return
-        from cutscore.plugin.controller.announcing import announce, saved
-        from cutscore.verdict.verdict import verdict_of
 
         faults = list(self._faults_at_end(run, stop))
         run.early_stop = self._stopping.outcome() if self._stopping else None

@@ -8,7 +8,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from cutscore.fetching.fetcher import Deliver, Fetcher
+from cutscore.fetching.fetcher import Fetcher, OnReplies
 from cutscore.fetching.requests import Request
 from cutscore.runs.records import EarlyStop, Plan, Result
 from cutscore.verdict.policy import Policy
@@ -35,7 +35,7 @@ class EarlyStopping:
         self._order, self._turn = list(self._held), 0
         self._open = set(self._held.values())
         self._rollouts_so_far: defaultdict[str, list[Result]] = defaultdict(list)
-        self._parked: dict[int, tuple[Hashable, Deliver]] = {}
+        self._parked: dict[int, tuple[Hashable, OnReplies]] = {}
         self._lock = threading.RLock()
 
     @property
@@ -46,7 +46,7 @@ class EarlyStopping:
         self._fetcher, self._ahead = fetcher, ahead
         self._advance()
 
-    def want(self, reader: Hashable, position: int, deliver: Deliver) -> None:
+    def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
         with self._lock:
             self._parked[position] = reader, deliver
             self._advance()

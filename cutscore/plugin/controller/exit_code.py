@@ -2,9 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import pytest
 
@@ -24,6 +22,7 @@ _ONLY_INFORM = (
 
 
 def checked_exit_code(config: pytest.Config, code: int) -> int:
+    """pytest's exit code, or 1 where that would be 0 without a verdict that allows it."""
     acceptable = config.stash.get(ACCEPTABLE, None)
     if acceptable or code not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         return code
@@ -35,16 +34,6 @@ def checked_exit_code(config: pytest.Config, code: int) -> int:
     return pytest.ExitCode.TESTS_FAILED
 
 
-def outlive_reader(config: pytest.Config) -> None:
-    """Keep the run going when nobody reads its output any more, as under `| head`."""
-    if not config.pluginmanager.has_plugin("terminalreporter"):
-        return
-    writer = config.get_terminal_writer()
-    for name in ("write", "write_raw", "flush"):
-        if method := getattr(writer, name, None):
-            setattr(writer, name, _ignoring_failure(method))
-
-
 def drop_unread_output() -> None:
     """Python would flush it at exit, fail, and replace the exit code."""
     for stream in (sys.stdout, sys.stderr):
@@ -52,13 +41,3 @@ def drop_unread_output() -> None:
             stream.flush()
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def _ignoring_failure(method: Callable[..., None]) -> Callable[..., None]:
-    def call(*args: Any, **kwargs: Any) -> None:
-        try:  # noqa: SIM105 - it runs for every case, and `suppress` is slower
-            method(*args, **kwargs)
-        except OSError:
-            pass
-
-    return call

@@ -1,181 +1,151 @@
 """From what was collected to a plan, with every check that can be made before a request."""
 
 import subprocess
-from collections.abc import Collection as Keys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from cutscore.core.errors import InputError
 from cutscore.fetching.judge import prompt_digest
-from cutscore.plugin.cases.parameters import Collection
-from cutscore.plugin.cases.user_code import ByExample, UserCode
-from cutscore.plugin.config.gate_choice import Rules
-from cutscore.plugin.config.model_choice import ModelChoice
-from cutscore.plugin.config.selection import Selection
+from cutscore.models.choices import ModelChoice
+from cutscore.models.open_files import fit_concurrency
+from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
+from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
-from cutscore.runs.baselines import digest_of, rescore
-from cutscore.runs.codec import digest
-from cutscore.runs.records import SCORING, CaseKey, Plan
+from cutscore.plugin.controller.run_gates import with_gates
+from cutscore.runs.codec import digest, fields_of
+from cutscore.runs.records import SCORING, CaseKey, Plan, PlannedBenchmark
 from cutscore.runs.replies import replies_in
-from cutscore.runs.resuming import is_mixed, resumed
-from cutscore.runs.run import PLAN_FILE, Run, read_plan
-from cutscore.runs.saved import SavedResponses, from_column, from_file, from_run
+from cutscore.runs.resuming import answered_before
+from cutscore.runs.saved import SavedResponses
 from cutscore.verdict.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepared:
+class PreparedRun:
+    """A run that has passed its checks, and is ready to start."""
+
     plan: Plan
     policy: Policy
-    model: ModelChoice | None = None
-    """None where no model is asked."""
-    judge: ModelChoice | None = None
+    model: ModelChoice | None
+    judge: ModelChoice | None
+    """None where no case has criteria."""
     saved: SavedResponses | None = None
     inputs: ByExample = field(default_factory=dict)
-    answered: Keys[CaseKey] = ()
+    """For a model that takes them."""
+    answered: Set[CaseKey]
     """The cases that need no request to the model."""
 
 
-class Preparation:
-    """Reads what needs no plan at once, so that its faults are found before any data is loaded."""
+class _JudgeRecord(NamedTuple):
+    """What a plan records of its judge. `Plan` explains the fields."""
 
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
-        self._config, self._settings = config, settings
-        self.model = ModelChoice(settings, config.rootpath) if settings.model else None
-        self.judge = ModelChoice(settings, config.rootpath, judge=True) if settings.judge else None
-        if (path := settings.responses) and not path.exists():
-            raise InputError(f"--eval-responses: {path} does not exist")
-        self._source = read_plan(path) if path and path.is_dir() else None
-        self._rules = Rules(settings, config.rootpath)
-        self.baseline = Run.open(settings.baseline) if settings.baseline else None
+    judge: str | None = None
+    judge_digest: str | None = None
+    judge_fingerprint: str | None = None
 
-    def prepare(self, collection: Collection, code: UserCode, *, alone: bool, only_counts: bool) -> Prepared:
-        plan = self._first_plan(collection)
-        is_judged = any(benchmark.criteria for benchmark in plan.benchmarks.values())
-        judge, model = self.judge if is_judged else None, self.model if plan.benchmarks else None
-        warnings = list(collection.warnings)
-        # The judge comes first, because a baseline pairs only under the same one.
-        warnings += judge.check() if judge and (judge.kind == "python" or not only_counts) else []
-        plan = self._with_judge(plan, judge) if is_judged and (judge or not only_counts) else plan
-        baseline = None if plan.only else self.baseline  # the ini's still gives its seeds
-        if baseline:
-            plan = _with_other_ids(replace(plan, baseline=digest_of(baseline)), baseline.plan, code)
-            warnings += filter(None, [rescore(baseline, plan, code.scores)])
-        policy = self._policy(plan, baseline, collection)
-        if only_counts or not plan.benchmarks:
-            earlier = [path for path in (self._settings.responses, self._resumed_folder()) if path and path.is_dir()]
-            answered = {key for replies in map(replies_in, earlier) for key in replies if replies.answered(key)}
-            return Prepared(
-                plan=self._rules.recorded(plan, policy), policy=policy, model=_asked(model), answered=answered
+
+def prepare(
+    config: pytest.Config, settings: Settings, collected: CollectedCases, code: BenchmarkCode, *, only_counts: bool
+) -> PreparedRun:
+    """Raises `InputError`. With `only_counts`, as under `--collect-only`, no key and no saved response is needed."""
+    source = settings.source
+    model = source.model if collected.benchmarks else None
+    judge = settings.judge if any(benchmark.criteria for benchmark in collected.benchmarks.values()) else None
+    choices = [choice for choice in (model, judge) if choice and (choice.is_function or not only_counts)]
+    warnings = [*collected.warnings, *(text for choice in choices for text in choice.check())]
+    warnings += fit_concurrency(choices)
+
+    takes_inputs = source.depends_on_inputs() and not only_counts
+    inputs = code.inputs(list(collected.benchmarks)) if takes_inputs else {}
+    plan = _plan(config, settings, collected, inputs, _judge_record(settings, collected, judge, only_counts))
+    plan, policy = with_gates(config, settings, collected, code, replace(plan, warnings=warnings))
+    if settings.cases.drawn_order and plan.benchmarks and not (policy.gates or policy.not_applied):
+        raise InputError("--eval-stop-early stops once the gates are decided, and this run has no gate")
+
+    if only_counts or not plan.benchmarks:
+        earlier = map(replies_in, settings.earlier_folders)
+        answered = {key for replies in earlier for key in replies if replies.answered(key)}
+        return PreparedRun(plan=plan, policy=policy, model=model, judge=judge, answered=answered)
+
+    saved = source.open_saved(plan, code)
+    answered = set(saved.reusable if saved else ())
+    if settings.resumed and settings.out:
+        resumed = answered_before(plan, {request.key for request in collected.requests}, settings.out)
+        answered |= resumed if model else set()
+    return PreparedRun(
+        plan=replace(plan, reused=len(answered), warnings=[*plan.warnings, *(saved.warnings if saved else ())]),
+        policy=policy,
+        model=model,
+        judge=judge,
+        saved=saved,
+        inputs=inputs if model else {},
+        answered=answered,
+    )
+
+
+def _plan(
+    config: pytest.Config, settings: Settings, collected: CollectedCases, inputs: ByExample, judge: _JudgeRecord
+) -> Plan:
+    """All of the plan but its gates, and what it reuses."""
+    cases, resumed, provenance = settings.cases, settings.resumed, settings.source.provenance()
+    return Plan(
+        **fields_of(provenance if collected.has_episodes else replace(provenance, max_turns=None)),
+        timeout=settings.limits.timeout,
+        price=settings.verdict.price,
+        mixed=any(earlier.mixed for earlier in (resumed, settings.source.earlier) if earlier),
+        benchmarks={name: _with_inputs(each, inputs.get(name)) for name, each in collected.benchmarks.items()},
+        rollouts=cases.rollouts,
+        examples=cases.examples,
+        shard=cases.shard,
+        only=bool(cases.only),
+        stop_seed=cases.drawn_order.seed if cases.drawn_order else resumed.stop_seed if resumed else None,
+        scoring=SCORING,
+        **judge._asdict(),
+        judge_price=settings.judge_price,
+        case_min=cases.case_min,
+        started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+        commit=_commit_at(config.rootpath),
+    )
+
+
+def _judge_record(
+    settings: Settings, collected: CollectedCases, judge: ModelChoice | None, only_counts: bool
+) -> _JudgeRecord:
+    """The judge that is asked, or else the one whose saved judgements answer every criterion."""
+    if judge:
+        name, sampling = judge.options.name, judge.options.sampling
+        return _JudgeRecord(name, digest([name, sampling, judge.source, prompt_digest()]), judge.fingerprint)
+    judged = [benchmark for benchmark in collected.benchmarks.values() if benchmark.criteria]
+    if only_counts or not judged:
+        return _JudgeRecord()
+    earlier = settings.source.earlier
+    for benchmark in judged:
+        if not (earlier and earlier.judge and _was_judged(benchmark, earlier.benchmarks.get(benchmark.name))):
+            raise InputError(
+                f"{benchmark.name} has criteria that no saved judgement answers: give a judge with --eval-judge"
             )
-        if model:
-            warnings += [*model.check(), *_unreached(model, collection.fixtures, alone=alone)]
-            plan = replace(plan, origin=model.origin)
-        inputs = code.inputs(list(plan.benchmarks)) if self._needs_inputs() else {}
-        plan = _with_inputs(plan, inputs)
-        plan, responses = self._open_saved(plan, collection, code)
-        answered = set()
-        if folder := self._resumed_folder():
-            plan, answered = resumed(plan, {request.key: request.ahead for request in collection.requests}, folder)
-        model = _asked(model)
-        reused = (answered if model else set()) | set(responses.reusable if responses else ())
-        plan = replace(plan, reused=len(reused), warnings=[*warnings, *(responses.warnings if responses else ())])
-        return Prepared(
-            plan=self._rules.recorded(plan, policy),
-            policy=policy,
-            model=model,
-            judge=judge,
-            saved=responses,
-            inputs=inputs if model and model.takes_inputs else {},
-            answered=reused,
-        )
-
-    def _first_plan(self, collection: Collection) -> Plan:
-        settings, model, source = self._settings, self.model, self._source
-        assert model or settings.responses
-        asks = _asked(model)
-        return Plan(
-            model=model.name
-            if model
-            else source.model
-            if source
-            else f"responses:{Path(settings.responses or '').name}",
-            sampling=model.sampling if asks and model else source.sampling if source else {},
-            rollouts=settings.rollouts,
-            benchmarks=collection.benchmarks,
-            shard=settings.shard,
-            case_min=settings.case_min,
-            scoring=SCORING,
-            origin=source.origin if source else None,
-            max_turns=(settings.max_turns if asks else source.max_turns if source else None)
-            if collection.has_episodes
-            else None,
-            examples=settings.examples,
-            only=bool(settings.only),
-            stop_seed=collection.stop_seed,
-            price=settings.price,
-            judge_price=settings.judge_price,
-            concurrency=settings.concurrency if asks else source.concurrency if source else None,
-            timeout=settings.timeout,
-            started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
-            commit=_commit_at(self._config.rootpath),
-        )
-
-    def _with_judge(self, plan: Plan, judge: ModelChoice | None) -> Plan:
-        if judge:
-            identity = digest([judge.name, judge.sampling, judge.source, prompt_digest()])
-            return replace(plan, judge=judge.name, judge_digest=identity)
-        source = self._source
-        for name, benchmark in plan.benchmarks.items():
-            held = source.benchmarks[name].examples if source and source.judge and name in source.benchmarks else ()
-            saved_for = {example.id: set(example.criteria.values()) for example in held}
-            asked = [(e.id, question) for e in benchmark.examples for question in e.criteria.values()]
-            if asked and (not held or any(question not in saved_for.get(id_, [question]) for id_, question in asked)):
-                raise InputError(f"{name} has criteria that no saved judgement answers: give a judge with --eval-judge")
-        assert source
-        return replace(plan, judge=source.judge, judge_digest=source.judge_digest)
-
-    def _policy(self, plan: Plan, baseline: Run | None, collection: Collection) -> Policy:
-        settings = self._settings
-        leaves_out = Selection(self._config, collection.collected).leaves_out
-        policy = self._rules.policy(
-            plan, baseline, leaves_out, collection.collected, hides_benchmarks=collection.hides_benchmarks
-        )
-        if not plan.benchmarks and not policy.gates and self._config.getoption("eval_baseline"):
-            raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
-        if settings.stop_early and plan.benchmarks and not (policy.gates or policy.not_applied):
-            raise InputError("--eval-stop-early stops once the gates are decided, and this run has no gate")
-        return policy
-
-    def _needs_inputs(self) -> bool:
-        if self.model:
-            return self.model.takes_inputs
-        benchmarks = self._source.benchmarks.values() if self._source else ()
-        return any(example.inputs_digest for benchmark in benchmarks for example in benchmark.examples)
-
-    def _open_saved(self, plan: Plan, collection: Collection, code: UserCode) -> tuple[Plan, SavedResponses | None]:
-        path, source, model = self._settings.responses, self._source, self.model
-        if model and model.kind == "column":
-            return plan, from_column(model.spec, code.column(list(plan.benchmarks), model.spec))
-        if not path:
-            return plan, None
-        if not source:
-            return plan, from_file(path, plan, collection.other_ids)
-        responses = from_run(path, source, plan, refreshing=bool(model))
-        finished = bool(model) and all(map(replies_in(path).answered, source.cases()))
-        return replace(plan, mixed=is_mixed(plan, source, path, finished=finished)), responses
-
-    def _resumed_folder(self) -> Path | None:
-        folder = self._settings.out
-        return folder if self._settings.resume and folder and (folder / PLAN_FILE).exists() else None
+    assert earlier
+    return _JudgeRecord(earlier.judge, earlier.judge_digest, earlier.judge_fingerprint)
 
 
-def _asked(model: ModelChoice | None) -> ModelChoice | None:
-    return model if model and model.kind != "column" else None
+def _was_judged(benchmark: PlannedBenchmark, earlier: PlannedBenchmark | None) -> bool:
+    """Whether the earlier run asked each question of each example that it had."""
+    asked = {example.id: set(example.criteria.values()) for example in earlier.examples} if earlier else {}
+    return bool(asked) and all(
+        asked[example.id].issuperset(example.criteria.values()) for example in benchmark.examples if example.id in asked
+    )
+
+
+def _with_inputs(benchmark: PlannedBenchmark, inputs: Mapping[str, object] | None) -> PlannedBenchmark:
+    if inputs is None:
+        return benchmark
+    examples = [replace(example, inputs_digest=digest(inputs[example.id])) for example in benchmark.examples]
+    return replace(benchmark, examples=examples)
 
 
 def _commit_at(root: Path) -> str | None:
@@ -184,31 +154,3 @@ def _commit_at(root: Path) -> str | None:
         return subprocess.run(words, cwd=root, capture_output=True, text=True).stdout.strip() or None
     except OSError:
         return None
-
-
-def _with_other_ids(plan: Plan, earlier: Plan, code: UserCode) -> Plan:
-    benchmarks = dict(plan.benchmarks)
-    for name in plan.benchmarks.keys() & earlier.benchmarks.keys():
-        planned = {example.id for example in benchmarks[name].examples}
-        if absent := [example.id for example in earlier.benchmarks[name].examples if example.id not in planned]:
-            benchmarks[name] = replace(benchmarks[name], other_ids=code.existing(name, absent))
-    return replace(plan, benchmarks=benchmarks)
-
-
-def _with_inputs(plan: Plan, inputs: ByExample) -> Plan:
-    benchmarks = dict(plan.benchmarks)
-    for name, some in inputs.items():
-        examples = [replace(example, inputs_digest=digest(some[example.id])) for example in benchmarks[name].examples]
-        benchmarks[name] = replace(benchmarks[name], examples=examples)
-    return replace(plan, benchmarks=benchmarks)
-
-
-def _unreached(model: ModelChoice, fixtures: Mapping[str, str], *, alone: bool) -> Sequence[str]:
-    names = ", ".join(name for name, scope in fixtures.items() if scope == "function" or not alone)
-    if not names or model.kind != "python":
-        return []
-    if alone:
-        cause = "it is called ahead of the cases, outside fixtures of function scope. Give them a wider scope"
-    else:
-        cause = "it is called in the controller, and fixtures run in the workers. Run without xdist"
-    return [f"these fixtures cannot set up the python: model: {names}; {cause} if they are meant to"]

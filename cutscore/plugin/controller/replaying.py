@@ -3,23 +3,32 @@
 So both read the same ini file, and give the same terminal, exit code and junit, as the run itself would.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from cutscore import catalog
 from cutscore.core.errors import InputError
-from cutscore.plugin.cases.attempt import error_message, tolerated_message
+from cutscore.plugin.cases.case_run import error_message, tolerated_message
 from cutscore.plugin.cases.junit import JunitOutput, junit_properties
-from cutscore.plugin.config.gate_choice import Rules, compares_runs
-from cutscore.plugin.config.settings import Settings, as_usage_error, read_settings
+from cutscore.plugin.config.gate_choice import (
+    GateTexts,
+    absent_benchmarks,
+    check_flags_apply,
+    check_left_out,
+    compares_runs,
+    nameable_benchmarks,
+    policy_of,
+    updated_gates,
+)
+from cutscore.plugin.config.option_values import as_usage_error, read_options
+from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.plugin.controller.announcing import announce, emit_test, saved, show
-from cutscore.plugin.controller.exit_code import outlive_reader
+from cutscore.plugin.host import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
-from cutscore.runs.baselines import digest_of, open_copy, save_copy
+from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.labels import Mark, labels_of
 from cutscore.runs.matching import with_presumed_other_ids
 from cutscore.runs.merging import merge, merged_plan
@@ -32,6 +41,8 @@ from cutscore.verdict.verdict import verdict_of
 
 
 class Replay:
+    """The plugin of that session. It writes its reports, or the merged run, to `out`."""
+
     replaces_cutscore = True
 
     def __init__(self, runs: Sequence[Path], out: Path, *, merging: bool, marks: Sequence[Mark] = ()) -> None:
@@ -63,70 +74,72 @@ class Replay:
             show(terminalreporter, *self._shown, self._out)
 
     def _merge(self, config: pytest.Config, cleanup: ExitStack) -> tuple[Run, Policy]:
-        settings = read_settings(config)
+        settings = verdict_settings(read_options(config))
         shards = [Run.open(path) for path in self._paths]
         plan = merged_plan(shards)
-        copy = open_copy(shards[0]) if plan.baseline else None
-        baseline = _baseline_for(plan, copy, config, settings)
-        rules = Rules(settings, config.rootpath, plan.gates)
-        policy = rules.policy(plan, baseline, _absent_by_choice(plan))
-        if baseline is not copy:
-            plan = with_presumed_other_ids(plan, baseline.plan) if baseline and _is_new(baseline, plan) else plan
-            plan = replace(plan, baseline=digest_of(baseline) if baseline else None)
-        whole = merge(shards, rules.recorded(plan, policy), self._out, cleanup)
+        copy = next(filter(None, (open_copy(shard.path, shard.plan) for shard in shards)), None)
+        baseline = choose_baseline(settings, copy, can_rescore=False)
+        gates = GateTexts([*plan.flag_gates, *settings.flag_gates], [*plan.ini_gates, *settings.ini_gates])
+        plan = _judged_anew(config, settings, plan, gates, baseline)
+        policy = policy_of(plan, baseline, settings, lost_baseline=bool(plan.baseline) and not baseline)
+        whole = merge(shards, plan, self._out, cleanup)
         if baseline:
             save_copy(baseline, plan, self._out)
         return whole, policy
 
     def _reopen(self, config: pytest.Config) -> tuple[Run, Policy]:
-        settings = read_settings(config)
+        settings = verdict_settings(read_options(config))
         run = Run.open(self._paths[0])
-        plan, warnings = run.plan, []
-        copy = open_copy(run)
-        baseline = _baseline_for(plan, copy, config, settings)
-        if baseline and baseline is not copy and _is_new(baseline, plan):
-            run.plan = with_presumed_other_ids(plan, baseline.plan)
-            if stop := run.early_stop:
-                kept = {text: passes for text, passes in stop.decisions.items() if not parse_gate(text).paired}
-                run.early_stop = replace(stop, decisions=kept)
-        own = [] if settings.gate else list(plan.own_gates)
-        unpaired = []
-        if not baseline and not plan.shard and (plan.baseline or plan.flag_gates is None):
-            wanted = dict.fromkeys([*settings.ini_gate, *(() if settings.gate else plan.gates)])
-            unpaired = [text for text in wanted if compares_runs(parse_gate(text), plan)]
-            own = [text for text in own if text not in unpaired]
-            settings = settings.model_copy(update={"ini_gate": [g for g in settings.ini_gate if g not in unpaired]})
-        if unpaired:
-            warnings.append(f"{run.path.name} has no copy of its baseline; give --eval-baseline to apply paired gates")
+        plan = run.plan
+        baseline = choose_baseline(settings, open_copy(run.path, plan), can_rescore=False)
+        gates = updated_gates(GateTexts(plan.flag_gates, plan.ini_gates), settings, plan.benchmarks)
+        if plan.shard and (gates.flags or gates.ini or baseline):
+            raise InputError(f"{run.path} is one shard, which no gate can judge. Join them all with `cutscore merge`.")
+        if plan.only and (settings.flag_gates or settings.baseline_is_flag):
+            raise InputError(f"{run.path} was run with --eval-only, so no gate can judge it")
+        if plan.only:
+            gates, baseline = GateTexts((), ()), None
+        if baseline and baseline.digest != plan.baseline and (stop := run.early_stop):
+            kept = {text: passes for text, passes in stop.decisions.items() if not parse_gate(text).paired}
+            run.early_stop = replace(stop, decisions=kept)
+        run.plan = _judged_anew(config, settings, plan, gates, baseline)
         labels = labels_of(run, self._marks) if self._marks else ()
-        policy = Rules(settings, config.rootpath, own).policy(plan, baseline, _absent_by_choice(plan), labels=labels)
-        if dropped := [text for text in plan.own_gates if text not in {*unpaired, *(g.text for g in policy.gates)}]:
-            warnings.append(f"--eval-gate replaces the run's own gates: {'; '.join(dropped)}")
+        policy = policy_of(
+            run.plan, baseline, settings, labels=labels, lost_baseline=_had_baseline(plan) and not baseline
+        )
         if (self._out / PLAN_FILE).exists():
             raise InputError(f"{self._out} is a run folder, whose own verdict stays as it is. Choose another folder.")
         self._out.mkdir(parents=True, exist_ok=True)
-        not_applied = {**policy.not_applied, **dict.fromkeys(unpaired, "the run has no copy of its baseline")}
-        return run, replace(policy, not_applied=not_applied, warnings=warnings)
+        replaced = [text for text in (*plan.ini_gates, *plan.flag_gates) if text not in (*gates.ini, *gates.flags)]
+        warnings = [f"the gates given now replace the run's own: {'; '.join(replaced)}"] if replaced else []
+        return run, replace(policy, warnings=warnings)
 
 
-def _baseline_for(plan: Plan, copy: Run | None, config: pytest.Config, settings: Settings) -> Run | None:
-    """A flag's baseline, or else the copy that the run saved, or else the ini's."""
-    if not settings.baseline or (copy and config.getoption("eval_baseline") is None):
-        return copy
-    given = Run.open(settings.baseline)
-    # The copy holds it as the run scored it again, which takes the benchmark's code.
-    return copy if copy and given.plan.scoring < plan.scoring and digest_of(given) == plan.baseline else given
+def _judged_anew(
+    config: pytest.Config, settings: VerdictSettings, plan: Plan, gates: GateTexts, baseline: Run | None
+) -> Plan:
+    """The plan with these gates and this baseline. A gate that the run failed for want of its benchmark fails again."""
+    check_flags_apply(settings, plan.benchmarks, plan.left_out or ())
+    missed = absent_benchmarks([*plan.flag_gates, *plan.ini_gates], None, plan.benchmarks).keys() - (
+        plan.left_out or ()
+    )
+    absent = {
+        name: what
+        for name, what in absent_benchmarks(gates.ini, baseline, plan.benchmarks).items()
+        if name not in missed
+    }
+    if plan.left_out is not None and not settings.partial:
+        check_left_out(absent, {*plan.left_out, *nameable_benchmarks(config)}, plan.benchmarks)
+    if baseline and baseline.digest != plan.baseline:
+        plan = replace(with_presumed_other_ids(plan, baseline.plan), baseline=baseline.digest)
+    flags, ini = (list(dict.fromkeys(texts)) for texts in gates)
+    return replace(plan, flag_gates=flags, ini_gates=ini, left_out=list(absent))
 
 
-def _is_new(baseline: Run, plan: Plan) -> bool:
-    return digest_of(baseline) != plan.baseline
-
-
-def _absent_by_choice(plan: Plan) -> Callable[[str], bool]:
-    """A gate that the run failed for want of its benchmark fails again."""
-    missed = {parse_gate(text).benchmark for text in plan.gates}
-    missed |= {catalog.registered_name(name) or name for name in missed - set(plan.benchmarks)}
-    return lambda name: name not in missed
+def _had_baseline(plan: Plan) -> bool:
+    """The first release recorded none, but for the gates that needed one."""
+    gates = (*plan.flag_gates, *plan.ini_gates)
+    return bool(plan.baseline) or any(compares_runs(text, plan.benchmarks) for text in gates)
 
 
 def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:

@@ -15,7 +15,7 @@ def sigterm_as_interrupt() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Holds both signals back until the block ends. A module whose import was interrupted may never load again."""
+    """Holds both signals back until the block ends. No request may start within it."""
     arrived: list[int] = []
     try:
         with ExitStack() as handlers:

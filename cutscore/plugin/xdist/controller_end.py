@@ -7,60 +7,59 @@ from typing import Any
 import pytest
 
 from cutscore.core.errors import InputError
-from cutscore.plugin.cases.parameters import Collection
+from cutscore.plugin.cases.parameters import CollectedCases
+from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.config.command_line import without_secrets
+from cutscore.plugin.config.option_values import as_usage_error
 from cutscore.plugin.config.options import WORKER_INPUT
-from cutscore.plugin.config.recipe import Recipe
-from cutscore.plugin.config.settings import as_usage_error
 from cutscore.plugin.controller.controller import Controller
-from cutscore.plugin.xdist.link import Link
-from cutscore.plugin.xdist.turnstile import Turnstile
-from cutscore.plugin.xdist.workers_code import WorkersCode
+from cutscore.plugin.host import hide_command_line_secrets
+from cutscore.plugin.xdist.channel import WorkerChannel
+from cutscore.plugin.xdist.remote_benchmarks import RemoteBenchmarks
+from cutscore.plugin.xdist.stage_barrier import StageBarrier
 from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 
 
-class Distributor:
-    def __init__(self, config: pytest.Config, controller: Controller, recipe: Recipe) -> None:
-        if recipe.stop_seed is not None and config.getoption("dist") != "load":
+class XdistController:
+    """Opens a channel to each worker, and starts the run once all have collected the same cases."""
+
+    def __init__(self, config: pytest.Config, controller: Controller, settings: CaseSettings) -> None:
+        if settings.drawn_order and config.getoption("dist") != "load":
             raise pytest.UsageError("--eval-stop-early needs the cases handed out in order: use --dist=load")
         self._controller = controller
-        self._recipe_json = encode_line(recipe).decode()
-        self._links: dict[object, Link] = {}
-        self._turnstile = Turnstile()
-        self._code = WorkersCode()
+        self._settings_json = encode_line(settings).decode()
+        self._channels: dict[object, WorkerChannel] = {}
+        self._barrier = StageBarrier()
+        self._code = RemoteBenchmarks()
         config.add_cleanup(self._code.close)
         self._digest: str | None = None
         self._collected = 0
-        # xdist sends the command line to every worker.
-        given = config.invocation_params
-        config.invocation_params = pytest.Config.InvocationParams(
-            args=without_secrets(given.args), plugins=given.plugins, dir=given.dir
-        )
+        hide_command_line_secrets(config)
 
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.gateway.newchannel()
-        self._links[node] = Link(channel, self._controller.want, self._turnstile)
-        node.workerinput[WORKER_INPUT] = (channel, self._recipe_json)
+        self._channels[node] = WorkerChannel(channel, self._controller.want, self._barrier)
+        node.workerinput[WORKER_INPUT] = (channel, self._settings_json)
         node.workerinput["mainargv"] = without_secrets(node.workerinput["mainargv"])
 
     def pytest_xdist_node_collection_finished(self, node: Any) -> None:
-        link = self._links[node]
-        self._digest = self._digest or link.digest
+        worker = self._channels[node]
+        self._digest = self._digest or worker.digest
         self._collected += 1
         with as_usage_error():
-            if link.digest is None or link.digest != self._digest:
+            if worker.digest is None or worker.digest != self._digest:
                 raise InputError(
                     f"worker {node.gateway.id} did not build the same examples as the others. Each needs the same "
                     "cutscore and data, and examples() must give the same examples every time."
                 )
-            self._code.links.append(link)
+            self._code.channels.append(worker)
             if self._collected == node.workerinput["workercount"]:  # xdist now starts the tests
                 content = json.loads(zlib.decompress(self._code.ask("collection")))
-                self._controller.begin(decode(Collection, content, "a worker's collection"), self._code, alone=False)
+                self._controller.begin(decode(CollectedCases, content, "a worker's collection"), self._code)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
-        self._turnstile.move(self._links[node], None)
+        self._barrier.move(self._channels[node], None)
         output = getattr(node, "workeroutput", {})
         if error or output.get("shouldfail") or output.get("shouldstop") or output.get("exitstatus") not in (0, 1):
             self._controller.note_lost_worker()

@@ -2,7 +2,7 @@
 
 The worker sends ("ready", digest of its collection). Each of ("want", position), ("stage", number, whether it must
 wait) and ("leaving",) is met with ("deliver", lines, tolerated, skip). The controller may send ("question", number, a
-method of `UserCode` or "collection", its arguments as JSON), which is met with ("answer", number, bytes or an error).
+method of `BenchmarkCode` or "collection", its arguments as JSON), which is met with ("answer", number, bytes or error).
 """
 
 import asyncio
@@ -19,29 +19,32 @@ import execnet
 import pytest
 
 from cutscore.core.escaping import printable
+from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Response
-from cutscore.fetching.fetcher import Delivery
+from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.collecting import Collector
-from cutscore.plugin.cases.memory import Slimmer
 from cutscore.plugin.cases.parameters import parameter_of
 from cutscore.plugin.cases.running import CaseRunner
-from cutscore.plugin.config.recipe import Recipe
+from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.redacting import ReportRedactor
 from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import CaseKey
 
 
 class Worker:
-    def __init__(self, config: pytest.Config, channel: execnet.Channel, recipe_json: str) -> None:
-        recipe = decode(Recipe, json.loads(recipe_json), "the controller's settings")
+    """The plugin of an xdist worker: it collects and scores, and gets each reply from the controller."""
+
+    def __init__(self, config: pytest.Config, channel: execnet.Channel, settings_json: str) -> None:
+        settings = decode(CaseSettings, json.loads(settings_json), "the controller's settings")
         self._channel = channel
-        self._collector = Collector(config, recipe, alone=False)
+        self._collector = Collector(config, settings, in_worker=True)
         self._collection = b""
         self._stage: tuple[int, bool] | None = None
-        self._inbox: SimpleQueue[Delivery] = SimpleQueue()
+        self._inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
         config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(lambda position: self._request("want", position), recipe))
-        config.pluginmanager.register(Slimmer(config))
+        config.pluginmanager.register(CaseRunner(lambda position: self._request("want", position), settings))
+        config.pluginmanager.register(ReportRedactor(config))
         channel.setcallback(self._receive, endmarker=("closed",))
 
     # Before xdist's own message, so that the controller knows the plan when it hears that collection is over.
@@ -66,20 +69,20 @@ class Worker:
         self._request("leaving")  # it may be running a tool for another worker's case, which must not run twice
         return outcome
 
-    def _request(self, *message: object) -> Delivery:
+    def _request(self, *message: object) -> ReplyBatch:
         try:
             self._channel.send(message)
         except OSError:  # the controller is gone
-            return Delivery()
+            return ReplyBatch()
         return self._inbox.get()
 
     def _receive(self, message: tuple[Any, ...]) -> None:
         """It runs in the thread that reads the controller, and an exception here would close the channel."""
         match message:
             case ("deliver", lines, tolerated, skip):
-                self._inbox.put(Delivery(lines=lines, tolerated=tolerated, skip=skip))
+                self._inbox.put(ReplyBatch(lines=lines, tolerated=tolerated, skip=skip))
             case ("closed",):
-                self._inbox.put(Delivery())
+                self._inbox.put(ReplyBatch())
             case ("question", number, method, arguments):
                 asyncio.run_coroutine_threadsafe(self._reply(number, method, json.loads(arguments)), self._loop)
 
@@ -98,7 +101,7 @@ class Worker:
         try:
             answer: object = await self._answer(method, arguments)
         except Exception as error:
-            answer = printable(str(error)), printable(getattr(error, "details", ""))
+            answer = tuple(printable(redacted_error(text)) for text in (str(error), getattr(error, "details", "")))
         self._channel.send(("answer", number, answer))
 
     async def _answer(self, method: str, arguments: list[Any]) -> bytes:

@@ -9,33 +9,36 @@ from typing import Any
 
 import execnet
 
-from cutscore.fetching.fetcher import Deliver, Delivery
-from cutscore.plugin.xdist.turnstile import Turnstile
+from cutscore.fetching.fetcher import OnReplies, ReplyBatch
+from cutscore.plugin.xdist.stage_barrier import StageBarrier
 
-Answer = bytes | tuple[str, str] | None
+WorkerAnswer = bytes | tuple[str, str] | None
 """What was asked for, an error's cause and details, or None if the worker has gone."""
 
 
-class Link:
-    """Its callback runs in the thread that reads that worker, so it must never wait."""
+class WorkerChannel:
+    """Answers one worker's requests, and puts the controller's questions to it.
+
+    `_receive` runs in the thread that reads that worker, so it must never wait.
+    """
 
     def __init__(
-        self, channel: execnet.Channel, want: Callable[[Hashable, int, Deliver], None], turnstile: Turnstile
+        self, channel: execnet.Channel, want: Callable[[Hashable, int, OnReplies], None], barrier: StageBarrier
     ) -> None:
-        self._channel, self._want, self._turnstile = channel, want, turnstile
+        self._channel, self._want, self._barrier = channel, want, barrier
         self.digest: str | None = None
         self.gone = False
         """Whether it takes no more questions."""
-        self.questions: dict[int, Future[Answer]] = {}
+        self.questions: dict[int, Future[WorkerAnswer]] = {}
         self._numbers = count()
         self._lock = threading.Lock()
         self._waits_to_leave = False
-        turnstile.move(self, 0)
+        barrier.move(self, 0)
         channel.setcallback(self._receive, endmarker=("closed",))
 
-    def ask(self, method: str, arguments: bytes) -> Future[Answer]:
+    def ask(self, method: str, arguments: bytes) -> Future[WorkerAnswer]:
         number = next(self._numbers)
-        future: Future[Answer] = Future()
+        future: Future[WorkerAnswer] = Future()
         with self._lock:
             if self.gone:
                 future.set_result(None)
@@ -55,21 +58,21 @@ class Link:
             case ("want", position):
                 self._want(self, position, self._deliver)
             case ("stage", stage, True):
-                self._turnstile.move(self, stage, lambda: self._deliver(Delivery()))
+                self._barrier.move(self, stage, lambda: self._deliver(ReplyBatch()))
             case ("stage", stage, False):
-                self._turnstile.move(self, stage)
-                self._deliver(Delivery())
+                self._barrier.move(self, stage)
+                self._deliver(ReplyBatch())
             case ("answer", number, answer):
                 self._settle(number, answer)
             case ("leaving",):
-                self._turnstile.move(self, None)
+                self._barrier.move(self, None)
                 with self._lock:
                     self.gone = self._waits_to_leave = True
                 self._forget(None)
             case ("closed",):
                 self._close()
 
-    def _settle(self, number: int, answer: Answer) -> None:
+    def _settle(self, number: int, answer: WorkerAnswer) -> None:
         if future := self.questions.get(number):
             with suppress(InvalidStateError):
                 future.set_result(answer)
@@ -81,7 +84,7 @@ class Link:
             if not self._waits_to_leave or self.questions:
                 return
             self._waits_to_leave = False
-        self._deliver(Delivery())
+        self._deliver(ReplyBatch())
 
     def _close(self) -> None:
         with self._lock:
@@ -89,6 +92,6 @@ class Link:
         for number in numbers:
             self._settle(number, None)
 
-    def _deliver(self, delivery: Delivery) -> None:
+    def _deliver(self, delivery: ReplyBatch) -> None:
         with suppress(OSError):  # the worker has crashed, and the reply is safe in the journal
             self._channel.send(("deliver", list(delivery.lines), delivery.tolerated, delivery.skip))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 
 
-class Turnstile:
+class StageBarrier:
     """Lets workers into one stage at a time, the earliest first, since they share the server that fixtures set up."""
 
     def __init__(self) -> None:

@@ -1,9 +1,8 @@
-"""What the controller needs of the user's benchmarks. Under xdist only the workers have them, and answer for them."""
+"""Runs the code of the benchmarks that this process has collected."""
 
 import json
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Any, Protocol
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import one_line
@@ -14,47 +13,29 @@ from cutscore.fetching.requests import image_part
 from cutscore.models.model import AttemptError
 from cutscore.models.tool_calls import fits_journal
 from cutscore.models.user_code import call_user
+from cutscore.plugin.benchmark_code import ByExample
 from cutscore.runs.planning import LoadedBenchmark
 from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey
 
 # A generator of examples need not end.
 _MOST_EXAMPLES_SEARCHED = 200_000
 
-ByExample = Mapping[str, Mapping[str, Any]]
-"""By benchmark, then id."""
 
-
-class UserCode(Protocol):
-    def image(self, number: int) -> bytes: ...
-
-    def inputs(self, benchmarks: Sequence[str]) -> ByExample: ...
-
-    def column(self, benchmarks: Sequence[str], name: str) -> ByExample: ...
-
-    def existing(self, benchmark: str, ids: Sequence[str]) -> Sequence[str]:
-        """Those of the ids that the benchmark has, within `--eval-examples` or beyond."""
-
-    def scores(self, responses: Sequence[tuple[CaseKey, Response]]) -> Sequence[Score]: ...
-
-    async def next_messages(self, key: CaseKey, following: Sequence[Message]) -> Sequence[Message]:
-        """Empty where the episode ends. Raises `AttemptError`."""
-
-
-class OwnCode:
-    """The benchmarks that this process has loaded."""
+class LocalBenchmarks:
+    """A `BenchmarkCode` over the benchmarks that this process has loaded."""
 
     def __init__(self) -> None:
         self.loaded: dict[str, LoadedBenchmark] = {}
         self.examples: dict[str, dict[str, Example]] = {}
         self.images: list[Image] = []
         """By the numbers that requests give them."""
-        self._has_let_go = False
+        self._released = False
 
-    def let_go(self) -> None:
-        """Once tests run, only episodes need examples other than their own, and each case lets go of that."""
-        if not self._has_let_go:
+    def release_examples(self) -> None:
+        """Save memory once tests run: each case holds its own example, and only episodes look up others."""
+        if not self._released:
             self.examples = {name: some for name, some in self.examples.items() if self.loaded[name].has_episodes}
-        self._has_let_go = True
+        self._released = True
 
     def image(self, number: int) -> bytes:
         return self.images[number].read()
@@ -70,6 +51,9 @@ class OwnCode:
 
     def column(self, benchmarks: Sequence[str], name: str) -> ByExample:
         return {each: dict(self.loaded[each].benchmark.logged_responses(name)) for each in benchmarks}
+
+    def unplanned_ids(self, benchmarks: Sequence[str]) -> Mapping[str, Sequence[str]]:
+        return {name: self.loaded[name].other_ids for name in benchmarks}
 
     def existing(self, benchmark: str, ids: Sequence[str]) -> Sequence[str]:
         missing = set(ids)

@@ -5,15 +5,15 @@ import json
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.core.types import Message, Response, Score
 from cutscore.models.model import AttemptError
-from cutscore.plugin.cases.user_code import ByExample
-from cutscore.plugin.xdist.link import Answer, Link
+from cutscore.plugin.benchmark_code import ByExample
+from cutscore.plugin.xdist.channel import WorkerAnswer, WorkerChannel
 from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import CaseKey
@@ -21,9 +21,11 @@ from cutscore.runs.records import CaseKey
 _NOBODY = "no worker is left to answer"
 
 
-class WorkersCode:
+class RemoteBenchmarks:
+    """A `BenchmarkCode` for the controller under xdist, which collects nothing itself."""
+
     def __init__(self) -> None:
-        self.links: list[Link] = []
+        self.channels: list[WorkerChannel] = []
         # Each image crosses once, and waits for its other cases on disk and not in memory.
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the config
         self._spool_lock = threading.Lock()
@@ -51,6 +53,9 @@ class WorkersCode:
     def column(self, benchmarks: Sequence[str], name: str) -> ByExample:
         return dict(json.loads(self.ask("column", benchmarks, name)))
 
+    def unplanned_ids(self, benchmarks: Sequence[str]) -> Mapping[str, Sequence[str]]:
+        return dict(json.loads(self.ask("unplanned_ids", benchmarks)))
+
     def existing(self, benchmark: str, ids: Sequence[str]) -> Sequence[str]:
         return list(json.loads(self.ask("existing", benchmark, ids)))
 
@@ -73,6 +78,6 @@ class WorkersCode:
                 return answer
         raise InputError(_NOBODY)
 
-    def _attempts(self, method: str, arguments: Sequence[Any]) -> Iterator[Future[Answer]]:
-        while links := [link for link in self.links if not link.gone]:
-            yield min(links, key=lambda link: len(link.questions)).ask(method, encode_line(arguments))
+    def _attempts(self, method: str, arguments: Sequence[Any]) -> Iterator[Future[WorkerAnswer]]:
+        while channels := [worker for worker in self.channels if not worker.gone]:
+            yield min(channels, key=lambda worker: len(worker.questions)).ask(method, encode_line(arguments))

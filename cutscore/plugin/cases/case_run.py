@@ -11,11 +11,12 @@ import pytest
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.grading import Grade
 from cutscore.core.messages import assistant_message, transcript_of
+from cutscore.core.redaction import redacted_error
 from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
-from cutscore.fetching.fetcher import Delivery
+from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.parameters import Case
-from cutscore.plugin.config.recipe import Recipe
+from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields, unflattened
 
 STOPPED = "cutscore stopped the run"
@@ -26,24 +27,24 @@ _MOST_FAILURE_CHARACTERS = 5_000
 class Replies:
     """Asks for a case's reply, unless it came along with an earlier one."""
 
-    def __init__(self, fetch: Callable[[int], Delivery]) -> None:
+    def __init__(self, fetch: Callable[[int], ReplyBatch]) -> None:
         self._fetch = fetch
         self._early: dict[int, bytes] = {}
 
-    def get(self, position: int) -> Delivery:
+    def get(self, position: int) -> ReplyBatch:
         """With that reply as its first line, if it has any."""
         if position in self._early:
-            return Delivery(lines=[self._early.pop(position)])
+            return ReplyBatch(lines=[self._early.pop(position)])
         delivery = self._fetch(position)
         self._early = dict(enumerate(delivery.lines[1:], position + 1))
         return delivery
 
 
-class Attempt:
-    """What the fixtures talk to."""
+class CaseRun:
+    """One case while its test runs. The three fixtures call it, and it gives the case's result at the end."""
 
-    def __init__(self, item: pytest.Item, case: Case, replies: Replies, recipe: Recipe) -> None:
-        self._item, self._case, self._replies, self._recipe = item, case, replies, recipe
+    def __init__(self, item: pytest.Item, case: Case, replies: Replies, settings: CaseSettings) -> None:
+        self._item, self._case, self._replies, self._settings = item, case, replies, settings
         self._reply: Reply | None = None
         self._judge_requests: dict[str, str] = {}
         self.graded: Grade | None = None
@@ -83,14 +84,15 @@ class Attempt:
             score = self._case.loaded.score(example, response)
         except Exception as error:
             details = "".join(traceback.format_exception(error)).rstrip()
-            self._error = "scorer", f"{type(error).__name__}: {one_line(str(error), 300)}\n{details}"
+            cause = one_line(redacted_error(str(error)), 300)
+            self._error = "scorer", f"{type(error).__name__}: {cause}\n{redacted_error(details)}"
         if self._error:  # outside the handler, so that pytest does not print the exception a second time
             pytest.fail(error_message(*self._error), pytrace=False)
-        self.graded = Grade(example=example, response=response, score=score, minimum=self._recipe.case_min)
+        self.graded = Grade(example=example, response=response, score=score, minimum=self._settings.case_min)
         return self.graded
 
     def note_failure(self, cause: str) -> None:
-        self._failure = self._failure or cause[:_MOST_FAILURE_CHARACTERS]
+        self._failure = self._failure or redacted_error(cause)[:_MOST_FAILURE_CHARACTERS]
 
     def result(self) -> Result | None:
         """None for a case that was skipped."""
@@ -106,7 +108,7 @@ class Attempt:
             return None
         if response:
             common["warning"] = server_warning(
-                self.example, response.usage, response.finish_reason, from_server=self._recipe.asks_server
+                self.example, response.usage, response.finish_reason, from_server=self._settings.asks_server
             )
         return Result(**common, **score_fields(self.graded.score), failed=self._failure is not None)
 

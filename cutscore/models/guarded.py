@@ -1,0 +1,42 @@
+"""Keeps secrets out of whatever a model of any kind says or fails with."""
+
+from cutscore.core.escaping import one_line
+from cutscore.core.redaction import redacted_error, variable_leaked_in
+from cutscore.core.types import Response
+from cutscore.models.model import AttemptError, FatalError, Model, Prompt
+
+_LONGEST_CAUSE = 500
+
+
+class GuardedModel:
+    """Wraps a model, and gives each of its errors the final wording. Only here may a cause be shortened."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def respond(self, prompt: Prompt) -> Response:
+        try:
+            response = await self._model.respond(prompt)
+        except AttemptError as error:
+            raise _worded(error) from None
+        except Exception as error:
+            raise _worded(FatalError(f"the request raised {error!r}")) from None
+        # A response is scored as it is saved. With the secret hidden, a test that looks for a leak would pass.
+        if variable := variable_leaked_in(response.text):
+            failure = AttemptError(
+                f"the response holds the secret in {variable}, so it can be neither saved nor scored"
+            )
+            failure.usage = response.usage
+            raise failure
+        return response
+
+    async def close(self) -> None:
+        await self._model.close()
+
+
+def _worded(error: AttemptError) -> AttemptError:
+    message = one_line(redacted_error(str(error)), _LONGEST_CAUSE)
+    message += f" ({error.advice})" if error.advice else ""
+    message += f"\n{redacted_error(error.details)}" if error.details else ""
+    error.args, error.advice, error.details = (message,), "", ""
+    return error
