@@ -67,6 +67,10 @@ class Benchmark(BaseModel):
         """Any JSON value on which the score also depends. Where it changes, a baseline's response is scored again."""
         return None
 
+    def _unfit_for_server(self) -> str | None:
+        """Why a model that gets only the messages and tools would not see the whole task, if it would not."""
+        return None
+
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
         """The metrics, for a benchmark whose arguments decide them."""
         return self.metrics

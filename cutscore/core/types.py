@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cutscore.core.finish_reasons import Ending, ending_of
+
 Message = Mapping[str, Any]
 """An OpenAI chat message. Where its content is a list, a part may be an `Image`."""
 
@@ -77,6 +79,15 @@ class Response:
     """All that followed the example's messages."""
     judgements: Mapping[str, Judgement] = field(default_factory=dict)
     """By the name of the criterion."""
+    ttft: float | None = None
+    """Seconds to the first text, reasoning or tool call, where the response was streamed."""
+    is_json: bool = False
+    """Whether the text is the JSON of an object or list that the user's code or data gave in place of text."""
+
+    @property
+    def ending(self) -> Ending | None:
+        """What the finish reason means, whichever provider's word it is. None if it is absent or unknown."""
+        return ending_of(self.finish_reason)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

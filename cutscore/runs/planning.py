@@ -22,6 +22,7 @@ from cutscore.runs.codec import digest, shared
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
+_PLACEHOLDER = re.compile(r"\{\{.*\}\}")
 _NAME = re.compile(r"[\w-]+")
 
 
@@ -120,6 +121,11 @@ def _criteria_metrics(
         for criterion, question in example.criteria.items():
             if not (isinstance(question, str) and question.strip()):
                 raise InputError(f"{name}, example {example.id!r}: the criterion {criterion} needs a question")
+            if _PLACEHOLDER.search(question):
+                raise InputError(
+                    f"{name}, example {example.id!r}: the criterion {criterion} holds {{{{ }}}}, which nothing fills in. "
+                    "Write the value into the question."
+                )
             questions[criterion] = (
                 question if questions.get(criterion, question) == question else "Its criterion is met"
             )

@@ -107,11 +107,12 @@ class Plan:
     """A digest of the server's address."""
     fingerprint: str | None = None
     """Of the code of a `python:` model."""
+    stream: bool = False
     max_turns: int | None = None
     """None unless some case is an episode."""
     concurrency: int | None = None
     timeout: float | None = None
-    price: tuple[float, float] | None = None
+    price: Any = None
     reused: int = 0
     """Responses that an earlier attempt or run had asked for."""
     mixed: bool = False
@@ -136,7 +137,7 @@ class Plan:
     """Of the judge's name, its sampling, our prompt for it and, for a function, its own text."""
     judge_fingerprint: str | None = None
     """Of the code of a `python:` judge."""
-    judge_price: tuple[float, float] | None = None
+    judge_price: Any = None
     case_min: float | None = None
     flag_gates: Sequence[str] = ()
     ini_gates: Sequence[str] = ()
@@ -212,6 +213,7 @@ class Result:
     finish_reason: str | None = None
     usage: Usage | None = None
     latency: float | None = None
+    ttft: float | None = None
     retries: int = 0
     warning: str | None = None
 

@@ -101,7 +101,7 @@ class CaseRun:
         if reply := self._reply:
             common["retries"] = reply.retries
         if response := reply and reply.response:
-            common |= {"finish_reason": response.finish_reason, "usage": response.usage, "latency": response.latency}
+            common |= {name: getattr(response, name) for name in ("finish_reason", "usage", "latency", "ttft")}
         if error:
             return Result(**common, error_kind=error[0], error=error[1])
         if not self.graded:

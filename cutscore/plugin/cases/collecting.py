@@ -141,6 +141,8 @@ class Collector:
     ) -> tuple[LoadedBenchmark, list[Example]]:
         settings = self._settings
         benchmark, seed_origin = settings.build(name, kind, marked)
+        if settings.asks_server and (cause := benchmark._unfit_for_server()):
+            raise InputError(cause)
         if seed_origin:
             self._seed_origins[name] = seed_origin
         capture = self._config.pluginmanager.get_plugin("capturemanager")

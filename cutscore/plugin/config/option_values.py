@@ -18,12 +18,17 @@ from cutscore.plugin.config.options import OPTIONS, PREFIX
 from cutscore.plugin.private import unknown_ini_keys
 from cutscore.runs.records import Shard
 
-_Price = tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]]
+_Price = tuple[Annotated[float, Field(ge=0)], ...]
 _ModelName = Annotated[str, StringConstraints(strip_whitespace=True)]
 # A second value would silently replace the first, and a user who types two expects both to be evaluated.
 _ONE_PER_RUN = ("model", "responses", "baseline")
 _PATHS = ("baseline", "out", "responses")
-_SET_ELSEWHERE = {"model": "--eval-model", "n": "--eval-rollouts", "messages": "the benchmark", "stream": "cutscore"}
+_SET_ELSEWHERE = {
+    "model": "--eval-model",
+    "n": "--eval-rollouts",
+    "messages": "the benchmark",
+    "stream": "--eval-stream",
+}
 
 
 class OptionValues(BaseModel):
@@ -39,6 +44,7 @@ class OptionValues(BaseModel):
     api_key_var: str | None = Field(default=None, repr=False)
     header: tuple[str, ...] = Field(default=(), repr=False)
     examples: int | None = Field(default=None, ge=1)
+    stream: bool = False
     rollouts: int = Field(default=1, ge=1, le=10_000)
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0)
@@ -104,8 +110,8 @@ class OptionValues(BaseModel):
     @field_validator("price", "judge_price", mode="before")
     @classmethod
     def _read_price(cls, text: str) -> list[str]:
-        if text.count(",") != 1:
-            raise ValueError("give two prices per million tokens, as in 0.4,1.6")
+        if text.count(",") not in (1, 2):
+            raise ValueError("give two prices per million tokens, as in 0.4,1.6, and perhaps a third for cached ones")
         return [price.strip() for price in text.split(",")]
 
     @field_validator("shard", mode="before")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import pytest
 
@@ -77,7 +78,7 @@ def read_settings(config: pytest.Config) -> Settings:
     return Settings(
         source=source,
         judge=judge,
-        judge_price=options.judge_price,
+        judge_price=cast(Any, options.judge_price),
         limits=CallLimits(
             concurrency=options.concurrency,
             timeout=options.timeout,
@@ -117,7 +118,7 @@ def _source(options: OptionValues, root: Path) -> Source:
             key_variable=options.api_key_var,
             headers=options.header,
             sampling={**options.sampling, **{key: value for key, value in limits.items() if value is not None}},
-            price=options.price,
+            price=cast(Any, options.price),
             concurrency=options.concurrency,
             timeout=options.timeout,
         )
@@ -141,7 +142,7 @@ def _judge(options: OptionValues, root: Path) -> ModelChoice | None:
             headers=[*(options.header if shares_server else ()), *options.judge_header],
             takes_default_key=shares_server,
             sampling=options.judge_sampling,
-            price=options.judge_price,
+            price=cast(Any, options.judge_price),
             concurrency=options.judge_concurrency or options.concurrency,
             timeout=options.timeout,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 from cutscore.plugin.config.option_values import OptionValues
 from cutscore.runs.run import PLAN_FILE, Run
@@ -32,7 +33,7 @@ def verdict_settings(options: OptionValues) -> VerdictSettings:
         min_paired=options.min_paired,
         max_errors=options.max_errors,
         partial=options.partial,
-        price=options.price,
+        price=cast(Any, options.price),
     )
 
 
