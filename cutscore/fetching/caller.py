@@ -3,10 +3,11 @@
 import asyncio
 import re
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 
 from cutscore.core.types import Response
-from cutscore.fetching.limits import Brake, StoppedError
 from cutscore.fetching.retrying import Effort, Retrier
+from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import AttemptError, FatalError, Prompt, RefusedError, TemporaryError
 from cutscore.runs.records import CaseKey, Reply
 
@@ -14,6 +15,17 @@ _ENOUGH_ALIKE = 20
 _TRIES_FOR_A_USABLE_RESPONSE = 2
 # Counts and request ids differ between refusals that are the same.
 _FIGURES = re.compile(r"(?<!HTTP )\b[\w-]*\d[\w-]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """Why a response cannot be used, and the prompt that tells the model so and asks again."""
+
+    cause: str
+    prompt: Prompt
+
+
+FaultFinder = Callable[[Response], Correction | None]
 
 
 class Caller:
@@ -28,12 +40,12 @@ class Caller:
         key: CaseKey,
         name: str,
         prompt: Prompt,
-        brake: Brake,
-        fault_in: Callable[[Response], str | None] = lambda _: None,
+        stop_token: StopToken,
+        fault_in: FaultFinder = lambda _: None,
     ) -> Reply:
         """The reply, once it is recorded. Raises `FatalError` and `StoppedError`."""
         try:
-            return await self._call(key, name, prompt, brake, fault_in)
+            return await self._call(key, name, prompt, stop_token, fault_in)
         except FatalError as error:
             raise FatalError(f"{self._lead}{error}") from None
 
@@ -41,12 +53,12 @@ class Caller:
         await self._retrier.model.close()
 
     async def _call(
-        self, key: CaseKey, name: str, prompt: Prompt, brake: Brake, fault_in: Callable[[Response], str | None]
+        self, key: CaseKey, name: str, prompt: Prompt, stop_token: StopToken, fault_in: FaultFinder
     ) -> Reply:
         await self._first_answers.admit()
         effort, outcome = Effort(), None
         try:
-            outcome = await self._ask(prompt, brake, effort, fault_in)
+            outcome = await self._ask(prompt, stop_token, effort, fault_in)
         finally:
             ended = None if isinstance(outcome, FatalError | StoppedError) else outcome
             self._first_answers.note((key.benchmark, key.id), ended)
@@ -68,15 +80,16 @@ class Caller:
         return reply
 
     async def _ask(
-        self, prompt: Prompt, brake: Brake, effort: Effort, fault_in: Callable[[Response], str | None]
+        self, prompt: Prompt, stop_token: StopToken, effort: Effort, fault_in: FaultFinder
     ) -> Response | AttemptError:
         for tried in range(_TRIES_FOR_A_USABLE_RESPONSE):
             effort.retries += bool(tried)
-            outcome = await self._retrier.ask(prompt, brake, effort)
-            if not isinstance(outcome, Response) or not (fault := fault_in(outcome)):
+            outcome = await self._retrier.ask(prompt, stop_token, effort)
+            if not isinstance(outcome, Response) or not (correction := fault_in(outcome)):
                 return outcome
             effort.wasted += filter(None, [outcome.usage])
-        return AttemptError(str(fault))
+            prompt, cause = correction.prompt, correction.cause
+        return AttemptError(cause)
 
 
 class FirstAnswers:

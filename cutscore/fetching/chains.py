@@ -13,8 +13,8 @@ from cutscore.core.types import Judgement, Message, Response
 from cutscore.fetching.caller import Caller
 from cutscore.fetching.episodes import joined, said_in
 from cutscore.fetching.judge import question_on
-from cutscore.fetching.limits import Brake, StoppedError
 from cutscore.fetching.requests import Request, with_images
+from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import AttemptError, Prompt
 from cutscore.runs.codec import digest
 from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal
@@ -46,11 +46,15 @@ class Sources:
 
 class Chain:
     def __init__(
-        self, request: Request, sources: Sources, brake: Brake, aside: Callable[[], AbstractContextManager[None]]
+        self,
+        request: Request,
+        sources: Sources,
+        stop_token: StopToken,
+        aside: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """Within `aside` the case wants nothing of the model, so that another may start."""
         self._request, self._key, self._sources, self._journal = request, request.key, sources, sources.journal
-        self._brake, self._aside = brake, aside
+        self._stop_token, self._aside = stop_token, aside
 
     async def run(self) -> dict[str, Any]:
         """Leaves the case's reply in the journal, and gives what the judge adds to its line."""
@@ -75,7 +79,7 @@ class Chain:
             if self._request.episode:
                 self._journal.add(await self._play(sources.model, messages))
             else:
-                await sources.model.call(key, "", self._prompt(messages), self._brake)
+                await sources.model.call(key, "", self._prompt(messages), self._stop_token)
 
     def _prompt(self, messages: Sequence[Message]) -> Prompt:
         inputs = self._sources.inputs.get(self._key.benchmark, {}).get(self._key.id)
@@ -87,7 +91,7 @@ class Chain:
         retries = 0
         while True:
             name, prompt = f"{TURN_CALL} {len(turns)}", self._prompt([*opening, *following])
-            turn = self._journal.call(self._key, name) or await model.call(self._key, name, prompt, self._brake)
+            turn = self._journal.call(self._key, name) or await model.call(self._key, name, prompt, self._stop_token)
             retries += turn.retries
             if not turn.response:
                 return Reply(**self._key._asdict(), error=turn.error, retries=retries)
@@ -107,7 +111,7 @@ class Chain:
     async def _step(self, name: str, following: Sequence[Message]) -> Sequence[Message]:
         if (earlier := self._journal.call(self._key, name)) and earlier.response:
             return earlier.response.messages
-        self._brake.check()
+        self._stop_token.raise_if_stopped()
         with self._aside():
             messages = await self._sources.next_messages(self._key, following)
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
@@ -138,6 +142,6 @@ class Chain:
         if not (reply := self._journal.call(self._key, name := f"{JUDGE_CALL} {asked}")):
             if not sources.judge:
                 return "no saved judgement answers this request, and there is no --eval-judge"
-            reply = await sources.judge.call(self._key, name, question.prompt, self._brake, question.fault_in)
+            reply = await sources.judge.call(self._key, name, question.prompt, self._stop_token, question.fault_in)
         judgement = reply.response and question.judgement_in(reply.response)
         return (asked, judgement) if judgement else reply.error or "its reply gives no verdict"

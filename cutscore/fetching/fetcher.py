@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from cutscore.fetching.chains import Chain, Sources
-from cutscore.fetching.limits import Brake, StoppedError
 from cutscore.fetching.requests import Request
+from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import FatalError
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.lines import encode_line
@@ -81,7 +81,7 @@ class Fetcher:
         self._judged: dict[int, dict[str, Any]] = {}
         self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
-        self._chains: dict[int, tuple[asyncio.Task[None], Brake]] = {}
+        self._chains: dict[int, tuple[asyncio.Task[None], StopToken]] = {}
         self._wanting_model = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="cutscore-fetcher", daemon=True)
@@ -113,13 +113,13 @@ class Fetcher:
             for position in positions:
                 if self._states[position] != _RUNNING:
                     self._states[position] = _ON_DEMAND
-        self._brake_chains(positions)
+        self._stop_chains(positions)
 
     def stop(self, reason: str) -> None:
         """Ask no more. What is in flight lands and is scored, and the other tests are skipped."""
         with self._lock:
             self._stopped = self._stopped or reason
-        self._brake_chains(None)
+        self._stop_chains(None)
 
     def halt(self, fatal: str | None = None) -> None:
         """As `stop`, and end the session. After a fatal cause nothing is waited for."""
@@ -160,16 +160,16 @@ class Fetcher:
         if not self._stopped and self._wanting_model < self._concurrency:  # or a chain's end will fill
             self._loop.call_soon_threadsafe(self._fill)
 
-    def _brake_chains(self, positions: Sequence[int] | None) -> None:
-        def pull() -> None:
+    def _stop_chains(self, positions: Sequence[int] | None) -> None:
+        def stop_them() -> None:
             for position in self._chains.keys() & (self._chains if positions is None else positions):
-                self._chains[position][1].pull()
+                self._chains[position][1].stop()
 
         with self._lock:
             if threading.current_thread() is self._thread:
-                pull()  # at once, before the call that is next in the queue starts
+                stop_them()  # at once, before the call that is next in the queue starts
             elif not self._loop.is_closed():
-                self._loop.call_soon_threadsafe(pull)
+                self._loop.call_soon_threadsafe(stop_them)
             waited_for = list(self._waiting)
         self._tell(waited_for)
 
@@ -178,8 +178,8 @@ class Fetcher:
             while self._has_room() and (position := self._next()) >= 0:
                 self._states[position] = _RUNNING
                 self._wanting_model += 1
-                brake = Brake()
-                self._chains[position] = self._loop.create_task(self._run(position, brake)), brake
+                stop_token = StopToken()
+                self._chains[position] = self._loop.create_task(self._run(position, stop_token)), stop_token
 
     def _has_room(self) -> bool:
         return not self._stopped and self._wanting_model < self._concurrency and len(self._chains) < self._most_chains
@@ -202,10 +202,10 @@ class Fetcher:
         finally:
             self._wanting_model += 1
 
-    async def _run(self, position: int, brake: Brake) -> None:
+    async def _run(self, position: int, stop_token: StopToken) -> None:
         state = _ON_DEMAND
         try:
-            if judged := await Chain(self._requests.pop(position), self._sources, brake, self._aside).run():
+            if judged := await Chain(self._requests.pop(position), self._sources, stop_token, self._aside).run():
                 self._judged[position] = judged
             state = _DONE
         except StoppedError:

@@ -11,6 +11,7 @@ from cutscore.core.escaping import one_line
 from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.messages import text_of, transcript_of
 from cutscore.core.types import Judgement, Response
+from cutscore.fetching.caller import Correction
 from cutscore.fetching.requests import Request
 from cutscore.metrics.parsers import final_text
 from cutscore.models.model import Prompt
@@ -25,6 +26,7 @@ INSTRUCTION = (
     '{"reason": "...", "verdict": "yes"} if the answer to the criterion is yes, or '
     '{"reason": "...", "verdict": "no"} if it is no.'
 )
+_ASK_AGAIN = 'Reply with one JSON object and nothing else: a short "reason", and a "verdict" of "yes" or "no".'
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)  # a dict would hide a verdict given twice
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -67,11 +69,15 @@ class Question:
         planted = any(f"verdict{word}" in shown for word, passed in _VERDICTS.items() if passed == own[-1].passed)
         return None if planted else own[-1]
 
-    def fault_in(self, reply: Response) -> str | None:
+    def fault_in(self, reply: Response) -> Correction | None:
         if self.judgement_in(reply):
             return None
         cut = ", and was cut off at the token limit" * is_cut_off(reply.finish_reason)
-        return f"its reply gives no verdict{cut}\n{one_line(reply.text, 500)}"
+        again = {"role": "user", "content": f"Your reply gives no verdict{cut}. {_ASK_AGAIN}"}
+        return Correction(
+            f"its reply gives no verdict{cut}\n{one_line(reply.text, 500)}",
+            Prompt([*self.prompt.messages, {"role": "assistant", "content": _inert(reply.text) or "(nothing)"}, again]),
+        )
 
 
 def question_on(request: Request, response: Response, criterion: str) -> Question:

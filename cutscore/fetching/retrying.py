@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cutscore.core.types import Response, Usage
-from cutscore.fetching.limits import NEVER, Brake, Pace, StoppedError, Throttle, now
+from cutscore.fetching.stop_token import StoppedError, StopToken
+from cutscore.fetching.throttling import NEVER, Pace, Throttle, now
 from cutscore.models.model import (
     AttemptError,
     DroppedError,
@@ -55,18 +56,18 @@ class Retrier:
         """When a connection first failed after the server's last answer."""
         self._jitter = random.Random()
 
-    async def ask(self, prompt: Prompt, brake: Brake, effort: Effort) -> Response | AttemptError:
+    async def ask(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
         """The response or the last failure. What it took is added to `effort`."""
         try:
-            return await self._ask(prompt, brake, effort)
+            return await self._ask(prompt, stop_token, effort)
         except (FatalError, StoppedError) as error:
             return error
 
-    async def _ask(self, prompt: Prompt, brake: Brake, effort: Effort) -> Response | AttemptError:
+    async def _ask(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
         failures = 0
         limited_since = lost_at = math.inf
         while True:
-            outcome = await self._attempt(prompt, brake)
+            outcome = await self._attempt(prompt, stop_token)
             if isinstance(outcome, Response) or outcome.usage:
                 self._on_billed(outcome.usage)
             if isinstance(outcome, AttemptError) and outcome.usage:
@@ -90,16 +91,16 @@ class Retrier:
             if failures > self._retries or (outcome.retry_after or 0) > self._timeout:
                 return outcome
             self._on_retry(str(outcome))
-            await brake.sleep(wait)
+            await stop_token.sleep(wait)
             effort.retries += 1
 
-    async def _attempt(self, prompt: Prompt, brake: Brake) -> Response | AttemptError:
+    async def _attempt(self, prompt: Prompt, stop_token: StopToken) -> Response | AttemptError:
         outcome: Response | AttemptError
         try:
-            async with self._throttle.place(brake):
+            async with self._throttle.place(stop_token):
                 if self._pace:
-                    await self._pace.wait(brake)
-                brake.check()
+                    await self._pace.wait(stop_token)
+                stop_token.raise_if_stopped()
                 async with asyncio.timeout(self._timeout):
                     outcome = await self.model.respond(prompt)
             self._last_success = now()

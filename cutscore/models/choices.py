@@ -46,6 +46,7 @@ class ModelOptions:
     takes_default_key: bool = True
     """False for a judge on another server, which must not be sent the model's key."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
+    stream: bool = False
     price: Price | None = None
     concurrency: int
     timeout: float

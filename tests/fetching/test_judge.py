@@ -95,7 +95,7 @@ def test_a_response_that_holds_a_verdict_can_still_be_judged_either_way():
 
 def test_a_draft_in_a_reply_that_was_cut_off_is_no_verdict():
     cut = Response(text=f"I might say {YES}. But wait, the", finish_reason="length")
-    assert "cut off at the token limit" in question().fault_in(cut)
+    assert "cut off at the token limit" in question().fault_in(cut).cause
     assert question().fault_in(Response(text=YES + "\n" * 99, finish_reason="length")) is None
 
 

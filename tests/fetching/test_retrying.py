@@ -8,9 +8,11 @@ from itertools import pairwise
 import pytest
 
 from cutscore.core.types import Response, Usage
-from cutscore.fetching.caller import Caller, FirstAnswers
-from cutscore.fetching.limits import Brake, Budget, Pace, StoppedError, Throttle, now
+from cutscore.fetching.budget import Budget
+from cutscore.fetching.caller import Caller, Correction, FirstAnswers
 from cutscore.fetching.retrying import Retrier
+from cutscore.fetching.stop_token import StoppedError, StopToken
+from cutscore.fetching.throttling import Pace, Throttle, now
 from cutscore.models.model import (
     AttemptError,
     DroppedError,
@@ -40,12 +42,12 @@ class Run:
         errors=0,
         resumed=False,
         rpm=None,
-        brake_at=None,
+        stop_at=None,
     ):
         self._behave, self._open, self._rollouts = behave, iter(range(cases)), rollouts
         self.attempts, self.times, self.replies, self.fatal = Counter(), [], {}, None
         retrier = Retrier(self, concurrency=concurrency, timeout=timeout, retries=retries, pace=rpm and Pace(rpm))
-        self.recorded, self._brake, self._brake_at = [], Brake(), brake_at
+        self.recorded, self._stop_token, self._stop_at = [], StopToken(), stop_at
         self._caller = Caller("model", retrier, FirstAnswers(errors, resumed=resumed), self.recorded.append)
         jumping(self._run(concurrency))
 
@@ -65,8 +67,8 @@ class Run:
         return {case: reply.error for case, reply in self.replies.items() if reply.error}
 
     async def _run(self, concurrency):
-        if self._brake_at:
-            asyncio.get_running_loop().call_later(self._brake_at, self._brake.pull)
+        if self._stop_at:
+            asyncio.get_running_loop().call_later(self._stop_at, self._stop_token.stop)
         try:
             await asyncio.gather(*(self._work() for _ in range(concurrency)))
         except FatalError as error:
@@ -78,7 +80,7 @@ class Run:
             key = CaseKey("b", str(case // self._rollouts), case % self._rollouts)
             prompt = Prompt([{"role": "user", "content": str(case)}])
             with suppress(StoppedError):
-                self.replies[case] = await self._caller.call(key, "", prompt, self._brake)
+                self.replies[case] = await self._caller.call(key, "", prompt, self._stop_token)
 
 
 def test_waits_double_up_to_half_a_minute():
@@ -136,7 +138,7 @@ def test_the_throttle_halves_once_for_a_burst_grows_back_and_caps_its_pause():
         throttle, starts = Throttle(8, longest_pause=60), Counter()
 
         async def attempt(error=None):
-            async with throttle.place(Brake()):
+            async with throttle.place(StopToken()):
                 starts[round(now())] += 1
                 await asyncio.sleep(1)
                 if error:
@@ -188,10 +190,10 @@ def test_the_rate_is_even_and_holds_for_retries():
     assert run.seconds < 65
 
 
-def test_after_the_brake_attempts_land_and_none_starts():
+def test_after_a_stop_attempts_land_and_none_starts():
     billed = TemporaryError("aborted", retry_after=500)
     billed.usage = Usage(prompt_tokens=3)
-    run = Run(lambda case, _: billed if case == 0 else 10, 40, brake_at=15)
+    run = Run(lambda case, _: billed if case == 0 else 10, 40, stop_at=15)
     assert (sorted(run.replies), run.seconds, max(run.times)) == ([1, 2, 3, 4, 5, 6], 20, 10)
     assert [reply.wasted for reply in run.recorded if reply.error] == [(billed.usage,)]
 
@@ -212,3 +214,16 @@ def test_the_budget_stops_at_its_sum_or_where_the_cost_is_unknown(usage, price, 
         assert not reasons
         budget.charge("judge", usage, price)
     assert words in reasons[0]
+
+
+def test_an_unusable_response_is_followed_by_its_correction_and_not_by_the_same_request():
+    asked, first, second = [], Prompt([{"content": "first"}]), Prompt([{"content": "second"}])
+
+    class Model:
+        async def respond(self, prompt):
+            asked.append(prompt)
+            return Response(text="unusable")
+
+    caller = Caller("judge", Retrier(Model(), concurrency=1, timeout=9, retries=0), FirstAnswers(0, resumed=False), id)
+    reply = jumping(caller.call(CaseKey("b", "1", 0), "", first, StopToken(), lambda _: Correction("why", second)))
+    assert (asked, reply.error, reply.retries) == ([first, second], "why", 1)

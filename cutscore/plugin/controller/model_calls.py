@@ -7,11 +7,12 @@ from contextlib import ExitStack
 from cutscore.core.escaping import one_line
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Usage
+from cutscore.fetching.budget import Budget
 from cutscore.fetching.caller import Caller, FirstAnswers
 from cutscore.fetching.chains import Sources
 from cutscore.fetching.fetcher import Fetcher
-from cutscore.fetching.limits import Budget, Pace
 from cutscore.fetching.retrying import Retrier
+from cutscore.fetching.throttling import Pace
 from cutscore.models.choices import ModelChoice
 from cutscore.models.guarded import GuardedModel
 from cutscore.models.model import AttemptError

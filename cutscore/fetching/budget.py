@@ -1,0 +1,33 @@
+"""Keeps a run within `--eval-max-cost`."""
+
+from collections.abc import Callable
+
+from cutscore.core.types import Usage
+from cutscore.runs.spending import Price, cost_of
+
+
+class Budget:
+    """Adds up what the model and the judge cost, and calls `on_spent` with a reason once asking must stop.
+
+    It counts from zero in each shard, and again when a run is resumed.
+    """
+
+    def __init__(self, most: float, on_spent: Callable[[str], None]) -> None:
+        self._most, self._on_spent = most, on_spent
+        self.spent = 0.0
+        self.blind: str | None = None
+        """Why the cost is unknown, which fails the run however far it got."""
+
+    def charge(self, who: str, usage: Usage | None, price: Price | None) -> None:
+        if (cost := cost_of(usage, price)) is None:
+            lack = f"reports no cost, and has no {price_option(who)}" if usage else "reports no usage"
+            self.blind = self.blind or f"--eval-max-cost cannot be kept: the {who} {lack}"
+            self._on_spent(self.blind)
+            return
+        self.spent += cost
+        if self.spent >= self._most * (1 - 1e-9):
+            self._on_spent(f"the cost reached --eval-max-cost={self._most:g}")
+
+
+def price_option(who: str) -> str:
+    return "--eval-price" if who == "model" else f"--eval-{who}-price"
