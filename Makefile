@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+# Without bytecode, every process that the tests start compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-oldest lint bench
 
 $(INSTALLED): pyproject.toml constraints.txt

@@ -1,12 +1,16 @@
 import os
+import pkgutil
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+import cutscore
 from tests.support.project import Project
 from tests.support.server import ModelServer
+
+INNER = Path(__file__).parent / "support" / "inner"
 
 # `cutscore run` in the checkout loads this file too, perhaps with no more installed than users have.
 if find_spec("hypothesis"):
@@ -39,6 +43,18 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_inner_runs():
+    """Subprocesses keep their bytecode, and an inner run loads another plugin only when a test gives `-p NAME`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        patch.setenv("PYTEST_PLUGINS", "own_plugins")
+        patch.setenv("PYTHONPATH", str(INNER), prepend=os.pathsep)
+        patch.syspath_prepend(INNER)
+        yield
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     folder = os.environ.get("CUTSCORE_REFERENCE_DATA")
@@ -56,28 +72,13 @@ def server():
 @pytest.fixture(scope="session")
 def preloaded():
     """pytester unloads what an inner run imports, and compiled modules cannot be loaded twice."""
-    ours = [
-        "plugin.roles",
-        "plugin.xdist.controller_end",
-        "plugin.controller.replaying",
-        "models.endpoint",
-        "plugin.xdist.worker_end",
-    ]
-    ours += ["models.transport"]  # with openai imported, a run makes its requests in its own process
-    for module in [
-        "faker",
-        "jinja2.sandbox",
-        "jsonschema",
-        "regex",
-        "filelock",
-        "PIL.Image",
-        "PIL.JpegImagePlugin",
-        "PIL.PngImagePlugin",
-        "scipy.special",
-    ]:
-        import_module(module)
-    for module in [*ours, "benchmarks.verbatim_copy.benchmark", "benchmarks.table.benchmark"]:
-        import_module(f"cutscore.{module}")
+    libraries = ["faker", "filelock", "jinja2.sandbox", "jsonschema", "openai.resources.chat", "regex", "scipy.special"]
+    for name in [*libraries, "PIL.JpegImagePlugin", "PIL.PngImagePlugin"]:
+        import_module(name)
+    for module in pkgutil.walk_packages(cutscore.__path__, "cutscore."):
+        is_collected = ".test_" in module.name or module.name.endswith(".run_command")
+        if not is_collected and ".embedded." not in module.name:  # the engine's libraries are optional
+            import_module(module.name)
 
 
 @pytest.fixture

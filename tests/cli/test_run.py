@@ -90,8 +90,8 @@ def test_another_package_registers_a_benchmark(project, server):
     (info := project.path / "other-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Name: other\nVersion: 1.0")
     (info / "entry_points.txt").write_text("[cutscore.benchmarks]\necho = test_echo:Echo")
-    assert "Say the number again." in project.command("list").text
-    assert project.command("run", "echo", *server.options).echo["scored"] == 10
+    assert "Say the number again." in project.command("list", process=True).text
+    assert project.command("run", "echo", *server.options, process=True).echo["scored"] == 10
 
 
 @pytest.fixture

@@ -1,14 +1,21 @@
 """A throwaway project with one small benchmark, and what a pytest run of it leaves behind."""
 
+import importlib
+import io
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from itertools import count
 from xml.etree import ElementTree
 
+from _pytest.pytester import SysModulesSnapshot, SysPathsSnapshot
+
+from cutscore.cli.main import main
 from tests.support.server import last_text
 
 ECHO = '''
@@ -75,6 +82,22 @@ def wait_until(condition, seconds=120):
         time.sleep(0.02)
 
 
+def call_main(words):
+    """The exit code, stdout and stderr of `cutscore` in this process, which then forgets what the command imported."""
+    stdout, stderr = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    modules, paths = SysModulesSnapshot(), SysPathsSnapshot()
+    importlib.invalidate_caches()
+    try:
+        with redirect_stdout(stdout), redirect_stderr(stderr):
+            code = main(words)
+    except SystemExit as stop:  # argparse, after --help
+        code = stop.code
+    finally:
+        modules.restore()
+        paths.restore()
+    return code, stdout.buffer.getvalue().decode(), stderr.buffer.getvalue().decode()
+
+
 class Outcome:
     def __init__(self, code, text, folder, junit_file):
         self.code, self.text, self.folder, self._junit_file = code, text, folder, junit_file
@@ -138,21 +161,27 @@ class Project:
 
     def run(self, *args, out=None, model=True):
         """pytest in this process, which is ten times quicker to start."""
+        self._drop_bytecode()
         folder, junit, own = self._places(out)
         result = self.pytester.runpytest_inprocess(*(self._server_options(args) if model else ()), *own, *args)
         return Outcome(result.ret, f"{result.stdout.str()}\n{result.stderr.str()}", folder, junit)
 
-    def command(self, *args, out=None):
-        """`cutscore` in a process of its own."""
+    def command(self, *args, out=None, process=False):
+        """`cutscore`, through its `main` unless the test needs a process."""
+        self._drop_bytecode()
         folder, junit, _ = self._places(out)
         extra = [f"--junitxml={junit}"] if args[0] in ("run", "report", "merge") else []
         extra += ["-o", str(folder)] if args[0] not in ("list", "export") else []
-        words = [sys.executable, "-m", "cutscore", args[0], *extra, *map(str, args[1:])]
-        done = subprocess.run(words, cwd=self.path, capture_output=True, text=True)
+        words = [args[0], *extra, *map(str, args[1:])]
+        if not process:
+            code, stdout, stderr = call_main(words)
+            return Outcome(code, stdout + stderr, folder, junit)
+        done = subprocess.run([sys.executable, "-m", "cutscore", *words], cwd=self.path, capture_output=True, text=True)
         return Outcome(done.returncode, done.stdout + done.stderr, folder, junit)
 
     def start(self, *args, out, **popen):
         """pytest in a process and process group of its own, to be signalled."""
+        self._drop_bytecode()
         words = [sys.executable, "-m", "pytest", *self._server_options(args), f"--eval-out={self.path / out}", *args]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(words, cwd=self.path, text=True, start_new_session=True, **streams, **popen)
@@ -160,6 +189,11 @@ class Project:
     def finish(self, process, out):
         text, _ = process.communicate(timeout=120)
         return Outcome(process.returncode, text, self.path / out, None)
+
+    def _drop_bytecode(self):
+        """Bytecode passes for fresh when its source was rewritten within the second, at the same size."""
+        for folder in list(self.path.rglob("__pycache__")):
+            shutil.rmtree(folder, ignore_errors=True)  # a run that was started earlier may be writing there
 
     def _server_options(self, args):
         names_model = any(str(word).startswith("--eval-model") for word in args)

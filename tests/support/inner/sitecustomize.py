@@ -1,0 +1,3 @@
+"""Python imports this first in each process that a test starts, since its folder is on PYTHONPATH."""
+
+import own_plugins  # noqa: F401 (now, because an xdist worker replaces its import path)
