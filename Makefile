@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Neighbouring tests stay on one worker and share their fixtures, and no worker idles at the end.
+SPREAD := -n auto --dist worksteal
 
 # Without bytecode, every process that the tests start compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo test test-slow test-oldest lint bench
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -16,7 +18,10 @@ demo: $(INSTALLED)
 	$(BIN)/python scripts/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest $(SPREAD) -m 'not slow'
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest $(SPREAD) -m slow
 
 .venv-oldest/installed: pyproject.toml constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
@@ -24,7 +29,7 @@ test: $(INSTALLED)
 	touch $@
 
 test-oldest: .venv-oldest/installed
-	.venv-oldest/bin/pytest -n auto
+	.venv-oldest/bin/pytest $(SPREAD) -m 'not slow'
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,5 +1,8 @@
+import gc
 import os
 import pkgutil
+import subprocess
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,10 +10,11 @@ from pathlib import Path
 import pytest
 
 import cutscore
+from tests.support.inner import loopback_only
 from tests.support.project import Project
 from tests.support.server import ModelServer
 
-INNER = Path(__file__).parent / "support" / "inner"
+FETCH_MODEL = "import sys; from cutscore.models.embedded.weights import fetch, resolve; fetch(resolve(sys.argv[1]))"
 
 # `cutscore run` in the checkout loads this file too, perhaps with no more installed than users have.
 if find_spec("hypothesis"):
@@ -25,6 +29,30 @@ if find_spec("hypothesis"):
         suppress_health_check=list(HealthCheck),
     )
     settings.load_profile("cutscore")
+
+
+def needs_real_model(item):
+    return item.path.name == "test_embedded_run.py"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if needs_real_model(item) or {"browser", "firefox"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_other_machine(request, private_cache):
+    """The test model is fetched first, and from then on the suite and its subprocesses reach only loopback."""
+    spec = os.environ.get("CUTSCORE_TEST_MODEL")
+    if spec and any(map(needs_real_model, request.session.items)):
+        subprocess.run([sys.executable, "-c", FETCH_MODEL, spec], check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        loopback_only.install(patch.setattr)
+        loopback_only.forget_proxies(patch)
+        patch.setenv("HF_HUB_DISABLE_XET", "1")  # a compiled downloader, which the guard cannot see
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -50,8 +78,7 @@ def quick_inner_runs():
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         patch.setenv("PYTEST_PLUGINS", "own_plugins")
-        patch.setenv("PYTHONPATH", str(INNER), prepend=os.pathsep)
-        patch.syspath_prepend(INNER)
+        patch.syspath_prepend(loopback_only.FOLDER)
         yield
 
 
@@ -79,6 +106,8 @@ def preloaded():
         is_collected = ".test_" in module.name or module.name.endswith(".run_command")
         if not is_collected and ".embedded." not in module.name:  # the engine's libraries are optional
             import_module(module.name)
+    gc.collect()
+    gc.freeze()  # or each collection in an inner run walks through all of this
 
 
 @pytest.fixture

@@ -116,6 +116,7 @@ def test_what_cannot_stop_early_is_refused(project, server, options):
     assert "--eval-stop-early" in run.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gate", "code"), [(">= 0.45", 0), (">= 0.70", 1)])
 def test_published_solutions_are_decided_on_a_fifth_of_the_requests(project, server, reference_data, gate, code):
     """One order's count varies by half its mean, so the mean is the simulation's, held to a real run."""

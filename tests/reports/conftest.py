@@ -22,7 +22,9 @@ NO_BACKGROUND_TRAFFIC = [
     "--disable-component-update",
     "--disable-quic",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-first-run",
+    "--no-proxy-server",
 ]
 
 
@@ -40,12 +42,14 @@ class Finished:
 
 
 def evaluate(root, name, reply, *arguments, status):
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("OPENAI_", "PYTEST_"))}
+    unwanted = ("OPENAI_", "PYTEST_ADDOPTS", "PYTEST_XDIST_")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
 
     def serve_and_run():
         with ModelServer() as server:
             server.reply = reply
-            command = [sys.executable, "-m", "pytest", *server.options, f"--eval-out={root / name}", *arguments]
+            options = [*server.options_beside(arguments), f"--eval-out={root / name}", *arguments]
+            command = [sys.executable, "-m", "pytest", *options]
             return subprocess.run(command, cwd=root, env=environment, capture_output=True, encoding="utf-8")
 
     # Playwright's event loop may hold this thread, and the server starts one of its own.

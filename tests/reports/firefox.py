@@ -11,6 +11,7 @@ TAB, ENTER = "\ue004", "\ue007"
 PREFERENCES = {
     "marionette.port": 0,
     "network.dns.disabled": True,
+    "network.proxy.type": 0,  # none, whatever the system's settings say
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
     "layout.css.prefers-color-scheme.content-override": 0,  # dark

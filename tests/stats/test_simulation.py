@@ -7,6 +7,8 @@ import pytest
 
 from scripts import simulate_statistics as simulation
 
+pytestmark = pytest.mark.slow
+
 TRIALS = 300
 
 

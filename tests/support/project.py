@@ -163,7 +163,7 @@ class Project:
         """pytest in this process, which is ten times quicker to start."""
         self._drop_bytecode()
         folder, junit, own = self._places(out)
-        result = self.pytester.runpytest_inprocess(*(self._server_options(args) if model else ()), *own, *args)
+        result = self.pytester.runpytest_inprocess(*(self.server.options_beside(args) if model else ()), *own, *args)
         return Outcome(result.ret, f"{result.stdout.str()}\n{result.stderr.str()}", folder, junit)
 
     def command(self, *args, out=None, process=False):
@@ -182,7 +182,14 @@ class Project:
     def start(self, *args, out, **popen):
         """pytest in a process and process group of its own, to be signalled."""
         self._drop_bytecode()
-        words = [sys.executable, "-m", "pytest", *self._server_options(args), f"--eval-out={self.path / out}", *args]
+        words = [
+            sys.executable,
+            "-m",
+            "pytest",
+            *self.server.options_beside(args),
+            f"--eval-out={self.path / out}",
+            *args,
+        ]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(words, cwd=self.path, text=True, start_new_session=True, **streams, **popen)
 
@@ -194,10 +201,6 @@ class Project:
         """Bytecode passes for fresh when its source was rewritten within the second, at the same size."""
         for folder in list(self.path.rglob("__pycache__")):
             shutil.rmtree(folder, ignore_errors=True)  # a run that was started earlier may be writing there
-
-    def _server_options(self, args):
-        names_model = any(str(word).startswith("--eval-model") for word in args)
-        return self.server.options[names_model:]
 
     def _places(self, out):
         serial = next(self._numbers)

@@ -68,6 +68,11 @@ class ModelServer:
         self._thread.join()
         self._loop.close()
 
+    def options_beside(self, args):
+        """A run takes one model, so ours is left out where `args` name another."""
+        names_model = any(str(word).startswith("--eval-model") for word in args)
+        return self.options[names_model:]
+
     async def _handle(self, request):
         body = await request.json()
         self.bodies.append(body)
