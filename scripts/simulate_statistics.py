@@ -24,7 +24,7 @@ from cutscore.runs.records import PlannedBenchmark, PlannedExample, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.stats.resampling import Floats, Integers
-from cutscore.stats.significance import drop_p_value, holm, set_drop_p_value
+from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value, holm, set_drop_p_value
 from cutscore.verdict.evidence import Evidence
 
 LEVEL = 0.05
@@ -33,12 +33,13 @@ SIZES = (20, 112)
 POWER_SIZES = (20, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000, 3000, 4000, 5000)
 UNEQUAL_SIZE = 40
 UNEQUAL_ROLLOUTS = ((1, 8), (8, 1))
+FEW_SIZES = (2, 3, 4, 7, 10, 11, 12, 15, 19)
 NOISES = (0.0, 0.05, 0.1, 0.2)
 
 Draw = Callable[[Generator, int], tuple[Floats, Integers]]
 """Gives one run's score, or row of totals, for each of n examples, and their clusters."""
-DropTest = Callable[[Generator, int], float]
-"""Gives the p-value of one pair of runs of n examples."""
+Trial = Callable[[Generator, int], DropTest]
+"""Gives the test of one pair of runs of n examples."""
 
 
 @dataclass(frozen=True)
@@ -175,32 +176,48 @@ def misses(scenario: Scenario, n: int, trials: int) -> tuple[float, float, float
     return float((lows > scenario.truth).mean()), float((highs < scenario.truth).mean()), float((highs - lows).mean())
 
 
+def mean_test(changes: Floats, clusters: Integers) -> DropTest:
+    column = changes[:, np.newaxis]
+    return DropTest(
+        p_value=drop_p_value(changes, clusters),
+        drop=-float(changes.mean()),
+        clusters=len(np.unique(clusters)),
+        changed=changed_clusters(column, 0 * column, clusters, np.ravel),
+    )
+
+
 @cache
-def flips_p_value(wrong: int, right: int) -> float:
-    return drop_p_value([-1.0] * wrong + [1.0] * right, np.arange(wrong + right))
+def flips_test(wrong: int, right: int, same: int) -> DropTest:
+    return mean_test(np.repeat([-1.0, 1.0, 0.0], [wrong, right, same]), np.arange(wrong + right + same))
 
 
-def binary_flips(noise: float, drop: float = 0) -> DropTest:
+def binary_flips(noise: float, drop: float = 0) -> Trial:
     """`noise` is the share of examples on which two runs of one model differ."""
     chances = [noise / 2 + drop, noise / 2, 1 - noise - drop]
-    return lambda generator, n: flips_p_value(*generator.multinomial(n, chances)[:2].tolist())
+    return lambda generator, n: flips_test(*generator.multinomial(n, chances).tolist())
 
 
-def unchanged_models() -> dict[str, DropTest]:
+def unchanged_models() -> dict[str, Trial]:
     model = three_classes(0.6)
 
-    def continuous(generator: Generator, n: int) -> float:
-        return drop_p_value(generator.beta(9, 1, n) - generator.beta(9, 1, n), np.arange(n))
+    def continuous(generator: Generator, n: int) -> DropTest:
+        return mean_test(generator.beta(9, 1, n) - generator.beta(9, 1, n), np.arange(n))
 
-    def in_clusters(generator: Generator, n: int) -> float:
+    def in_clusters(generator: Generator, n: int) -> DropTest:
         _, clusters = pages(generator, n)
         after, before = generator.random((2, n)) < generator.beta(0.8, 0.2, (2, clusters[-1] + 1))[:, clusters]
-        return drop_p_value(after.astype(np.float64) - before, clusters)
+        return mean_test(after.astype(np.float64) - before, clusters)
 
-    def macro_f1(generator: Generator, n: int) -> float:
+    def macro_f1(generator: Generator, n: int) -> DropTest:
         examples = model.examples(generator, n)
         runs = model.run(generator, *examples), model.run(generator, *examples)
-        return set_drop_p_value(*runs, np.arange(n), model.formula)
+        after, before = model.formula(np.sum(runs, axis=1)).tolist()
+        return DropTest(
+            p_value=set_drop_p_value(*runs, np.arange(n), model.formula),
+            drop=before - after,
+            clusters=n,
+            changed=changed_clusters(*runs, np.arange(n), model.formula),
+        )
 
     return {
         "Binary, 20% of examples flip": binary_flips(0.2),
@@ -210,15 +227,15 @@ def unchanged_models() -> dict[str, DropTest]:
     }
 
 
-def unchanged_ocr(large: Floats, small: Floats) -> DropTest:
+def unchanged_ocr(large: Floats, small: Floats) -> Trial:
     """A model that reads each page as either of the two does, by the toss of a coin."""
 
-    def p_value(generator: Generator, n: int) -> float:
+    def trial(generator: Generator, n: int) -> DropTest:
         chosen = generator.integers(len(large), size=n)
         after, before = np.where(generator.random((2, n)) < 0.5, large[chosen], small[chosen])
-        return drop_p_value(after - before, np.arange(n))
+        return mean_test(after - before, np.arange(n))
 
-    return p_value
+    return trial
 
 
 Tries = Callable[[Generator, int], tuple[Floats, Integers]]
@@ -284,27 +301,52 @@ def unequal_rollouts(name: str, before: int, after: int, trials: int) -> tuple[f
         scores, clusters = tries(generator, before + after)
         benchmark, rows = plan_of(tuple(clusters.tolist())), np.arange(len(clusters))
         evidence = Evidence(benchmark=benchmark, results=results(scores[before:]), earlier=results(scores[:before]))
-        whole, matched = evidence.pair(metric), evidence.matched.pair(metric)
-        change = whole[0].change(whole[1], rows)
+        now, earlier = evidence.pair(metric)
+        change = now.change(earlier, rows)
         assert change
-        return matched[0].drop_p_value(matched[1], rows) <= LEVEL, change.low > 0, change.high < 0
+        test = evidence.test_change(metric, rows, change.value, wants_more=True, gain=False)
+        assert test
+        return fails([test]), change.low > 0, change.high < 0
 
     alarms, lows, highs = np.mean([trial() for _ in range(trials)], axis=0).tolist()
     return alarms, lows, highs
 
 
-def p_values(name: str, test: DropTest, n: int, trials: int) -> list[float]:
+def tests_of(name: str, trial: Trial, n: int, trials: int) -> list[DropTest]:
     generator = seeded(name, n)
-    return [test(generator, n) for _ in range(trials)]
+    return [trial(generator, n) for _ in range(trials)]
+
+
+def p_values(name: str, trial: Trial, n: int, trials: int) -> list[float]:
+    return [test.p_value for test in tests_of(name, trial, n, trials)]
 
 
 def failure_rate(*benchmarks: Sequence[float]) -> float:
-    """How often a run fails that has a no_drop gate on each of these."""
+    """How often a run has a significant drop in any of these, given their p-values."""
     return float(np.mean([min(holm(run)) <= LEVEL for run in zip(*benchmarks, strict=True)]))
 
 
+def fails(tests: Sequence[DropTest]) -> bool:
+    """Whether a run with these no_drop gates fails: by a significant drop, or by a large one on too few examples."""
+    return min(holm([test.p_value for test in tests])) <= LEVEL or any(test.fails_anyway for test in tests)
+
+
+def alarm_rate(*benchmarks: Sequence[DropTest]) -> float:
+    return float(np.mean([fails(run) for run in zip(*benchmarks, strict=True)]))
+
+
+def exact_alarm_rate(noise: float, n: int) -> float:
+    """For an unchanged model with a binary score, summed over every count of flips."""
+    return sum(
+        math.comb(n, flips) * math.comb(flips, wrong) * (noise / 2) ** flips * (1 - noise) ** (n - flips)
+        for flips in range(n + 1)
+        for wrong in range(flips + 1)
+        if fails([flips_test(wrong, flips - wrong, n - flips)])
+    )
+
+
 def power(noise: float, drop: float, n: int, trials: int) -> float:
-    return failure_rate(p_values(f"power {noise} {drop}", binary_flips(noise, drop), n, trials))
+    return alarm_rate(tests_of(f"power {noise} {drop}", binary_flips(noise, drop), n, trials))
 
 
 def interval_table(scenarios: Iterable[Scenario], trials: int) -> Iterator[Sequence[str]]:
@@ -314,13 +356,24 @@ def interval_table(scenarios: Iterable[Scenario], trials: int) -> Iterator[Seque
         yield [scenario.name, *(f"{low:.1%} | {high:.1%} | {width:.2f}" for low, high, width in figures)]
 
 
-def false_alarm_table(tests: dict[str, DropTest], trials: int) -> Iterator[Sequence[str]]:
+def false_alarm_table(tests: dict[str, Trial], trials: int) -> Iterator[Sequence[str]]:
     yield ["Unchanged model", *(f"n={n}" for n in SIZES)]
-    found = {name: [p_values(name, test, n, trials) for n in SIZES] for name, test in tests.items()}
+    found = {name: [tests_of(name, test, n, trials) for n in SIZES] for name, test in tests.items()}
     for name, by_size in found.items():
-        yield [name, *(f"{failure_rate(runs):.1%}" for runs in by_size)]
+        yield [name, *(f"{alarm_rate(runs):.1%}" for runs in by_size)]
     first_four = zip(*list(found.values())[:4], strict=True)
-    yield ["The first four in one run", *(f"{failure_rate(*runs):.1%}" for runs in first_four)]
+    yield ["The first four in one run", *(f"{alarm_rate(*runs):.1%}" for runs in first_four)]
+
+
+def few_examples_table(trials: int) -> Iterator[Sequence[str]]:
+    def even(generator: Generator, n: int) -> DropTest:
+        return mean_test(generator.random(n) - generator.random(n), np.arange(n))
+
+    yield ["Unchanged model", *(f"n={n}" for n in FEW_SIZES)]
+    for noise in (0.05, 0.1, 0.2, 0.33, 0.5):
+        yield [f"Binary, noise {noise:.0%}", *(f"{exact_alarm_rate(noise, n):.1%}" for n in FEW_SIZES)]
+    name = "Scores spread evenly from 0 to 1"
+    yield [name, *(f"{alarm_rate(tests_of(name, even, n, trials)):.1%}" for n in FEW_SIZES)]
 
 
 def unequal_table(trials: int) -> Iterator[Sequence[str]]:
@@ -359,7 +412,9 @@ def print_table(title: str, rows: Iterable[Sequence[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=4000, help="simulated runs for each figure")
-    trials = parser.parse_args().trials
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help="words of the titles to print; by default all")
+    arguments = parser.parse_args()
+    trials = arguments.trials
     scenarios, tests = wilson_scenarios(), unchanged_models()
     if folder := os.environ.get("CUTSCORE_REFERENCE_DATA"):
         large, small = ocr_scores(Path(folder))
@@ -367,11 +422,17 @@ def main() -> None:
         tests["Real OCR scores"] = unchanged_ocr(large, small)
     else:
         print("CUTSCORE_REFERENCE_DATA is not set, so the rows on real OCR scores are left out.")
-    print_table("Misses at each end of an interval", interval_table(scenarios + synthetic_scenarios(), trials))
-    print_table("False alarms of no_drop", false_alarm_table(tests, trials))
-    print_table("Unequal rollouts", unequal_table(trials))
-    print_table("How often no_drop catches a drop of 5 points", power_table(trials))
-    print_table("Examples that catch a drop 80% of the time", examples_table(trials))
+    tables = {
+        "Misses at each end of an interval": interval_table(scenarios + synthetic_scenarios(), trials),
+        "False alarms of no_drop": false_alarm_table(tests, trials),
+        "False alarms on few examples": few_examples_table(trials),
+        "Unequal rollouts": unequal_table(trials),
+        "How often no_drop catches a drop of 5 points": power_table(trials),
+        "Examples that catch a drop 80% of the time": examples_table(trials),
+    }
+    for title, rows in tables.items():
+        if any(word in title for word in arguments.tables or [""]):
+            print_table(title, rows)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ _LONGEST_CELL = 32_000  # in UTF-16 units; Excel spills a cell of more than 32,7
 
 
 def write_sheet(path: Path, items: Iterable[Item]) -> None:
+    """Writes the rows as CSV that a spreadsheet shows as text. It replaces no file but an unused sheet."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"the sheet is CSV, so {path} must end in .csv")
     if path.exists() and path.stat().st_size and not _is_unused(path):
@@ -38,14 +39,13 @@ def write_sheet(path: Path, items: Iterable[Item]) -> None:
 
 
 def read_marks(path: Path) -> list[Mark]:
-    """Each key once, down to the last row that was filled."""
+    """The sheet's rows, with each key once. Raises `InputError`."""
     try:
         rows = [_mark(row) for row in _rows(path)]
-        last = max((place for place, mark in enumerate(rows) if mark.label is not None), default=None)
-        if last is None:
+        if all(mark.label is None for mark in rows):
             raise InputError("it has no labels yet; write yes or no in the column label")
         marks: dict[str, Mark] = {}
-        for mark in rows[: last + 1]:
+        for mark in rows:
             first = marks.get(mark.key)
             if first and {first.label, mark.label} == {True, False}:
                 raise InputError(f"{first.place} and {mark.place} have the same key and different labels")

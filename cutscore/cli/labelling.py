@@ -11,6 +11,7 @@ from cutscore.runs.run import Run
 
 
 def label(path: Path, count: int, seed: int, sheet: Path) -> None:
+    """Draws `count` of a run's judged examples, and writes the sheet in which people label them."""
     if count < 1:
         raise InputError("-n must be at least 1")
     run = Run.open(path)
@@ -21,13 +22,13 @@ def label(path: Path, count: int, seed: int, sheet: Path) -> None:
         raise InputError(f"{path} is not whole ({run.faults[0]}). Finish it with --eval-resume.")
     if not (cases := shuffled_cases(run, seed)):
         raise InputError(f"{path} has no judged case; that takes criteria and --eval-judge")
-    items = [item for case in cases[:count] for item in items_of(run, *case)]
+    items = [item for case in cases[:count] for item in items_of(run, *case, seed)]
     write_sheet(sheet, items)
     command = shlex.join(["cutscore", "report", str(path), f"--eval-labels={sheet}"])
     print(
         printable(
             f"Wrote {sheet}: {len(items):,} rows, on {len(cases[:count]):,} of {len(cases):,} judged examples.\n"
-            "Fill in its column label with yes or no, from the top, without sorting or deleting rows. Then run:\n"
+            "Fill in its column label with yes or no, from the top and skipping no row. Then run:\n"
             f"  {command}"
         )
     )

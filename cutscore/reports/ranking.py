@@ -14,7 +14,7 @@ from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import parse_gate
-from cutscore.verdict.metric_kinds import CORRECTED, Kind, kind_of, range_of
+from cutscore.verdict.metric_kinds import CORRECTED, Kind, case_value, kind_of, range_of
 from cutscore.verdict.summary import GateResult
 
 _MOST_CULPRITS = 3
@@ -67,8 +67,8 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
     best = declared.range[sign > 0] if declared else 0.0
     found: dict[str, Culprit] = {}
     for case in cases_of(benchmark.name, run, baseline if parsed.paired else None):
-        result, now = case.result, _value(case.result, metric)
-        before = _value(case.before, metric) if case.before else None if parsed.paired else best
+        result, now = case.result, case_value(benchmark, case.result, metric)
+        before = case_value(benchmark, case.before, metric) if case.before else None if parsed.paired else best
         if now is None or before is None or result.id not in covered:
             continue
         harm = -(case.change or 0.0) if parsed.paired and metric == "reward" else sign * (before - now)
@@ -76,18 +76,6 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
             figures = f"{number(before)} to {number(now)}" if parsed.paired else number(now)
             found[result.id] = Culprit(harm, result, f"{one_line(result.id, 60)} ({figures})")
     return nlargest(_MOST_CULPRITS, found.values(), key=lambda culprit: culprit.harm)
-
-
-def _value(result: Result, metric: str) -> float | None:
-    if result.reward is None or metric in result.metrics:
-        return result.metrics.get(metric)
-    common: dict[str, float | None] = {
-        "reward": result.reward,
-        "unparsed_rate": result.unparsed,
-        "truncated_rate": result.truncated,
-        "completion_tokens": result.usage.completion_tokens if result.usage else None,
-    }
-    return result.latency if metric.startswith("latency_") else common.get(metric)
 
 
 def ranked_cases(run: Run, baseline: Run | None) -> list[RankedCase]:

@@ -1,9 +1,11 @@
 """The judge's verdicts that people are asked to check, and the labels that they give."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from cutscore.core.errors import InputError
@@ -13,11 +15,14 @@ from cutscore.runs.records import CaseKey, PlannedExample
 from cutscore.runs.run import Run
 from cutscore.runs.visible import visible_messages
 
+_SEEDS_TRIED = 10_000
+
 
 class Item(NamedTuple):
     """A row of the sheet, as people get it."""
 
     key: str
+    """A digest of all that the row shows, then `s` and the seed of the draw. The first releases gave no seed."""
     benchmark: str
     id: str
     criterion: str
@@ -38,6 +43,8 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Label:
+    """What the judge and people each said of one criterion of one case."""
+
     place: str
     """In the sheet."""
     case: CaseKey
@@ -52,11 +59,12 @@ def shuffled_cases(run: Run, seed: int) -> list[tuple[CaseKey, PlannedExample]]:
     rollouts = defaultdict(list)
     for case in _judged(run):
         rollouts[case[0].benchmark, case[0].id].append(case)
-    order = sorted(rollouts, key=lambda example: digest([seed, *example]))
+    order = sorted(rollouts, key=lambda example: _rank(seed, *example))
     return [min(rollouts[example], key=lambda case: digest([seed, *case[0]])) for example in order]
 
 
-def items_of(run: Run, case: CaseKey, example: PlannedExample) -> Iterator[Item]:
+def items_of(run: Run, case: CaseKey, example: PlannedExample, seed: int) -> Iterator[Item]:
+    """The sheet's rows for one case: one for each criterion."""
     transcript = run.transcript(case)
     assert transcript.response
     messages = visible_messages(transcript.response)
@@ -65,7 +73,7 @@ def items_of(run: Run, case: CaseKey, example: PlannedExample) -> Iterator[Item]
     for criterion, question in example.criteria.items():
         yield Item(
             # The letter keeps a spreadsheet from reading it as a number.
-            key="k" + digest([*case, example.digest, transcript.prompt, criterion, question, response]),
+            key=f"k{digest([*case, example.digest, transcript.prompt, criterion, question, response])}s{seed}",
             benchmark=case.benchmark,
             id=case.id,
             criterion=criterion,
@@ -77,19 +85,74 @@ def items_of(run: Run, case: CaseKey, example: PlannedExample) -> Iterator[Item]
 
 
 def labels_of(run: Run, marks: Sequence[Mark]) -> list[Label]:
+    """The rows that count: for each criterion, all that were drawn up to the last that people filled.
+
+    The order is the draw's and not the sheet's, so that sorting or deleting rows cannot hide what was skipped.
+    """
     known = {
-        item.key: (case, item.criterion) for case, example in _judged(run) for item in items_of(run, case, example)
+        _split(item.key)[0]: (case, item.criterion)
+        for case, example in _judged(run)
+        for item in items_of(run, case, example, 0)
     }
-    if strangers := [mark for mark in marks if mark.key not in known]:
+    filled = [mark for mark in marks if mark.label is not None]
+    if strangers := [mark for mark in filled if _split(mark.key)[0] not in known]:
         raise InputError(
-            f"--eval-labels: {len(strangers):,} of its {len(marks):,} rows in use are about no judged response of "
+            f"--eval-labels: {len(strangers):,} of its {len(filled):,} rows in use are about no judged response of "
             f"{run.path}, first {strangers[0].place}. A label holds only for the same prompt, target, question and "
             "response. Give the run that the sheet was drawn from, or draw a new sheet with `cutscore label`."
         )
-    rows = ((mark, *known[mark.key]) for mark in marks)
+    draws: defaultdict[int | None, list[Label]] = defaultdict(list)  # several, where sheets were joined
+    for mark in marks:
+        content, seed = _split(mark.key)
+        if content in known:
+            draws[seed].append(_label(run, mark.place, *known[content], mark.label))
+    labels: dict[tuple[CaseKey, str], Label] = {}
+    for seed, rows in draws.items():
+        for label in _down_to_last_filled(_as_drawn(run, rows, seed)):
+            first = labels.get((label.case, label.criterion))
+            if first and {first.people, label.people} == {True, False}:
+                raise InputError(f"--eval-labels: {first.place} and {label.place} label one response differently")
+            if not first or first.people is None:
+                labels[label.case, label.criterion] = label
+    return list(labels.values())
+
+
+def _as_drawn(run: Run, rows: Sequence[Label], seed: int | None) -> list[Label]:
+    """The rows of one draw in its order. Where its seed is known, a row that is missing is there as an empty one."""
+    if seed is None:
+        # An older sheet that is still in order shows its seed. Any seed's order is random, so it is fair to the rest.
+        ordered = (
+            each
+            for each in range(_SEEDS_TRIED)
+            if all(a <= b for a, b in pairwise(_rank(each, *row.case[:2]) for row in rows))
+        )
+        likely_seed = next(ordered, 0)
+        return sorted(rows, key=lambda row: _rank(likely_seed, *row.case[:2]))
+    held = {(*row.case[:2], row.criterion): row for row in rows}
     return [
-        Label(mark.place, case, name, bool(run.results[case].metrics[name]), mark.label) for mark, case, name in rows
+        held.get((*case[:2], name)) or _label(run, f"the deleted row of {case}", case, name, None)
+        for case, example in shuffled_cases(run, seed)
+        for name in example.criteria
     ]
+
+
+def _down_to_last_filled(rows: Sequence[Label]) -> list[Label]:
+    last = {(row.case.benchmark, row.criterion): place for place, row in enumerate(rows) if row.people is not None}
+    return [row for place, row in enumerate(rows) if place <= last.get((row.case.benchmark, row.criterion), -1)]
+
+
+def _label(run: Run, place: str, case: CaseKey, criterion: str, people: bool | None) -> Label:
+    return Label(place, case, criterion, bool(run.results[case].metrics[criterion]), people)
+
+
+def _rank(seed: int, benchmark: str, id_: str) -> str:
+    return digest([seed, benchmark, id_])
+
+
+def _split(key: str) -> tuple[str, int | None]:
+    """The key without its seed, and the seed."""
+    match = re.fullmatch(r"(k\w+)s(-?[0-9]{1,100})", key)
+    return (match[1], int(match[2])) if match else (key, None)
 
 
 def _judged(run: Run) -> Iterator[tuple[CaseKey, PlannedExample]]:

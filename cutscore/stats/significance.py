@@ -6,6 +6,7 @@ share of such swaps that show a drop at least as large as the real one. It is Na
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -13,9 +14,48 @@ from numpy.typing import ArrayLike
 
 from cutscore.stats.resampling import SEED, Floats, Integers, Statistic, batches, cluster_totals, distinct_rows
 
+ALPHA = 0.05
+_LARGE_DROP = 0.25
+_ENOUGH_CLUSTERS = 11
 _TIE = 1e-9
 _MOST_ENUMERATED = 1 << 16
 _DRAWS = 9999
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DropTest:
+    """What `no_drop` is decided on."""
+
+    p_value: float
+    """Before any correction for other tests."""
+    drop: float
+    """As a share of the metric's range. A gain is negative."""
+    clusters: int
+    changed: int
+    """The clusters whose results moved the metric."""
+
+    @property
+    def fails_anyway(self) -> bool:
+        """Whether the drop is too large to pass for want of significance.
+
+        It may pass only if this test alone could have shown it, on enough clusters, and did not. Noisy scores on a
+        dozen examples often move so far by chance, and failing all of those would break the test's level.
+        """
+        could_tell = self.clusters >= _ENOUGH_CLUSTERS and can_be_significant(self.changed)
+        return self.drop > _LARGE_DROP + _TIE and (self.p_value <= ALPHA or not could_tell)
+
+
+def can_be_significant(clusters: int) -> bool:
+    """Whether a drop in every one of so many clusters would be."""
+    return 0.5**clusters <= ALPHA
+
+
+def changed_clusters(after: Floats, before: Floats, clusters: ArrayLike, statistic: Statistic) -> int:
+    """How many clusters would alter the statistic of `after`'s totals, if each alone had its rows of `before`."""
+    whole = after.sum(axis=0, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        effects = statistic(whole + cluster_totals(before - after, clusters)) - statistic(whole)
+    return int((np.abs(effects) > _TIE).sum())
 
 
 def drop_p_value(differences: ArrayLike, clusters: ArrayLike) -> float:
@@ -24,7 +64,11 @@ def drop_p_value(differences: ArrayLike, clusters: ArrayLike) -> float:
     # Rounding makes neither a change of no change nor two sizes of one.
     moves = np.where(np.abs(sums) <= _TIE, 0, sums.round(12))
     moved = max(1, int(np.count_nonzero(moves)))
-    return _swap_test(moves, lambda gaps: gaps[:, 0] / moved)
+    p_value = _swap_test(moves, lambda gaps: gaps[:, 0] / moved)
+    if p_value != 1 / (1 + _DRAWS):
+        return p_value
+    # Random swaps resolve no further, which a correction for many tests needs. Hoeffding's bound goes on.
+    return min(p_value, math.exp(-float(moves.sum() ** 2 / (2 * (moves**2).sum()))))
 
 
 def set_drop_p_value(after: ArrayLike, before: ArrayLike, clusters: ArrayLike, statistic: Statistic) -> float:

@@ -8,12 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from cutscore.runs.records import EarlyStop, PlannedBenchmark, Result
+from cutscore.stats.significance import DropTest
 from cutscore.verdict.measures import Measure, Rows, measures_of
 from cutscore.verdict.metric_kinds import source_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
+    """One benchmark's results and the baseline's, from which its measures and tests are made on demand."""
+
     benchmark: PlannedBenchmark
     results: Sequence[Result]
     """In the plan's order, as are the baseline's."""
@@ -27,6 +30,8 @@ class Evidence:
     """Measures that take more than this run's results, and have no change from a baseline."""
     timeouts: tuple[float | None, float | None] = (None, None)
     """This run's and the baseline's."""
+    unequal_load: str | None = None
+    """Why this run's latencies do not compare with the baseline's."""
     gap: str | None = None
     """Why the results do not stand for the whole plan."""
     stop: EarlyStop | None = None
@@ -48,7 +53,7 @@ class Evidence:
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
 
     @cached_property
-    def matched(self) -> "Evidence":
+    def _matched(self) -> "Evidence":
         """The first rollouts of each example, as many as both runs have. Itself, if that is all of them.
 
         Swapping an example's two results is fair only when both had as many tries. Failed requests, and cases that a
@@ -68,6 +73,20 @@ class Evidence:
             self.measures[metric].counting_failures(at_low_end=wants_more),
             self.baseline[metric].counting_failures(at_low_end=not wants_more),
         )
+
+    def test_change(self, metric: str, rows: Rows, change: float, *, wants_more: bool, gain: bool) -> DropTest | None:
+        """Tests whether `change` from the baseline is a real loss, or with `gain` a real gain.
+
+        Failed requests count as in `pair`. None if the metric applies to no rollout that both runs have.
+        """
+        now, before = self._matched.pair(metric, wants_more=wants_more)
+        if not len(rows := now.shared_rows(before, rows)):
+            return None
+        return before.drop_test(now, rows, change) if wants_more == gain else now.drop_test(before, rows, -change)
+
+    @property
+    def has_equal_rollouts(self) -> bool:
+        return self._matched is self
 
     def cases_in(self, rows: Rows) -> tuple[list[Result], list[Result]]:
         """This run's results for these examples, and the baseline's."""

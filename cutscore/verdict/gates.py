@@ -9,7 +9,7 @@ from typing import Literal
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.grading import TOLERANCE
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
-from cutscore.verdict.metric_kinds import Kind, Passing, kind_of, named_kinds, range_of
+from cutscore.verdict.metric_kinds import TTFTS, Kind, Passing, kind_of, named_kinds, range_of
 
 _SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
 _GATE = re.compile(
@@ -21,6 +21,8 @@ _SUFFIXES = ("", ".low", ".high", ".delta", ".delta.low", ".delta.high", ".no_dr
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Bound:
+    """A gate's comparison with a number, and whether that is made on the value or on an end of its interval."""
+
     operator: str
     threshold: float
     end: Literal["value", "low", "high"]
@@ -46,6 +48,8 @@ class Bound:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Gate:
+    """A condition on one metric of one benchmark, which a run must meet."""
+
     text: str
     benchmark: str
     slice: Mapping[str, str]
@@ -55,6 +59,7 @@ class Gate:
     bound: Bound | None
     """None for `no_drop` and `no_rise`."""
     wants_more: bool
+    """Whether a higher value is the safer one."""
 
     def compares_runs(self, benchmark: PlannedBenchmark) -> bool:
         return self.paired or kind_of(benchmark, self.metric) is Kind.CHANGED
@@ -69,6 +74,7 @@ class Gate:
 
 
 def parse_gate(expression: str) -> Gate:
+    """The gate that a user's text states. Raises `InputError`."""
     text = expression.strip()
     if not (match := _GATE.fullmatch(text)):
         raise _refusal(text, f"write it as {_SHAPE}. The operators are >=, >, <= and <.")
@@ -97,8 +103,13 @@ def parse_gate(expression: str) -> Gate:
     )
 
 
-def check_gate(gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool, rollouts: int = 1) -> None:
+def check_gate(
+    gate: Gate, benchmark: PlannedBenchmark, *, has_baseline: bool, rollouts: int = 1, streams: bool = False
+) -> None:
+    """Raises `InputError` for a gate that this run could not decide, or that would always give the same verdict."""
     _check_form(gate, benchmark, rollouts)
+    if gate.metric in TTFTS and kind_of(benchmark, gate.metric) is Kind.LATENCY and not streams:
+        raise _refusal(gate.text, "only a streamed response has a time to its first token, so it needs --eval-stream")
     if gate.bound:
         _check_threshold(gate, gate.bound, *range_of(benchmark, gate.metric))
     if gate.compares_runs(benchmark) and not has_baseline:

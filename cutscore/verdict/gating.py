@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
 from cutscore.runs.records import EarlyStop, Result
 from cutscore.stats.intervals import Estimate
-from cutscore.stats.significance import holm
+from cutscore.stats.significance import ALPHA, DropTest, can_be_significant, holm
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.gates import Bound, Gate
 from cutscore.verdict.labelled import Labelled
 from cutscore.verdict.measures import Rows
-from cutscore.verdict.metric_kinds import Kind, kind_of
+from cutscore.verdict.metric_kinds import TTFTS, Kind, case_value, kind_of, range_of
 from cutscore.verdict.serving import percentile
 from cutscore.verdict.summary import GateResult
 
-_ALPHA = 0.05
+_FEWEST_LABELS = 30
 _END_NAMES = {
     "value": "",
     "low": "the lower end of the 95% interval of ",
@@ -30,24 +31,65 @@ class _UndecidableError(Exception):
     """Its text is the cause."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class _TestedGate:
+    """A `no_drop` or `no_rise` gate, whose verdict waits for the p-values of the run's others."""
+
+    gate: Gate
+    change: Estimate
+    loss: DropTest
+    gain: DropTest
+    is_share: bool
+    """Whether the metric runs from 0 to 1, so that a change is said in points."""
+    details: str
+
+    def result(self, corrected_p: float, family: int) -> GateResult:
+        loss, gain = ("drop", "gain") if self.gate.wants_more else ("rise", "fall")
+        correction = f", {corrected_p:.2g} corrected for {family} gates" if family > 1 else ""
+        chance = f" (one-sided p = {self.loss.p_value:.2g}{correction})"
+        passed = corrected_p > ALPHA and not self.loss.fails_anyway
+        if corrected_p <= ALPHA:
+            finding = f"a significant {loss}{chance}"
+        elif not passed:
+            finding = f"too few examples to tell whether a {loss} of over a quarter of the range is chance{chance}"
+        elif self.gain.p_value <= ALPHA:
+            finding = f"a significant {gain} (one-sided p = {self.gain.p_value:.2g})"
+        else:
+            finding = f"no significant {loss}{self._left_open(loss)}{chance if self.loss.drop > TOLERANCE else ''}"
+        return GateResult(
+            gate=self.gate.text,
+            value=self.change.value,
+            passed=passed,
+            reason=f"{finding}: {self.details}",
+            p_value=self.loss.p_value,
+        )
+
+    def _left_open(self, loss: str) -> str:
+        """The largest loss within the change's interval, rounded up."""
+        most = -self.change.low if self.gate.wants_more else self.change.high
+        if most <= 0:
+            return ""
+        size = most * 100 if self.is_share else most
+        scale = 10 ** max(0, (not self.is_share) - math.floor(math.log10(size)))
+        size = math.ceil(round(size * scale, 6)) / scale
+        unit = "" if not self.is_share else " point" if size == 1 else " points"
+        return f", and no {loss} of more than {size:g}{unit}"
+
+
 def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence]) -> list[GateResult]:
-    results = []
+    """Each gate's result, in order. `evidence` is by benchmark."""
+    outcomes: list[GateResult | _TestedGate] = []
     for gate in gates:
         try:
-            results.append(_decide(gate, evidence.get(gate.benchmark)))
+            outcomes.append(_decide(gate, evidence.get(gate.benchmark)))
         except _UndecidableError as cause:
-            results.append(GateResult(gate=gate.text, value=None, passed=False, reason=f"cannot be judged: {cause}"))
-    tested = {place: result.p_value for place, result in enumerate(results) if result.p_value is not None}
-    for place, adjusted in zip(tested, holm(list(tested.values())), strict=True):
-        result, significant = results[place], adjusted <= _ALPHA
-        corrected = f", {adjusted:.2g} corrected for {len(tested)} gates" if len(tested) > 1 else ""
-        finding = f"{'a' if significant else 'no'} significant {_feared(gates[place])}"
-        reason = f"{finding} (one-sided p = {tested[place]:.2g}{corrected}): {result.reason}"
-        results[place] = replace(result, passed=not significant, reason=reason)
-    return results
+            outcomes.append(GateResult(gate=gate.text, value=None, passed=False, reason=f"cannot be judged: {cause}"))
+    p_values = [each.loss.p_value for each in outcomes if isinstance(each, _TestedGate)]
+    corrected = iter(holm(p_values))
+    return [each.result(next(corrected), len(p_values)) if isinstance(each, _TestedGate) else each for each in outcomes]
 
 
-def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
+def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
     if evidence is None:
         causes = "--lf or an error in collection left it out"
         raise _UndecidableError(f"no case of {gate.benchmark} ran: {causes}")
@@ -74,7 +116,7 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult:
     elif gate.bound:
         result = _compare(gate, gate.bound, estimate, part)
     else:
-        result = _test_change(gate, estimate, evidence, rows, part or f" on {counted(estimate.n, 'example')}")
+        return _test_change(gate, estimate, evidence, rows, part or f" on {counted(estimate.n, 'example')}", caveats)
     return replace(result, reason="; ".join([result.reason, *caveats]))
 
 
@@ -88,8 +130,11 @@ def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | No
     gaps = {"failed requests": failures}
     if isinstance(measure, Labelled):
         gaps["skipped labels"] = measure.skipped(rows)
-        if estimate is None:
-            raise _UndecidableError("the sheet has no label for these cases")
+        judged = int(np.count_nonzero(measure.scored[rows]))
+        if (labelled := measure.labelled(rows)) < min(_FEWEST_LABELS, judged) or not labelled:
+            raise _UndecidableError(
+                f"the sheet labels {labelled:,} of these {judged:,} examples, and a gate needs {_FEWEST_LABELS}, or all"
+            )
     return estimate, [f"{what} ({count}) count at their worst" for what, count in gaps.items() if count]
 
 
@@ -103,13 +148,16 @@ def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:
 
 def _latency(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | None, list[str]]:
     def figure(results: Sequence[Result], if_failed: float | None, whose: str) -> float:
-        seconds = [result.latency if result.error is None else if_failed for result in results]
+        seconds = [case_value(evidence.benchmark, r, gate.metric) if r.error is None else if_failed for r in results]
         if unknown := seconds.count(None):
-            raise _UndecidableError(f"{unknown} of {len(results)} cases{whose} recorded no latency")
+            what = "time to the first token" if gate.metric in TTFTS else "latency"
+            raise _UndecidableError(f"{unknown} of {len(results)} cases{whose} recorded no {what}")
         return percentile([each for each in seconds if each is not None], gate.metric)
 
     if not len(rows):
         return None, []
+    if gate.paired and evidence.unequal_load:
+        raise _UndecidableError(f"{evidence.unequal_load}. Give both runs one --eval-concurrency")
     (now, before), (timeout, earlier_timeout) = evidence.cases_in(rows), evidence.timeouts
     value, caveats = figure(now, timeout, ""), []
     if failures := sum(result.error is not None for result in now):
@@ -145,26 +193,26 @@ def _compare(gate: Gate, bound: Bound, estimate: Estimate, part: str) -> GateRes
     return GateResult(gate=gate.text, value=value, passed=passed, reason=reason)
 
 
-def _test_change(gate: Gate, change: Estimate, evidence: Evidence, rows: Rows, part: str) -> GateResult:
-    """`decide` gives the verdict, once it has every p-value."""
-    measure, before = evidence.matched.pair(gate.metric, wants_more=gate.wants_more)
-    if not len(rows := measure.shared_rows(before, rows)):
+def _test_change(
+    gate: Gate, change: Estimate, evidence: Evidence, rows: Rows, part: str, caveats: Sequence[str]
+) -> _TestedGate:
+    loss, gain = (
+        evidence.test_change(gate.metric, rows, change.value, wants_more=gate.wants_more, gain=is_gain)
+        for is_gain in (False, True)
+    )
+    if not (loss and gain):
         raise _UndecidableError(f"{gate.metric} applies to none of the rollouts that both runs have")
-    p_value = measure.drop_p_value(before, rows) if gate.wants_more else before.drop_p_value(measure, rows)
-    if not math.isfinite(p_value):
+    if not math.isfinite(loss.p_value):
         raise _UndecidableError(f"{gate.metric} is not finite")
-    reason = f"the change is {change.value:+.4f} ({change.low:+.4f} to {change.high:+.4f}){part}"
-    if evidence.matched is not evidence:
-        reason += "; the test takes only each example's first rollouts, as many as both runs have"
-    clusters = len(np.unique(measure.clusters[rows]))
-    if 0.5**clusters > _ALPHA:
-        reason += f"; {counted(clusters, 'independent example')} {'is' if clusters == 1 else 'are'} too few"
-        reason += f" to show any {_feared(gate)}"
-    return GateResult(gate=gate.text, value=change.value, passed=False, reason=reason, p_value=p_value)
-
-
-def _feared(gate: Gate) -> str:
-    return "drop" if gate.wants_more else "rise"
+    details = [f"the change is {change.value:+.4f} ({change.low:+.4f} to {change.high:+.4f}){part}"]
+    if not evidence.has_equal_rollouts:
+        details.append("the test takes only each example's first rollouts, as many as both runs have")
+    if not can_be_significant(loss.clusters):
+        details.append(f"no change is significant on {counted(loss.clusters, 'independent example')}")
+    is_share = range_of(evidence.benchmark, gate.metric) == (0, 1)
+    return _TestedGate(
+        gate=gate, change=change, loss=loss, gain=gain, is_share=is_share, details="; ".join([*details, *caveats])
+    )
 
 
 def _enough_digits(value: float, bound: Bound) -> str:

@@ -28,6 +28,23 @@ class Labelled(Measure):
     def skipped(self, rows: Rows) -> int:
         return int(np.isnan(self.people[np.isin(self.places, rows)]).sum())
 
+    def labelled(self, rows: Rows) -> int:
+        """How many of these examples have a label."""
+        return len(np.intersect1d(self.places[~np.isnan(self.people)], rows))
+
+    def estimate(self, rows: Rows) -> Estimate | None:
+        found = self._estimate(rows)
+        if not (found and self.stand_in is None and self.skipped(rows)):
+            return found
+        # The skipped rows need not be like the others, so the interval allows for any labels in them.
+        lowest, highest = (replace(self, stand_in=end, failed=0 * self.failed)._estimate(rows) for end in self.bounds)
+        assert lowest
+        assert highest
+        return replace(found, low=min(found.low, lowest.low), high=max(found.high, highest.high))
+
+    def _estimate(self, rows: Rows) -> Estimate | None:
+        raise NotImplementedError
+
     def _by_example(self, values: Floats) -> Floats:
         """NaN for an example with no label. Two sheets joined may label two of its rollouts."""
         counted = ~np.isnan(self.people) | (self.stand_in is not None)
@@ -37,14 +54,14 @@ class Labelled(Measure):
 
 
 class _Agreement(Labelled):
-    def estimate(self, rows: Rows) -> Estimate | None:
+    def _estimate(self, rows: Rows) -> Estimate | None:
         agreed = self._by_example(1 - abs(self.judge - self.people))
         rows = rows[~np.isnan(agreed[rows])]
         return mean_interval(agreed[rows], self.clusters[rows], self.bounds) if len(rows) else None
 
 
 class _Corrected(Labelled):
-    def estimate(self, rows: Rows) -> Estimate | None:
+    def _estimate(self, rows: Rows) -> Estimate | None:
         judged, people = rows[self.scored[rows] > 0], self._by_example(self.people)
         if np.isnan(people[judged]).all():
             return None
@@ -58,6 +75,7 @@ class _Corrected(Labelled):
 
 
 def with_labels(evidence: Evidence, labels: Sequence[Label]) -> Evidence:
+    """The evidence with each criterion's `_agreement` and `_corrected` measures."""
     benchmark, extra = evidence.benchmark, dict(evidence.extra)
     places = {example.id: place for place, example in enumerate(benchmark.examples)}
     for name in benchmark.criteria:
@@ -87,5 +105,5 @@ def skipped_warnings(labels: Sequence[Label]) -> Iterator[str]:
     if skipped := [label.place for label in labels if label.people is None]:
         yield (
             f"the sheet of labels skips {len(skipped):,} of its {len(labels):,} rows in use, first {skipped[0]}. "
-            "If they were the hard ones, the figures without them are biased; a gate counts them at their worst"
+            "Rows count in their drawn order. Intervals allow for any label in those, and gates take the worst"
         )

@@ -13,8 +13,8 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.runs.records import RATES, PlannedBenchmark, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
-from cutscore.stats.significance import drop_p_value, set_drop_p_value
-from cutscore.verdict.metric_kinds import TOKENS, Passing, range_of
+from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value, set_drop_p_value
+from cutscore.verdict.metric_kinds import TOKENS, Passing, case_value, range_of
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -71,12 +71,21 @@ class Measure:
         changes = self._means(rows) - before._means(rows)
         return [0 if abs(change) <= TOLERANCE else 1 if change > 0 else -1 for change in changes.tolist()]
 
-    def drop_p_value(self, before: "Measure", rows: Rows) -> float:
-        rows = self.shared_rows(before, rows)
+    def drop_test(self, before: "Measure", rows: Rows, drop: float) -> DropTest:
+        """Tests whether this is lower than `before`, on rows that both have. `drop` is the difference as reported."""
+        clusters, (low, high) = self.clusters[rows], self.bounds
         if self.formula is None:
-            return drop_p_value(self._means(rows) - before._means(rows), self.clusters[rows])
-        after, earlier, statistic = self._paired_totals(before, rows)
-        return set_drop_p_value(after, earlier, self.clusters[rows], statistic)
+            after, earlier, statistic = self._means(rows)[:, np.newaxis], before._means(rows)[:, np.newaxis], np.ravel
+            p_value = drop_p_value(after - earlier, clusters)
+        else:
+            after, earlier, statistic = self._paired_totals(before, rows)
+            p_value = set_drop_p_value(after, earlier, clusters, statistic)
+        return DropTest(
+            p_value=p_value,
+            drop=drop / (high - low),
+            clusters=len(np.unique(clusters)),
+            changed=changed_clusters(after, earlier, clusters, statistic),
+        )
 
     def _counted_failures(self, rows: Rows) -> Floats:
         return np.zeros(len(rows)) if self.stand_in is None else self.failed[rows]
@@ -139,10 +148,12 @@ def measures_of(
         counts = np.bincount(rows, minlength=len(places)).astype(float)
         return Measure(sums=sums, scored=counts, failed=failed, clusters=clusters, bounds=bounds, formula=formula)
 
-    measures = {}
-    for name, metric in benchmark.metrics.items():
-        cases = [result for result in scored if _case_value(result, name) is not None]
-        measures[name] = gather(cases, [_case_value(result, name) for result in cases], metric.range)
+    def mean_of(name: str, cases: Sequence[Result]) -> Measure:
+        values = [case_value(benchmark, result, name) for result in cases]
+        applying = [result for result, value in zip(cases, values, strict=True) if value is not None]
+        return gather(applying, [value for value in values if value is not None], range_of(benchmark, name))
+
+    measures = {name: mean_of(name, scored) for name in benchmark.metrics}
     for name, set_metric in benchmark.set_metrics.items():
         formula = Formula(set_metric.formula, benchmark.classes)
         cases = [r for r in scored if r.labels or r.counts]
@@ -151,14 +162,12 @@ def measures_of(
     for name in passing:
         right = [result.reward == benchmark.metrics["reward"].range[1] for result in scored]
         measures[name] = replace(gather(scored, right, unit), passing=Passing.named(name))
-    measures["unparsed_rate"] = gather(scored, [result.unparsed for result in scored], unit)
-    measures["truncated_rate"] = gather(scored, [result.truncated for result in scored], unit)
-    errors = gather(planned, [result.error is not None for result in planned], unit)
-    measures["error_rate"] = replace(errors, failed=np.zeros(len(places)))
+    measures |= {name: mean_of(name, scored) for name in ("unparsed_rate", "truncated_rate")}
+    measures["error_rate"] = replace(mean_of("error_rate", planned), failed=np.zeros(len(places)))
     if TOKENS not in measures:
-        tokens = [result.usage.completion_tokens for result in scored if result.usage]
         # Tokens have no top, so the most that was seen stands in for one.
-        measures[TOKENS] = gather([result for result in scored if result.usage], tokens, (0, max([1, *tokens])))
+        most = max((case_value(benchmark, result, TOKENS) or 1 for result in scored), default=1)
+        measures[TOKENS] = replace(mean_of(TOKENS, scored), bounds=(0, most))
     return measures
 
 
@@ -173,20 +182,9 @@ def example_value(
         right = sum(result.reward == best if result.error is None else not failures_low for result in rollouts)
         return passing.chance(right, len(rollouts)) if len(rollouts) >= passing.tries else None
     stand_in = range_of(benchmark, metric)[0 if failures_low else 1]
-    values = [_case_value(result, metric) if result.error is None else stand_in for result in rollouts]
+    values = [case_value(benchmark, result, metric) if result.error is None else stand_in for result in rollouts]
     applying = [value for value in values if value is not None]
     return fmean(applying) if applying else None
-
-
-def _case_value(result: Result, metric: str) -> float | None:
-    match metric:
-        case "reward":
-            return result.reward
-        case "unparsed_rate":
-            return result.unparsed
-        case "truncated_rate":
-            return result.truncated
-    return result.metrics.get(metric)
 
 
 def slices_of(benchmark: PlannedBenchmark) -> dict[tuple[str, str], Rows]:

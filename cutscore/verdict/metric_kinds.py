@@ -5,15 +5,19 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from cutscore.runs.records import RATES, PlannedBenchmark
+from cutscore.runs.records import RATES, PlannedBenchmark, Result
 
 TOKENS = "completion_tokens"
 CHANGED = "changed_rate"
-LATENCIES = {"latency_p50": 0.5, "latency_p95": 0.95}
+TTFTS = {"ttft_p50": 0.5, "ttft_p95": 0.95}
+LATENCIES = {"latency_p50": 0.5, "latency_p95": 0.95, **TTFTS}
+"""The percentiles of the time to the whole response and to its first token, each with its share of the cases."""
 AGREEMENT, CORRECTED = "_agreement", "_corrected"
 
 
 class Kind(Enum):
+    """How a metric is computed, which decides the gates that it takes."""
+
     MEAN = auto()
     SET = auto()
     PASSING = auto()
@@ -55,13 +59,34 @@ def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
 
 
 def kind_of(benchmark: PlannedBenchmark, metric: str) -> Kind | None:
+    """None for a name that is no metric of the benchmark."""
     return Kind.PASSING if Passing.named(metric) else named_kinds(benchmark).get(metric)
 
 
 def range_of(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
+    """The least and the most that the metric can be."""
     if declared := benchmark.metrics.get(metric) or benchmark.set_metrics.get(metric):
         return declared.range
     return (0.0, math.inf if metric == TOKENS or metric in LATENCIES else 1.0)
+
+
+def case_value(benchmark: PlannedBenchmark, result: Result, metric: str) -> float | None:
+    """One case's own value of the metric. None if it has none, as for a metric that only a set of cases has."""
+    if metric in benchmark.metrics:
+        return result.reward if metric == "reward" else result.metrics.get(metric)
+    if metric == "error_rate":
+        return result.error is not None
+    if result.error is not None:
+        return None
+    if metric == "unparsed_rate":
+        return result.unparsed
+    if metric == "truncated_rate":
+        return result.truncated
+    if metric == TOKENS:
+        return result.usage.completion_tokens if result.usage else None
+    if metric in LATENCIES:
+        return result.ttft if metric in TTFTS else result.latency
+    return None
 
 
 def source_of(metric: str) -> str:

@@ -10,26 +10,27 @@ from cutscore.runs.records import CaseKey, PlannedBenchmark, Result, Transcript
 from cutscore.runs.run import Run
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.measures import Measure, cluster_numbers
-from cutscore.verdict.metric_kinds import LATENCIES, Kind, kind_of
+from cutscore.verdict.metric_kinds import LATENCIES, Kind, case_value, kind_of
 from cutscore.verdict.summary import Latency
 
 
 def percentile(seconds: Sequence[float], metric: str) -> float:
-    """By nearest rank, so it is a time that some case took."""
+    """The percentile that the metric names. It goes by nearest rank, so it is a time that some case took."""
     return sorted(seconds)[math.ceil(len(seconds) * LATENCIES[metric]) - 1]
 
 
 def latencies_of(evidence: Evidence) -> dict[str, Latency]:
-    """Over the scored cases that recorded one."""
+    """The percentiles of latency and of the time to the first token, over the scored cases that recorded them."""
 
-    def recorded(results: Sequence[Result]) -> list[float]:
-        return [result.latency for result in results if result.error is None and result.latency is not None]
+    def recorded(results: Sequence[Result], metric: str) -> list[float]:
+        values = (case_value(evidence.benchmark, result, metric) for result in results)
+        return [value for value in values if value is not None]
 
-    own, figures = recorded(evidence.results), {}
+    figures = {}
     for metric in LATENCIES:
-        if own and kind_of(evidence.benchmark, metric) is Kind.LATENCY:
-            now, before = map(recorded, evidence.cases_in(evidence.paired_rows(metric)))
-            baseline = percentile(before, metric) if now and before else None
+        if kind_of(evidence.benchmark, metric) is Kind.LATENCY and (own := recorded(evidence.results, metric)):
+            now, before = (recorded(results, metric) for results in evidence.cases_in(evidence.paired_rows(metric)))
+            baseline = percentile(before, metric) if now and before and not evidence.unequal_load else None
             delta = None if baseline is None else percentile(now, metric) - baseline
             figures[metric] = Latency(value=percentile(own, metric), baseline=baseline, delta=delta)
     return figures
@@ -56,14 +57,18 @@ def changed_answers(benchmark: PlannedBenchmark, run: Run, baseline: Run, paired
 
 
 def answers_differ(now: Transcript, before: Transcript) -> bool:
+    """Whether two responses to one example made other tool calls, or gave other answers; or else other texts."""
+    if _calls(now) != _calls(before):
+        return True
     if now.answer is None or before.answer is None:
-        return _said(now) != _said(before)
+        return (now.response and now.response.text) != (before.response and before.response.text)
     return _as_json(now.answer) != _as_json(before.answer)
 
 
-def _said(transcript: Transcript) -> object:
-    response = transcript.response
-    return response and (response.text, [(call.name, call.arguments) for call in response.tool_calls])
+def _calls(transcript: Transcript) -> list[str]:
+    """Without their ids and order, which vary between equal runs."""
+    calls = transcript.response.tool_calls if transcript.response else ()
+    return sorted(_as_json([call.name, call.arguments]) for call in calls)
 
 
 def _as_json(answer: object) -> str:

@@ -21,7 +21,6 @@ from cutscore.verdict.serving import changed_answers, latencies_of
 from cutscore.verdict.summary import (
     BaselineSummary,
     GateResult,
-    Latency,
     Spent,
     StoppedEarly,
     Summary,
@@ -66,8 +65,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     if allowance.exceeded and not any(STOPPED in fault for fault in run.faults):  # which names their cause
         problems.append(f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
-    warnings = [*plan.warnings, *policy.warnings, *_warnings(everything), *_unequal_load(plan, policy, serving)]
-    warnings += skipped_warnings(policy.labels)
+    warnings = [*plan.warnings, *policy.warnings, *_warnings(everything), *skipped_warnings(policy.labels)]
     if not plan.shard:
         problems += [] if allowance.exceeded else _unscored(results)
     spending = sum(map(run.spending, plan.benchmarks), Spending())
@@ -119,6 +117,7 @@ def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
         paired_ids=pairs,
         extra={} if has_own else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
         timeouts=(run.plan.timeout, baseline.plan.timeout),
+        unequal_load=_unequal_load(run.plan, baseline.plan),
     )
 
 
@@ -162,11 +161,11 @@ def _warnings(results: Sequence[Result]) -> Iterator[str]:
         yield f"{benchmark}: in {count} of its cases {warning}"
 
 
-def _unequal_load(plan: Plan, policy: Policy, serving: Mapping[str, Mapping[str, Latency]]) -> Iterator[str]:
-    now, before = plan.concurrency, policy.baseline and policy.baseline.plan.concurrency
-    compared = any(latency.delta is not None for figures in serving.values() for latency in figures.values())
-    if compared and now and before and now != before:
-        yield f"the concurrency is {now} here and {before} in the baseline, so their latencies do not compare"
+def _unequal_load(plan: Plan, earlier: Plan) -> str | None:
+    now, before = plan.concurrency, earlier.concurrency
+    if now and before and now != before:
+        return f"the concurrency is {now} here and {before} in the baseline, so their latencies do not compare"
+    return None
 
 
 def _spent(run: Run, names: Collection[str], price: Price | None) -> Spent:
@@ -194,4 +193,5 @@ def _uncounted(spending: Spending, price: Price | None) -> Uncounted:
 
 
 def _describe_baseline(plan: Plan, earlier: Plan) -> BaselineSummary:
-    return BaselineSummary(model=earlier.model, differences=list(baseline_differences(plan, earlier)))
+    differences = [*baseline_differences(plan, earlier), *filter(None, [_unequal_load(plan, earlier)])]
+    return BaselineSummary(model=earlier.model, differences=differences)

@@ -47,7 +47,8 @@ class Desk:
         (self.project.path / "t.csv").write_text("\n".join(["prompt,low", *rows]))
 
     def run(self, *args, out="run"):
-        return self.project.run(*OPTIONS, *args, out=out, model=False)
+        names_model = any(word.startswith("--eval-model") for word in args)
+        return self.project.run(*OPTIONS[names_model:], *args, out=out, model=False)
 
     def command(self, *words):
         self._capsys.readouterr()
@@ -104,17 +105,47 @@ def test_labels_correct_the_rate_without_the_judge_or_the_code(desk, workers):
 
 
 def test_people_may_stop_but_what_they_skip_counts_at_its_worst(desk):
+    desk.table(range(40))
     desk.run()
     rows = desk.draw()
     stopped = desk.report(rows, lambda row: people(row) if row in rows[:10] else "")
     assert (stopped.echo["metrics"]["right_corrected"]["n"], stopped.summary["warnings"]) == (5, [])
-    skipped = [row for row in rows if row["criterion"] == "kind"][:5]
+    skipped = [row for row in rows if row["criterion"] == "kind"][:10]
     gates = ["echo.kind_corrected >= 0.9", "echo.kind_agreement >= 0.9", "echo.kind_corrected <= 0.9"]
     report = desk.report(rows, lambda row: "" if row in skipped else people(row), *(f"--eval-gate={g}" for g in gates))
     assert (value(report, "kind_corrected"), value(report, "kind_agreement")) == (1, 1)
+    assert report.echo["metrics"]["kind_corrected"]["low"] < 0.75
     assert [gate["value"] for gate in report.gates.values()] == pytest.approx([0.75, 0.75, 1])
-    assert "skipped labels (5)" in report.gates[gates[0]]["reason"]
-    assert "skips 5 of its 40 rows in use, first row 3" in report.summary["warnings"][0]
+    assert "skipped labels (10)" in report.gates[gates[0]]["reason"]
+    assert "skips 10 of its 80 rows in use, first row 3" in report.summary["warnings"][0]
+
+
+def without_seed(rows):
+    """As the first releases wrote the keys."""
+    return [row | {"key": row["key"].partition("s")[0]} for row in rows]
+
+
+@pytest.mark.parametrize(("seed", "keys", "kept"), [(0, list, 150), (7, list, 30), (7, without_seed, 150)])
+def test_sorting_or_deleting_rows_does_not_hide_what_was_skipped(desk, seed, keys, kept):
+    desk.table(range(150))
+    desk.run()
+    rows = [row for row in keys(desk.draw("-n", 150, "--seed", seed)) if row["criterion"] == "kind"]
+    rows.sort(key=lambda row: int(row["response"].split()[1]))
+    # People would accept these 30 alone, which is a fifth.
+    gate = "echo.kind_corrected >= 0.5"
+    report = desk.report(rows[:kept], lambda row: "yes" if row in rows[:30] else "", f"--eval-gate={gate}")
+    assert (report.code, report.gates[gate]["value"]) == (1, pytest.approx(0.2, abs=0.03))
+    assert report.echo["metrics"]["kind_corrected"]["low"] < 0.2
+
+
+@pytest.mark.parametrize(("keys", "labels", "passed"), [(list, 29, False), (list, 30, True), (without_seed, 30, True)])
+def test_a_gate_needs_thirty_labels(desk, keys, labels, passed):
+    desk.table(range(60))
+    desk.run()
+    rows, gate = keys(desk.draw("-n", 50, "--seed", 42)), "echo.kind_corrected >= 0.9"
+    report = desk.report(rows, lambda row: "yes" if row in rows[: 2 * labels] else "", f"--eval-gate={gate}")
+    assert (report.gates[gate]["passed"], report.summary["warnings"]) == (passed, [])
+    assert ("labels 29 of these 60 examples, and a gate needs 30" in report.gates[gate]["reason"]) is not passed
 
 
 def test_failed_requests_count_against_the_corrected_rate_and_no_label_fails_closed(desk):

@@ -18,7 +18,7 @@ FILLED = [
     ["k3", "c", "no"],
     ["k4", "", ""],
 ]
-MARKS = [("k1", True), ("k2", None), ("k3", False)]
+MARKS = [("k1", True), ("k2", None), ("k3", False), ("k4", None)]
 
 
 def item(text):
@@ -72,8 +72,8 @@ def test_excel_finds_its_mark_and_no_cell_too_long(tmp_path):
         ("a.CSV", as_text(FILLED, lineterminator="\r", quoting=csv.QUOTE_ALL).encode("mac-roman")),
         ("a.txt", as_text(FILLED, delimiter="\t").encode("utf-16")),
         ("a.csv", b"key,response,label\nk1,a,yes\nk2,b\nk3,c,no\nk4"),
-        ("a.csv", b"Table 1\n\n Label ,KEY,Notes\nTRUE,K1,\n,,\n ,k2,unsure\n No ,k3 ,\n,,done"),
-        ("a.csv", b"key,label\nk1,\nk2,\nk3,0\nk1,1\nk3,n\nk1,"),
+        ("a.csv", b"Table 1\n\n Label ,KEY,Notes\nTRUE,K1,\n,,\n ,k2,unsure\n No ,k3 ,\n,,done\n,k4"),
+        ("a.csv", b"key,label\nk1,\nk2,\nk3,0\nk1,1\nk3,n\nk1,\nk4,"),
     ],
     ids=["marked", "european", "old mac", "unicode text", "short rows", "edited", "two joined"],
 )
@@ -84,7 +84,7 @@ def test_it_is_read_however_it_was_saved(tmp_path, name, content):
 
 def test_it_is_read_from_a_workbook(tmp_path):
     book = Workbook()
-    for row in [FILLED[0], ["k1", "a", True], ["k2"], ["k3", "c", 0]]:
+    for row in [FILLED[0], ["k1", "a", True], ["k2"], ["k3", "c", 0], ["k4"]]:
         book.active.append(row)
     book.save(tmp_path / "a.xlsx")
     assert marks(tmp_path / "a.xlsx") == MARKS

@@ -144,3 +144,14 @@ def test_real_runs_of_different_benchmarks_in_a_browser(earlier, regressed, host
     assert "sampling temperature: not set in #1, #3; 0.5 in #2" in page.inner_text("#differences")
     assert page.inner_text("#runs").count(printable(HOSTILE)) == 2
     assert page.locator("img, script").count() == 0
+
+
+@pytest.mark.parametrize("part", ["scorer_digest", "scoring"])
+def test_runs_that_other_code_scored_are_not_ranked_together(tmp_path, part):
+    old, new = (right_up_to(tmp_path / name, 90) for name in ("old", "new"))
+    task = new.plan.benchmarks["task"]
+    edited = replace(task, examples=[replace(task.examples[0], scorer_digest="edited"), *task.examples[1:]])
+    new.plan = replace(new.plan, **({"scoring": 1} if part == "scoring" else {"benchmarks": {"task": edited}}))
+    assert [place.excluded for place in standings(entrants(old, new))] == ["", "it is scored by other rules than #2"]
+    (difference,) = differences(labelled(old, new))
+    assert ("#1 predates corrections" if part == "scoring" else "#2 scored 1 example by other code") in difference

@@ -60,7 +60,7 @@ def test_too_many_flips_to_try_are_drawn_with_a_seed():
 
 
 def test_a_drawn_p_value_is_never_zero():
-    assert independent(np.linspace(-1, -0.1, 200)) == 1 / 10_000
+    assert 0.5**200 < independent(np.linspace(-1, -0.1, 200)) < 1e-30
 
 
 @given(st.lists(st.tuples(*[st.sampled_from("abc")] * 3, st.integers(0, 5)), min_size=1, max_size=12))

@@ -9,9 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutscore import InputError, Metric
+from cutscore.verdict.gates import check_gate, parse_gate
 from cutscore.verdict.metric_kinds import Passing
+from cutscore.verdict.policy import Policy
+from cutscore.verdict.verdict import verdict_of
 from tests.reports.folders import case, judged
 
+LOOK, PAY = ({"name": name, "arguments": {"order": 7}, "id": "1"} for name in ("lookup", "pay"))
 BINARY = {"reward": Metric(binary=True)}
 
 
@@ -72,7 +76,7 @@ def test_no_rise_mirrors_no_drop(folder, risen, passed):
     calm, cut = (
         folder([case(n, finish_reason="length" if n < count else "stop") for n in range(20)]) for count in (0, risen)
     )
-    gate = first(cut, "truncated_rate.no_rise", baseline=calm)
+    gate = judged(cut, "task.truncated_rate.no_rise", "task.reward.delta >= 0", baseline=calm).gates[0]
     assert (gate.passed, gate.p_value, gate.value) == (passed, 0.5**risen, risen / 20)
     assert first(calm, "truncated_rate.no_rise", baseline=cut).passed
 
@@ -115,10 +119,27 @@ def test_a_form_that_the_figure_lacks_is_refused(folder, gate):
         first(folder([case(0)]), gate, baseline=folder([case(0)]))
 
 
-@pytest.mark.parametrize(("concurrency", "warnings"), [(8, 0), (32, 1)])
-def test_latencies_under_another_load_get_a_warning(folder, concurrency, warnings):
+@pytest.mark.parametrize(("concurrency", "delta"), [(8, 0), (32, None)])
+def test_latencies_under_another_load_are_not_compared(folder, concurrency, delta):
     earlier, run = (with_plan(folder([case(0, latency=1.0)]), concurrency=each) for each in (8, concurrency))
-    assert sum("concurrency" in warning for warning in judged(run, baseline=earlier).warnings) == warnings
+    summary = judged(run, "task.latency_p50.delta <= 1", "task.latency_p50 <= 1", baseline=earlier)
+    assert [(gate.value, gate.passed) for gate in summary.gates[:2]] == [(delta, delta == 0), (1, True)]
+    assert (summary.serving["task"]["latency_p50"].delta, summary.warnings) == (delta, [])
+
+
+def test_the_time_to_the_first_token_gates_as_latency_does(folder):
+    slow, quick, whole = (
+        folder([case(n, latency=99.0, ttft=scale and (n + 1) * scale) for n in range(20)]) for scale in (1.0, 0.5, None)
+    )
+    gates = [parse_gate(f"task.{text}") for text in ("ttft_p50 <= 10", "ttft_p95 <= 10", "ttft_p95.delta <= 10")]
+    summary = verdict_of(slow, Policy(gates=gates, baseline=quick))
+    assert [(gate.value, gate.passed) for gate in summary.gates] == [(10, True), (19, False), (9.5, True)]
+    assert (summary.serving["task"]["ttft_p50"].baseline, "ttft_p50" in judged(whole).serving["task"]) == (5, False)
+    closed = verdict_of(slow, Policy(gates=gates, baseline=whole)).gates[2]
+    assert (closed.passed, "of the baseline recorded no time to the first token" in closed.reason) == (False, True)
+    check_gate(gates[0], slow.plan.benchmarks["task"], has_baseline=False, streams=True)
+    with pytest.raises(InputError, match="--eval-stream"):
+        check_gate(gates[0], slow.plan.benchmarks["task"], has_baseline=False, streams=False)
 
 
 @pytest.mark.parametrize(
@@ -130,6 +151,11 @@ def test_latencies_under_another_load_get_a_warning(folder, concurrency, warning
         ({"answer": 1}, {"answer": True}, 1),
         ({"answer": None, "response": "um"}, {"answer": None, "response": "um"}, 0),
         ({"answer": None, "response": "um"}, {"answer": None, "response": "er"}, 1),
+        ({"tool_calls": [LOOK]}, {"tool_calls": [LOOK | {"name": "delete_account"}]}, 1),
+        ({"tool_calls": [LOOK]}, {"tool_calls": [LOOK | {"arguments": {"order": 8}}]}, 1),
+        ({}, {"tool_calls": [LOOK]}, 1),
+        ({"tool_calls": [LOOK, PAY]}, {"tool_calls": [PAY, LOOK | {"id": "2", "arguments": {"order": 7.0}}]}, 0),
+        ({}, {"tool_calls": []}, 0),
         ({"answer": "a"}, {"error": "down"}, 1),
         ({"error": "down"}, {"answer": "a"}, 1),
     ],

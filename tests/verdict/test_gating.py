@@ -26,9 +26,15 @@ def scores(*rewards, **fields):
     ]
 
 
-def only_gate(*args, **policy):
-    (gate,) = judged(*args, **policy).gates
-    return gate
+def only_gate(run, gate="task.reward.no_drop", **policy):
+    return verdict_of(run, Policy(gates=[parse_gate(gate)], **policy)).gates[0]
+
+
+def in_clusters(run, size):
+    task = run.plan.benchmarks["task"]
+    examples = [replace(example, cluster=str(n // size)) for n, example in enumerate(task.examples)]
+    run.plan = replace(run.plan, benchmarks={"task": replace(task, examples=examples)})
+    return run
 
 
 @pytest.mark.parametrize(
@@ -80,7 +86,7 @@ def test_rollouts_are_averaged_before_examples(folder):
         ([case(0), case(1, error="broke", error_kind="scorer")], "task.reward >= 0", "could not be scored"),
         (scores((1, 1), 1), "task.reward >= 0", "1 of 4 planned cases were deselected"),
         (scores(1), "task.extra >= 0", "extra applies to none of these cases"),
-        (scores(1), "other.reward >= 0", "no case of other ran: its test file was renamed or not collected"),
+        (scores(1), "other.reward >= 0", "no case of other ran: --lf or an error in collection"),
     ],
 )
 def test_a_gate_without_its_evidence_fails_closed(folder, cases, gate, cause):
@@ -100,19 +106,67 @@ def test_five_examples_that_turn_wrong_are_a_drop(folder, metric, wrong, passed)
 
 
 def test_several_no_drop_gates_share_one_level(folder):
-    earlier, run = (folder(scores(*[reward] * 5), set_metrics=RATIO) for reward in (1, 0))
+    earlier, run = (folder(scores(*[reward] * 5, *[1] * 15), set_metrics=RATIO) for reward in (1, 0))
     summary = judged(run, "task.reward.no_drop", "task.ratio.no_drop", baseline=earlier)
     assert [(gate.passed, gate.p_value) for gate in summary.gates] == [(True, 1 / 32)] * 2
 
 
 def test_a_cluster_falls_as_one(folder):
-    earlier, run = folder(scores(*[1] * 8)), folder(scores(*[0] * 8))
-    task = run.plan.benchmarks["task"]
-    examples = [replace(example, cluster=str(n // 2)) for n, example in enumerate(task.examples)]
-    run.plan = replace(run.plan, benchmarks={"task": replace(task, examples=examples)})
-    gate = only_gate(run, baseline=earlier)
+    gate = only_gate(in_clusters(folder(scores(*[0.9] * 8)), 2), baseline=folder(scores(*[1] * 8)))
     assert (gate.passed, gate.p_value) == (True, 1 / 16)
-    assert "4 independent examples are too few" in gate.reason
+    assert "no change is significant on 4 independent examples" in gate.reason
+
+
+@pytest.mark.parametrize("metric", ["reward", "ratio"])
+@pytest.mark.parametrize(
+    ("worse", "better", "same", "passed"),
+    [
+        (1, 0, 0, False),
+        (2, 0, 0, False),
+        (1, 0, 3, True),  # a quarter, and no more
+        (4, 1, 5, False),
+        (4, 0, 8, False),  # no test could show four changes
+        (5, 1, 6, True),  # the test could have, and chance explains this
+    ],
+)
+def test_a_large_drop_fails_where_examples_are_too_few_to_tell(folder, metric, worse, better, same, passed):
+    earlier, run = (
+        folder(scores(*[one] * worse, *[1 - one] * better, *[1] * same), set_metrics=RATIO) for one in (1, 0)
+    )
+    for gate in (
+        only_gate(run, f"task.{metric}.no_drop", baseline=earlier),
+        only_gate(earlier, f"task.{metric}.no_rise", baseline=run),
+    ):
+        assert (gate.passed, gate.reason.startswith("too few examples to tell")) == (passed, not passed)
+
+
+def test_a_quarter_is_of_the_metrics_range(folder):
+    earlier, slight, large = (folder(scores(each), metrics={"reward": Metric(range=(1, 5))}) for each in (5, 4, 3.9))
+    assert [only_gate(run, baseline=earlier).passed for run in (slight, large)] == [True, False]
+
+
+@pytest.mark.parametrize("gates", [1, 2, 200])
+@pytest.mark.parametrize(("examples", "size"), [(1, 1), (4, 1), (5, 1), (7, 1), (11, 1), (100, 25), (100, 9)])
+@pytest.mark.parametrize("was_right", [1, 0.3])
+def test_a_wholly_wrong_model_never_passes(folder, examples, size, gates, was_right):
+    earlier = folder(scores(*(float(n < was_right * examples) for n in range(examples))))
+    run = in_clusters(folder(scores(*[0] * examples)), size)
+    others = [parse_gate("task.error_rate.no_rise")] * (gates - 1)
+    summary = verdict_of(run, Policy(gates=[parse_gate("task.reward.no_drop"), *others], baseline=earlier))
+    assert [gate.passed for gate in summary.gates] == [False, *[True] * len(others)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "finding"),
+    [
+        ([1] * 100, [1] * 100, "no significant drop, and no drop of more than 4 points: "),
+        ([1] * 100, [0] + [1] * 99, "no significant drop, and no drop of more than 6 points (one-sided p = 0.5): "),
+        ([0] + [1] * 99, [1] * 100, "no significant drop, and no drop of more than 3 points: "),
+        ([0] * 6 + [1] * 94, [1] * 100, "a significant gain (one-sided p = 0.016): "),
+    ],
+)
+def test_a_passed_no_drop_says_what_it_leaves_open(folder, before, after, finding):
+    assert only_gate(folder(scores(*after)), baseline=folder(scores(*before))).reason.startswith(finding)
 
 
 @pytest.mark.parametrize("metric", ["reward", "ratio"])

@@ -50,23 +50,20 @@ def test_a_shard_judges_nothing_even_if_its_only_request_failed(folder):
 
 
 @pytest.mark.parametrize(
-    ("gate", "wrong", "warns"),
+    ("gate", "passed"),
     [
-        ("task[kept=True].reward.no_drop", 5, True),
-        ("task[kept=True].reward.no_drop", 4, False),
-        ("task.truncated_rate.delta <= 0", 5, True),
-        ("task.reward.delta <= 0", 5, True),
-        ("task.reward.delta >= -0.9", 5, False),
+        ("task[kept=True].reward.no_drop", False),
+        ("task.truncated_rate.delta <= 0", False),
+        ("task.reward.delta <= 0", False),
+        ("task.reward.delta >= -0.9", True),
     ],
 )
-def test_a_drop_that_no_gate_watches_is_a_warning(folder, gate, wrong, warns):
+def test_only_a_floor_under_the_whole_rewards_change_replaces_no_drop(folder, gate, passed):
     earlier, run = (
-        folder([case(n, float(n >= limit), tags={"kept": str(n >= 5)}) for n in range(10)]) for limit in (0, wrong)
+        folder([case(n, float(n >= limit), tags={"kept": str(n >= 5)}) for n in range(10)]) for limit in (0, 5)
     )
-    summary = judged(run, gate, baseline=earlier, warnings=["the policy's own"])
-    assert (summary.passed, len(summary.gates), len(summary.warnings)) == (True, 1, 1 + warns)
-    assert summary.warnings[0].startswith("task.reward.no_drop is not among the gates, and would fail") is warns
-    assert summary.warnings[-1] == "the policy's own"
+    summary = judged(run, gate, baseline=earlier)
+    assert (summary.gates[0].passed, summary.passed) == (True, passed)
 
 
 def test_a_gate_on_the_value_leaves_the_default_no_drop_on(folder):

@@ -1,29 +1,25 @@
 """One run's reward against another's, on the examples that they share."""
 
-import math
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
 
 import numpy as np
 
-from cutscore.core.grading import TOLERANCE
-from cutscore.runs.matching import paired_ids
+from cutscore.runs.matching import example_pairs, is_same_example, paired_ids
+from cutscore.runs.records import PlannedBenchmark, Result
 from cutscore.runs.run import Run
-from cutscore.stats.intervals import Estimate, change_interval, mean_interval
-from cutscore.stats.resampling import cluster_totals
-from cutscore.stats.significance import drop_p_value, holm
-from cutscore.verdict.measures import cluster_numbers
+from cutscore.stats.intervals import Estimate
+from cutscore.stats.significance import ALPHA, holm
+from cutscore.verdict.evidence import Evidence
+from cutscore.verdict.measures import Rows, measures_of
 from cutscore.verdict.summary import Summary
-
-_ALPHA = 0.05
-_FINEST_DRAWN = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contrast:
+    """The paired change in reward from one run to another."""
+
     change: Estimate
     worse: int
     better: int
@@ -32,7 +28,7 @@ class Contrast:
 
     @property
     def is_real(self) -> bool:
-        return self.p_value <= _ALPHA
+        return self.p_value <= ALPHA
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +41,18 @@ class Entrant:
     run: Run
     name: str
 
+    @property
+    def planned(self) -> PlannedBenchmark:
+        return self.run.plan.benchmarks[self.name]
+
     @cached_property
-    def rewards(self) -> Mapping[str, Sequence[float]]:
-        """Of each example's scored rollouts."""
-        found = defaultdict(list)
-        for result in self.run.results_of(self.name):
-            if result.reward is not None:
-                found[result.id].append(result.reward)
-        return dict(found)
+    def scored(self) -> Sequence[Result]:
+        return [result for result in self.run.results_of(self.name) if result.reward is not None]
+
+    @cached_property
+    def ids(self) -> set[str]:
+        """Of the examples that have a score."""
+        return {result.id for result in self.scored}
 
     @property
     def flaw(self) -> str:
@@ -61,55 +61,48 @@ class Entrant:
             return "it stopped early"
         if self.summary.shard or self.run.plan.only:
             return "it is one shard" if self.summary.shard else "it ran under --eval-only"
-        return "it did not finish" if self.run.faults else "" if self.rewards else "it has no scored case"
+        return "it did not finish" if self.run.faults else "" if self.scored else "it has no scored case"
 
     def scores_like(self, other: "Entrant") -> bool:
-        return self.run.plan.benchmarks[self.name].signature == other.run.plan.benchmarks[self.name].signature
+        """Whether the same response would have the same score in both."""
+        return (
+            (self.planned.signature, self.run.plan.scoring) == (other.planned.signature, other.run.plan.scoring)
+        ) and not scored_otherwise(self.planned, other.planned)
 
     def shared_with(self, other: "Entrant") -> set[str]:
+        """The examples on which the two can be compared."""
         if not self.scores_like(other):
             return set()
-        return (
-            paired_ids(self.run.plan, other.run.plan, self.name, "reward") & self.rewards.keys() & other.rewards.keys()
-        )
+        return paired_ids(self.run.plan, other.run.plan, self.name, "reward") & self.ids & other.ids
 
     def estimate(self, ids: Collection[str]) -> Estimate:
-        ordered, clusters, bounds = self._frame(ids)
-        return mean_interval([fmean(self.rewards[id_]) for id_ in ordered], clusters, bounds)
+        """The reward on these examples."""
+        estimate = measures_of(self.planned, self.scored)["reward"].estimate(self._rows(ids))
+        assert estimate
+        return estimate
 
     def against(self, other: "Entrant", ids: Collection[str]) -> Contrast:
-        ordered, clusters, bounds = self._frame(ids)
-        pairs = [(self.rewards[id_], other.rewards[id_]) for id_ in ordered]
-        changes = np.array([fmean(own) - fmean(theirs) for own, theirs in pairs])
-        change = change_interval(changes, clusters, bounds)
-        # Swapping an example's two results is fair only when both had as many tries.
-        matched = np.array([fmean(own[: len(theirs)]) - fmean(theirs[: len(own)]) for own, theirs in pairs])
-        return Contrast(
-            change=change,
-            worse=int((changes < -TOLERANCE).sum()),
-            better=int((changes > TOLERANCE).sum()),
-            p_value=_p_value(-matched if change.value > 0 else matched, clusters),
-        )
+        """By the test of `no_drop`, with the other as the baseline."""
+        ours, theirs = ([result for result in each.scored if result.id in ids] for each in (self, other))
+        evidence, rows = Evidence(benchmark=self.planned, results=ours, earlier=theirs), self._rows(ids)
+        now, before = evidence.pair("reward")
+        change, signs = now.change(before, rows), now.signs_of_change(before)
+        assert change
+        test = evidence.test_change("reward", rows, change.value, wants_more=True, gain=change.value > 0)
+        assert test
+        return Contrast(change=change, worse=signs.count(-1), better=signs.count(1), p_value=test.p_value)
 
-    def _frame(self, ids: Collection[str]) -> tuple[list[str], list[int], tuple[float, float]]:
-        planned = self.run.plan.benchmarks[self.name]
-        numbers = cluster_numbers(planned).tolist()
-        held = {
-            example.id: number for example, number in zip(planned.examples, numbers, strict=True) if example.id in ids
-        }
-        return list(held), list(held.values()), planned.metrics["reward"].range
+    def _rows(self, ids: Collection[str]) -> Rows:
+        return np.flatnonzero([example.id in ids for example in self.planned.examples])
+
+
+def scored_otherwise(benchmark: PlannedBenchmark, other: PlannedBenchmark) -> int:
+    """How many examples that both have were scored by other code of the user's, or from other cells."""
+    pairs = example_pairs(benchmark, other)
+    return sum(is_same_example(ours, theirs) and ours.scorer_digest != theirs.scorer_digest for ours, theirs in pairs)
 
 
 def corrected(contrasts: Sequence[Contrast], family: int) -> list[Contrast]:
     """By Holm's method, where the data picked these out of `family` one-sided tests."""
     adjusted = holm([each.p_value for each in contrasts] + [1.0] * (family - len(contrasts)))
     return [replace(each, p_value=p_value) for each, p_value in zip(contrasts, adjusted, strict=False)]
-
-
-def _p_value(changes: "np.ndarray", clusters: Sequence[int]) -> float:
-    drawn = drop_p_value(changes, clusters)
-    if not math.isclose(drawn, _FINEST_DRAWN):
-        return drawn
-    # Random swaps resolve no further, and among many runs nothing would then differ. Hoeffding's bound goes on.
-    sums = cluster_totals(changes.reshape(-1, 1), clusters)
-    return min(drawn, math.exp(-float(sums.sum() ** 2 / (2 * (sums**2).sum()))))

@@ -7,6 +7,7 @@ from typing import Any
 
 from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
+from cutscore.reports.compare.contrasts import scored_otherwise
 from cutscore.reports.wording import NAME_LIMIT, counts, setting
 from cutscore.runs.records import PlannedBenchmark
 from cutscore.runs.run import Run
@@ -65,6 +66,11 @@ def _of_examples(name: str, plans: Mapping[int, PlannedBenchmark]) -> Iterator[s
         peer = next((other for other in prompts if own.keys() & prompts[other].keys()), number)
         if reworded := sum(prompts[peer].get(example, prompt) != prompt for example, prompt in own.items()):
             yield f"{name} prompts: #{number} words {counted(reworded, 'example')} differently from #{peer}"
+        if rescored := scored_otherwise(plans[number], plans[peer]):
+            yield (
+                f"{name} scoring: #{number} scored {counted(rescored, 'example')} by other code or from other cells "
+                f"than #{peer}; --eval-responses scores a run again"
+            )
 
 
 def _unequal(prefix: str, settings: Mapping[int, Mapping[str, Any]]) -> Iterator[str]:

@@ -29,9 +29,9 @@ def history(entrants: Sequence[Entrant]) -> list[Step]:
     previous, tested = {}, []
     for place, entrant in enumerate(whole):
         for earlier in reversed(whole[:place]):
-            if 2 * len(ids := entrant.shared_with(earlier)) >= len(entrant.rewards):
+            if 2 * len(ids := entrant.shared_with(earlier)) >= len(entrant.ids):
                 previous[entrant] = earlier
                 tested.append(entrant.against(earlier, ids))
                 break
     contrasts = dict(zip(previous, corrected(tested, 2 * len(tested)), strict=True))
-    return [Step(each, each.estimate(each.rewards), previous.get(each), contrasts.get(each)) for each in whole]
+    return [Step(each, each.estimate(each.ids), previous.get(each), contrasts.get(each)) for each in whole]

@@ -46,9 +46,9 @@ def standings(entrants: Sequence[Entrant]) -> list[Place]:
 
 def _group(anchor: Entrant, entrants: Sequence[Entrant]) -> tuple[list[Entrant], set[str]]:
     """The runs that can join it, the latest first, while they all share half of its examples."""
-    members, ids = [anchor], set(anchor.rewards)
+    members, ids = [anchor], set(anchor.ids)
     for other in reversed(entrants):
-        if other is not anchor and 2 * len(common := ids & anchor.shared_with(other)) >= len(anchor.rewards):
+        if other is not anchor and 2 * len(common := ids & anchor.shared_with(other)) >= len(anchor.ids):
             members.append(other)
             ids = common
     return members, ids
@@ -58,4 +58,4 @@ def _why(entrant: Entrant, anchor: Entrant) -> str:
     if not entrant.scores_like(anchor):
         return f"it is scored by other rules than #{anchor.number}"
     shared = len(entrant.shared_with(anchor))
-    return f"it can be compared with #{anchor.number} on {shared:,} of that run's {len(anchor.rewards):,} examples"
+    return f"it can be compared with #{anchor.number} on {shared:,} of that run's {len(anchor.ids):,} examples"

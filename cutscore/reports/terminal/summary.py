@@ -143,7 +143,7 @@ def _gate(gate: GateResult, verbose: bool) -> list[Line]:
     reason = gate.reason
     # A test that passed without a reservation needs only its finding: the table has the change.
     if gate.passed and gate.p_value is not None and not verbose and "; " not in reason:
-        reason = reason.partition(" (")[0]
+        reason = reason.partition(": ")[0].partition(" (")[0]
     lead = "PASS  " if gate.passed else "FAIL  "
     return paragraph(lead, f"{gate.gate}: {reason}", "good" if gate.passed else "bad", hanging=len(_INDENT))
 
