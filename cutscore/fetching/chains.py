@@ -11,27 +11,29 @@ from typing import Any
 
 from cutscore.core.types import Judgement, Message, Response
 from cutscore.fetching.caller import Caller
-from cutscore.fetching.episodes import joined, said_in
-from cutscore.fetching.judge import question_on
+from cutscore.fetching.episodes import join_turns, messages_of
+from cutscore.fetching.judge import EMPTY_RESPONSE, is_empty, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import AttemptError, Prompt
 from cutscore.runs.codec import digest
 from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal
+from cutscore.runs.judgements import EarlierJudgements, keep_reused
 from cutscore.runs.records import CaseKey, Reply
 from cutscore.runs.saved import SavedResponses
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
-    """All that calls can go to. Saved responses come before the model."""
+    """Where chains get their replies. The journal and saved responses are tried before the model is asked."""
 
     journal: Journal
     model: Caller | None = None
     saved: SavedResponses | None = None
     judge: Caller | None = None
     judge_digest: str | None = None
-    earlier_judgement: Callable[[CaseKey, str], Judgement | None] = lambda key, request: None
+    """Identifies the judge, so that another's judgements are not reused."""
+    earlier_judgements: EarlierJudgements = field(default_factory=EarlierJudgements)
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By benchmark and id, for a model that takes them."""
     max_turns: int
@@ -45,23 +47,27 @@ class Sources:
 
 
 class Chain:
+    """Runs one case's calls in order.
+
+    `release_slot` frees the case's concurrency slot while it waits for a tool or the judge.
+    """
+
     def __init__(
         self,
         request: Request,
         sources: Sources,
         stop_token: StopToken,
-        aside: Callable[[], AbstractContextManager[None]],
+        release_slot: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        """Within `aside` the case wants nothing of the model, so that another may start."""
         self._request, self._key, self._sources, self._journal = request, request.key, sources, sources.journal
-        self._stop_token, self._aside = stop_token, aside
+        self._stop_token, self._release_slot = stop_token, release_slot
 
     async def run(self) -> dict[str, Any]:
-        """Leaves the case's reply in the journal, and gives what the judge adds to its line."""
+        """Puts the case's reply in the journal. Returns the fields that judging adds to it: verdicts, or an error."""
         await self._respond()
         if not (self._request.criteria and self._journal.answered(self._key)):
             return {}
-        with self._aside():
+        with self._release_slot():
             return await self._judge_all(self._request.criteria)
 
     async def _respond(self) -> None:
@@ -77,7 +83,7 @@ class Chain:
                 self._journal.add(Reply(**key._asdict(), error=f"cannot read the image: {error}"))
                 return
             if self._request.episode:
-                self._journal.add(await self._play(sources.model, messages))
+                self._journal.add(await self._run_episode(sources.model, messages))
             else:
                 await sources.model.call(key, "", self._prompt(messages), self._stop_token)
 
@@ -85,7 +91,7 @@ class Chain:
         inputs = self._sources.inputs.get(self._key.benchmark, {}).get(self._key.id)
         return Prompt(messages, self._request.tools, inputs)
 
-    async def _play(self, model: Caller, opening: Sequence[Message]) -> Reply:
+    async def _run_episode(self, model: Caller, opening: Sequence[Message]) -> Reply:
         turns: list[Response] = []
         following: list[Message] = []
         retries = 0
@@ -96,7 +102,7 @@ class Chain:
             if not turn.response:
                 return Reply(**self._key._asdict(), error=turn.error, retries=retries)
             turns.append(turn.response)
-            following += said_in(turn.response)
+            following += messages_of(turn.response)
             try:
                 more = await self._step(f"{STEP_CALL} {len(turns)}", following)
             except StoppedError:
@@ -104,7 +110,7 @@ class Chain:
             except AttemptError as error:
                 return Reply(**self._key._asdict(), error=str(error), retries=retries)
             if not more or len(turns) >= self._sources.max_turns:
-                response = joined(turns, following, wants_more=bool(more))
+                response = join_turns(turns, following, wants_more=bool(more))
                 return Reply(**self._key._asdict(), response=response, retries=retries)
             following += more
 
@@ -112,7 +118,7 @@ class Chain:
         if (earlier := self._journal.call(self._key, name)) and earlier.response:
             return earlier.response.messages
         self._stop_token.raise_if_stopped()
-        with self._aside():
+        with self._release_slot():
             messages = await self._sources.next_messages(self._key, following)
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
         return messages
@@ -120,7 +126,9 @@ class Chain:
     async def _judge_all(self, criteria: Mapping[str, str]) -> dict[str, Any]:
         response = self._journal.reply(self._key).response
         assert response
-        # Two names for one question share its call. All land before any failure is raised.
+        if is_empty(response):  # a judge would find that it avoids whatever a criterion forbids
+            return {"judgements": dict.fromkeys(criteria, EMPTY_RESPONSE)}
+        # Two names for one question share its call. All calls end before any failure is raised.
         questions = list(dict.fromkeys(criteria.values()))
         outcomes = await asyncio.gather(*(self._judge(response, each) for each in questions), return_exceptions=True)
         added: dict[str, Any] = {"judgements": {}, "judge_requests": {}}
@@ -135,13 +143,14 @@ class Chain:
 
     async def _judge(self, response: Response, criterion: str) -> tuple[str, Judgement] | str:
         """The digest of the request and its judgement, or why there is none."""
-        sources, question = self._sources, question_on(self._request, response, criterion)
+        sources, key, question = self._sources, self._key, question_on(self._request, response, criterion)
         asked = digest([sources.judge_digest, question.prompt.messages])
-        if saved := sources.earlier_judgement(self._key, asked):
-            return asked, saved
-        if not (reply := self._journal.call(self._key, name := f"{JUDGE_CALL} {asked}")):
-            if not sources.judge:
-                return "no saved judgement answers this request, and there is no --eval-judge"
-            reply = await sources.judge.call(self._key, name, question.prompt, self._stop_token, question.fault_in)
+        if earlier := sources.earlier_judgements.find(key, asked, question.judgement_in):
+            keep_reused(self._journal, key, asked, earlier)
+            return asked, earlier
+        if not sources.judge:
+            return "no saved judgement answers this request, and there is no --eval-judge"
+        name = f"{JUDGE_CALL} {asked}"
+        reply = await sources.judge.call(key, name, question.prompt, self._stop_token, question.correction_for)
         judgement = reply.response and question.judgement_in(reply.response)
-        return (asked, judgement) if judgement else reply.error or "its reply gives no verdict"
+        return (asked, judgement) if judgement else str(reply.error)

@@ -1,13 +1,12 @@
 """Runs the chains of a run's cases on one event loop, ahead of the tests that want their replies.
 
-Invariants: no chain runs twice; at most `concurrency` of them want the model at once; none starts unless it lies within
-`window` places after the case that some reader (a worker, or this process) last wanted, and in its stage; and a reply
-is in the journal before anyone is told of it.
+Invariants: no chain runs twice; at most `concurrency` of them hold a slot to ask the model; none starts unless it lies
+within `window` places after the case that some reader (a worker, or this process) last wanted, and in its stage; and a
+reply is in the journal before anyone is told of it.
 """
 
 import asyncio
 import json
-import sys
 import threading
 from bisect import bisect_right
 from collections import defaultdict
@@ -23,18 +22,20 @@ from cutscore.models.model import FatalError
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.lines import encode_line
 
+# A case's states. One that is open may be asked for ahead of its test; one on demand only when its test wants it; one
+# that is held also when it is released.
 _OPEN, _ON_DEMAND, _HELD, _RUNNING, _DONE = range(5)
 _BATCH_REPLIES = 64
 _BATCH_BYTES = 2**18
 _CLOSING_SECONDS = 2
-# Chains that wait for a tool or the judge, in multiples of the concurrency.
-_MOST_ASIDE = 8
-# The server idles while this thread waits for the interpreter, which a running case keeps for 5 ms by default.
-_SWITCH_SECONDS = 0.0003
+# In multiples of the concurrency. It counts those that have released their slot to wait for a tool or the judge.
+_MOST_CHAINS = 8
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ReplyBatch:
+    """What a test gets when it asks for its case's reply."""
+
     lines: Sequence[bytes] = ()
     """The wanted reply as JSON, then those after it that have arrived. Empty if there is none to be had."""
     tolerated: bool = False
@@ -47,6 +48,12 @@ OnReplies = Callable[[ReplyBatch], None]
 
 
 class Fetcher:
+    """Asks for the cases' replies on a thread of its own, and hands each to the test that wants it.
+
+    A case is known by its position in `requests`. `window` is how many cases it may ask ahead of a test, and it never
+    asks ahead past one of `stage_starts`. A `held` case is not asked for until it is released or wanted.
+    """
+
     def __init__(
         self,
         requests: Sequence[Request],
@@ -59,11 +66,10 @@ class Fetcher:
         stage_starts: Sequence[int] = (),
         held: Iterable[int] = (),
     ) -> None:
-        """A `held` case is not asked for until it is released, and is delivered by itself."""
         self._keys = [request.key for request in requests]
         self._sources, self._journal = sources, sources.journal
         self._concurrency, self._window = concurrency, window
-        self._most_chains = _MOST_ASIDE * max(concurrency, judge_concurrency)
+        self._most_chains = _MOST_CHAINS * max(concurrency, judge_concurrency)
         self._stage_ends = [*stage_starts, len(requests)]
         self._states = bytearray(map(self._first_state, requests))
         self._requests = {at: request for at, request in enumerate(requests) if self._states[at] != _DONE}
@@ -71,6 +77,7 @@ class Fetcher:
         for position in self._unbatched & self._requests.keys():
             self._states[position] = _HELD
         self.fatal: str | None = None
+        """Why the run could not go on asking, such as a refused key."""
         self.unasked: str | None = None
         """Why a case that a test wanted was not asked for, if that fails the run."""
         self._halted = False
@@ -78,28 +85,27 @@ class Fetcher:
         self._dropped: dict[int, str] = {}
         self._positions: dict[Hashable, int] = {}
         self._waiting: defaultdict[int, list[OnReplies]] = defaultdict(list)
-        self._judged: dict[int, dict[str, Any]] = {}
+        self._judge_fields: dict[int, dict[str, Any]] = {}
         self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
         self._chains: dict[int, tuple[asyncio.Task[None], StopToken]] = {}
-        self._wanting_model = 0
+        self._slots_taken = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="cutscore-fetcher", daemon=True)
         self._thread.start()
-        self._usual_switch = sys.getswitchinterval()
-        sys.setswitchinterval(min(self._usual_switch, _SWITCH_SECONDS))
 
     def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
-        """Call `deliver` once, now or from the fetcher's thread. Never blocks."""
+        """Ask for a case's reply. `deliver` gets it once, now or from the fetcher's thread. Never blocks."""
         with self._lock:
             self._positions[reader] = position
             if self._states[position] in (_ON_DEMAND, _HELD) and position not in self._dropped:
                 self._states[position] = _OPEN
             self._waiting[position].append(deliver)
             self._wake()
-        self._tell([position])
+        self._deliver_ready([position])
 
     def release(self, positions: Iterable[int]) -> None:
+        """Let these held cases be asked for."""
         with self._lock:
             for position in positions:
                 if self._states[position] == _HELD:
@@ -116,7 +122,7 @@ class Fetcher:
         self._stop_chains(positions)
 
     def stop(self, reason: str) -> None:
-        """Ask no more. What is in flight lands and is scored, and the other tests are skipped."""
+        """Ask no more. Calls in flight finish and are scored, and the other tests are skipped."""
         with self._lock:
             self._stopped = self._stopped or reason
         self._stop_chains(None)
@@ -138,11 +144,11 @@ class Fetcher:
         """Wait for the calls in flight, which are being paid for."""
         self.halt()
         if not self.fatal:
-            asyncio.run_coroutine_threadsafe(self._landed(), self._loop).result()
+            asyncio.run_coroutine_threadsafe(self._chains_ended(), self._loop).result()
 
     def close(self) -> None:
+        """Cancel whatever still runs, close the models, and end the thread."""
         self.halt()
-        sys.setswitchinterval(self._usual_switch)
         # A user's async function may block the loop or ignore its cancellation; the thread then ends with the process.
         with suppress(TimeoutError):
             asyncio.run_coroutine_threadsafe(self._wind_down(), self._loop).result(_CLOSING_SECONDS)
@@ -157,8 +163,8 @@ class Fetcher:
         return _OPEN if request.ahead else _ON_DEMAND
 
     def _wake(self) -> None:
-        if not self._stopped and self._wanting_model < self._concurrency:  # or a chain's end will fill
-            self._loop.call_soon_threadsafe(self._fill)
+        if not self._stopped and self._slots_taken < self._concurrency:  # else the next chain to end starts more
+            self._loop.call_soon_threadsafe(self._start_chains)
 
     def _stop_chains(self, positions: Sequence[int] | None) -> None:
         def stop_them() -> None:
@@ -171,20 +177,20 @@ class Fetcher:
             elif not self._loop.is_closed():
                 self._loop.call_soon_threadsafe(stop_them)
             waited_for = list(self._waiting)
-        self._tell(waited_for)
+        self._deliver_ready(waited_for)
 
-    def _fill(self) -> None:
+    def _start_chains(self) -> None:
         with self._lock:
-            while self._has_room() and (position := self._next()) >= 0:
+            while self._has_room() and (position := self._next_case()) >= 0:
                 self._states[position] = _RUNNING
-                self._wanting_model += 1
+                self._slots_taken += 1
                 stop_token = StopToken()
                 self._chains[position] = self._loop.create_task(self._run(position, stop_token)), stop_token
 
     def _has_room(self) -> bool:
-        return not self._stopped and self._wanting_model < self._concurrency and len(self._chains) < self._most_chains
+        return not self._stopped and self._slots_taken < self._concurrency and len(self._chains) < self._most_chains
 
-    def _next(self) -> int:
+    def _next_case(self) -> int:
         """The open case that some reader will want soonest, or -1."""
         best, reach = -1, self._window
         for start in self._positions.values():
@@ -194,19 +200,19 @@ class Fetcher:
         return best
 
     @contextmanager
-    def _aside(self) -> Iterator[None]:
-        self._wanting_model -= 1
-        self._fill()
+    def _release_slot(self) -> Iterator[None]:
+        self._slots_taken -= 1
+        self._start_chains()
         try:
             yield
         finally:
-            self._wanting_model += 1
+            self._slots_taken += 1
 
     async def _run(self, position: int, stop_token: StopToken) -> None:
         state = _ON_DEMAND
         try:
-            if judged := await Chain(self._requests.pop(position), self._sources, stop_token, self._aside).run():
-                self._judged[position] = judged
+            if judged := await Chain(self._requests.pop(position), self._sources, stop_token, self._release_slot).run():
+                self._judge_fields[position] = judged
             state = _DONE
         except StoppedError:
             pass
@@ -219,21 +225,21 @@ class Fetcher:
         finally:
             with self._lock:
                 self._states[position] = state
-                self._wanting_model -= 1
+                self._slots_taken -= 1
                 del self._chains[position]
-            self._fill()
-            self._tell([position])
+            self._start_chains()
+            self._deliver_ready([position])
 
-    def _tell(self, positions: Iterable[int]) -> None:
+    def _deliver_ready(self, positions: Iterable[int]) -> None:
         for position in positions:
             with self._lock:
-                delivery = self._delivery(position) if position in self._waiting else None
-                callbacks = self._waiting.pop(position) if delivery else []
+                batch = self._batch_for(position) if position in self._waiting else None
+                callbacks = self._waiting.pop(position) if batch else []
             for deliver in callbacks:
-                assert delivery
-                deliver(delivery)
+                assert batch
+                deliver(batch)
 
-    def _delivery(self, position: int) -> ReplyBatch | None:
+    def _batch_for(self, position: int) -> ReplyBatch | None:
         """None while its reader must wait."""
         if self._halted:
             return ReplyBatch()
@@ -260,21 +266,21 @@ class Fetcher:
 
     def _succeeded(self, position: int) -> bool:
         done = self._states[position] == _DONE and self._journal.answered(self._keys[position])
-        return done and "error" not in self._judged.get(position, ())
+        return done and "error" not in self._judge_fields.get(position, ())
 
     def _line(self, position: int) -> bytes:
         line = self._journal.line(self._keys[position])
-        return encode_line(json.loads(line) | self._judged[position]) if position in self._judged else line
+        return encode_line(json.loads(line) | self._judge_fields[position]) if position in self._judge_fields else line
 
     def _cancel(self) -> None:
         for task, _ in self._chains.values():
             task.cancel()
 
-    async def _landed(self) -> None:
+    async def _chains_ended(self) -> None:
         if self._chains:
             await asyncio.wait([task for task, _ in self._chains.values()])
 
     async def _wind_down(self) -> None:
         self._cancel()
-        await self._landed()
+        await self._chains_ended()
         await self._sources.close()

@@ -9,14 +9,17 @@ from cutscore.runs.records import CaseKey, Reply, flattened, unflattened
 from cutscore.runs.spending import Spending
 
 CALLS_FILE = "calls.jsonl"
-TURN_CALL, STEP_CALL, JUDGE_CALL = "turn", "next_messages", "judge"
-"""The first word of a further call's name."""
+TURN_CALL, STEP_CALL, JUDGE_CALL, REUSED_CALL = "turn", "next_messages", "judge", "reused"
+"""The first word of a further call's name. A reused call is a judgement that another run paid for."""
 
 _Span = tuple[int, int]
 
 
 class Journal:
-    """A later line for a call replaces an earlier one, as when a resumed run asks again for what failed."""
+    """A run's replies, which are added as they arrive and read back by case.
+
+    A later line for a call replaces an earlier one, as when a resumed run asks again for what failed.
+    """
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self._lines = LineFile(path, writable=writable)

@@ -4,8 +4,8 @@ import asyncio
 import json
 import os
 import re
+import shutil
 import signal
-from collections import Counter
 
 import pytest
 
@@ -82,11 +82,10 @@ def test_only_a_judge_at_the_models_address_gets_its_key_and_headers(project, se
 
 
 def test_a_reply_with_no_verdict_is_asked_again_and_is_then_an_error(project, server, judge):
-    tries = Counter()
-
     def wavering(body):
-        tries[last_text(body)] += 1
-        return "Hmm." if section(body, "response") == "5" or tries[last_text(body)] == 1 else fair(body)
+        first = {"messages": body["messages"][:2]}
+        is_corrected = "does not end with a valid JSON object" in last_text(body)
+        return fair(first) if is_corrected and section(first, "response") != "5" else "Hmm."
 
     judge.reply = wavering
     run = project.run(*judge.options, out="run")
@@ -136,6 +135,46 @@ def test_saved_judgements_serve_only_the_same_request(project, server, judge):
     assert again("--eval-arg=polite=Is it kind?").code == 4
     assert (again("--eval-arg=polite=Is it kind?", *judge.options).code, len(judge.bodies)) == (0, 10)
     assert (again(*judge.options, "--eval-judge=other").code, len(judge.bodies), len(server.bodies)) == (0, 20, 10)
+
+
+@pytest.mark.parametrize("empty", ["", " \n", "<think>Perhaps 7.</think>"])
+def test_an_empty_response_meets_no_criterion_and_is_not_judged(project, server, judge, empty):
+    server.reply = lambda body: empty if last_text(body) == "0" else last_text(body)
+    run = project.run(*judge.options)
+    assert (values(run), len(judge.bodies)) == ({"reward": 0.9, "right": 0.9, "polite": 0.9}, 18)
+    assert "The response is empty" in run.results[0]["judgements"]["polite"]["reason"]
+
+
+@pytest.mark.parametrize("lost", [[], ["results.jsonl"], ["responses.jsonl", "calls.jsonl"]], ids=str)
+@pytest.mark.parametrize("refreshed", [False, True])
+def test_resuming_pays_for_no_judgement_again(project, server, judge, refreshed, lost):
+    """A run that was killed may have no results yet, and a baseline of two files has nothing else."""
+    run = project.run(*judge.options, "--eval-examples=6")
+    if refreshed:
+        first, run = run, project.run(*judge.options, "--eval-examples=8", f"--eval-responses={run.folder}")
+        assert run.summary["usage"]["judge"]["prompt_tokens"] == 4 * 5000
+        shutil.rmtree(first.folder)
+    for name in lost:
+        (run.folder / name).unlink()
+    resumed = project.run(*judge.options, "--eval-resume", out=run.folder.name)
+    assert (values(resumed)["reward"], len(server.bodies), len(judge.bodies)) == (0.7, 10, 20)
+
+
+def test_refreshing_takes_the_judgements_that_an_early_stop_left_unscored(project, server, judge):
+    options = [*judge.options, "--eval-arg=count=60"]
+    stopped = project.run(*options, "--eval-gate=echo.reward >= 0.2", "--eval-stop-early", "--eval-stop-seed=1")
+    assert 2 * len(stopped.results) < len(judge.bodies)
+    refreshed = project.run(*options, f"--eval-responses={stopped.folder}")
+    assert (refreshed.echo["scored"], len(server.bodies), len(judge.bodies)) == (60, 60, 120)
+
+
+def test_a_saved_reply_that_gives_no_verdict_is_asked_again(project, judge):
+    """Earlier releases accepted more forms."""
+    run = project.run(*judge.options, out="run")
+    (run.folder / "results.jsonl").unlink()
+    calls = run.folder / "calls.jsonl"
+    calls.write_text(calls.read_text().replace('\\"}"', '\\"} Or not."', 1))
+    assert (project.run(*judge.options, "--eval-resume", out="run").code, len(judge.bodies)) == (0, 21)
 
 
 def test_shards_merge_and_report_without_the_judge_or_the_code(project, judge):

@@ -61,7 +61,7 @@ class ModelCalls:
             saved=prepared.saved,
             judge=callers.get("judge"),
             judge_digest=prepared.plan.judge_identity,
-            earlier_judgement=self._earlier_judgements.find,
+            earlier_judgements=self._earlier_judgements,
             inputs=prepared.inputs,
             max_turns=self._limits.max_turns,
             read_image=self._code.image,
