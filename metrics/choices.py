@@ -1,114 +1,122 @@
-"""Reads which option a response chooses, in time linear in its length."""
+"""Reads which option a response states as its answer, in time linear in its length. A mention is no choice."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from string import ascii_uppercase
 
 _MARKUP = re.compile(r"\\(?:text|math)[a-z]{0,6}|[*_`$]|\\[()\[\]]")
-_ALONE = re.compile(r"[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”.:。!]*+")
-_LETTER = re.compile(
-    r"""
-    (?<![A-Za-zÀ-ž\d'’°]) (?<![A-Za-z][-.]) (?:
-        (?!A\ (?!(?:or|and|is|was|because|since|as|but|seems|looks|would|fits)\b)[a-z])   # the article
-        (?!I(?:\ (?!(?:or|and|is)\b)[a-z]|['’]))                                          # the pronoun
-        [A-Z] (?![A-Za-zÀ-ž\d+\#]|[-.][A-Za-z])
-      | (?<=\()[a-z](?=\)) | (?:(?<=:\ )|(?<=\ is\ ))[a-z](?=\.?$) | \A[a-z](?=[.)]\ )
-    )
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
-_OPENING = r"[\s:：=(\[{（「\"'“>-]*+"
-_CUE = re.compile(
-    r"(?:\b(?:answer|(?:correct|right|best|final|my)\ (?:option|choice))(?:\ (?:is|would\ be|must\ be|should\ be))?"
-    rf"|\bI\ (?:choose|pick|select)|\\boxed|答案[是为]?){_OPENING}(?:(?:option|choice|letter)\b{_OPENING})?\Z",
-    re.IGNORECASE,
-)
-_DENIAL = re.compile(rf"(?:\b(?:not|never|neither|nor|except)|n['’]t)(?: be)?(?: option)?{_OPENING}\Z", re.IGNORECASE)
-_DENIED = re.compile(r"[)\]]? (?:is|was)(?: not|n['’]t| wrong| incorrect| false)\b", re.IGNORECASE)
-_JOINED = re.compile(r"[\s,()\[\]]*+(?:or|and|and/or|[/&])(?: maybe| possibly| option)?[\s(\[]*+", re.IGNORECASE)
-_LISTED = re.compile(r"[)\]]?, ?[(\[]?")
-_LABELLING = re.compile(r"[)\].:]{0,2} ?[-–(]? ?")
-_REACH = 60
+_LETTER_ALONE = re.compile(r"[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”.:。!]*+")
 
-
-@dataclass(frozen=True, slots=True)
-class _Mention:
-    start: int
-    end: int
-    letter: str
-    by_text: bool
+# Only these words may open a statement's clause, so `I don't think the answer is` and `wrong answer:` state nothing.
+_PLAIN_OPENING = re.compile(
+    r"""(?ix) (?: [\n.,;:!?。，；] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [\s#>-]*
+    (?: (?: the|my|our|I|we|think|believe|conclude|that|then|final|correct|right|best|closest|most|likely|appropriate
+          | accurate|only|can|see ) \s | 所以|因此|故|正确|最终|的 )* \Z"""
+)
+_STATEMENT = re.compile(
+    r"""(?ix) \\boxed | 答案[是为]? | \bI\ (?:choose|pick|select)\b
+    | \b (?: answer (?:\ to\ (?:this|the)\ question)? | (?:correct|right|best|closest|final|my)\ (?:option|choice)
+           | closest(?=\ is) )
+      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then))? \b | (?=\ ?[:：=\n-]|\ \w\W*$) )"""
+)
+_BEFORE_AN_OPTION = re.compile(r"(?i)(?:[\s:：={\"'“「>]|- |(?:option|choice|letter)\b){0,12}+")
+_LETTER = re.compile(r"[(\[（]\{?([A-Za-z])\}?[)\]）]|([A-Z])\)|([A-Z](?![A-Za-z\d])|[a-z](?=[.)}]|$))", re.MULTILINE)
+_BEFORE_ITS_TEXT = re.compile(r"[.:)]? ?(?:[-–] |\()?")
+_CLAUSE_ENDS = re.compile(r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|'(?!\w)| [(–—]| - (?!\d)| (?:because|since|as)\b")
+_OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|,")
+_DOUBT = re.compile(r"(?i)\)? ?(?:\?|(?:or|if|unless|is|isn['’]t|was|can|cannot|could|would|does|seems)\b)")
+_IS_RIGHT = re.compile(
+    r"(?im) is (?:correct|right|the (?:correct |right |best )?(?:answer|option|choice))(?=[.,!]|$| b)"
+)
+_LEAD_IN = re.compile(r"(?i)(?:it is|it['’]s|I think|I say) ")
+_LABELLED_LINE = re.compile(r"(?m)^(?:- )?(?:Option )?\(?([A-Z])(?:[.):](?!\w)|$)")
+_LONGEST_OPENING = 80
 
 
 def chosen(answer: str, options: Sequence[str]) -> str | None:
-    """The letter of the one option that an answer gives, by letter or by text. An option's text may be unknown: ""."""
-    letters = ascii_uppercase[: len(options)]
-    text = _plain(answer)
-    alone = _ALONE.fullmatch(text)
+    """The letter of the option that an answer states, by letter or by text, or None. An unknown text is "".
+
+    The option is the whole answer; or follows the last statement such as `The answer is`; or opens the answer.
+    """
+    letters, text = ascii_uppercase[: len(options)], _plain(answer)
+    alone = _LETTER_ALONE.fullmatch(text)
     if alone and alone[1] in letters:
         return alone[1]
     for spell in (str.strip, _bare, lambda each: _bare(each).casefold()):
         given = spell(answer)
-        if same := [
-            letter for letter, option in zip(letters, options, strict=True) if given and spell(option) == given
-        ]:
-            return same[0]
+        for letter, option in zip(letters, options, strict=True):
+            if given and spell(option) == given:
+                return letter
     if alone:
         return alone[1].upper() if alone[1].upper() in letters else None
 
-    mentions = _mentions(text, options)
-    standing = [at for at, mention in enumerate(mentions) if not _is_denied(text, mention)]
-    for at in reversed(standing):
-        start = mentions[at].start
-        if _CUE.search(text[max(start - _REACH, 0) : start]):
-            return _unrivalled(text, mentions[at : at + 2])
-    labels = [mention for mention in mentions if _labels_a_line(text, mention)]
-    if len(labels) == 1 and labels[0].start <= 1 and standing[:1] == [0]:
-        return _unrivalled(text, mentions[:2])
-    named = {mentions[at].letter for at in standing}
-    return named.pop() if len(named) == 1 else None
+    reader = _OptionReader(text, options)
+    for statement in reversed(list(_STATEMENT.finditer(text))):
+        start = statement.start()
+        before = "\n" * (start <= _LONGEST_OPENING) + text[max(start - _LONGEST_OPENING, 0) : start]
+        if reader.option_at(statement.end()) and (statement[0] == "\\boxed" or _PLAIN_OPENING.search(before)):
+            return reader.choice_at(statement.end(), is_announced=True)
+    if len(set(_LABELLED_LINE.findall(text)) & set(letters)) > 1:  # it goes through the options
+        return None
+    return reader.choice_at(_past(_LEAD_IN, text, 0), is_announced=False)
+
+
+class _OptionReader:
+    """Reads an option at a given place of one text."""
+
+    def __init__(self, text: str, options: Sequence[str]) -> None:
+        self._text, self._letters = text, ascii_uppercase[: len(options)]
+        texts = {letter: bare for letter, option in zip(self._letters, options, strict=True) if (bare := _bare(option))}
+        # An option that is one letter, such as a blood group, cannot be told from a label.
+        self._texts = {
+            letter: re.compile(rf"{re.escape(bare)}(?!\w|[.,]\d)", re.IGNORECASE)
+            for letter, bare in sorted(texts.items(), key=lambda pair: -len(pair[1]))
+            if len(bare) > 1 or not bare.isalpha()
+        }
+
+    def option_at(self, at: int) -> tuple[str, int] | None:
+        """The letter of the option that is named here, and where its name ends."""
+        at = _past(_BEFORE_AN_OPTION, self._text, at)
+        if found := self._text_at(at):
+            return found
+        match = _LETTER.match(self._text, at)
+        if match and (letter := match[match.lastindex or 0].upper()) in self._letters:
+            return letter, match.end()
+        return None
+
+    def choice_at(self, at: int, *, is_announced: bool) -> str | None:
+        """The option that is named here, unless it is doubted, offered with another, or only the start of a phrase."""
+        if not (found := self.option_at(at)):
+            return None
+        text, (letter, end) = self._text, found
+        # Other words may follow a bracketed letter: after `The answer is`, or where they may be the option's own.
+        may_go_on = text[end - 1] in ")]）" and (is_announced or letter not in self._texts)
+        after_label = _past(_BEFORE_ITS_TEXT, text, end)
+        if letter in self._texts and (own := self._texts[letter].match(text, after_label)):
+            end = own.end()
+        elif (other := self._text_at(after_label)) and _CLAUSE_ENDS.match(text, other[1]):
+            return None
+        if _IS_RIGHT.match(text, end):
+            return letter
+        if _DOUBT.match(text, end) or not (may_go_on or _CLAUSE_ENDS.match(text, end)):
+            return None
+        rival = (joint := _OR.match(text, end)) and self.option_at(joint.end())
+        if rival and rival[0] != letter and (_CLAUSE_ENDS.match(text, rival[1]) or _OR.match(text, rival[1])):
+            return None
+        return letter
+
+    def _text_at(self, at: int) -> tuple[str, int] | None:
+        matches = ((letter, pattern.match(self._text, at)) for letter, pattern in self._texts.items())
+        return next(((letter, match.end()) for letter, match in matches if match), None)
+
+
+def _past(pattern: re.Pattern[str], text: str, at: int) -> int:
+    return match.end() if (match := pattern.match(text, at)) else at
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text)).strip()
+    return re.sub(r" ?\n ?", "\n", re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text.replace("−", "-")))).strip()
 
 
 def _bare(text: str) -> str:
-    return _plain(text).strip("\"'“”.。! ")
-
-
-def _mentions(text: str, options: Sequence[str]) -> list[_Mention]:
-    """In order. A letter within an option's text, as in `vitamin C`, is not one."""
-    letters = ascii_uppercase[: len(options)]
-    texts = {letter: bare for letter, option in zip(letters, options, strict=True) if (bare := _bare(option))}
-    longest_first = sorted(texts, key=lambda letter: -len(texts[letter]))
-    patterns = [
-        rf"(?<![\w.-])(?P<{letter}>(?i:{re.escape(texts[letter])}))(?!\w|[.,]\d)"
-        for letter in longest_first
-        if len(texts[letter]) > 1 or not texts[letter].isalpha()
-    ]
-    found = re.finditer("|".join([*(f"(?-x:{each})" for each in patterns), _LETTER.pattern]), text, _LETTER.flags)
-    mentions = (_Mention(*match.span(), match.lastgroup or match[0].upper(), bool(match.lastgroup)) for match in found)
-    return [mention for mention in mentions if mention.letter in letters]
-
-
-def _is_denied(text: str, mention: _Mention) -> bool:
-    before = text[max(mention.start - 24, 0) : mention.start]
-    return bool(_DENIAL.search(before) or _DENIED.match(text, mention.end))
-
-
-def _labels_a_line(text: str, mention: _Mention) -> bool:
-    before = text[max(mention.start - 2, 0) : mention.start].removesuffix("(")
-    return before[-1:] in ("", "\n") and text[mention.end : mention.end + 1] in (".", ")", ":", "\n")
-
-
-def _unrivalled(text: str, mentions: Sequence[_Mention]) -> str | None:
-    """The first mention, unless the next is offered with it, or is the text that it labels and another option's."""
-    first, following = mentions[0], mentions[-1]
-    if following.letter != first.letter:
-        between = text[first.end : following.start]
-        ends = not text[following.end : following.end + 2].strip(" ").isalpha()
-        mislabelled = following.by_text and not first.by_text and _LABELLING.fullmatch(between)
-        if _JOINED.fullmatch(between) or (ends and (mislabelled or _LISTED.fullmatch(between))):
-            return None
-    return first.letter
+    return _plain(text).lstrip("\"'“ ").rstrip("\"'”.。! ")

@@ -3,21 +3,29 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-_START = re.compile(r"""\{(?=\s*+(?:["'}]|\w++\s*+:))|\[(?=\s*+(?:[-\d"{\[\]]|true|false|null))""")
+_FENCED = re.compile(r"^[ \t]*+```[\w ]*+\n\s*+(?=[{\[])", re.MULTILINE)
+# In prose, a bracket opens nothing where it is a link, an interval such as [0, 1), or the outer one of \boxed{{...}}.
+_OPENS = re.compile(r"""\{(?!\s*+\{)|\[(?![-\d., ]{1,40}\))(?=\s*+(?:[-\d"'{\[\]/#]|true|false|null))""")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}]')
-_BEFORE_A_MEMBER = re.compile(r'(?:"\s*:|[,\[])\s*\Z')
+_PLACEHOLDER = re.compile(r"""\{[^"':{}]++\}""")
 
 
-def last_json(text: str, kind: type | tuple[type, ...], deepest: int) -> Any:
-    """The last outermost object or list of this kind, or None. A part of a broken or cut-off value is not outermost."""
+def stated_json(text: str, kind: type | tuple[type, ...], deepest: int) -> Any:
+    """The object or list of this kind that a response gives as its answer, or None if there is none or it is broken.
+
+    It is the last value that is fenced or opens the response; or else the last on lines of its own; or else the only
+    one in the prose. A value inside another, even a broken one, does not count.
+    """
+    text = text.strip()
     wanted = [bracket for bracket, container in (("{", dict), ("[", list)) if issubclass(container, kind)]
-    for start, end in reversed(_outermost(text)):
-        if text[start] in wanted and (value := json_value(text[start:end], deepest)) is not None:
-            return value
-    return None
+    spans = [span for span in _outermost(text) if not _PLACEHOLDER.fullmatch(text, *span)]
+    prominent = [span for span in spans[:1] if span[0] == 0] + list(_fenced(text))
+    apart = prominent or [span for span in spans if _has_own_lines(text, *span)]
+    values = [text[start:end] for start, end in apart or spans if text[start] in wanted]
+    return json_value(values[-1], deepest) if values and (apart or len(set(values)) == 1) else None
 
 
 def json_value(text: str, deepest: int) -> Any:
@@ -35,7 +43,7 @@ def json_value(text: str, deepest: int) -> Any:
 
 
 def same_json(a: Any, b: Any, spelling: Callable[[str], str] = str) -> bool:
-    """12.0 is 12, but unlike in Python, true is not 1."""
+    """Whether two JSON values are equal. 12.0 is 12, but unlike in Python, true is not 1."""
     if isinstance(a, str) and isinstance(b, str):
         return spelling(a) == spelling(b)
     if isinstance(a, list) and isinstance(b, list):
@@ -45,25 +53,32 @@ def same_json(a: Any, b: Any, spelling: Callable[[str], str] = str) -> bool:
     return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)
 
 
-def _outermost(text: str) -> list[tuple[int, int]]:
-    """The spans of matching brackets. Quotes count only inside brackets, since prose does not pair them."""
-    spans: list[tuple[int, int]] = []
-    opened: list[int] = []
-    at = 0
-    while match := (_TOKEN if opened else _START).search(text, at):
-        at = match.end()
-        if match[0] in "{[":
-            opened.append(match.start())
-        elif match[0] in "}]":
-            start = opened.pop()
-            while spans and spans[-1][0] > start:
-                spans.pop()
-            spans.append((start, at))
-    return [
-        (start, end)
-        for start, end in spans
-        if not (opened and start > opened[0] and _BEFORE_A_MEMBER.search(text[max(start - 200, 0) : start].rstrip()))
-    ]
+def _outermost(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while match := _OPENS.search(text, end):
+        yield match.start(), (end := _end_of_value(text, match.start(), len(text)))
+
+
+def _fenced(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while match := _FENCED.search(text, end):
+        closing = text.find("\n```", match.end())
+        yield match.end(), (end := _end_of_value(text, match.end(), len(text) if closing < 0 else closing))
+        end = max(end, closing + len("\n```"))
+
+
+def _end_of_value(text: str, start: int, limit: int) -> int:
+    """Where the bracket at `start` is closed, or else `limit`."""
+    depth = 0
+    for token in _TOKEN.finditer(text, start, limit):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if not depth:
+            return token.end()
+    return limit
+
+
+def _has_own_lines(text: str, start: int, end: int) -> bool:
+    return text[start - 1] == "\n" and text[end : end + 80].lstrip(" \t\r")[:1] in ("", "\n")
 
 
 def _finite(spelling: str) -> float:

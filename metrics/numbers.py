@@ -20,6 +20,8 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
+_NEGATIVE = re.compile(r"(?<![\w-])negative (?=[$€£¥₹]?\.?\d)", re.IGNORECASE)
+_FRACTION_SIGN = re.compile("[¼-¾⅐-⅞]")
 _CURRENCIES = frozenset("$€£¥₹")
 _LATEX_SPACE = re.compile(r"\\[,;: ]|(\\[a-zA-Z]++)(?=\d)")  # a command needs none before a digit
 # A single letter is more often a variable, as in 5x^2.
@@ -43,6 +45,8 @@ def number_in(text: str, decimal_mark: DecimalMark = ".", *, boxed: bool = False
     Units and a percent sign are ignored. `1,5` and `1.234,5` can be read in only one way; `decimal_mark` settles those
     like `1,234`, which can in two. `boxed` says that the text is the content of a box, and so is mathematics.
     """
+    if _FRACTION_SIGN.search(text):
+        return None
     matches = _NUMBER.finditer(_plain(text))
     match = next(matches, None)
     sign = None if match is None or next(matches, None) else _sign(match, boxed)
@@ -58,15 +62,15 @@ def number_in(text: str, decimal_mark: DecimalMark = ".", *, boxed: bool = False
 
 
 def last_number(text: str) -> str | None:
-    """The last number as it is spelt, or None if there is none or it is part of another value."""
+    """The last number as it is spelt, or None if there is none or it is a fraction or part of another value."""
     for match in deque(_NUMBER.finditer(_plain(text)), maxlen=1):
-        if sign := _sign(match, boxed=False):
+        if not _FRACTION_SIGN.search(match.string, match.end()) and (sign := _sign(match, boxed=False)):
             return "-" * (sign < 0) + match.string[match.start("digits") : match.end()]
     return None
 
 
 def _plain(text: str) -> str:
-    text = _LATEX_SPACE.sub(r"\1 ", text.replace("{,}", ",").replace("\\!", ""))
+    text = _LATEX_SPACE.sub(r"\1 ", _NEGATIVE.sub("-", text).replace("{,}", ",").replace("\\!", ""))
     return _POWER_OF_UNIT.sub(r"\1", text) if "^" in text else text
 
 

@@ -14,7 +14,14 @@ _MARKUP = re.compile(r"</?[a-z]{1,20}>|\\[a-z]{1,20}|[*_`#$\\{}\"]")
 _DASHES = str.maketrans("−–‐‑－—％", "----- %")
 _DIRECTION = re.compile(r"\b(?:rise|fall|neutral)\b", re.IGNORECASE | re.ASCII)
 _NEGATION = re.compile(r"\b(?:no|not|never|neither|cannot|unlikely)\b|n['’]t\b", re.IGNORECASE)
-_LETTER = re.compile(r"[^\W\d]")
+_FORECAST = re.compile(
+    r"(?:I|We) (?:expect|predict|forecast)\b[^.,;]{0,60} (?:to|will|a)(?: be| stay)? (?i:rise|fall|neutral)"
+)
+# Under any other label, such as `Yesterday:` or `Least likely:`, a direction is only mentioned.
+_LABEL = re.compile(
+    r"""(?ix) (?: [\W\d] | \b (?: the|my|is|for|final|first|next|daily|day|date|line|market|spy|answer|response|output
+    | label|direction|move|movement|predicted|prediction|expected|forecast|conclusion|result ) \b )*+"""
+)
 _SENTENCE_GOES_ON = re.compile(r" ?(?!(?:by|of)\b)[^\W\d]")
 _NUMBER = re.compile(
     r"""
@@ -58,7 +65,7 @@ def read_moves(text: str, days: int) -> list[Move | None]:
     mentions = [(line, following) for line, following in pairwise([*lines, ""]) if _DIRECTION.search(line)]
     stated = [(line, following) for line, following in mentions if _states_direction(line)]
     if not stated and days == 1 and len(_directions_in(plain)) == 1:
-        stated = [(line, following) for line, following in mentions[-1:] if not _NEGATION.search(line)]
+        stated = [(line, following) for line, following in mentions if _is_forecast(line)][-1:]
     moves = [_move_in(line, following) for line, following in stated[-days - 1 :]]
     if len(moves) > days and len(set(moves)) > 1 and all(move.percent is None for move in moves):
         moves = []  # a list of the choices
@@ -78,7 +85,11 @@ def _states_direction(line: str) -> bool:
     before, after = _DIRECTION.split(line, maxsplit=1)
     if len(before) > _LONGEST_LABEL or _SENTENCE_GOES_ON.match(after) or len(_directions_in(line)) > 1:
         return False
-    return not _LETTER.search(re.split("[:=]| - ", before)[-1])
+    return bool(_LABEL.fullmatch(before))
+
+
+def _is_forecast(line: str) -> bool:
+    return bool(_FORECAST.match(line)) and not _NEGATION.search(line)
 
 
 def _move_in(line: str, following: str) -> Move:

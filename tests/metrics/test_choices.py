@@ -1,3 +1,7 @@
+import json
+import re
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,9 +15,11 @@ OPTIONS = ["red", "green", "dark green", "vitamin C"]
     "text",
     [
         *("The answer is (B).", "**B**", "B. green", "green", "b", "(b)", "Green.", "It is green.", "answer: b"),
-        *(r"So \boxed{\text{B}}", "B) green, since A is warm", "Not A; B", "The answer is green, not red", "答案是B"),
-        *("A is wrong, so B", "Answer: A. No, the answer is B", "A. red\nB. green\n\n**Answer:** B", "I think B"),
-        *("The answer is B, A is too warm", "A plant is green", "Answer: A good guess is B", "Option B"),
+        *(r"So \boxed{\text{B}}", "B) green, since A is warm", "The answer is green, not red", "答案是B", "I think B"),
+        *("Answer: A. No, the answer is B", "A. red\nB. green\n\n**Answer:** B", "B\n\nRed is too warm.", "Option B"),
+        *("The answer is B, A is too warm", "Correct answer: B\nMost tempting wrong answer: A", "B is correct."),
+        *("It is not red, so the correct option is:\n\n**B. green**", "B because it is cool", "### Answer\nB"),
+        *("The answer is not listed, but the closest is (B).", "I think the answer is B.", "B. Grass has chlorophyll."),
     ],
 )
 def test_ways_to_choose(text):
@@ -21,21 +27,51 @@ def test_ways_to_choose(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "letter"),
-    [
-        ("A good guess is C", "C"),
-        ("I say dark green", "C"),
-        ("It is vitamin C", "D"),
-        ("A because it is warm", "A"),
-        *((text, None) for text in ["A or B", "The answer is A or B", "Answer: A, B", "A/B", "(A) and (B)", "E", ""]),
-        *(
-            (text, None)
-            for text in ["not B", "B. red", "red or green", "A. red\nB. green", "A hard one", "C++", "U.S.A."]
-        ),
-    ],
+    ("text", "letter"), [("I say dark green", "C"), ("It is vitamin C", "D"), ("A because it is warm", "A")]
 )
 def test_other_answers(text, letter):
     assert chosen(text, OPTIONS) == letter
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("A or B", "The answer is A or B", "Answer: A, B", "A/B", "(A) and (B)", "E", "", "not B", "B. red"),
+        *("red or green", "A. red\nB. green", "A hard one", "C++", "U.S.A.", "ANSWER: N/A", "Answer: A/B"),
+        *("Let P(A) be the chance, so", "I don't think the answer is B.", "We can rule out (B).", "(B) is wrong."),
+        *("If the answer is B, grass is odd.", "The answer is B?", "A plant is green", "Answer: A good question"),
+        *("The answer is (A). Or rather, the answer is (A) or (B).", "The answer is B = 2 T", "B. green is wrong"),
+        *("(B) looks tempting, but it is wrong.", "Red, green and dark green are colours."),
+    ],
+)
+def test_a_mention_or_a_hedge_is_no_choice(text):
+    assert chosen(text, OPTIONS) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("I have no idea.", ["yes", "no"]),
+        ("No idea.", ["yes", "no"]),
+        ("The answer is no longer known.", ["yes", "no"]),
+        ("−5", ["5", "6"]),
+        (".5", ["5", "6"]),
+        ("The answer is -5.", ["5", "6"]),
+        ("ANSWER: N/A", [""] * 26),
+    ],
+)
+def test_an_options_text_within_other_words_is_no_choice(text, options):
+    assert chosen(text, options) is None
+
+
+def test_mmlu_pro_is_read_as_published_where_one_answer_is_stated_and_not_at_all_in_a_loop(reference_data):
+    rows = map(json.loads, (reference_data / "mmlu_pro/llama.jsonl").read_text().splitlines())
+    counts = Counter()
+    for row in rows:
+        stated = set(re.findall(r"(?:answer|closest) is \(?([A-J])\b", row["generated_text"]))
+        letter = chosen(row["generated_text"], row["options"])
+        counts[len(stated), letter and letter == row["pred"]] += 1
+    assert counts == {(1, True): 909, (1, None): 1, (0, None): 89, (2, False): 1}
 
 
 @pytest.mark.parametrize(("text", "letter"), [("-5", "B"), ("It is 5.", "A"), ("It is 5.5", "C"), ("It is 15", None)])

@@ -120,3 +120,12 @@ def test_in_a_box(text, expected):
 def test_a_megabyte_around_a_number(unit):
     padding = unit * (500_000 // len(unit))
     assert number_in(f"{padding}. 7 .{padding}") == 7
+
+
+@pytest.mark.parametrize("text", ["Of 12 slices he ate ¾.", "It takes 2 ½ hours"])
+def test_a_fraction_sign_is_not_passed_over(text):
+    assert (last_number(text), number_in(text)) == (None, None)
+
+
+def test_negative_is_a_sign():
+    assert (last_number("¾ of 8, less 20. The result is negative 14."), number_in("Negative 14")) == ("-14", -14)

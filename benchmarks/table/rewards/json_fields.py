@@ -14,7 +14,7 @@ from cutscore.benchmarks.table.rewards.text import comparable
 from cutscore.benchmarks.table.targets import json_target
 from cutscore.benchmarks.table.values import as_number, tidy
 from cutscore.data.formats.paths import ABSENT
-from cutscore.metrics.json_values import last_json, same_json
+from cutscore.metrics.json_values import same_json, stated_json
 from cutscore.metrics.numbers import is_bare_number
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -65,7 +65,7 @@ class JsonFields(WithSchema):
 
     def score(self, attempt: Attempt) -> Score:
         target = attempt.example.target
-        answer = last_json(attempt.answer or "", type(target), DEEPEST_NESTING)
+        answer = stated_json(attempt.answer or "", type(target), DEEPEST_NESTING)
         fields = {
             name: list(self._marks(_member(answer, name), value, is_cell=self._from_cells))
             for name, value in (target.items() if isinstance(target, dict) else ())

@@ -7,7 +7,7 @@ from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.limits import DEEPEST_NESTING
 from cutscore.benchmarks.table.rewards.base import AnyTarget, Attempt
 from cutscore.benchmarks.table.rewards.schema import Schema
-from cutscore.metrics.json_values import json_value, last_json
+from cutscore.metrics.json_values import json_value, stated_json
 
 
 class WithSchema(AnyTarget):
@@ -27,7 +27,7 @@ class Parsed(WithSchema):
         if attempt.answer is None or self.schema is None:
             return Score(reward=float(attempt.answer is not None), answer=attempt.answer)
         if self.schema.containers:
-            answer = last_json(attempt.answer, self.schema.containers, DEEPEST_NESTING)
+            answer = stated_json(attempt.answer, self.schema.containers, DEEPEST_NESTING)
         else:  # a string needs no quotes
             value = json_value(attempt.answer, DEEPEST_NESTING)
             answer = value if value is not None and self.schema.fits(value) else attempt.answer

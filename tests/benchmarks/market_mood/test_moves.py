@@ -65,6 +65,7 @@ def test_the_required_form(text, direction, percent):
         ("Rise\nInflation is at 3% and easing.", "Rise", None),
         ("Rise (70% confidence)\n+0.8%", "Rise", 0.8),
         ("Rise\nConfidence: 70%", "Rise", None),
+        ("Rise\n+1%\nYesterday: Fall, -2%", "Rise", 1),
     ],
 )
 def test_a_loose_form(text, direction, percent):
@@ -87,6 +88,9 @@ def test_a_loose_form(text, direction, percent):
         "It won't fall.",
         "Stocks could rise.\nOr they could fall.",
         "A surprise windfall",
+        "Oil prices rise on Monday, says one headline.",
+        "I doubt that it will fall.",
+        "Least likely: Fall",
     ],
 )
 def test_no_answer(text):
