@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutscore.core.errors import InputError
-from cutscore.core.plurals import counted
 from cutscore.core.types import Response, Score
 from cutscore.runs.lines import LineFile, encode_line
 from cutscore.runs.matching import example_pairs, is_same_example, scoring_differences
@@ -37,7 +36,9 @@ def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
     baseline.plan = replace(baseline.plan, scoring=plan.scoring, benchmarks=benchmarks)
     if not moved:
         return None
-    return f"the baseline {cause}, so {counted(len(keys), 'response')} of it had a new score, and {moved:,} changed"
+    return (
+        f"the baseline {cause}, so its {len(keys):,} responses were scored again, and the reward of {moved:,} changed"
+    )
 
 
 def why_not_comparable(baseline: Run, plan: Plan) -> str | None:

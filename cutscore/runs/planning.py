@@ -123,8 +123,8 @@ def _criteria_metrics(
                 raise InputError(f"{name}, example {example.id!r}: the criterion {criterion} needs a question")
             if _PLACEHOLDER.search(question):
                 raise InputError(
-                    f"{name}, example {example.id!r}: the criterion {criterion} holds {{{{ }}}}, which nothing fills in. "
-                    "Write the value into the question."
+                    f"{name}, example {example.id!r}: the criterion {criterion} holds {{{{ }}}}, which nothing "
+                    "fills in. Write the value into the question."
                 )
             questions[criterion] = (
                 question if questions.get(criterion, question) == question else "Its criterion is met"

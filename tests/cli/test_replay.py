@@ -1,6 +1,5 @@
 """cutscore report, merge and compare."""
 
-import json
 import shutil
 
 import pytest
@@ -80,16 +79,32 @@ def test_compare_shows_what_differs_and_gives_no_verdict(project, server):
         assert expected in (compared.folder / "comparison.html").read_text()
 
 
-def test_report_applies_the_runs_flags_unless_given_others_and_reads_the_ini_afresh(project, server):
+def test_report_keeps_the_runs_gates_away_from_its_ini_and_replaces_each_kind_only_by_its_like(project, server):
+    def report(*args):
+        again = project.command("report", run.folder, *args)
+        return again.code, [text.removeprefix("echo.reward >= ") for text in again.gates]
+
     server.reply = wrong_below(2)
     project.ini("eval_gate = echo.reward >= 0.95")
     run = project.run("--eval-gate=echo.reward >= 0.9")
-    project.ini()
-    again = project.command("report", run.folder)
-    assert (again.code, list(again.gates)) == (1, ["echo.reward >= 0.9"])
-    lenient = project.command("report", run.folder, "--eval-gate=echo.reward >= 0.8")
-    assert (lenient.code, list(lenient.gates)) == (0, ["echo.reward >= 0.8"])
-    assert "echo.reward >= 0.9" in lenient.summary["warnings"][0]
+    project.ini("eval_gate = fox.reward >= 0.5")
+    assert report() == (1, ["0.95", "0.9"])
+    assert report("--eval-gate=echo.reward >= 0.8") == (1, ["0.95", "0.8"])
+    project.ini("eval_gate = echo.reward >= 0.7")
+    assert report("--eval-gate=echo.reward >= 0.8") == (0, ["0.7", "0.8"])
+    project.ini("eval_gate = ecoh.reward >= 0.7")
+    assert project.command("report", run.folder).code == 4
+
+
+def test_merge_only_adds_gates_and_report_judges_no_shard(project, server):
+    server.reply = wrong_below(2)
+    project.ini("eval_gate = echo.reward >= 0.95")
+    shards = [project.run("--eval-gate=echo.reward >= 0.9", f"--eval-shard={n}/2").folder for n in (1, 2)]
+    project.ini("eval_gate = echo.reward >= 0.1")
+    merged = project.command("merge", *shards, "--eval-gate=echo.reward >= 0.2")
+    assert (merged.code, len(merged.gates)) == (1, 4)
+    refused = project.command("report", shards[0], "--eval-gate=echo.reward >= 0.9")
+    assert (refused.code, "is one shard" in refused.text) == (4, True)
 
 
 def test_report_and_merge_need_no_second_folder(project, server):
@@ -103,18 +118,14 @@ def test_report_and_merge_need_no_second_folder(project, server):
         assert (again.code, again.summary) == (1, whole.summary)
 
 
-def test_report_lists_paired_gates_as_not_applied_where_the_folder_has_no_baseline(project):
+def test_report_fails_the_paired_gates_where_the_folder_has_lost_its_baseline(project):
     project.run(out="base")
     run = project.run("--eval-baseline=base", "--eval-gate=echo.reward >= 0.9")
     (run.folder / "baseline.jsonl").unlink()
-    plan = json.loads((run.folder / "run.json").read_text())
-    del plan["flag_gates"], plan["baseline"]
-    (run.folder / "run.json").write_text(json.dumps(plan))
     again = project.command("report", run.folder)
-    assert (again.code, list(again.gates)) == (0, ["echo.reward >= 0.9"])
-    assert again.summary["not_applied"] == ["echo.reward.no_drop"]
-    assert "--eval-baseline" in again.summary["warnings"][0]
-    assert len(project.command("report", run.folder, "--eval-baseline=base").gates) == 2
+    assert (again.code, [gate["passed"] for gate in again.gates.values()]) == (1, [True, False])
+    assert "--eval-baseline" in again.gates["echo.reward.no_drop"]["reason"]
+    assert project.command("report", run.folder, "--eval-baseline=base").code == 0
 
 
 def test_compare_passes_over_its_own_output(project):

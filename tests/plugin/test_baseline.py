@@ -115,7 +115,7 @@ def test_set_metrics_are_gated_and_paired(project, server, workers):
     server.reply = lambda body: refusal(400, "no") if int(last_text(body)) < 10 else parity(body)
     gates = ["--eval-gate=parity.f1 >= 0.8", "--eval-gate=parity.f1.no_drop"]
     run = project.run("--eval-baseline=base", "--eval-max-errors=10", *gates)
-    assert [(gate["value"], gate["passed"]) for gate in run.gates.values()] == [(0.75, False), (-0.25, False)]
+    assert [(gate["value"], gate["passed"]) for gate in run.gates.values()] == [(0.75, False), *[(-0.25, False)] * 2]
 
 
 def test_a_set_as_an_argument_is_the_same_in_every_process(project):
@@ -157,8 +157,19 @@ def test_report_and_merge_hold_to_the_least_share_too(project):
 def test_rows_beyond_the_limit_are_not_removed_when_the_baseline_comes_later(project):
     project.run(out="base")
     for option, removed in [("--eval-examples=4", 0), ("--eval-arg=count=4", 6)]:
-        again = project.command("report", project.run(option).folder, "--eval-baseline=base")
+        again = project.command("report", project.run(option).folder, "--eval-baseline=base", "--eval-min-paired=0.4")
         assert again.echo["pairing"] == {"paired": 4, "new": 0, "changed": 0, "removed": removed}
+
+
+@pytest.mark.parametrize("gate", ["echo.reward.no_drop", "echo[note=rare].reward.delta >= 0"])
+def test_deleting_the_rows_that_would_fail_is_refused(project, server, gate):
+    table = [[*row[:3], "rare" if row[1] < 5 else "plain"] for row in rows()]
+    write_table(project, table, tag_columns=["note"])
+    project.run(out="base")
+    write_table(project, table[4:] if "rare" in gate else table[40:], tag_columns=["note"])
+    run = project.run("--eval-baseline=base", f"--eval-gate={gate}")
+    assert (run.code, len(server.bodies)) == (4, 50)
+    assert f"only {'1 of the 5' if 'rare' in gate else '10 of the 50'} examples" in run.text
 
 
 def test_a_gates_slice_must_pair_as_well_and_with_no_pair_it_fails(project, server):
@@ -186,11 +197,10 @@ def test_a_baseline_that_lacks_a_result_that_it_planned_is_refused(project):
 def test_another_judge_or_criterion_unpairs_only_what_it_produces(project, server, judge, change, calls, still_paired):  # noqa: F811
     project.run(*judge.options, out="base")
     options = [*judge.options, change]
-    run = project.run(*options, "--eval-baseline=base", "--eval-gate=echo.unparsed_rate.no_rise")
+    run = project.run(*options, "--eval-baseline=base", "--eval-min-paired=0")
     compared = [name for name in ("reward", "polite", "right", "unparsed_rate") if name in run.echo["delta"]["metrics"]]
-    assert (run.code, compared) == (0, still_paired)
-    project.ini("eval_baseline = base")
-    refused = project.run(*options)
+    assert (run.code, compared) == (1, still_paired)
+    refused = project.run(*options, "--eval-baseline=base")
     assert (refused.code, "another judge or criterion" in refused.text) == (4, True)
     server.bodies.clear()
     judge.bodies.clear()
@@ -204,7 +214,7 @@ def test_a_refresh_sets_aside_every_gate_that_needs_the_baseline(project):
     project.run(out="base")
     write_table(project, rows(10))
     project.ini("eval_baseline = base", "eval_gate =", "  echo.changed_rate <= 0", "  echo.reward >= 1")
-    fresh = project.run(*remedy(project.run()))
+    fresh = project.run(*remedy(project.run("--eval-baseline=base")))
     assert (fresh.code, list(fresh.gates)) == (0, ["echo.reward >= 1"])
     assert fresh.summary["not_applied"] == ["echo.changed_rate <= 0"]
 

@@ -22,54 +22,79 @@ def folders(project):
 
 
 LOSSES = {
+    "deleted": lambda file: file.unlink(),
     "renamed": lambda file: file.rename(file.with_name("check_echo.py")),
-    "switched off": lambda file: file.rename(file.with_name("test_echo.py.off")),
     "function renamed": lambda file: file.write_text(file.read_text().replace("def test_echo", "def check_echo")),
+    "skipped": lambda file: file.write_text("import pytest\npytest.importorskip('absent_module')"),
 }
 
 
+def assert_missed(run, server):
+    assert (run.code, server.bodies) == (4, [])
+    assert "names echo, which this run did not collect" in run.text
+    assert "--eval-partial" in run.text
+
+
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("paths", [(), ("tests",), (".",), ("tests", "more")], ids=str)
-def test_a_gate_whose_test_is_no_longer_collected_fails(project, folders, loss, paths):
+@pytest.mark.parametrize("args", [(), ("tests",), ("-m", "not slow"), ("-k", "other")], ids=str)
+def test_a_gate_whose_test_is_no_longer_collected_stops_the_run(project, server, folders, loss, args):
     LOSSES[loss](folders)
-    run = project.run(*paths)
-    assert (run.code, run.gates[GATE]["passed"]) == (1, False)
+    assert_missed(project.run(*args), server)
 
 
-def test_it_fails_under_xdist_and_again_in_a_report(project, folders):
-    LOSSES["renamed"](folders)
-    run = project.run("-n2", "tests")
-    assert (run.code, project.command("report", run.folder).code) == (1, 1)
-
-
-@pytest.mark.parametrize("args", [("--ignore=tests",), ("--deselect=tests",), ("-o", "testpaths=more")], ids=str)
-def test_only_naming_others_leaves_a_gate_out(project, folders, args):
-    assert project.run(*args).code == 1
-
-
-def test_a_deleted_test_fails_its_gate_whatever_filter_the_ini_has(project, folders):
-    project.ini(f"eval_gate = {GATE}", "addopts = -m 'not slow'")
-    assert project.run("-k", "other").code == 0
+def test_it_does_so_under_xdist(project, server, folders):
     folders.unlink()
-    assert project.run().code == 1
+    assert_missed(project.run("-n2", "tests"), server)
 
 
-@pytest.mark.parametrize("args", [("more",), ("-k", "other"), ("more/test_other.py::test_other",)], ids=str)
-@pytest.mark.parametrize("loss", [None, "renamed"])
-def test_a_gate_that_the_user_left_out_is_named_in_the_verdict(project, folders, args, loss):
-    if loss:
-        LOSSES[loss](folders)
-    run = project.run(*args)
+@pytest.mark.parametrize(
+    "args", [("--ignore=tests",), ("-o", "testpaths=more"), ("more",), ("more/test_other.py::test_other",)], ids=str
+)
+def test_a_benchmark_that_is_not_collected_is_left_out_only_on_request(project, server, folders, args):
+    assert_missed(project.run(*args), server)
+    run = project.run(*args, "--eval-partial")
     assert (run.code, run.summary["not_applied"]) == (0, [GATE])
     assert "not applied" in run.verdict
+    assert project.command("report", run.folder).summary["not_applied"] == [GATE]
 
 
-def test_a_baselines_benchmark_that_is_no_longer_collected_fails(project, folders):
+@pytest.mark.parametrize("args", [("-k", "other"), ("--deselect=tests",)], ids=str)
+def test_deselecting_a_benchmark_that_was_collected_leaves_it_out(project, folders, args):
+    run = project.run(*args)
+    assert (run.code, run.summary["not_applied"]) == (0, [GATE])
+
+
+def test_an_error_in_collection_excuses_nothing(project, folders):
+    folders.write_text("import absent_module")
+    run = project.run("--continue-on-collection-errors", "--eval-partial")
+    assert (run.code, run.gates[GATE]["passed"]) == (1, False)
+    assert project.command("report", run.folder).gates[GATE]["passed"] is False
+
+
+def test_a_baselines_benchmark_that_is_no_longer_collected_stops_the_run(project, server, folders):
     project.ini()
     project.run(out="base")
-    LOSSES["renamed"](folders)
-    run = project.run("--eval-baseline=base")
-    assert (run.code, run.gates["echo.reward.no_drop"]["passed"]) == (1, False)
+    server.bodies.clear()
+    folders.unlink()
+    assert_missed(project.run("--eval-baseline=base"), server)
+    assert project.run("--eval-baseline=base", "--eval-partial").summary["not_applied"] == ["echo.reward.no_drop"]
+
+
+@pytest.mark.parametrize(("file", "name"), [("tickets.csv", "tickets"), ("tickets.de.csv", "tickets-de")])
+def test_cutscore_run_excuses_only_a_registered_benchmark_or_a_table_that_exists(project, server, file, name):
+    project.ini("eval_gate =", f"  {name}.reward >= 0.5", "  fox.reward >= 0.5")
+    for table in (file, "support.csv"):
+        (project.path / table).write_text("prompt,target\n1,1\n")
+    assert len(project.command("run", "support.csv", *server.options).summary["not_applied"]) == 2
+    (project.path / file).unlink()
+    run = project.command("run", "support.csv", *server.options)
+    assert (run.code, f"names {name}," in run.text) == (4, True)
+
+
+def test_two_models_are_refused(project, server):
+    run = project.command("run", "verbatim-copy", "-m", "a", "-m", "b", "-b", server.url)
+    assert (run.code, server.bodies) == (4, [])
+    assert "given more than once (a, b)" in run.text
 
 
 def test_a_worker_that_dies_late_in_collection(project):
@@ -132,10 +157,17 @@ def test_output_that_nobody_reads_changes_nothing(project, server, program, wron
     assert (project.path / "run/summary.json").exists()
 
 
-def test_the_header_says_when_the_default_no_drop_is_off(project):
+@pytest.mark.parametrize(
+    "gate", ["echo.latency_p95.delta <= 5", "echo[odd=1].unparsed_rate.no_rise", "echo.reward.delta <= 0.5"]
+)
+def test_no_other_paired_gate_switches_off_the_guard_on_the_reward(project, server, gate):
     project.run(out="base")
-    assert "no_drop is off" not in project.run("--eval-baseline=base").text
-    assert (
-        "echo.reward.no_drop is off"
-        in project.run("--eval-baseline=base", "--eval-gate=echo[odd=1].reward.no_drop").text
-    )
+    server.reply = wrong_below(10)
+    run = project.run("--eval-baseline=base", f"--eval-gate={gate}")
+    assert (run.code, run.gates[gate]["passed"], run.gates["echo.reward.no_drop"]["passed"]) == (1, True, False)
+
+
+def test_a_paired_gate_on_the_whole_reward_takes_its_place(project):
+    project.run(out="base")
+    gate = "echo.reward.delta >= -0.1"
+    assert list(project.run("--eval-baseline=base", f"--eval-gate={gate}").gates) == [gate]

@@ -4,6 +4,7 @@ import asyncio
 import os
 import resource
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -61,6 +62,16 @@ def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project
     command = shlex.split(run.text.partition("what is missing: ")[2].splitlines()[0])
     assert subprocess.run([sys.executable, "-m", *command], capture_output=True).returncode == 0
     assert (run.summary["complete"], len(server.bodies)) == (True, 44)
+
+
+def test_no_request_starts_after_a_signal_in_the_first_moments(project, server):
+    server.latency = 0.2
+    process = project.start("--eval-arg=count=2000", "--eval-concurrency=8", out="run", preexec_fn=heed_interrupts)
+    wait_until(lambda: len(server.bodies) > 8 or process.poll() is not None)
+    process.send_signal(signal.SIGTERM)
+    started = len(server.bodies)
+    assert project.finish(process, "run").code == 2
+    assert len(server.bodies) <= started + 16  # those on their way, and one round on a busy machine
 
 
 def test_a_second_run_on_one_folder_is_refused(project, server):
@@ -143,23 +154,37 @@ def test_a_finished_run_is_not_resumed_at_another_address(project, moved, exampl
     assert "--eval-responses" in run.text
 
 
-def test_a_finished_run_is_not_resumed_once_the_function_has_changed(project):
-    args = ("--eval-model=python:app:respond", "--eval-resume")
-    project.pytester.makepyfile(app="def respond(messages): return messages[-1]['content']")
-    project.run(*args, out="run", model=False)
-    assert "10 responses reused" in project.run(*args, out="run", model=False).verdict
-    project.pytester.makepyfile(app="def respond(messages): return 'worse'")
-    assert project.run(*args, out="run", model=False).code == 4
-
-
-def test_an_unfinished_run_goes_on_at_another_address_and_stays_mixed(project, server, moved):
+def test_nor_is_an_unfinished_one(project, server, moved):
     server.reply = lambda body: refusal(400, "no") if number(body) == 2 else last_text(body)
     project.run(out="run")
-    for reused in (9, 10):
-        run = project.run("--eval-resume", *moved.options, out="run")
-        assert (run.code, run.summary["reused"], len(moved.bodies)) == (0, reused, 1)
-        assert "mixed" in run.verdict
-    assert "mixed" in project.run("--eval-responses=run", model=False).verdict
+    assert (project.run("--eval-resume", *moved.options, out="run").code, moved.bodies) == (4, [])
+
+
+def test_one_that_has_no_response_yet_may_move(project, server, moved):
+    server.reply = lambda body: refusal(404, "no such route")
+    project.run(out="run")
+    assert project.run("--eval-resume", *moved.options, out="run").echo["scored"] == 10
+
+
+@pytest.mark.parametrize("option", ["--eval-gate=echo.reward >= 0.5", "--eval-baseline=base", "--eval-case-min=1"])
+def test_a_run_that_failed_fails_again_when_it_is_resumed_without_the_flag(project, server, option):
+    project.run(out="base")
+    server.reply = wrong_below(10)
+    assert project.run(option, out="run").code == 1
+    shutil.rmtree(project.path / "base")
+    assert [project.run("--eval-resume", out="run").code for _ in range(2)] == [1, 1]
+
+
+def test_flags_replace_only_the_flags_gates_and_an_ini_only_the_inis(project):
+    def gates(*args):
+        return [text.removeprefix("echo.reward >= ") for text in project.run("--eval-resume", *args, out="run").gates]
+
+    project.ini("eval_gate = echo.reward >= 0.1")
+    assert gates("--eval-gate=echo.reward >= 0.2") == ["0.1", "0.2"]
+    project.ini()
+    assert gates("--eval-gate=echo.reward >= 0.3") == ["0.1", "0.3"]
+    project.ini("eval_gate = echo.reward >= 0.4")
+    assert gates() == ["0.4", "0.3"]
 
 
 def test_shards_from_two_addresses_merge(project, moved):

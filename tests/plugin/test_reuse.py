@@ -143,3 +143,10 @@ def test_only_refuses_an_unknown_id_and_a_verdict(project, server, option):
     run = project.run("--eval-only=n7", option)
     assert (run.code, server.bodies) == (4, [])
     assert "--eval-only" in run.text
+
+
+@pytest.mark.parametrize("arguments", [{"system_prompt": "Be wrong."}, {"template": "Say {{ prompt }}"}], ids=str)
+def test_no_response_is_scored_for_a_prompt_that_it_did_not_answer(project, base, arguments):
+    write_table(project, rows(), **arguments)
+    run = project.run(REFRESH, model=False)
+    assert (run.code, "the prompt of 50 examples" in run.text) == (4, True)

@@ -1,6 +1,7 @@
 """Each test's requests are made under that test's own set-up."""
 
 import asyncio
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -43,14 +44,41 @@ def test_a_fixture_reaches_the_function_for_its_own_test_alone(project, scope):
     two_tests(project, scope)
     run = project.run("--eval-model=python:app:respond", model=False)
     assert rewards(run) == [1, 0]
-    assert ["breaking" in warning for warning in run.summary["warnings"]] == [True] * (scope == "function")
+    assert ("one case at a time" in run.text) == (scope == "function")
 
 
-def test_under_xdist_a_fixture_cannot_reach_the_function(project):
+def test_the_function_is_never_called_outside_a_fixture_that_patches_it(project):
+    app = "import time\ndatabase = 'real'\ndef respond(messages):\n    time.sleep(0.005)\n    return database"
+    project.pytester.makepyfile(app=app)
+    fixture = (
+        "\n@pytest.fixture(autouse=True)\ndef fake(monkeypatch):\n    monkeypatch.setattr('app.database', 'fake')\n"
+    )
+    project.write(fixture + marked("cutscore(Echo, count=40)"))
+    run = project.run("--eval-model=python:app:respond", model=False)
+    assert [line["response"] for line in run.results] == ["fake"] * 40
+
+
+def test_under_xdist_a_fixture_cannot_reach_the_function_so_the_run_is_refused(project):
     two_tests(project, "session")
-    (warning,) = project.run("--eval-model=python:app:respond", "-n2", model=False).summary["warnings"]
-    assert "breaking" in warning
-    assert "without xdist" in warning
+    run = project.run("--eval-model=python:app:respond", "-n2", model=False)
+    assert run.code == 4
+    assert "second uses the fixture breaking" in run.text
+
+
+def test_pytest_timeout_times_the_test_and_not_the_wait_for_its_response(project, server):
+    server.latency = 1.5
+    slow = "    if eval_example.id == 'n1':\n        __import__('time').sleep(30)\n    grade ="
+    project.write(marked("cutscore(Echo, count=2)").replace("    grade =", slow))
+    run = project.run("-p", "timeout", "--timeout=1")
+    assert [line["error_kind"] for line in run.results] == [None, "scorer"]
+
+
+def test_a_case_has_one_system_out_with_its_reward_and_its_output(project):
+    project.write(marked("cutscore(Echo, count=1)").replace("    grade =", "    print('hello')\n    grade ="))
+    project.run("-o", "junit_logging=all")
+    (output,) = ElementTree.parse(project.path / "junit0.xml").iter("system-out")
+    assert output.text.startswith("reward: 1.0\n")
+    assert "hello" in output.text
 
 
 @pytest.mark.parametrize("args", [(), ("-n3",), ("-n2", "--dist=worksteal")], ids=str)

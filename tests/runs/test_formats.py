@@ -35,7 +35,14 @@ def test_it_opens_whole(project, folder):
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_it_serves_as_a_baseline_and_as_saved_responses(project, folder):
-    options = [f"--eval-responses={folder}", f"--eval-baseline={folder}", "--eval-max-errors=1", "-n3", "-r2"]
+    options = [
+        f"--eval-responses={folder}",
+        f"--eval-baseline={folder}",
+        "--eval-max-errors=1",
+        "-n3",
+        "-r2",
+        "--eval-partial",
+    ]
     run = project.command("run", "verbatim-copy", "-a", '{"content_type": "words", "target_length": 30}', *options)
     assert run.code == 0
     assert run.summary["benchmarks"]["verbatim-copy"]["delta"]["metrics"]["reward"]["value"] == 0
@@ -55,6 +62,7 @@ def test_as_a_baseline_it_catches_a_worse_model(project, server, folder):
     server.reply = lambda body: "<answer>no</answer>"
     gate = "verbatim-copy.reward.delta >= -0.1"
     options = [*server.options, f"--eval-baseline={folder}", "--eval-max-errors=1", f"--eval-gate={gate}", "-n3"]
+    options.append("--eval-partial")
     run = project.command("run", "verbatim-copy", "-a", '{"content_type": "words", "target_length": 30}', *options)
     assert (run.code, run.gates[gate]["value"]) == (1, pytest.approx(-5 / 6))
 

@@ -24,6 +24,8 @@ FULL = Response(
     tool_calls=[ToolCall("f", {"x": [1]}, "id")],
     messages=[{"role": "assistant", "content": None}],
     judgements={"kind": Judgement(True, "why")},
+    ttft=0.5,
+    is_json=True,
 )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,9 +77,10 @@ def check_left_out(absent: Mapping[str, str], excused: Collection[str], present:
     """Refuse to go on without a benchmark that may have been deleted, renamed or misspelt."""
     for name, what in absent.items():
         if name not in excused:
+            like = get_close_matches(name.casefold(), {*present, *excused, *catalog.registered()} - {name}, n=1)
+            hint = f"Did you mean {like[0]!r}?" if like else "Was it deleted, renamed or skipped?"
             raise InputError(
-                f"{what} names {name}, which this run did not collect. "
-                f"{suggest(name, {*present, *excused, *catalog.registered()})} "
+                f"{what} names {name}, which this run did not collect. {hint} "
                 "If it is left out on purpose, add --eval-partial."
             )
 
