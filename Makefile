@@ -25,7 +25,7 @@ test-slow: $(INSTALLED)
 
 .venv-oldest/installed: pyproject.toml constraints-oldest.txt
 	$(PYTHON) -m venv .venv-oldest
-	.venv-oldest/bin/pip install --quiet --constraint constraints-oldest.txt --editable '.[local,dev]'
+	.venv-oldest/bin/pip install --quiet --no-compile --constraint constraints-oldest.txt --editable '.[local,dev]'
 	touch $@
 
 test-oldest: .venv-oldest/installed
@@ -34,7 +34,7 @@ test-oldest: .venv-oldest/installed
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy $(MYPY_FLAGS)
 	$(BIN)/lint-imports
 
 .venv-vf-eval/installed:

@@ -11,7 +11,7 @@ import pytest
 
 import cutscore
 from tests.support.inner import loopback_only
-from tests.support.project import Project
+from tests.support.project import KeepingLibraries, Project
 from tests.support.server import ModelServer
 
 FETCH_MODEL = "import sys; from cutscore.models.embedded.weights import fetch, resolve; fetch(resolve(sys.argv[1]))"
@@ -79,6 +79,7 @@ def quick_inner_runs():
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
         patch.setenv("PYTEST_PLUGINS", "own_plugins")
         patch.syspath_prepend(loopback_only.FOLDER)
+        patch.setattr("_pytest.pytester.SysModulesSnapshot", KeepingLibraries)
         yield
 
 
@@ -98,10 +99,8 @@ def server():
 
 @pytest.fixture(scope="session")
 def preloaded():
-    """pytester unloads what an inner run imports, and compiled modules cannot be loaded twice."""
-    libraries = ["faker", "filelock", "jinja2.sandbox", "jsonschema", "openai.resources.chat", "regex", "scipy.special"]
-    for name in [*libraries, "PIL.JpegImagePlugin", "PIL.PngImagePlugin"]:
-        import_module(name)
+    """pytester unloads what an inner run imports, so the product is imported once, before the first."""
+    import_module("openai.resources.chat")
     for module in pkgutil.walk_packages(cutscore.__path__, "cutscore."):
         is_collected = ".test_" in module.name or module.name.endswith(".run_command")
         if not is_collected and ".embedded." not in module.name:  # the engine's libraries are optional

@@ -4,11 +4,15 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from cutscore.cli.main import main
 from cutscore.plugin.config.options import OPTIONS
+from tests.support.project import call_main, drop_bytecode
 from tests.support.server import last_text, perfect_copy
 
 ROOT = Path(__file__).parent.parent
@@ -21,6 +25,21 @@ OFFLINE = "[pytest]\neval_arg =\n  fox.source=sample\n  market-mood.source=sampl
 ANSWERS = {"Peru": "<answer>Lima</answer>", "Kenya": "<answer>Nairobi</answer>", "Norway": "<answer>Oslo</answer>"}
 ANSWERS |= {"charged twice": "billing", "log in": "technical"}
 ANSWERS |= {"colour is grass": "B", "Invoice 17": '{"total": 12.5, "zip": "08010"}'}
+PROGRAMS = {"cutscore": main, "pytest": pytest.main}
+# Leaves a command in the folder $0, says so with an empty line, and reads back its exit code.
+RELAY = r"""
+exec 3>&1 4<&0 >&2 < /dev/null
+relay() {
+    printf '%s\0' "$@" > "$0/words"
+    env -0 > "$0/variables"
+    echo >&3
+    read -r code <&4
+    cat "$0/stdout"
+    return "$code"
+}
+cutscore() { relay cutscore "$@"; }
+pytest() { relay pytest "$@"; }
+"""
 
 
 def good_model(body):
@@ -34,18 +53,50 @@ def samples(page):
     return [(language, code) for language, code in blocks if code]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda page: page.name)
-def test_the_samples_run(page, server, tmp_path):
+def run_process(*words):
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 0, f"{words}\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
+
+
+def run_relayed(script, exchange):
+    """bash runs the script, and this process each `cutscore` and `pytest` in it, which is far quicker to start."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    said = ""
+    with subprocess.Popen(["bash", "-ec", RELAY + script, exchange], text=True, bufsize=1, **pipes) as shell:
+        for _ in shell.stdout:
+            words, variables = ((exchange / name).read_text().split("\0")[:-1] for name in ("words", "variables"))
+            drop_bytecode(Path.cwd())
+            with patch.dict(os.environ, (variable.split("=", 1) for variable in variables)):
+                code, stdout, stderr = call_main(PROGRAMS[words[0]], words[1:])
+            said = f"{words}\n{stdout[-3000:]}{stderr[-3000:]}"
+            (exchange / "stdout").write_text(stdout)
+            print(int(code), file=shell.stdin)
+    assert shell.returncode == 0, f"{script}\n{said}"
+
+
+@pytest.fixture
+def shell(preloaded, server, tmp_path, tmp_path_factory, monkeypatch):
     server.reply = good_model
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     # The hub's datasets are out of reach, and the embedded model has tests of its own.
     (tmp_path / "pytest.ini").write_text(OFFLINE)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"OPENAI_BASE_URL": server.url, "PATH": path, "HF_HUB_OFFLINE": "1"}
+    return partial(run_relayed, exchange=tmp_path_factory.mktemp("exchange"))
 
-    def run(*words):
-        done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, f"{words}\n{done.stdout[-3000:]}{done.stderr[-3000:]}"
 
+def test_a_relayed_command_keeps_its_output_variables_and_exit_code(shell, server, tmp_path):
+    shell("cutscore --version > 'a file'; OPENAI_API_KEY=own cutscore run verbatim-copy -m m -n 1")
+    assert (tmp_path / "a file").read_text().startswith("cutscore ")
+    assert server.headers[0]["Authorization"] == "Bearer own"
+    with pytest.raises(AssertionError, match="not a run folder"):
+        shell("cutscore show nowhere\ntrue")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda page: page.name)
+def test_the_samples_run(page, shell, tmp_path):
+    if page.name == "README.md":  # one page goes through the installed programs
+        shell = partial(run_process, "bash", "-ec")
     files = {code.strip(): name for name, code in NAMED_FILE.findall(page.read_text())}
     for language, code in samples(page):
         named = re.match(r"# ([\w.]+)\n", code)
@@ -57,14 +108,14 @@ def test_the_samples_run(page, server, tmp_path):
             if "--eval-labels" in code:  # people fill the sheet in between two samples
                 sheet = tmp_path / "labels.csv"
                 sheet.write_bytes(sheet.read_bytes().replace(b",\r\n", b",yes\r\n"))
-            run("bash", "-ec", re.sub(r"-m local\S*", "-m m", code))
+            shell(re.sub(r"-m local\S*", "-m m", code))
         elif language == "ini":
-            run("cutscore", "run", "verbatim-copy", "-m", "m")
+            shell("cutscore run verbatim-copy -m m")
         elif language == "python" and "def test_" in code:
             (tmp_path / "sample.py").write_text(code)
-            run("pytest", "sample.py", "--eval-model=m", "--eval-examples=3")
+            shell("pytest sample.py --eval-model=m --eval-examples=3")
         elif language == "python":
-            run("python", "-c", code)
+            run_process("python", "-c", code)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

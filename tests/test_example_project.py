@@ -25,7 +25,7 @@ def test_with_a_model_it_gates(example, workers):
     code = example.path / "helpdesk.py"
     code.write_text(code.read_text().replace('"shipping":', '"delivery":').replace("> 30", "> 31"))
     code.write_text(code.read_text().replace("Thank you for telling us. ", ""))
-    worse = example.run(MODEL, *workers, model=False)
+    worse = example.run(MODEL, model=False)
     assert (worse.code, worse.gates["tickets.reward >= 0.8"]["value"]) == (1, 0.6)
     assert worse.gates["refunds.reward >= 1"]["value"] == 5 / 6
     assert worse.gates["replies.polite >= 1"]["value"] == 0

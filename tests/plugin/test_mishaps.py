@@ -18,6 +18,7 @@ from tests.support.project import marked, wait_until
 from tests.support.server import completion, last_text, refusal, tool_call
 
 CASES, CONCURRENCY = 24, 3
+SEEDS = range(int(os.environ.get("CUTSCORE_STORIES", 8)))  # the first four are one of each kind of story
 BENCHMARK = """
 import dataclasses, os
 
@@ -148,7 +149,7 @@ MISHAPS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CUTSCORE_STORIES", 8))))
+@pytest.mark.parametrize("seed", [seed if seed < 4 else pytest.param(seed, marks=pytest.mark.slow) for seed in SEEDS])
 def test_no_story_is_green_by_accident_or_loses_a_response(project, server, monkeypatch, seed):
     story = Story(project, server, monkeypatch, seed)
     for mishap in story.random.sample(MISHAPS, 4):

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pytest
 from PIL import Image
 
+KEPT = ("PATH", "PYTHONPATH", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS")
 COLOURS = """
 import os, pathlib, sys
 from typing import ClassVar
@@ -53,7 +54,7 @@ def remote_folders(tmp_path):
                 Image.new("L", (8, 8), shade).save(folder / f"{shade}.png")
             with socket.create_server(("127.0.0.1", 0)) as probe:
                 port = probe.getsockname()[1]
-            bare = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+            bare = {name: os.environ[name] for name in KEPT if name in os.environ}
             words = [sys.executable, "-um", "execnet.script.socketserver", f"127.0.0.1:{port}"]
             worker = cleanup.enter_context(subprocess.Popen(words, cwd=folder, env=bare, stdout=subprocess.PIPE))
             cleanup.callback(worker.kill)

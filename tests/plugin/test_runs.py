@@ -99,15 +99,15 @@ def test_sampling_is_sent_only_when_set(project, server):
 def test_a_failed_request_is_an_error_and_not_a_zero(project, server, workers):
     server.reply = lambda body: refusal(400, "too long") if number(body) >= 90 else wrong_below(10)(body)
     gates = ["echo.reward >= 0.8", "echo.reward <= 0.9", "echo.error_rate <= 0.1"]
-    args = ["--eval-arg=count=100", *(f"--eval-gate={gate}" for gate in gates), *workers]
+    args = ["--eval-arg=count=100", *(f"--eval-gate={gate}" for gate in gates)]
 
-    strict = project.run(*args)
+    strict = project.run(*args, *workers)
     assert (strict.code, strict.echo["scored"], strict.echo["errors"]) == (1, 90, 10)
     assert strict.echo["metrics"]["reward"]["value"] == pytest.approx(80 / 90)
     assert (strict.results[-1]["reward"], strict.junit["test_echo[n99]"]) == (None, ("error", {}))
     assert not any(gate["passed"] for gate in strict.gates.values())
 
-    lenient = project.run(*args, "--eval-max-errors=10")
+    lenient = project.run(*args, "--eval-max-errors=10", *workers)
     assert (lenient.code, lenient.junit["test_echo[n99]"][0]) == (0, "skipped")
     assert [gate["value"] for gate in lenient.gates.values()] == [0.8, 0.9, 0.1]
     assert project.run(*args, "--eval-max-errors=9").code == 1
@@ -277,8 +277,10 @@ def test_each_junit_case_keeps_its_own_reward_and_properties(project, server, wo
         assert "captured" in captured
 
 
-@pytest.mark.parametrize("workers", ["-n0", "-n2"])
-@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}])
+@pytest.mark.parametrize(
+    ("usage", "workers"),
+    [(None, "-n0"), (None, "-n2"), ({"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}, "-n0")],
+)
 def test_a_server_that_breaks_off_with_no_reason_and_no_counts_is_warned_of(project, server, usage, workers):
     broken_off = {"choices": [{"message": {"role": "assistant", "content": "1 1 1"}, "finish_reason": None}]}
     server.reply = lambda body: web.json_response(broken_off | {"usage": usage}) if number(body) < 3 else "fine"

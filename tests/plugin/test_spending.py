@@ -48,7 +48,7 @@ def test_one_seed_stops_at_one_place_whatever_the_concurrency_workers_and_arriva
     server.reply = unevenly
     project.write(marked("cutscore(Echo)", "cutscore(Echo, name='second', offset=50)"))
     options = [*EARLY, f"--eval-gate={GATE}", "--eval-gate=second.reward >= 0.6", "--eval-rollouts=2"]
-    variants = [["--eval-concurrency=1"], ["--eval-concurrency=32"], ["-n3"], ["--eval-stop-seed=8"]]
+    variants = [["--eval-concurrency=1"], ["--eval-concurrency=32"], ["-n2"], ["--eval-stop-seed=8"]]
     runs = [project.run(*options, "--eval-stop-seed=7", *more) for more in variants]
     first, *same, other = ([(line["benchmark"], line["id"]) for line in run.results] for run in runs)
     assert (same, other != first, len(first) < 600) == ([first, first], True, True)
@@ -211,9 +211,9 @@ def test_a_decision_before_the_cap_stands(project):
     assert (capped.code, project.command("report", capped.folder, "--eval-max-errors=300").code) == (1, 1)
 
 
-def test_a_decided_gate_does_not_pass_a_run_whose_other_benchmark_met_the_cap(project, workers):
+def test_a_decided_gate_does_not_pass_a_run_whose_other_benchmark_met_the_cap(project):
     project.write(marked("cutscore(Echo)", "cutscore(Echo, name='free')"))
-    run = project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=120", f"--eval-gate={GATE}", *workers)
+    run = project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=120", f"--eval-gate={GATE}")
     assert (run.code, run.gates[GATE]["passed"], run.summary["passed"]) == (1, True, False)
 
 

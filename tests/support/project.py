@@ -8,15 +8,19 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from itertools import count
+from pathlib import Path
 from xml.etree import ElementTree
 
 from _pytest.pytester import SysModulesSnapshot, SysPathsSnapshot
 
 from cutscore.cli.main import main
 from tests.support.server import last_text
+
+STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 ECHO = '''
 from typing import ClassVar
@@ -82,10 +86,31 @@ def wait_until(condition, seconds=120):
         time.sleep(0.02)
 
 
-def call_main(words):
-    """The exit code, stdout and stderr of `cutscore` in this process, which then forgets what the command imported."""
+class KeepingLibraries(SysModulesSnapshot):
+    """Unloads what an inner run imported, but no library: some are slow to load, and some cannot be loaded twice."""
+
+    def __init__(self, preserve=None):
+        super().__init__(is_lasting)
+
+
+def is_lasting(module):
+    package = module.partition(".")[0]
+    if package.startswith(("pytest_", "django")):  # a plugin that a test asked for, and its global state
+        return False
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    return file.startswith(STANDARD_LIBRARY) or "site-packages" in Path(file).parts
+
+
+def drop_bytecode(root):
+    """Bytecode passes for fresh when its source was rewritten within the second, at the same size."""
+    for folder in list(root.rglob("__pycache__")):
+        shutil.rmtree(folder, ignore_errors=True)  # a run that was started earlier may be writing there
+
+
+def call_main(main, words):
+    """The exit code, stdout and stderr of a program in this process, which then forgets what the program imported."""
     stdout, stderr = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
-    modules, paths = SysModulesSnapshot(), SysPathsSnapshot()
+    modules, paths = KeepingLibraries(), SysPathsSnapshot()
     importlib.invalidate_caches()
     try:
         with redirect_stdout(stdout), redirect_stderr(stderr):
@@ -161,27 +186,27 @@ class Project:
 
     def run(self, *args, out=None, model=True):
         """pytest in this process, which is ten times quicker to start."""
-        self._drop_bytecode()
+        drop_bytecode(self.path)
         folder, junit, own = self._places(out)
         result = self.pytester.runpytest_inprocess(*(self.server.options_beside(args) if model else ()), *own, *args)
         return Outcome(result.ret, f"{result.stdout.str()}\n{result.stderr.str()}", folder, junit)
 
     def command(self, *args, out=None, process=False):
         """`cutscore`, through its `main` unless the test needs a process."""
-        self._drop_bytecode()
+        drop_bytecode(self.path)
         folder, junit, _ = self._places(out)
         extra = [f"--junitxml={junit}"] if args[0] in ("run", "report", "merge") else []
         extra += ["-o", str(folder)] if args[0] not in ("list", "export") else []
         words = [args[0], *extra, *map(str, args[1:])]
         if not process:
-            code, stdout, stderr = call_main(words)
+            code, stdout, stderr = call_main(main, words)
             return Outcome(code, stdout + stderr, folder, junit)
         done = subprocess.run([sys.executable, "-m", "cutscore", *words], cwd=self.path, capture_output=True, text=True)
         return Outcome(done.returncode, done.stdout + done.stderr, folder, junit)
 
     def start(self, *args, out, **popen):
         """pytest in a process and process group of its own, to be signalled."""
-        self._drop_bytecode()
+        drop_bytecode(self.path)
         words = [
             sys.executable,
             "-m",
@@ -196,11 +221,6 @@ class Project:
     def finish(self, process, out):
         text, _ = process.communicate(timeout=120)
         return Outcome(process.returncode, text, self.path / out, None)
-
-    def _drop_bytecode(self):
-        """Bytecode passes for fresh when its source was rewritten within the second, at the same size."""
-        for folder in list(self.path.rglob("__pycache__")):
-            shutil.rmtree(folder, ignore_errors=True)  # a run that was started earlier may be writing there
 
     def _places(self, out):
         serial = next(self._numbers)
