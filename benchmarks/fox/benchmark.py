@@ -10,7 +10,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from cutscore import Benchmark, Example, Metric, Score
 from cutscore.benchmarks.fox.files import ZIP_NAME, Files, open_files
-from cutscore.benchmarks.fox.records import Record, read_records
+from cutscore.benchmarks.fox.records import FoxRecord, read_records
 from cutscore.benchmarks.fox.rubric import METRICS_BY_REWARD, measure, page_number
 from cutscore.benchmarks.fox.subtasks import BOTH_LANGUAGES, SUBTASKS, Language, SubtaskName
 from cutscore.data.cache import cached_folder
@@ -110,7 +110,7 @@ class Fox(Benchmark):
             notes.append("Scored as Fox's scripts do: label and response are swapped, and outer white space counts.")
         return notes
 
-    def _messages(self, record: Record) -> list[dict[str, Any]]:
+    def _messages(self, record: FoxRecord) -> list[dict[str, Any]]:
         question = record.question.replace("<image>", "").strip()
         if record.subtask == "cross_page_vqa":
             question += f"\n{BOX_REQUEST}"
@@ -134,7 +134,7 @@ class Fox(Benchmark):
         chosen = {*self.languages, BOTH_LANGUAGES} if len(set(self.languages)) > 1 else self.languages
         return [language for language in SUBTASKS[subtask].languages if language in chosen]
 
-    def _records_of(self, subtask: str, files: Files) -> list[Record]:
+    def _records_of(self, subtask: str, files: Files) -> list[FoxRecord]:
         by_language = [read_records(files, subtask, language) for language in self._languages_of(subtask)]
         for records in by_language:
             random.Random(f"{self.seed} {subtask}").shuffle(records)

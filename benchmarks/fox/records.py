@@ -14,7 +14,7 @@ _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp"}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Record:
+class FoxRecord:
     id: str
     subtask: str
     language: str
@@ -25,7 +25,7 @@ class Record:
     label: str
 
 
-def read_records(files: Files, subtask: str, language: str) -> list[Record]:
+def read_records(files: Files, subtask: str, language: str) -> list[FoxRecord]:
     name = PurePosixPath(SUBTASKS[subtask].file_in(language))
     records = []
     for number, row in enumerate(_rows(files, name), 1):
@@ -49,7 +49,7 @@ def _rows(files: Files, name: PurePosixPath) -> list[object]:
     return rows
 
 
-def _record(files: Files, row: object, record_id: str, subtask: str, language: str) -> Record:
+def _record(files: Files, row: object, record_id: str, subtask: str, language: str) -> FoxRecord:
     if not isinstance(row, dict):
         raise InputError("it must be an object with `image` and `conversations`")
     question, label = _exchange(row.get("conversations"))
@@ -61,7 +61,7 @@ def _record(files: Files, row: object, record_id: str, subtask: str, language: s
         page = page_number(label)
         if not page or page > len(images) > 1:  # a single image may show all the pages
             raise InputError(f"the label {label[:40]!r} must name one of the pages, counted from 1, as in `Page 3`")
-    return Record(
+    return FoxRecord(
         id=record_id,
         subtask=subtask,
         language=language,

@@ -5,31 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from cutscore import Benchmark, InputError
 from cutscore.benchmarks.table.values import tidy
 from cutscore.data.formats.cells import fold
+from cutscore.data.formats.data_file import format_suffix
 from cutscore.data.formats.reading import DELIMITED, JSON
 from cutscore.metrics.numbers import DecimalMark
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Text = Annotated[str, Field(min_length=1)]
+_NameOrEmpty = Annotated[_Name | None, BeforeValidator(lambda name: name or None)]
 
-_TEXT_REWARDS = ("exact", "contains", "similarity", "rouge_l", "token_f1", "qa")
-REWARDS = (*_TEXT_REWARDS, "numeric", "label", "choice", "json", "parsed", "judge", "tool_call")
-# Each of these arguments has an effect only under some values of another, and implies the first of them.
-_IMPLIED = {
-    "tag": ("parser", ["tag"]),
-    "pattern": ("parser", ["pattern"]),
-    "tolerance": ("reward", ["numeric"]),
-    "decimal_mark": ("reward", ["numeric"]),
-    "first_index": ("reward", ["choice"]),
-    "target_columns": ("reward", ["json", "python"]),
-    "schema": ("reward", ["json", "parsed"]),
-    "choice_columns": ("reward", ["choice", "python", *REWARDS]),
-    "choices_column": ("reward", ["choice", "python", *REWARDS]),
-}
 _RIVALS = [
     ("template", "template_file"),
     ("system_prompt", "system_prompt_file"),
@@ -49,7 +37,7 @@ _SUFFIXES_OF_ARGUMENT = {
 }
 
 
-class _Hidden:
+class _HiddenAttribute:
     def __get__(self, *_: object) -> None:
         raise AttributeError("schema")
 
@@ -58,10 +46,12 @@ class _WithoutSchemaMethod(Benchmark):
     """Frees the name of pydantic's deprecated method for an argument."""
 
 
-type.__setattr__(_WithoutSchemaMethod, "schema", _Hidden())
+type.__setattr__(_WithoutSchemaMethod, "schema", _HiddenAttribute())
 
 
 class TableArguments(_WithoutSchemaMethod):
+    """How a table is read and scored. What depends on the reward is checked by `Table`."""
+
     path: ClassVar[Path]
     root: ClassVar[Path]
     argument_headings: ClassVar[Mapping[str, str]] = {
@@ -107,12 +97,12 @@ class TableArguments(_WithoutSchemaMethod):
     """The system prompt, from a file."""
     choice_columns: tuple[_Name, ...] = ()
     """The columns of the options, which follow the prompt as lines `A. text`. Implies reward=choice."""
-    choices_column: _Name | None = None
-    """The same, for one column that holds a list."""
-    tools: _Name | None = None
+    choices_column: _NameOrEmpty = None
+    """The same, for one column that holds a list. Empty to leave out columns that look like options."""
+    tools: _NameOrEmpty = None
     """A JSON file of OpenAI tool definitions, sent with each request."""
-    tools_column: _Name | None = None
-    """The same, from a column."""
+    tools_column: _NameOrEmpty = None
+    """The same, from a column. Empty to leave out a column `tools` or `functions`."""
     image_column: str | None = None
     """The column of image paths, from the table's folder; by default `image`, if there is one. Empty for none."""
 
@@ -134,16 +124,13 @@ class TableArguments(_WithoutSchemaMethod):
     pattern: _Text | None = None
     """A regular expression; its first group, if it has one, is the answer. Implies parser=pattern."""
 
-    reward: str = Field(
-        default="exact",
-        description=f"How the answer is scored. One of: {', '.join(REWARDS)}, python:MODULE:FUNCTION.",
-    )
+    reward: str = "exact"
     ignore_case: bool | None = None
     """Whether letter case is ignored; by default only for label, rouge_l and qa."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """How far a number may be from the target; by default 0. Implies reward=numeric."""
     decimal_mark: DecimalMark | None = None
-    """Which of . and , is the decimal mark in a number like 1,234. Implies reward=numeric."""
+    """Which of . and , is the decimal mark in a number like 1,234. Alone, it implies reward=numeric."""
     schema: _Name | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer should fit, for reward=json or parsed. Implies the first."""
     criteria: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], _Name] = Field(default_factory=dict)
@@ -151,13 +138,9 @@ class TableArguments(_WithoutSchemaMethod):
     criteria_column: _Name | None = None
     """A column with a question for each row. Its metric is `criterion`."""
 
-    @property
-    def reward_kind(self) -> str:
-        return self.reward.partition(":")[0]
-
-    @property
-    def ignores_case(self) -> bool:
-        return self.reward in ("label", "rouge_l", "qa") if self.ignore_case is None else self.ignore_case
+    def is_turned_off(self, *arguments: str) -> bool:
+        """Whether one of these arguments was given, and empty."""
+        return any(name in self.model_fields_set and not getattr(self, name) for name in arguments)
 
     def file_text(self, argument: str) -> str | None:
         """What the file holds that an argument names."""
@@ -179,47 +162,27 @@ class TableArguments(_WithoutSchemaMethod):
 
     @model_validator(mode="before")
     @classmethod
-    def _imply(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _imply_parser(cls, given: dict[str, Any]) -> dict[str, Any]:
         values = dict(given)
-        for argument, (other, allowed) in _IMPLIED.items():
-            if given.get(argument) in (None, (), []):
-                continue
-            if str(value := values.setdefault(other, allowed[0])).partition(":")[0] not in allowed:
-                raise ValueError(f"{argument} has no effect with {other}={value}; it needs {other}={allowed[0]}")
-        if values.get("parser") == "last_number":
-            values.setdefault("reward", "numeric")
+        for name in ("tag", "pattern"):
+            if given.get(name) is not None and (parser := values.setdefault("parser", name)) != name:
+                raise ValueError(f"{name} has no effect with parser={parser}; it needs parser={name}")
         return values
 
     @model_validator(mode="after")
     def _refuse_what_has_no_effect(self) -> Self:
         if self.parser == "pattern" and self.pattern is None:
             raise ValueError("parser=pattern needs the argument pattern")
-        if self.parser == "last_number" and self.reward_kind not in ("numeric", "parsed", "python"):
-            raise ValueError(f"parser=last_number does not go with reward={self.reward}; it needs reward=numeric")
-        caseless = self.reward_kind in ("numeric", "choice", "parsed", "python", "judge", "tool_call")
-        if self.ignore_case is not None and (caseless or (self.reward in ("rouge_l", "qa") and not self.ignore_case)):
-            raise ValueError(f"ignore_case={str(self.ignore_case).lower()} has no effect with reward={self.reward}")
-        if self.target_separator and self.reward in ("json", "tool_call"):
-            raise ValueError(f"target_separator has no effect with reward={self.reward}, whose target is JSON")
-        if self.parser != "text" and self.reward in ("judge", "tool_call"):
-            raise ValueError(f"parser={self.parser} has no effect with reward={self.reward}")
         for argument, rival in _RIVALS:
             if getattr(self, argument) and getattr(self, rival):
                 raise ValueError(f"give {argument} or {rival}, not both")
         for argument, suffixes in _SUFFIXES_OF_ARGUMENT.items():
-            if getattr(self, argument) and self.path.suffix.lower() not in suffixes:
+            if getattr(self, argument) and format_suffix(self.path) not in suffixes:
                 raise ValueError(f"{argument} has no effect on {self.path.name}; it is for {', '.join(suffixes)}")
         for argument, names in self:
             if isinstance(names, tuple) and len(set(map(fold, names))) < len(names):
                 raise ValueError(f"{argument} names a column twice")
         return self
-
-    @field_validator("reward")
-    @classmethod
-    def _known_reward(cls, reward: str) -> str:
-        if reward not in REWARDS and not re.fullmatch(r"python:[^:]+:[^:]+", reward):
-            raise ValueError(f"choose from {', '.join(REWARDS)} and python:MODULE:FUNCTION")
-        return reward
 
     @field_validator("delimiter")
     @classmethod

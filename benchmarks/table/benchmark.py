@@ -5,15 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, field_validator, model_validator
 
 from cutscore import Benchmark, Example, Image, InputError, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.contents import Contents
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt
+from cutscore.benchmarks.table.rewards import REWARDS, implied_reward, refuse_idle_arguments, reward_class
+from cutscore.benchmarks.table.rewards.reward import Submission
 from cutscore.benchmarks.table.values import tidy
-from cutscore.data.formats.reading import SUFFIXES
+from cutscore.data.formats.reading import SUFFIXES, is_readable
 from cutscore.metrics import parsers
 from cutscore.metrics.numbers import last_number
 from cutscore.metrics.ordering import interleave
@@ -22,9 +25,11 @@ from cutscore.metrics.ordering import interleave
 class Table(TableArguments):
     """Send each row's prompt, and score the answer against its target."""
 
+    reward: str = Field(default="exact", description=f"How the answer is scored. One of: {', '.join(REWARDS)}.")
+
     def examples(self) -> Iterable[Example]:
         def strata(example: Example) -> list[str]:
-            classes = [str(example.target)] if self.reward == "label" else []
+            classes = [str(example.target)] if self.class_names() else []
             return classes + [example.tags.get(tag, "") for tag in self.tag_columns]
 
         # Sorted first, so that sorting the table does not change which examples come first.
@@ -32,11 +37,20 @@ class Table(TableArguments):
         return interleave(examples, strata, self.seed)
 
     def score_response(self, example: Example, response: Response) -> Score:
-        attempt = Attempt(example=example, response=response, answer=self._answer_in(response.text))
-        return self._contents.reward.score(attempt)
+        reward = self._contents.reward
+        if response.is_json and not reward.scores_objects:
+            raise ValueError(
+                f"the response is an object or list, which reward={self.reward} cannot score; return the answer's "
+                "text or a cutscore.Response, or use reward=json or a reward function"
+            )
+        return reward.score(Submission(example=example, response=response, answer=self._answer_in(response)))
 
     def _judged_metrics(self) -> Iterable[str]:
-        return ("reward",) if self.reward == "judge" else ()
+        return ("reward",) if self._contents.reward.rests_on_judgements else ()
+
+    def _unfit_for_server(self) -> str | None:
+        cause = self._contents.reward.unfit_for_server()
+        return cause and f"{self.path}: {cause}"
 
     def _cells_read(self, example: Example) -> Mapping[str, str]:
         template = self._contents.template
@@ -64,7 +78,7 @@ class Table(TableArguments):
             "tag": self.tag or "answer",
             "pattern": self.pattern,
             "reward": self.reward,
-            "ignore_case": self.ignores_case,
+            "ignore_case": self._contents.reward.ignores_case,
             "tolerance": self.tolerance or 0.0,
             "decimal_mark": self.decimal_mark or ".",
             **self._contents.reward.settings(),
@@ -82,7 +96,24 @@ class Table(TableArguments):
     def report_warnings(self) -> Sequence[str]:
         return list(self._contents.warnings())
 
-    def _answer_in(self, text: str) -> str | None:
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_reward(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"reward": name, **given} if (name := implied_reward(given)) else given
+
+    @field_validator("reward")
+    @classmethod
+    def _known_reward(cls, name: str) -> str:
+        reward_class(name)
+        return name
+
+    @model_validator(mode="after")
+    def _refuse_what_the_reward_ignores(self) -> Self:
+        refuse_idle_arguments(self.reward, dict(self))
+        return self
+
+    def _answer_in(self, response: Response) -> str | None:
+        text = response.text
         match self.parser:
             case "pattern":
                 answer = parsers.matched(text, self.pattern or "")
@@ -91,7 +122,8 @@ class Table(TableArguments):
             case "box":
                 answer = parsers.boxed(text)
             case "last_number":
-                answer = last_number(parsers.final_text(text) or "")
+                # Where the response broke off, the last number is only a step of its working.
+                answer = last_number(parsers.final_text(text) or "") if response.ending != "cut off" else None
             case "text":
                 answer = parsers.final_text(text)
         return tidy(answer or "") or None
@@ -112,7 +144,7 @@ class Table(TableArguments):
             data=record.data,
             inputs=record.inputs,
             criteria=contents.reward.criteria(record),
-            tools=record.tools or contents.tools,
+            tools=record.tools,
         )
 
     @cached_property
@@ -130,7 +162,8 @@ class Table(TableArguments):
 
 def table_name(file: Path) -> str | None:
     """The name of the benchmark in this file. None if it is not a kind of file that we read."""
-    return re.sub(r"[^\w-]+", "-", tidy(file.stem)) if file.suffix.lower() in SUFFIXES else None
+    stem = Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
+    return re.sub(r"[^\w-]+", "-", tidy(stem)) if is_readable(file) else None
 
 
 def table_benchmark(path: Path, root: Path) -> type[Benchmark]:

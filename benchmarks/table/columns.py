@@ -1,8 +1,8 @@
 """Decides which column is which."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
@@ -17,7 +17,6 @@ _USUAL_NAMES = {
     "id": ("id",),
     "image": ("image",),
 }
-_OPTION = re.compile(r"(?:(?:option|choice|answer|op)[ _-]?)?[a-j]|(?:option|choice)[ _-]?\d")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +40,12 @@ class Columns:
     @property
     def targets(self) -> list[str]:
         return [self.target] if self.target else list(self.fields.values())
+
+    @cached_property
+    def with_a_role(self) -> set[str]:
+        """The columns that are sent, are the target or tell the rows apart."""
+        sent = [self.prompt, self.messages, self.image, self.choices, self.tools, *self.options]
+        return {path for path in (*sent, *self.targets, *self.ids) if path}
 
 
 class Header:
@@ -69,12 +74,6 @@ class Header:
     def listing(self) -> str:
         found = [name for name in self.names if name]
         return f"{self.place} has {', '.join(repr(name[:40]) for name in found[:20])}{', ...' * (len(found) > 20)}"
-
-    def options_argument(self) -> str | None:
-        """The argument that would take the columns which look like options."""
-        if len(options := [name for name in self.spelt if _OPTION.fullmatch(fold(name))]) > 1:
-            return f"choice_columns={','.join(options)}"
-        return next((f"choices_column={name}" for name in ("choices", "options") if name in self.names), None)
 
 
 def header_search(arguments: TableArguments, read_by_template: Sequence[str]) -> HeaderSearch:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cutscore import InputError
+from cutscore.benchmarks.table import whole_task
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.chat import read_tools
+from cutscore.benchmarks.table.capacity import LIMITS
 from cutscore.benchmarks.table.columns import Header, find_columns, header_search
-from cutscore.benchmarks.table.limits import LIMITS
 from cutscore.benchmarks.table.records import Record, RecordReader
-from cutscore.benchmarks.table.rewards import reward_of
+from cutscore.benchmarks.table.rewards import reward_class
 from cutscore.benchmarks.table.spellings import Spellings
 from cutscore.benchmarks.table.values import CellError, as_json
 from cutscore.data.formats.cells import Row, fold, is_blank
@@ -36,11 +36,8 @@ class Contents:
         self._arguments = arguments
         self.template = _template_of(arguments)
         self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
-        self.reward = reward_of(arguments)
-        self.tools = _tools_of(arguments)
+        self.reward = reward_class(arguments.reward)(arguments)
         header, rows = self._read()
-        self._has_unused_tools = "tools" in header.names and not (arguments.tools or arguments.tools_column)
-        self._options_argument = header.options_argument()
         if self.template:
             self.template.check(header, self.columns.targets)
         reader = self._reader()
@@ -48,6 +45,9 @@ class Contents:
         self.records = [reader.record(rows.pop()) for _ in range(len(rows))]
         if _is_of_totals(last := self.records[-1]):
             raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
+        whole_task.refuse_unsent_columns(arguments, header, self.columns, self.template, self.records)
+        whole_task.refuse_unfilled_names(header, self.columns, self.template, self.system_prompt, self.records)
+        whole_task.refuse_unfilled_criteria(arguments, header, self.records)
         self.reward.prepare(self.records)
         taken = {"reward", *self.reward.further_metrics(), *["criterion"] * bool(arguments.criteria_column)}
         if clashes := sorted(taken & arguments.criteria.keys()):
@@ -61,26 +61,20 @@ class Contents:
         }
 
     def responses(self, name: str) -> dict[str, str | None]:
-        """Read again, since records keep no cell as it was written."""
-        if self._arguments.reward == "tool_call":
-            raise InputError("a column holds text, and no calls for reward=tool_call; compare it with reward=json")
+        """Each example's response in this column. The file is read again, since records hold only tidied cells."""
+        if not self.reward.needs_text:
+            reward = self._arguments.reward
+            raise InputError(f"a column holds text, and no calls for reward={reward}; compare it with reward=json")
         header, rows = self._read()
         column, reader = header.named(name, "the model"), self._reader()
         if any(f"{column}.".startswith(f"{t}.") or t.startswith(f"{column}.") for t in self.columns.targets):
             raise InputError(f"{name!r} is the target's own column; name the one that holds the responses")
         if (messages := self.columns.messages) and not self.columns.targets and column.partition(".")[0] == messages:
             raise InputError(f"{name!r} holds the target; name another column, or give the argument target_column")
-        return {reader.record(row).id: _response(row, column) for row in rows}
+        return {reader.record(row).id: self._response(row, column) for row in rows}
 
     def warnings(self) -> Iterator[str]:
         name, columns = self._arguments.path.name, self.columns
-        if self._options_argument and not (columns.options or columns.choices or self.template):
-            yield f"{name} seems to have options, which the model does not see; add {self._options_argument}."
-        if self._has_unused_tools and (columns.messages or self._arguments.reward == "tool_call"):
-            yield f"{name} seems to have tools, which the model does not see; add tools_column=tools."
-        if self.template and not self.template.reads_the_row:
-            yield "The template reads no column, so every row has the same prompt; write one as {{ name }}."
-        yield from (f"In {name}, {warning}." for warning in self.reward.warnings(self.records))
         if not columns.ids and (pair := _sharing_a_prompt(self.records)):
             yield (
                 f"In {name}, {pair} share a prompt and differ in other cells, so only their order tells them apart; "
@@ -89,6 +83,22 @@ class Contents:
         chats = (record.prompt for record in self.records if isinstance(record.prompt, list))
         if self.system_prompt and any(chat[0]["role"] in ("system", "developer") for chat in chats):
             yield f"Rows of {name} have a system message of their own, which is sent after the system prompt."
+
+    def _response(self, row: Row, column: str) -> str | None:
+        cell: Any = cell_at(row.cells, column)
+        if cell is None or cell is ABSENT:
+            return None
+        if path := _path_to_reply(cell):
+            raise InputError(f"in {row.place}, the column {column!r} holds a chat; its text is column:{column}.{path}")
+        if isinstance(cell, list | dict) and not self.reward.scores_objects:
+            raise InputError(
+                f"in {row.place}, the column {column!r} holds an object or list, which reward={self._arguments.reward} "
+                f"cannot score; name the answer's text, as in column:{column}.KEY, or use reward=json"
+            )
+        try:
+            return str(cell) if isinstance(cell, str) else json.dumps(as_json(cell), ensure_ascii=False)
+        except CellError as error:
+            raise InputError(f"in {row.place}, the column {column!r} {error}") from None
 
     def _reader(self) -> RecordReader:
         return RecordReader(self._arguments, self.columns, self.template, self.reward)
@@ -143,25 +153,6 @@ def _template_of(arguments: TableArguments) -> "Template | None":
     from cutscore.benchmarks.table.template import Template
 
     return Template(source)
-
-
-def _tools_of(arguments: TableArguments) -> Sequence[dict[str, Any]]:
-    try:
-        return read_tools(arguments.file_text("tools")) or ()
-    except CellError as error:
-        raise InputError(f"the file {arguments.tools}, which the argument tools names, {error}") from None
-
-
-def _response(row: Row, column: str) -> str | None:
-    cell: Any = cell_at(row.cells, column)
-    if cell is None or cell is ABSENT:
-        return None
-    if path := _path_to_reply(cell):
-        raise InputError(f"in {row.place}, the column {column!r} holds a chat; its text is column:{column}.{path}")
-    try:
-        return str(cell) if isinstance(cell, str) else json.dumps(as_json(cell), ensure_ascii=False)
-    except CellError as error:
-        raise InputError(f"in {row.place}, the column {column!r} {error}") from None
 
 
 def _path_to_reply(cell: Any) -> str | None:

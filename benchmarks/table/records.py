@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.capacity import LIMITS
 from cutscore.benchmarks.table.chat import read_messages, read_tools
 from cutscore.benchmarks.table.columns import Columns
-from cutscore.benchmarks.table.limits import LIMITS
 from cutscore.benchmarks.table.targets import field_target
 from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, tidy
 from cutscore.data.formats.cells import Row
@@ -32,6 +32,8 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, default=repr)
 
 @dataclass(kw_only=True, slots=True)
 class Record:
+    """One row of a table, read and checked."""
+
     place: str
     id: str
     prompt: str | list[dict[str, Any]]
@@ -48,6 +50,8 @@ class Record:
 
 
 class TargetReader(Protocol):
+    """The part of a reward that reads targets."""
+
     needs_target: bool
 
     def read_target(self, cell: Any) -> Any: ...
@@ -60,6 +64,7 @@ class RecordReader:
     def __init__(
         self, arguments: TableArguments, columns: Columns, template: "Template | None", targets: TargetReader
     ) -> None:
+        self._shared_tools = _tools_in_file(arguments)
         self._arguments, self._columns, self._template, self._targets = arguments, columns, template, targets
         self._repeats: Counter[str] = Counter()
         self._places: dict[str, str] = {}
@@ -89,7 +94,7 @@ class RecordReader:
         return Record(
             place=row.place,
             id=row_id,
-            prompt=self._rendered(self._template, row, cells, inputs, image)
+            prompt=self._rendered(self._template, row, cells, image)
             if self._template
             else _with_options(row, prompt if columns.messages else key, options, image),
             data=self._data(key if columns.prompt or columns.messages else row_id, options, tools),
@@ -100,7 +105,7 @@ class RecordReader:
             cluster=self._text(row, columns.cluster) or None,
             inputs=inputs,
             criterion=str(self._text(row, columns.criterion)),
-            tools=tools,
+            tools=tools or self._shared_tools,
         )
 
     def _read(self, row: Row, column: str, read: Callable[[Any], T]) -> T:
@@ -178,11 +183,9 @@ class RecordReader:
         self._places[row_id] = row.place
         return row_id
 
-    def _rendered(
-        self, template: "Template", row: Row, cells: Mapping[str, Any], inputs: Mapping[str, Any], image: str
-    ) -> str:
+    def _rendered(self, template: "Template", row: Row, cells: Mapping[str, Any], image: str) -> str:
         try:
-            text = template.render(cells, inputs)
+            text = template.render(cells)
         except InputError as error:
             raise InputError(f"in {row.place}, {error}") from None
         if not (text or image):
@@ -193,6 +196,13 @@ class RecordReader:
         """The prompt alone where that is all the input, since run folders hold digests of it."""
         parts = [*options, *map(_CANONICAL.encode, tools)]
         return _digest("\0".join([key, *parts]))[:16] if parts or self._columns.messages else key
+
+
+def _tools_in_file(arguments: TableArguments) -> Sequence[Mapping[str, Any]]:
+    try:
+        return read_tools(arguments.file_text("tools")) or ()
+    except CellError as error:
+        raise InputError(f"the file {arguments.tools}, which the argument tools names, {error}") from None
 
 
 def _with_options(

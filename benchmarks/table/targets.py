@@ -5,6 +5,7 @@ from typing import Any
 
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded
+from cutscore.data.formats.cells import RoundedNumber
 
 
 def each_target(target: Any) -> list[Any]:
@@ -41,8 +42,17 @@ def matched_target(text: str, arguments: TableArguments) -> str:
     return type(text)(found)
 
 
+def refuse_rounded(cell: Any) -> None:
+    """For a target that is compared as a number, where either the shown or the stored one could be meant."""
+    if isinstance(cell, RoundedNumber):
+        raise CellError(
+            f"shows {cell.strip()}, but its format hides further digits; show them all, or round the value with ROUND"
+        )
+
+
 def field_target(cell: Any) -> Any:
     """One of `target_columns`."""
+    refuse_rounded(cell)
     return as_json(cell) if isinstance(cell, list | dict) else str(as_text(cell)) or None
 
 

@@ -1,6 +1,7 @@
 """Renders the user's template over a row, in Jinja's sandbox."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,16 +10,19 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from cutscore import InputError
+from cutscore.benchmarks.table.capacity import LONGEST_PROMPT, MOST_PROMPT_TEXT
 from cutscore.benchmarks.table.columns import Header
-from cutscore.benchmarks.table.limits import LONGEST_PROMPT, MOST_PROMPT_TEXT
 from cutscore.benchmarks.table.values import CellError, as_json, as_number, tidy
 from cutscore.data.formats.cells import TWICE, fold
 from cutscore.data.formats.paths import ABSENT, cell_at, spellings
 
 _TOO_LONG = f"it gives more than the limit of {LONGEST_PROMPT:,} characters"
+_READS_AS_FALSE = re.compile(r"false|no|0+(?:\.0+)?", re.IGNORECASE)
 
 
 class Template:
+    """The user's message, as Jinja over a row. Raises InputError if the source is not valid."""
+
     def __init__(self, source: str) -> None:
         self._sandbox = _Sandbox(undefined=StrictUndefined, finalize=_shown)
         self._sandbox.globals.clear()
@@ -39,9 +43,7 @@ class Template:
         columns = {name: named.columns.get(name, name) for name in sorted(variables - {"row"} - called)}
         self._variables = {name: fold(column) for name, column in columns.items()}
         self._has_row = "row" in variables
-        self._form, self._gaps = _as_form(tree, self._variables)
-        # One context serves every row, since making it costs as much as rendering.
-        self._context = self._template.new_context({"range": self._sandbox.range}, shared=True)
+        self.fixed_text = "\n".join(node.data for node in tree.find_all(nodes.TemplateData))
         # Jinja counts a variable that is set inside an `if` as undeclared.
         own = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
         self.names = [column for name, column in columns.items() if name not in own]
@@ -55,59 +57,29 @@ class Template:
                 raise InputError(f"the template shows the model the target's column {name!r}; take it out")
 
     def cells_read(self, inputs: Mapping[str, Any]) -> dict[str, str]:
-        """As text, by folded name, so that they are the same in any format."""
-        keys = spellings(tuple(inputs))
-        return {
-            path: cell if type(cell := inputs.get(keys.get(path) or "")) is str else _as_text(cell_at(inputs, path))
-            for path in ([*self._variables.values(), *keys] if self._has_row else self._variables.values())
-        }
+        """The cells that it reads: as text, by folded name, so that they are the same in any format."""
+        paths = [*self._variables.values(), *(spellings(tuple(inputs)) if self._has_row else ())]
+        return {path: _as_text(cell_at(inputs, path)) for path in paths}
 
-    def render(self, cells: Mapping[str, Any], inputs: Mapping[str, Any]) -> str:
-        """`inputs` has the cells' text at hand. Raises InputError, to which the caller adds the row."""
-        keys = spellings(tuple(cells))
-        texts = [text for path in self._gaps if type(text := inputs.get(keys.get(path) or "")) is str]
-        if self._form and len(texts) == len(self._gaps) and len(self._form) + sum(map(len, texts)) <= LONGEST_PROMPT:
-            prompt = self._form % tuple(texts)
-        else:
-            prompt = self._run(cells, inputs, keys)
-        self._left -= len(prompt)
-        if self._left < 0:
-            raise InputError(f"the template has passed the limit of {MOST_PROMPT_TEXT:,} characters for all rows")
-        return tidy(prompt)
-
-    def _run(self, cells: Mapping[str, Any], inputs: Mapping[str, Any], keys: Mapping[str, str | None]) -> str:
+    def render(self, cells: Mapping[str, Any]) -> str:
+        """The prompt of one row. Raises InputError, to which the caller adds the row."""
         self._sandbox.steps = 0
-        parts, length, variables = [], 0, self._context.parent
+        parts, length = [], 0
         try:
-            if self._has_row:
-                variables["row"] = _Row(cells)
+            variables = {"range": self._sandbox.range, "row": _RowCells(cells)}
             for name, path in self._variables.items():
-                if type(value := inputs.get(keys.get(path) or "")) is not str:
-                    value = _value(cells, path)
+                value = _value(cells, path)
                 variables[name] = StrictUndefined(f"the row has no {path!r}") if value is ABSENT else value
-            self._context.vars.clear()
-            for part in self._template.root_render_func(self._context):
+            for part in self._template.generate(variables):
                 parts.append(part)
                 if (length := length + len(part)) > LONGEST_PROMPT:
                     raise OverflowError(_TOO_LONG)
         except Exception as error:  # a template can raise whatever Python can
             raise InputError(f"the template fails: {str(error)[:200] or type(error).__name__}") from None
-        return "".join(parts)
-
-
-def _as_form(tree: nodes.Template, variables: Mapping[str, str]) -> tuple[str, list[str]]:
-    """A %-format and its columns, if the template only puts cells into text. That is far quicker than running it."""
-    form, gaps = [], []
-    for statement in tree.body:
-        for node in statement.nodes if isinstance(statement, nodes.Output) else [statement]:
-            if isinstance(node, nodes.TemplateData):
-                form.append(node.data.replace("%", "%%"))
-            elif isinstance(node, nodes.Name) and node.name in variables:
-                form.append("%s")
-                gaps.append(variables[node.name])
-            else:
-                return "", []
-    return "".join(form), gaps
+        self._left -= length
+        if self._left < 0:
+            raise InputError(f"the template has passed the limit of {MOST_PROMPT_TEXT:,} characters for all rows")
+        return tidy("".join(parts))
 
 
 class _NamedCells(NodeTransformer):
@@ -127,7 +99,7 @@ class _NamedCells(NodeTransformer):
         return nodes.Name(name, "load", lineno=node.lineno, environment=node.environment)
 
 
-class _Row(Mapping[str, Any]):
+class _RowCells(Mapping[str, Any]):
     def __init__(self, cells: Mapping[str, Any]) -> None:
         self._cells = cells
 
@@ -146,11 +118,48 @@ class _Row(Mapping[str, Any]):
 def _value(cells: Mapping[str, Any], path: str) -> Any:
     cell = cell_at(cells, path)
     if type(cell) is str:
-        return tidy(cell)
+        return _CellText(tidy(cell))
     try:
-        return "" if cell is None else as_json(cell, _number)
+        return "" if cell is None else _guarded(as_json(cell, _number))
     except CellError as error:
         raise ValueError(f"the column {path!r} {error}") from None
+
+
+class _CellText(str):
+    """A cell's text, which refuses to pass for a list or a truth value where Python's reading would surprise."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[str]:
+        if len(self) > 0:
+            raise self._not_a_list()
+        return iter(())
+
+    def __getitem__(self, key: Any) -> str:
+        if isinstance(key, int) and self.startswith("["):
+            raise ValueError(self._not_a_list())  # Jinja would hide a TypeError here
+        return super().__getitem__(key)
+
+    def __bool__(self) -> bool:
+        if _READS_AS_FALSE.fullmatch(self):
+            raise ValueError(
+                f'the cell {self!r} is text, so as a condition it is true; compare it, as in x != "{self}"'
+            )
+        return len(self) > 0
+
+    def _not_a_list(self) -> TypeError:
+        return TypeError(
+            f"the cell {self[:30]!r} is text, so its items are single characters; split it, as in x.split(';'), "
+            "or save the table as JSON Lines with real lists"
+        )
+
+
+def _guarded(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_guarded, value))
+    if isinstance(value, dict):
+        return {key: _guarded(item) for key, item in value.items()}
+    return _CellText(value) if isinstance(value, str) else value
 
 
 def _as_text(value: Any) -> str:
@@ -159,7 +168,7 @@ def _as_text(value: Any) -> str:
     return "" if value is None or value is ABSENT or value is TWICE else json.dumps(value, sort_keys=True)
 
 
-class _Spelt(float):
+class _SpeltNumber(float):
     """Prints as the file spells it: 1.50 is not 1.5."""
 
     spelling: str
@@ -170,13 +179,13 @@ class _Spelt(float):
 
 def _number(spelling: str) -> Any:
     if isinstance(number := as_number(spelling), float):
-        number = _Spelt(number)
+        number = _SpeltNumber(number)
         number.spelling = str(spelling)
     return number
 
 
 def _shown(value: Any) -> Any:
-    if type(value) is str or isinstance(value, str | Undefined):
+    if isinstance(value, str | Undefined):
         return value
     if isinstance(value, bool | list | Mapping):
         return json.dumps(value, ensure_ascii=False, default=_as_object)

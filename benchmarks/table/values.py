@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from cutscore.benchmarks.table.limits import DEEPEST_NESTING
+from cutscore.benchmarks.table.capacity import DEEPEST_NESTING
 from cutscore.data.formats.cells import Number, Unreadable
 from cutscore.data.formats.data_file import with_line_feeds
 from cutscore.data.formats.json_objects import DECODER
@@ -16,7 +16,7 @@ _TOO_DEEP = f"is nested past the limit of {DEEPEST_NESTING} levels"
 
 
 class CellError(Exception):
-    pass
+    """A cell that cannot be used. Whoever catches it adds the row and the column."""
 
 
 def tidy(text: str) -> str:

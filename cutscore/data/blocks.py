@@ -10,9 +10,8 @@ from typing import Any
 
 from cutscore import InputError
 from cutscore.data.formats.cells import Row, Unreadable, fold
-from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.data_file import DataFile, Limits
 from cutscore.data.formats.grid import HeaderSearch
-from cutscore.data.formats.limits import Limits
 from cutscore.data.formats.reading import read_sheet
 
 FORMAT = re.compile(r"\.(parquet|jsonl|json|csv|tsv)(?:\.gz)?$", re.IGNORECASE)

@@ -18,8 +18,6 @@ from cutscore.data.cache import cache_root, cached_folder
 if TYPE_CHECKING:
     from huggingface_hub import DatasetInfo
 
-_HUB_PATIENCE_SECONDS = 5
-_LONGEST_STALL_SECONDS = 10  # in a download, which the client then resumes
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _OTHER_SOURCES = "Use source=sample, which needs no download, or source=PATH for a local copy."
 
@@ -44,48 +42,47 @@ def hub_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> tu
         raise InputError(f"the hub lists no {' or '.join(patterns)} in {repo}. {_OTHER_SOURCES}")
 
     def download(folder: Path) -> None:
-        from unittest.mock import patch
+        from huggingface_hub import hf_hub_download
 
-        from huggingface_hub import constants, hf_hub_download
-
-        waits = dict.fromkeys(["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"], _LONGEST_STALL_SECONDS)
         for name in wanted:
             # The library's progress bar shows only on a terminal.
             print(f"cutscore: downloading {name} of {repo}", file=sys.stderr, flush=True)
-            with asking_hub(failure, _OTHER_SOURCES), patch.dict(vars(constants), waits):
+            with asking_hub(failure, _OTHER_SOURCES):
                 hf_hub_download(repo, name, repo_type="dataset", revision=commit, local_dir=folder)
 
     return cached_folder(name_at(commit), download), commit
 
 
 def _listing(repo: str, revision: str | None) -> "DatasetInfo":
-    from huggingface_hub import HfApi
+    from huggingface_hub import HfApi, constants
 
+    patience = constants.HF_HUB_ETAG_TIMEOUT  # which the user sets in the variable of that name
     answer: Future[DatasetInfo] = Future()
 
     def ask() -> None:
         try:
-            answer.set_result(HfApi().dataset_info(repo, revision=revision, timeout=_HUB_PATIENCE_SECONDS))
+            answer.set_result(HfApi().dataset_info(repo, revision=revision, timeout=patience))
         except Exception as error:
             answer.set_exception(error)
 
     # The client's time-out starts again for each of the hub's addresses, and does not cover looking up its name.
     threading.Thread(target=ask, daemon=True).start()
-    return answer.result(_HUB_PATIENCE_SECONDS)
+    return answer.result(patience)
 
 
 @contextmanager
 def asking_hub(failure: str, advice: str) -> Iterator[None]:
     """Turns the client's telemetry off, and words its many kinds of error as one."""
-    from unittest.mock import patch
-
     from huggingface_hub import constants
 
+    # The client has no argument for it, and read its environment when it was imported.
+    was_disabled, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
-        with patch.object(constants, "HF_HUB_DISABLE_TELEMETRY", True):
-            yield
+        yield
     except Exception as error:
         raise InputError(f"{failure}: {_cause(error)}. {advice}") from error
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
 
 
 def _cause(error: BaseException) -> str:
@@ -95,5 +92,5 @@ def _cause(error: BaseException) -> str:
     if (response := getattr(error, "response", None)) is not None:
         return f"it answered {response.status_code} {responses.get(response.status_code, '')}".strip()
     if "Timeout" in type(error).__name__:
-        return "it did not answer in time"
+        return "it did not answer in time (HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT give the seconds)"
     return re.sub(r"https?://\S+", "the hub", str(error).partition("\n")[0]).rstrip(".") or type(error).__name__

@@ -89,12 +89,21 @@ def test_processes_share_one_download(hub):
 
 
 def test_a_silent_hub_is_given_up_on(hub, monkeypatch):
-    monkeypatch.setattr("cutscore.data.hub._HUB_PATIENCE_SECONDS", 0.2)
-    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.2)
     hub.silent = True
     with pytest.raises(InputError, match=f"did not answer in time.*{NAMES_THE_OTHERS}"):
         hub_snapshot("o/d", OLD, ["*.csv"])
-    assert constants.HF_HUB_ETAG_TIMEOUT == 10**9
+    assert len(hub.requests) <= 1
+
+
+def test_a_download_keeps_the_users_time_outs_and_sends_no_telemetry(hub, monkeypatch):
+    names = ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT", "HF_HUB_DISABLE_TELEMETRY"]
+    for name, value in zip(names, [120, 300, False], strict=True):
+        monkeypatch.setattr(constants, name, value)
+    seen, answer = set(), hub.answer
+    hub.answer = lambda *request: seen.add(tuple(getattr(constants, name) for name in names)) or answer(*request)
+    hub_snapshot("o/d", None, ["*.csv"])
+    assert (seen, constants.HF_HUB_DISABLE_TELEMETRY) == ({(120, 300, True)}, False)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ _GAP = 16
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     lines: Sequence[str]
     size: int
     left: int
@@ -42,8 +42,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Section:
-    heading: Block
-    body: Block
+    heading: TextBlock
+    body: TextBlock
     chinese: str
     summary: str
 
@@ -52,12 +52,12 @@ class Section:
 class Page:
     name: str
     language: Language
-    title: Block
+    title: TextBlock
     sections: Sequence[Section]
     figures: Sequence[Figure]
 
     @property
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[TextBlock]:
         """In reading order."""
         return [self.title, *(block for section in self.sections for block in (section.heading, section.body))]
 
@@ -66,7 +66,7 @@ def compose_page(name: str, language: Language, generator: random.Random, figure
     columns, size = generator.choice((2, 2, 3)), generator.choice(_BODY_SIZES[language])
     margin = generator.randint(32, 48)
     width = (PAGE_WIDTH - 2 * margin - (columns - 1) * _GUTTER) // columns
-    title = Block([invent_title(generator).text(language)], _TITLE_SIZE, margin, margin)
+    title = TextBlock([invent_title(generator).text(language)], _TITLE_SIZE, margin, margin)
     stories = invent_stories(generator)
     illustrated = generator.sample(range(columns), figure_count)
     sections: list[Section] = []
@@ -91,10 +91,10 @@ def compose_page(name: str, language: Language, generator: random.Random, figure
 def _fit(story: Story, language: Language, size: int, space: Box, generator: random.Random) -> Section | None:
     """Drops details until the story fits, since a paragraph that ran into the next column would have no one box."""
     width = space.right - space.left
-    heading = Block(wrap(story.heading.text(language), size + 4, width), size + 4, space.left, space.top)
+    heading = TextBlock(wrap(story.heading.text(language), size + 4, width), size + 4, space.left, space.top)
     for details in range(generator.randint(2, len(story.details)), -1, -1):
         paragraph = story.paragraph(details)
-        body = Block(wrap(paragraph.text(language), size, width), size, space.left, heading.bottom + 7)
+        body = TextBlock(wrap(paragraph.text(language), size, width), size, space.left, heading.bottom + 7)
         if body.bottom <= space.bottom:
             return Section(heading, body, paragraph.cn, story.summary)
     return None

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutscore.benchmarks.fox.sample.layout import Block, Page
+from cutscore.benchmarks.fox.sample.layout import Page, TextBlock
 
 # With the winner's page, four of each language. Chinese comes first since it takes more room for a character, so it
 # most easily supplies the boxes that are larger than the winner's and yet hold less.
@@ -17,7 +17,7 @@ _MARGIN = 1.2
 @dataclass(frozen=True)
 class PageSet:
     pages: Sequence[Page]
-    compared: Sequence[Block]
+    compared: Sequence[TextBlock]
     """A paragraph of each page."""
 
 
@@ -35,7 +35,7 @@ def _gather(pages: Sequence[Page], position: int, larger_boxes: int, generator: 
     generator.shuffle(paragraphs)
     for home, winner in (paragraph for paragraph in paragraphs if paragraph[0].language == "en"):
         wanted = Counter((language, index < larger_boxes) for index, language in enumerate(_RIVAL_LANGUAGES))
-        chosen: list[tuple[Page, Block]] = []
+        chosen: list[tuple[Page, TextBlock]] = []
         taken = {home.name}
         for page, body in paragraphs:
             kind = page.language, body.box.area > winner.box.area

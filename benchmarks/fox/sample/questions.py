@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cutscore.benchmarks.fox.sample.geometry import scaled_point
-from cutscore.benchmarks.fox.sample.layout import Block, Page
+from cutscore.benchmarks.fox.sample.layout import Page, TextBlock
 from cutscore.benchmarks.fox.sample.lettering import line_height
 from cutscore.benchmarks.fox.sample.page_sets import PageSet
 
@@ -13,73 +13,73 @@ _TEXT_ONLY = "Keep the line breaks, and reply with the text alone."
 
 
 @dataclass(frozen=True)
-class Question:
+class PageQuestion:
     image: str | Sequence[str]
     prompt: str
     label: str
 
 
-def page_ocr(page: Page) -> Question:
+def page_ocr(page: Page) -> PageQuestion:
     prompt = f"Transcribe this page: the title, then each column from left to right. {_TEXT_ONLY}"
-    return Question(page.name, prompt, "\n".join(block.text for block in page.blocks))
+    return PageQuestion(page.name, prompt, "\n".join(block.text for block in page.blocks))
 
 
-def region_ocr(page: Page, generator: random.Random) -> Question:
+def region_ocr(page: Page, generator: random.Random) -> PageQuestion:
     body = generator.choice(page.sections).body
-    return Question(page.name, f"Transcribe the text in the box {body.box.scaled()}. {_TEXT_ONLY}", body.text)
+    return PageQuestion(page.name, f"Transcribe the text in the box {body.box.scaled()}. {_TEXT_ONLY}", body.text)
 
 
-def line_ocr(page: Page, generator: random.Random) -> Question:
+def line_ocr(page: Page, generator: random.Random) -> PageQuestion:
     body = generator.choice(page.sections).body
     index = generator.randrange(len(body.lines) - 1)  # The last line may be a single word.
     point = scaled_point(body.left + 4, body.line_top(index) + line_height(body.size) // 2)
     prompt = f"Transcribe the one line that starts at the point {point}, within its column. Reply with the text alone."
-    return Question(page.name, prompt, body.lines[index])
+    return PageQuestion(page.name, prompt, body.lines[index])
 
 
-def color_ocr(page: Page, framed: Mapping[str, Block], color: str) -> Question:
-    return Question(page.name, f"Transcribe the text in the {color} box. {_TEXT_ONLY}", framed[color].text)
+def color_ocr(page: Page, framed: Mapping[str, TextBlock], color: str) -> PageQuestion:
+    return PageQuestion(page.name, f"Transcribe the text in the {color} box. {_TEXT_ONLY}", framed[color].text)
 
 
-def translation(page: Page, generator: random.Random) -> Question:
+def translation(page: Page, generator: random.Random) -> PageQuestion:
     section = generator.choice(page.sections)
     prompt = (
         f"Translate the text in the box {section.body.box.scaled()} into Chinese. Reply with the translation alone."
     )
-    return Question(page.name, prompt, section.chinese)
+    return PageQuestion(page.name, prompt, section.chinese)
 
 
-def summary(page: Page) -> Question:
+def summary(page: Page) -> PageQuestion:
     section = max(page.sections, key=lambda each: len(each.body.text))
     prompt = (
         f"Summarize the text in the box {section.body.box.scaled()} in one short sentence: "
         "what was done, where, and with what result."
     )
-    return Question(page.name, prompt, section.summary)
+    return PageQuestion(page.name, prompt, section.summary)
 
 
-def caption(page: Page, generator: random.Random) -> Question:
+def caption(page: Page, generator: random.Random) -> PageQuestion:
     figure = generator.choice(page.figures)
     prompt = f"Write a one-sentence caption for the figure in the box {figure.box.scaled()}, with counts and colors."
-    return Question(page.name, prompt, figure.caption)
+    return PageQuestion(page.name, prompt, figure.caption)
 
 
-def multi_page_ocr(page_set: PageSet, generator: random.Random) -> Question:
+def multi_page_ocr(page_set: PageSet, generator: random.Random) -> PageQuestion:
     bodies = [generator.choice(page.sections).body for page in page_set.pages]
     prompt = (
         f"Transcribe the text in one box on each page.\n{_list_boxes(bodies)}\n"
         f'Begin the text of each box on a new line with "Page N: ", where N is its page. {_TEXT_ONLY}'
     )
     label = "\n".join(f"Page {number}: {body.text}" for number, body in enumerate(bodies, 1))
-    return Question([page.name for page in page_set.pages], prompt, label)
+    return PageQuestion([page.name for page in page_set.pages], prompt, label)
 
 
-def cross_page_vqa(page_set: PageSet) -> Question:
+def cross_page_vqa(page_set: PageSet) -> PageQuestion:
     bodies = page_set.compared
     prompt = f"Here is one box on each page.\n{_list_boxes(bodies)}\nWhich page's box holds the most characters?"
     fullest = max(bodies, key=lambda body: len(body.text))
-    return Question([page.name for page in page_set.pages], prompt, f"Page {bodies.index(fullest) + 1}")
+    return PageQuestion([page.name for page in page_set.pages], prompt, f"Page {bodies.index(fullest) + 1}")
 
 
-def _list_boxes(bodies: Sequence[Block]) -> str:
+def _list_boxes(bodies: Sequence[TextBlock]) -> str:
     return "\n".join(f"{number}: {body.box.scaled()}" for number, body in enumerate(bodies, 1))

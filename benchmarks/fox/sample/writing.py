@@ -69,7 +69,7 @@ class SampleWriter:
     def _save_image(self, subfolder: str, page: Page, image: Image.Image) -> None:
         image.save(self._path(subfolder, page.name), compress_level=1)
 
-    def _save_records(self, stem: str, asked: Iterable[questions.Question]) -> None:
+    def _save_records(self, stem: str, asked: Iterable[questions.PageQuestion]) -> None:
         records = [
             {
                 "image": question.image,

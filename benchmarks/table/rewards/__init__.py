@@ -1,30 +1,60 @@
-"""The rewards of a table. Each is a `Reward`, in a file for its family."""
+"""The rewards of a table. A new one is a `Reward` and a line in `REWARDS`."""
 
-from cutscore.benchmarks.table.arguments import TableArguments
+from collections.abc import Mapping
+from typing import Any
+
 from cutscore.benchmarks.table.rewards import text
-from cutscore.benchmarks.table.rewards.base import Reward
-from cutscore.benchmarks.table.rewards.choice import Choice
-from cutscore.benchmarks.table.rewards.function import Function
-from cutscore.benchmarks.table.rewards.json_fields import JsonFields
-from cutscore.benchmarks.table.rewards.judge import Judge
-from cutscore.benchmarks.table.rewards.label import Label
-from cutscore.benchmarks.table.rewards.numeric import Numeric
-from cutscore.benchmarks.table.rewards.parsed import Parsed
-from cutscore.benchmarks.table.rewards.tool_call import ToolCalls
+from cutscore.benchmarks.table.rewards.choice import ChoiceReward
+from cutscore.benchmarks.table.rewards.function import FunctionReward
+from cutscore.benchmarks.table.rewards.json_fields import JsonReward
+from cutscore.benchmarks.table.rewards.judge import JudgeReward
+from cutscore.benchmarks.table.rewards.label import LabelReward
+from cutscore.benchmarks.table.rewards.numeric import NumericReward
+from cutscore.benchmarks.table.rewards.parsed import ParsedReward
+from cutscore.benchmarks.table.rewards.reward import Reward
+from cutscore.benchmarks.table.rewards.tool_call import ToolCallReward
 
-_BY_NAME: dict[str, type[Reward]] = {
-    **dict.fromkeys(text.COMPARISONS, text.Text),
-    "qa": text.QuestionAnswering,
-    "numeric": Numeric,
-    "label": Label,
-    "choice": Choice,
-    "json": JsonFields,
-    "parsed": Parsed,
-    "judge": Judge,
-    "tool_call": ToolCalls,
-    "python": Function,
+REWARDS: Mapping[str, type[Reward]] = {
+    "exact": text.ExactReward,
+    "contains": text.ContainsReward,
+    "similarity": text.SimilarityReward,
+    "rouge_l": text.RougeReward,
+    "token_f1": text.TokenF1Reward,
+    "qa": text.QaReward,
+    "json": JsonReward,
+    "numeric": NumericReward,
+    "label": LabelReward,
+    "choice": ChoiceReward,
+    "parsed": ParsedReward,
+    "judge": JudgeReward,
+    "tool_call": ToolCallReward,
+    "python:MODULE:FUNCTION": FunctionReward,
 }
 
 
-def reward_of(arguments: TableArguments) -> Reward:
-    return _BY_NAME[arguments.reward_kind](arguments)
+def reward_class(name: str) -> type[Reward]:
+    """The class that a value of the argument `reward` names. The parts after a colon are the user's to fill in."""
+    parts = name.split(":")
+    for form, kind in REWARDS.items():
+        if parts[0] == form.partition(":")[0] and len(parts) == len(form.split(":")) and all(parts):
+            return kind
+    raise ValueError(f"choose from {', '.join(REWARDS)}")
+
+
+def implied_reward(arguments: Mapping[str, Any]) -> str | None:
+    """The name of the first reward that one of these arguments implies."""
+    given = _given(arguments)
+    return next((name for name, kind in REWARDS.items() if not given.isdisjoint(kind.implied_by)), None)
+
+
+def refuse_idle_arguments(name: str, arguments: Mapping[str, Any]) -> None:
+    """Raises ValueError for an argument that some rewards take, and this one does not."""
+    for argument in sorted(_given(arguments) - set(reward_class(name).takes)):
+        if takers := [other for other, kind in REWARDS.items() if argument in kind.takes]:
+            raise ValueError(f"{argument} has no effect with reward={name}; it is for {', '.join(takers)}")
+
+
+def _given(arguments: Mapping[str, Any]) -> set[str]:
+    """Each argument that has a value, as both `name` and `name=value`."""
+    filled = {name: value for name, value in arguments.items() if value not in (None, "", (), [])}
+    return {*filled, *(f"{name}={str(value).lower()}" for name, value in filled.items())}

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt, Reward
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
 from cutscore.benchmarks.table.targets import each_target
 from cutscore.data.formats.cells import fold
 from cutscore.metrics.choices import chosen
@@ -16,8 +16,10 @@ _INDEX = re.compile(r"(\d{1,2})(?:\.0)?")  # pandas writes whole numbers so, in 
 _USUAL_COUNT = 5
 
 
-class Choice(Reward):
+class ChoiceReward(Reward):
     metric = Metric(binary=True, doc="The answer is the right option")
+    takes = (*TEXT_ARGUMENTS, "first_index")
+    implied_by = ("first_index", "choice_columns", "choices_column")
 
     def prepare(self, records: Sequence[Record]) -> None:
         targets = [(record, target) for record in records for target in each_target(record.target)]
@@ -44,9 +46,9 @@ class Choice(Reward):
         letters = [ascii_uppercase[place] for place in sorted(places)]
         return letters if len(letters) > 1 else letters[0]
 
-    def score(self, attempt: Attempt) -> Score:
-        letter = chosen(attempt.answer or "", self._options.get(attempt.example.id, self._unlisted))
-        return Score(reward=float(letter in attempt.targets), answer=letter)
+    def score(self, submission: Submission) -> Score:
+        letter = chosen(submission.answer or "", self._options.get(submission.example.id, self._unlisted))
+        return Score(reward=float(letter in submission.targets), answer=letter)
 
     def _places(self, record: Record, target: str) -> list[int]:
         if self._first_index is not None and (index := _INDEX.fullmatch(target)):

@@ -7,11 +7,14 @@ from typing import Any
 
 from cutscore import Example, InputError, Metric, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.rewards.base import AnyTarget, Attempt
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, AnyTargetReward, Submission
 from cutscore.project_code import ImportedFunction, import_function
 
 
-class Function(AnyTarget):
+class FunctionReward(AnyTargetReward):
+    takes = (*TEXT_ARGUMENTS, "parser=last_number", "target_columns")
+    scores_objects = True
+
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
         self._function, self._fingerprint = _imported(arguments)
@@ -27,19 +30,21 @@ class Function(AnyTarget):
     def scorer_inputs(self, example: Example) -> object:
         return [self._fingerprint, example.inputs]
 
-    def score(self, attempt: Attempt) -> Score:
-        if attempt.answer is None:
+    def score(self, submission: Submission) -> Score:
+        if submission.answer is None:
             lows = {name: metric.range[0] for name, metric in self._metrics.items() if isinstance(metric, Metric)}
-            return Score(reward=0.0, answer=None, metrics=lows)
-        scores = (self._call(attempt.answer, target, attempt.example.inputs) for target in attempt.targets)
+            return Score(reward=self.metric.range[0], answer=None, metrics=lows)
+        scores = (self._call(submission.answer, target, submission.example.inputs) for target in submission.targets)
         return max(scores, key=lambda score: score.reward)
 
     def _call(self, answer: str, target: Any, inputs: Mapping[str, Any]) -> Score:
         result = self._function(answer, deepcopy(target), deepcopy(inputs))
         score = result if isinstance(result, Score) else Score(reward=result, answer=answer)
-        if not (hasattr(score.reward, "__float__") and -1e-9 <= float(score.reward) <= 1 + 1e-9):
+        low, high = self.metric.range
+        if not (hasattr(score.reward, "__float__") and low - 1e-9 <= float(score.reward) <= high + 1e-9):
             raise ValueError(
-                f"{self.arguments.reward} gave {repr(score.reward)[:80]}, not a bool, a number from 0 to 1 or a Score"
+                f"{self.arguments.reward} gave {repr(score.reward)[:80]}, "
+                f"not a bool, a number from {low:g} to {high:g} or a Score"
             )
         return score if score is result else Score(reward=float(result), answer=answer)
 

@@ -6,23 +6,25 @@ from functools import cached_property
 from typing import Any
 
 from cutscore import InputError, Metric, Score
-from cutscore.benchmarks.table.limits import DEEPEST_NESTING, MOST_FIELDS
+from cutscore.benchmarks.table.capacity import DEEPEST_NESTING, MOST_FIELDS
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt
-from cutscore.benchmarks.table.rewards.parsed import WithSchema
-from cutscore.benchmarks.table.rewards.text import comparable
+from cutscore.benchmarks.table.rewards.parsed import SchemaReward
+from cutscore.benchmarks.table.rewards.reward import TEXT_PARSERS, Submission
 from cutscore.benchmarks.table.targets import json_target
 from cutscore.benchmarks.table.values import as_number, tidy
 from cutscore.data.formats.paths import ABSENT
 from cutscore.metrics.json_values import same_json, stated_json
-from cutscore.metrics.numbers import is_bare_number
+from cutscore.metrics.numbers import DecimalMark, is_bare_number, number_in
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
-class JsonFields(WithSchema):
+class JsonReward(SchemaReward):
     metric = Metric(doc="The share of the target's fields that the answer has right")
+    implied_by = ("target_columns", "schema")
+    takes = (*TEXT_PARSERS, *implied_by, "decimal_mark", "ignore_case=true", "ignore_case=false")
     needs_target = True
+    scores_objects = True
 
     def read_target(self, cell: Any) -> Any:
         return json_target(cell, self.arguments, 'an object such as {"total": 12}, or a list')
@@ -31,6 +33,12 @@ class JsonFields(WithSchema):
         self._metric_of: dict[str, str] = {}
         fields: dict[str, str] = {}
         for record in records:
+            for field in () if self.arguments.decimal_mark else self.arguments.target_columns:
+                if _is_formatted_number(cell := record.target[field]) and number_in(cell, ".") != number_in(cell, ","):
+                    raise InputError(
+                        f"{record.place} has {cell[:40]!r} as its {field}, whose mark may be a decimal one or may "
+                        'group thousands; set the argument decimal_mark to "." or ","'
+                    )
             for field in record.target if isinstance(record.target, dict) else ():
                 if field in self._metric_of:
                     continue
@@ -55,17 +63,9 @@ class JsonFields(WithSchema):
     def settings(self) -> Mapping[str, object]:
         return {**super().settings(), **({"target_columns": True} if self._from_cells else {})}
 
-    def warnings(self, records: Sequence[Record]) -> Iterator[str]:
-        for field in self.arguments.target_columns:
-            if record := next((record for record in records if _is_formatted_number(record.target[field])), None):
-                yield (
-                    f"{record.place} has {record.target[field][:40]!r} as its {field}, which only that text matches; "
-                    "if the answer is a number, write it as JSON does, as in 1234.5"
-                )
-
-    def score(self, attempt: Attempt) -> Score:
-        target = attempt.example.target
-        answer = stated_json(attempt.answer or "", type(target), DEEPEST_NESTING)
+    def score(self, submission: Submission) -> Score:
+        target = submission.example.target
+        answer = stated_json(submission.answer or "", type(target), DEEPEST_NESTING)
         fields = {
             name: list(self._marks(_member(answer, name), value, is_cell=self._from_cells))
             for name, value in (target.items() if isinstance(target, dict) else ())
@@ -89,10 +89,11 @@ class JsonFields(WithSchema):
         elif isinstance(target, dict):
             yield isinstance(answer, dict)
         else:
-            yield self._equal(answer, target) or (is_cell and self._equal(answer, _spelt(target)))
+            mark = self.arguments.decimal_mark or "."
+            yield self._equal(answer, target) or (is_cell and self._equal(answer, _spelt(target, mark)))
 
     def _equal(self, answer: Any, target: Any) -> bool:
-        return same_json(answer, target, lambda text: comparable(tidy(text), self.arguments))
+        return same_json(answer, target, lambda text: self.comparable(tidy(text)))
 
 
 def _member(value: Any, name: str) -> Any:
@@ -106,8 +107,10 @@ def _is_formatted_number(cell: Any) -> bool:
     return is_bare_number(cell)
 
 
-def _spelt(cell: Any) -> Any:
+def _spelt(cell: Any, mark: DecimalMark) -> Any:
     """The number or boolean that a cell spells, or else the cell."""
     if not isinstance(cell, str):
         return cell
+    if _is_formatted_number(cell) and (number := number_in(cell, mark)) is not None:
+        return number.numerator if number.denominator == 1 else float(number)
     return as_number(cell) if _JSON_NUMBER.fullmatch(cell) else {"true": True, "false": False}.get(cell.lower(), cell)

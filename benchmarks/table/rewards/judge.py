@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import AnyTarget, Attempt
+from cutscore.benchmarks.table.rewards.reward import AnyTargetReward, Submission
 
 _CORRECT = "Does the response give the same answer as the target, or as one of the targets, whatever its wording?"
 
 
-class Judge(AnyTarget):
+class JudgeReward(AnyTargetReward):
+    takes = ("target_separator",)
+    rests_on_judgements = True
+    scores_objects = True
+
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
         count = len(arguments.criteria) + bool(arguments.criteria_column)
@@ -26,8 +30,10 @@ class Judge(AnyTarget):
     def criteria(self, record: Record) -> Mapping[str, str]:
         return {"correct": _CORRECT} if self.needs_target else super().criteria(record)
 
-    def score(self, attempt: Attempt) -> Score:
-        criteria, judgements = attempt.example.criteria, attempt.response.judgements
+    def score(self, submission: Submission) -> Score:
+        if submission.answer is None and not submission.response.tool_calls:  # silence avoids every fault
+            return Score(reward=0.0, answer=None)
+        criteria, judgements = submission.example.criteria, submission.response.judgements
         if unjudged := [name for name in criteria if name not in judgements]:
             raise ValueError(f"reward=judge needs a judgement of {unjudged[0]!r}, which a run gets from --eval-judge")
-        return Score(reward=sum(judgements[name].passed for name in criteria) / len(criteria), answer=attempt.answer)
+        return Score(reward=sum(judgements[name].passed for name in criteria) / len(criteria), answer=submission.answer)

@@ -2,19 +2,27 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt, Reward
-from cutscore.benchmarks.table.targets import each_target
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
+from cutscore.benchmarks.table.targets import each_target, refuse_rounded
 from cutscore.data.formats.cells import Number
 from cutscore.metrics.numbers import is_bare_number, number_in
+from cutscore.metrics.parsers import final_text
 
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 
 
-class Numeric(Reward):
+class NumericReward(Reward):
     metric = Metric(binary=True, doc="The answer is within the tolerance of the target")
+    implied_by = ("tolerance", "decimal_mark", "parser=last_number")
+    takes = (*TEXT_ARGUMENTS, *implied_by)
+
+    def read_target(self, cell: Any) -> Any:
+        refuse_rounded(cell)
+        return super().read_target(cell)
 
     def prepare(self, records: Sequence[Record]) -> None:
         targets = [(record.place, target) for record in records for target in each_target(record.target)]
@@ -33,17 +41,22 @@ class Numeric(Reward):
         swapped = self.arguments.decimal_mark == "," and isinstance(target, Number)
         return target.translate(_SWAPPED_MARKS) if swapped else str(target)
 
-    def score(self, attempt: Attempt) -> Score:
+    def score(self, submission: Submission) -> Score:
         mark, tolerance = self.arguments.decimal_mark or ".", Fraction(str(self.arguments.tolerance or 0))
-        answered = number_in(attempt.answer or "", mark, boxed=self.arguments.parser == "box")
-        if answered is None:
+        answered = number_in(submission.answer or "", mark, boxed=self.arguments.parser == "box")
+        if answered is None or self._may_have_gone_on(submission):
             return Score(reward=0.0, answer=None)
         misses = []
-        for target in attempt.targets:
+        for target in submission.targets:
             if (true := number_in(target, mark)) is None:
                 raise ValueError(f"the target {target!r} is not a number")
             misses.append(abs(answered - true))
-        return Score(reward=float(min(misses) <= tolerance), answer=attempt.answer)
+        return Score(reward=float(min(misses) <= tolerance), answer=submission.answer)
+
+    def _may_have_gone_on(self, submission: Submission) -> bool:
+        """Whether the response broke off in the answer, so that 12 may be the start of 125, or a step on the way."""
+        text = (final_text(submission.response.text) or "").rstrip(" .,")
+        return submission.is_incomplete and (self.arguments.parser == "text" or text.endswith(submission.answer or ""))
 
 
 def _refuse_ambiguous(targets: Sequence[tuple[str, str]]) -> None:

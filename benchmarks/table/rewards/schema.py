@@ -11,6 +11,8 @@ _CONTAINERS = {"object": dict, "array": list}
 
 
 class Schema:
+    """Tells whether a value fits a JSON Schema. Raises InputError, calling it `name`, if the text is none."""
+
     def __init__(self, text: str, name: str) -> None:
         from jsonschema import Draft202012Validator, SchemaError, validators
         from referencing import Registry, Resource
@@ -38,11 +40,7 @@ class Schema:
             raise InputError(f"{name} is not a JSON Schema: {error}") from None
         except RecursionError:
             raise InputError(f"the schema {name} is nested too deeply, or refers to itself without end") from None
-        if not any(key in kind.VALIDATORS for key in schema):
-            raise InputError(
-                f"the schema {name} has no rule, such as `type`, so anything would fit; give the schema itself, "
-                "without a wrapper, and not an example"
-            )
+        self.has_rules = any(key in kind.VALIDATORS for key in schema)
         types = schema.get("type", () if "enum" in schema or "const" in schema else tuple(_CONTAINERS))
         self.containers = tuple(container for word, container in _CONTAINERS.items() if word in types)
         """Which of dict and list it allows."""

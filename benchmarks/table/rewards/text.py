@@ -1,60 +1,101 @@
-"""Compares the answer with the target as text."""
+"""The rewards that compare the answer with the target as text."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
-from cutscore import Metric, Score
-from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.base import Attempt, Reward
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
+from cutscore.metrics.phrases import holds_phrase
 from cutscore.metrics.squad import squad_f1, squad_words
 from cutscore.metrics.text import rouge_l, similarity, token_f1
 
 _WORKED_SOLUTION = re.compile(r"\n#### \S+\Z")
-COMPARISONS: Mapping[str, tuple[Callable[[str, str], float], Metric]] = {
-    "exact": (lambda answer, target: answer == target, Metric(binary=True, doc="The answer is the target")),
-    "contains": (lambda answer, target: target in answer, Metric(binary=True, doc="The answer holds the target")),
-    "similarity": (similarity, Metric(doc="1 - edit distance / longer length")),
-    "rouge_l": (rouge_l, Metric(doc="ROUGE-L F1")),
-    "token_f1": (token_f1, Metric(doc="F1 over the two sets of tokens")),
-}
 
 
-class _Textual(Reward):
-    def warnings(self, records: Sequence[Record]) -> Iterator[str]:
-        if all(isinstance(record.target, str) and _WORKED_SOLUTION.search(record.target) for record in records):
-            yield "each target is a worked solution; add target_pattern='#### (.*)' and parser=last_number"
-        if self.arguments.reward == "qa" and all(record.target[:2] in ("['", '["') for record in records):
-            yield "each target is the text of a list, and is one answer; write `a; b` and add target_separator=';'"
+class _TextReward(Reward):
+    takes: ClassVar[Sequence[str]] = (*TEXT_ARGUMENTS, "ignore_case=true", "ignore_case=false")
 
+    def prepare(self, records: Sequence[Record]) -> None:
+        worked = (isinstance(record.target, str) and _WORKED_SOLUTION.search(record.target) for record in records)
+        if self.metric.binary and not self.arguments.target_pattern and all(worked):
+            raise InputError(
+                "each target is a worked solution, which no answer would match; add target_pattern='#### (.*)' and "
+                "parser=last_number, or target_pattern='(?s).+' to require all of it"
+            )
 
-class Text(_Textual):
-    def __init__(self, arguments: TableArguments) -> None:
-        super().__init__(arguments)
-        self._compare, self.metric = COMPARISONS[arguments.reward]
-
-    def score(self, attempt: Attempt) -> Score:
-        if attempt.answer is None:
+    def score(self, submission: Submission) -> Score:
+        if submission.answer is None:
             return Score(reward=0.0, answer=None)
-        answer, *targets = (comparable(text, self.arguments) for text in (attempt.answer, *attempt.targets))
-        return Score(reward=float(max(self._compare(answer, target) for target in targets)), answer=attempt.answer)
+        answer, *targets = map(self.comparable, (submission.answer, *submission.targets))
+        return Score(reward=float(max(self.compare(answer, target) for target in targets)), answer=submission.answer)
+
+    @abstractmethod
+    def compare(self, answer: str, target: str) -> float: ...
 
 
-class QuestionAnswering(_Textual):
+class ExactReward(_TextReward):
+    metric = Metric(binary=True, doc="The answer is the target")
+
+    def compare(self, answer: str, target: str) -> float:
+        return answer == target
+
+
+class ContainsReward(_TextReward):
+    metric = Metric(binary=True, doc="The answer holds the target")
+
+    def compare(self, answer: str, target: str) -> float:
+        return holds_phrase(answer, target)
+
+
+class SimilarityReward(_TextReward):
+    metric = Metric(doc="1 - edit distance / longer length")
+
+    def compare(self, answer: str, target: str) -> float:
+        return similarity(answer, target)
+
+
+class TokenF1Reward(_TextReward):
+    metric = Metric(doc="F1 over the two sets of tokens")
+
+    def compare(self, answer: str, target: str) -> float:
+        return token_f1(answer, target)
+
+
+class RougeReward(_TextReward):
+    metric = Metric(doc="ROUGE-L F1")
+    takes = (*TEXT_ARGUMENTS, "ignore_case=true")
+    ignores_case_by_default = True
+
+    def compare(self, answer: str, target: str) -> float:
+        return rouge_l(answer, target)
+
+
+class QaReward(_TextReward):
     metric = Metric(binary=True, doc="The answer is a target, after SQuAD's normalisation")
+    takes = (*TEXT_ARGUMENTS, "ignore_case=true")
+    ignores_case_by_default = True
+
+    def prepare(self, records: Sequence[Record]) -> None:
+        super().prepare(records)
+        if all(record.target[:2] in ("['", '["') for record in records):
+            raise InputError(
+                "each target is the text of a list, which would be one answer; write `a; b` and add "
+                "target_separator=';', or save real lists as JSON"
+            )
 
     def further_metrics(self) -> Mapping[str, Metric]:
         return {"answer_f1": Metric(doc="SQuAD's F1 over words")}
 
-    def score(self, attempt: Attempt) -> Score:
-        if attempt.answer is None:
+    def score(self, submission: Submission) -> Score:
+        if submission.answer is None:
             return Score(reward=0.0, answer=None, metrics={"answer_f1": 0.0})
-        words, targets = squad_words(attempt.answer), list(map(squad_words, attempt.targets))
-        f1 = max(squad_f1(words, target) for target in targets)
-        return Score(reward=float(words in targets), answer=attempt.answer, metrics={"answer_f1": f1})
+        answer, targets = submission.answer, submission.targets
+        f1 = max(squad_f1(squad_words(answer), squad_words(target)) for target in targets)
+        right = any(self.compare(answer, target) for target in targets)
+        return Score(reward=float(right), answer=answer, metrics={"answer_f1": f1})
 
-
-def comparable(text: str, arguments: TableArguments) -> str:
-    # A no-break space comes with pasted text, and nobody can see that it differs.
-    text = text.replace("\u00a0", " ").replace("\u202f", " ")
-    return text.casefold() if arguments.ignores_case else text
+    def compare(self, answer: str, target: str) -> float:
+        return squad_words(answer) == squad_words(target)

@@ -18,6 +18,12 @@ class ShownNumber(Number):
     __slots__ = ()
 
 
+class RoundedNumber(ShownNumber):
+    """One whose format hides some of the digits that the cell holds."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Unreadable:
     """A cell with no value. It is a fault only in a column that is used."""

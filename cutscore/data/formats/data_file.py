@@ -2,17 +2,48 @@
 
 import gzip
 import zlib
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from cutscore import InputError
 from cutscore.data.formats.grid import HeaderSearch
-from cutscore.data.formats.limits import Limits
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Limits:
+    """The largest file that is read. Its checks raise InputError."""
+
+    most_bytes: int
+    most_rows: int
+
+    def check_size(self, size: int, subject: str) -> None:
+        if size > self.most_bytes:
+            raise InputError(f"{subject} is over the limit of {self.most_bytes // 1_000_000:,} MB; split the file")
+
+    def check_rows(self, count: int) -> None:
+        if count > self.most_rows:
+            raise InputError(f"it has more than the limit of {self.most_rows:,} rows; split the file")
+
+    def limited(self, rows: Iterable[T]) -> Iterator[T]:
+        for count, row in enumerate(rows):  # from 0, which leaves room for a header
+            self.check_rows(count)
+            yield row
+
+    def check_ahead(self, rows: Iterable[object], at_most: int) -> None:
+        """Counts the rows before any work is spent on them, unless a cheap bound shows that there is no need."""
+        if at_most > self.most_rows:
+            deque(self.limited(rows), maxlen=0)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class DataFile:
+    """A file to read, with the limits and choices that apply to it."""
+
     path: Path
     limits: Limits
     search: HeaderSearch
@@ -27,8 +58,7 @@ class DataFile:
 
     @property
     def suffix(self) -> str:
-        """That of the format, whether or not the file is gzipped."""
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+        return format_suffix(self.path)
 
     def text(self, place_after: Callable[[str], str]) -> str:
         """`place_after` names the row in which a start of the text breaks off."""
@@ -53,6 +83,11 @@ class DataFile:
     def _decoded(self, content: bytes) -> str:
         errors = "replace" if self.lenient else "strict"
         return with_line_feeds(content.decode(self.encoding, errors).removeprefix("\ufeff"))
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix that names the file's format, whether or not the file is gzipped."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def with_line_feeds(text: str) -> str:

@@ -9,7 +9,7 @@ from cutscore import InputError
 from cutscore.core.plurals import counted
 from cutscore.data.formats.cells import Sheet, is_blank
 from cutscore.data.formats.data_file import DataFile
-from cutscore.data.formats.grid import Line, sheet_of
+from cutscore.data.formats.grid import GridLine, sheet_of
 
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
 _TEXT_LINE = re.compile(r".+\n?|\n")
@@ -26,7 +26,7 @@ def read_delimited(file: DataFile) -> Sheet:
     file.limits.check_ahead(_lines(text, delimiter), at_most=text.count("\n"))
     header, body = file.search.split(_lines(text, delimiter))
     if file.lenient:  # Excel leaves out the empty cells at the ends of some rows
-        body = (Line(line.place, [*line.cells, *[""] * (len(header.cells) - len(line.cells))]) for line in body)
+        body = (GridLine(line.place, [*line.cells, *[""] * (len(header.cells) - len(line.cells))]) for line in body)
     return sheet_of(header, _of_one_width(header, body))
 
 
@@ -49,7 +49,7 @@ def _delimiter_of(text: str, file: DataFile) -> str:
     return max("\t,;|" if file.suffix == ".tsv" else ",;\t|", key=likeness)
 
 
-def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
+def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[GridLine]:
     stream = (line[0] for line in _TEXT_LINE.finditer(text))
     hidden = bool(_EXCEL_HINT.match(text) and next(stream))  # Excel neither shows nor numbers that line
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -68,7 +68,7 @@ def _lines(text: str, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
         if cells is None:
             return
         if any(map(str.strip, cells)):
-            yield Line(_place(row, first_line), cells)
+            yield GridLine(_place(row, first_line), cells)
 
 
 def _place(row: int, line: int) -> str:
@@ -76,11 +76,11 @@ def _place(row: int, line: int) -> str:
     return f"row {row}" if row == line else f"row {row} (line {line})"
 
 
-def _of_one_width(header: Line, body: Iterable[Line]) -> Iterator[Line]:
+def _of_one_width(header: GridLine, body: Iterable[GridLine]) -> Iterator[GridLine]:
     """A separator too many or too few moves cells into the wrong columns, where they would look like data."""
     named = max(place for place, name in enumerate(header.names(), start=1) if name)
 
-    def fault(line: Line) -> InputError:
+    def fault(line: GridLine) -> InputError:
         return InputError(
             f"{line.place} has {counted(len(line.cells), 'cell')}, but the header names {named} "
             f"columns. Give each column a name and a cell; where a cell holds the separator or a line break, {_QUOTING}"

@@ -4,7 +4,7 @@ import datetime
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from cutscore.data.formats.cells import Cell, ShownNumber, Unreadable
+from cutscore.data.formats.cells import Cell, RoundedNumber, ShownNumber, Unreadable
 
 _PIECE = re.compile(
     r'"[^"]*"|\[[^]]*]|[\\_*].|general|am/pm|y+|m+|d+|h+|s+|[#0?.,]*[#0?][#0?.,]*(?:e[+-]0+)?|.', re.IGNORECASE
@@ -24,9 +24,10 @@ class _UnknownFormatError(Exception):
 
 
 def shown(value: float | datetime.datetime | datetime.time, cell_format: str) -> Cell:
+    """The text that Excel shows for a value in this format."""
     try:
         if isinstance(value, int | float):
-            return ShownNumber(_number(Decimal(f"{value:.15g}" if isinstance(value, float) else value), cell_format))
+            return _number(Decimal(f"{value:.15g}" if isinstance(value, float) else value), cell_format)
         if isinstance(value, datetime.datetime) and _LOCAL_DAYS.match(cell_format):
             return iso_text(value.date())
         return iso_text(value) if _LOCAL_TIMES.match(cell_format) else _moment(value, _sections(cell_format)[0])
@@ -65,7 +66,7 @@ def _literal(piece: str) -> str:
     return piece
 
 
-def _number(value: Decimal, cell_format: str) -> str:
+def _number(value: Decimal, cell_format: str) -> ShownNumber:
     sections = _sections(cell_format)
     if any(piece.startswith(("[<", "[>", "[=")) for section in sections for piece in section):
         raise _UnknownFormatError
@@ -87,12 +88,14 @@ def _number(value: Decimal, cell_format: str) -> str:
         if slots and "/" in pieces and slots[0][-1] in "?#":
             raise _UnknownFormatError
         digits = [_digits(size, slot) for slot in slots]
+    is_rounded = bool(slots) and Decimal("0" + "".join(reversed(digits)).replace(",", "")) != size
     general = format(size.normalize(_EXACT), "f")
     text = "".join(
         digits.pop() if piece in slots else general if piece.lower() in ("general", "@") else _literal(piece)
         for piece in pieces
     )
-    return "-" + text if value < 0 and chosen == 0 and re.search("[1-9]", text) else text
+    sign = "-" if value < 0 and chosen == 0 and re.search("[1-9]", text) else ""
+    return (RoundedNumber if is_rounded else ShownNumber)(sign + text)
 
 
 def _digits(size: Decimal, pattern: str) -> str:

@@ -11,7 +11,7 @@ _ROWS_SEARCHED = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class GridLine:
     """A row of a grid that is not blank."""
 
     place: str
@@ -30,34 +30,34 @@ class HeaderSearch:
     preferred: Collection[str] = ()
     """Of two lines that would do, one with any of these names wins."""
 
-    def likeness(self, line: Line) -> tuple[int, int, int]:
+    def likeness(self, line: GridLine) -> tuple[int, int, int]:
         """How much a line looks like the header: its required columns, a preferred one, then how many names it has."""
         names = set(line.names()) - {""}
         required = sum(not names.isdisjoint(choices) for choices in self.required)
         return required, not names.isdisjoint(self.preferred), len(names)
 
-    def is_header(self, line: Line) -> bool:
+    def is_header(self, line: GridLine) -> bool:
         return self.likeness(line)[0] == len(self.required)
 
-    def header_of(self, lines: Iterable[Line]) -> Line | None:
+    def header_of(self, lines: Iterable[GridLine]) -> GridLine | None:
         """The first line that names the required columns, or else the likeliest, for the message."""
         top = list(islice(lines, _ROWS_SEARCHED))
         header = max(filter(self.is_header, top), key=lambda line: self.likeness(line)[1], default=None)
         return header or max(top, key=self.likeness, default=None)
 
-    def split(self, lines: Iterator[Line]) -> tuple[Line, Iterator[Line]]:
+    def split(self, lines: Iterator[GridLine]) -> tuple[GridLine, Iterator[GridLine]]:
         """The header and what follows it. Anything above it is a title."""
         top = list(islice(lines, _ROWS_SEARCHED))
         header = self.header_of(top)
         if header is None:
             raise InputError("it is empty")
         if self.given:
-            header = Line("the argument columns", self.given)
+            header = GridLine("the argument columns", self.given)
             return header, _without_repeats(header, chain(top, lines))
         return header, _without_repeats(header, chain(top[top.index(header) + 1 :], lines))
 
 
-def sheet_of(header: Line, body: Iterable[Line]) -> Sheet:
+def sheet_of(header: GridLine, body: Iterable[GridLine]) -> Sheet:
     named = [(at, cell.strip()) for at, cell in enumerate(header.cells) if isinstance(cell, str) and cell.strip()]
     rows = (
         Row(line.place, members([(name, line.cells[at] if at < len(line.cells) else "") for at, name in named]))
@@ -66,11 +66,11 @@ def sheet_of(header: Line, body: Iterable[Line]) -> Sheet:
     return Sheet(f"the header in {header.place}", [name for _, name in named], rows)
 
 
-def filled(lines: Iterable[Line]) -> Iterator[Line]:
+def filled(lines: Iterable[GridLine]) -> Iterator[GridLine]:
     return (line for line in lines if not all(map(is_blank, line.cells)))
 
 
-def _without_repeats(header: Line, body: Iterable[Line]) -> Iterator[Line]:
+def _without_repeats(header: GridLine, body: Iterable[GridLine]) -> Iterator[GridLine]:
     named = set(header.names()) - {""}
     for line in body:
         # The count spares a wide row of numbers the folding of every cell.

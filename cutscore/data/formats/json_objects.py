@@ -9,7 +9,7 @@ from typing import Any
 from cutscore import InputError
 from cutscore.data.formats.cells import Number, Row, Sheet, fold, is_blank, members
 from cutscore.data.formats.data_file import DataFile
-from cutscore.data.formats.grid import Line
+from cutscore.data.formats.grid import GridLine
 from cutscore.data.formats.paths import cell_at
 
 SHAPE_ADVICE = "write a list of objects, or one object a line"
@@ -45,7 +45,7 @@ def _rows(values: Iterator[tuple[str, Any]], file: DataFile) -> Iterator[Row]:
 
 def _key_of_rows(value: Any, file: DataFile) -> str | None:
     """The key under which a file's one object holds the rows, unless that object is itself a row."""
-    if not isinstance(value, dict) or file.search.is_header(Line("", list(value))):
+    if not isinstance(value, dict) or file.search.is_header(GridLine("", list(value))):
         return None
     keys = [key for key, item in value.items() if isinstance(item, list) and item and isinstance(item[0], dict)]
     if any(fold(key) in names for key in keys for names in file.search.required):

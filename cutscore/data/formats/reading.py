@@ -1,8 +1,10 @@
 """Picks the reader for a file."""
 
+from pathlib import Path
+
 from cutscore import InputError
 from cutscore.data.formats.cells import Sheet
-from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.data_file import DataFile, format_suffix
 from cutscore.data.formats.delimited import read_delimited
 from cutscore.data.formats.json_objects import read_json
 
@@ -11,8 +13,13 @@ JSON = (".jsonl", ".ndjson", ".json")
 SUFFIXES = (*DELIMITED, *JSON, ".xlsx", ".parquet")
 
 
+def is_readable(path: Path) -> bool:
+    """Whether the file's name is that of a format which we read. The text formats may be gzipped."""
+    return path.suffix.lower() in SUFFIXES or format_suffix(path) in (*DELIMITED, *JSON)
+
+
 def read_sheet(file: DataFile) -> Sheet:
-    """Its faults name the row; the caller adds the file."""
+    """The names and rows of a file in any format. Its faults name the row; the caller adds the file."""
     try:
         file.limits.check_size(file.path.stat().st_size, "it")
     except OSError as error:

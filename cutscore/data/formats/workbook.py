@@ -16,7 +16,7 @@ from cutscore import InputError
 from cutscore.data.formats.cells import Cell, Sheet, Unreadable, fold
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.excel_display import shown, unknown_format
-from cutscore.data.formats.grid import HeaderSearch, Line, filled, sheet_of
+from cutscore.data.formats.grid import GridLine, HeaderSearch, filled, sheet_of
 
 # Excel writes a carriage return as _x000D_, and openpyxl leaves it so.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
@@ -56,9 +56,9 @@ class _Grid:
         self.title: str = page.title
         self.visible: bool = page.sheet_state == "visible"
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[GridLine]:
         return filled(
-            Line(f"row {number} of the sheet {self.title!r}", [self._cell(cell) for cell in cells])
+            GridLine(f"row {number} of the sheet {self.title!r}", [self._cell(cell) for cell in cells])
             for number, cells in enumerate(self._page.iter_rows(), start=1)
         )
 

@@ -2,9 +2,11 @@
 
 import csv
 import json
+from statistics import fmean
 
 import pytest
 
+import cutscore
 from tests.support.project import GRADING
 from tests.support.server import last_text
 
@@ -18,7 +20,7 @@ SHORT, FULL = "Route: {{ subject }}", 'Route: {{ subject }}\n{{ row["Ticket text
 
 
 @pytest.fixture
-def run(project, workers):
+def run(project):
     """Scores a table in a test file of the user's. With no model it asks the server."""
 
     def run(table, *options, model=None, out=None, **args):
@@ -28,7 +30,7 @@ def run(project, workers):
         given = [f"--eval-arg={key}={value}" for key, value in args.items()]
         chosen = [f"--eval-model={model}"] if model else []
         asks = not model and not any(option.startswith("--eval-responses") for option in options)
-        return project.run(*chosen, *given, *options, *workers, model=asks, out=out)
+        return project.run(*chosen, *given, *options, model=asks, out=out)
 
     return run
 
@@ -50,31 +52,28 @@ def said(outcome):
     return " ".join(outcome.text.split())
 
 
-@pytest.fixture
-def command(project, workers):
-    def command(table, model, **args):
-        outcome = project.command("run", table, "-m", model, "-a", json.dumps(args), "--", *workers)
-        assert outcome.code == 0, outcome.text
-        return outcome
-
-    return command
+def logged_scores(path, column, **args):
+    benchmark = cutscore.load(path, **args)
+    texts = benchmark.logged_responses(column)
+    return [(texts[example.id], benchmark.score(example, texts[example.id])) for example in benchmark.examples()]
 
 
 @pytest.mark.parametrize(("model", "right"), [("6b_finetuning", 286), ("175b_verification", 742)])
-def test_gsm8k_gives_each_published_verdict(command, reference_data, model, right):
+def test_gsm8k_gives_each_published_verdict(reference_data, model, right):
     path = reference_data / "gsm8k/solutions.jsonl"
     args = {"target_column": "ground_truth", "target_pattern": "A: (.*)", "pattern": "A: (.*)", "decimal_mark": "."}
-    outcome = command(path, f"column:{model}.solution", **args)
+    scores = logged_scores(path, f"{model}.solution", **args)
     published = [json.loads(line)[model] for line in path.read_text().splitlines()]
-    assert sorted((result["response"], result["reward"]) for result in outcome.results) == sorted(
+    assert sorted((text, score.reward) for text, score in scores) == sorted(
         (each["solution"], each["is_correct"]) for each in published
     )
-    assert values(outcome)["reward"] == pytest.approx(right / 1319)
+    assert (sum(score.reward for _, score in scores), len(scores)) == (right, 1319)
 
 
-def test_nq_gives_the_published_figures(command, reference_data):
-    scores = values(command(reference_data / "nq/dpr.jsonl", "column:prediction", reward="qa"))
-    assert (scores["reward"], scores["answer_f1"]) == pytest.approx((1477 / 3610, 0.477848), abs=5e-7)
+def test_nq_gives_the_published_figures(reference_data):
+    scores = [score for _, score in logged_scores(reference_data / "nq/dpr.jsonl", "prediction", reward="qa")]
+    assert (sum(score.reward for score in scores), len(scores)) == (1477, 3610)
+    assert fmean(score.metrics["answer_f1"] for score in scores) == pytest.approx(0.477848, abs=5e-7)
 
 
 def test_worked_solutions_lead_to_the_arguments_that_they_need(project, server, run):
@@ -136,13 +135,13 @@ def test_an_edited_cell_is_neither_paired_nor_scored_on_its_old_response(project
     ],
 )
 def test_multiple_choice(project, server, run, name, row, args):
-    replies = ["The answer is (B).", "**B**", "B. green", "green", "A good guess is C", "A or B"]
+    replies = ["The answer is (B).", "**B**", "B. green", "green", "The answer is C", "A or B"]
     write(project, name, [{"question": f"{n}: the colour of grass?"} | row for n in range(len(replies))])
     server.reply = lambda body: replies[int(last_text(body)[0])]
     scores = values(run(name, **args))
     assert (scores["reward"], scores["unparsed_rate"]) == pytest.approx((4 / 6, 1 / 6))
     assert "0: the colour of grass?\nA. red\nB. green\nC. blue" in map(last_text, server.bodies)
-    assert "the model does not see; add {}={}".format(*next(iter(args.items()))) in said(run(name))
+    assert "the model would not see; add {}={}".format(*next(iter(args.items()))) in said(run(name))
 
 
 def test_fields_are_scored_and_gated_one_by_one(project, server, run):
@@ -183,28 +182,46 @@ def near(answer, target, inputs):
 """
 
 
-def test_an_app_takes_the_row_and_its_object_meets_a_reward_function(project, run):
+def test_an_app_takes_the_row_and_its_object_meets_a_reward_function(project, run, workers):
     project.pytester.makepyfile(shop=APP)
     write(
         project,
         "t.jsonl",
         [{"id": n, "prompt": "Price?", "order": {"seats": n}, "slack": 10, "target": 10} for n in range(4)],
     )
-    outcome = run("t.jsonl", "--eval-gate=t.reward >= 0.75", model="python:shop:quote", reward="python:shop:near")
+    outcome = run(
+        "t.jsonl", "--eval-gate=t.reward >= 0.75", *workers, model="python:shop:quote", reward="python:shop:near"
+    )
     assert outcome.code == 0, outcome.text
     assert {each["id"]: (json.loads(each["response"]), each["reward"]) for each in outcome.results} == {
         str(n): ({"price": 10 * n}, n < 3) for n in range(4)
     }
 
 
-def test_logged_outputs_are_scored_afresh_in_every_run(project, server, run):
+@pytest.mark.parametrize("edited", ["helper", "cell"])
+def test_a_baseline_is_scored_by_todays_reward_function_and_cells(project, server, run, edited):
+    def grade(slack, cell, *options, out=None):
+        project.pytester.makepyfile(
+            helper=f"SLACK = {slack}",
+            rule="from helper import SLACK\ndef near(a, t, i): return int(a) <= SLACK + i['more']",
+        )
+        write(project, "t.jsonl", [{"prompt": str(n), "more": cell} for n in range(20)])
+        return run("t.jsonl", *options, out=out, reward="python:rule:near")
+
+    assert values(grade(19, 0, out="lenient"))["reward"] == 1
+    strict = grade(*{"helper": (4, 0), "cell": (19, -15)}[edited], "--eval-baseline=lenient")
+    assert (strict.code, values(strict)["reward"]) == (0, 0.25), strict.text
+    assert strict.summary["benchmarks"]["t"]["flips"] == {"worse": 0, "better": 0, "same": 20}
+
+
+def test_logged_outputs_are_scored_afresh_in_every_run(project, server, run, workers):
     def log(*outputs):
         write(
             project,
             "log.jsonl",
             [{"prompt": n, "answer": "a", "out": {"text": text}} for n, text in enumerate(outputs)],
         )
-        return run("log.jsonl", model="column:out.text")
+        return run("log.jsonl", *workers, model="column:out.text")
 
     first = log("a", "a", "b", "")
     assert (first.code, values(first)["reward"], values(first)["unparsed_rate"]) == (0, 0.5, 0.25)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.table.capacity import LIMITS
 
 
 def parquet(columns, **options):

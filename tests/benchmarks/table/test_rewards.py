@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from cutscore import Response
 from tests.benchmarks.table.conftest import lines
 
 COLOURS = ["red", "green", "blue"]
@@ -25,14 +26,12 @@ def test_the_last_number(scored):
     assert (score.reward, score.answer) == (1, "-1,200")
 
 
-def test_options_reach_the_model_or_a_warning_says_so(table):
+def test_options_reach_the_model(table):
     rows = "Question,A,B,C,D,Answer\nColour?,red,green,,,b"
-    assert "choice_columns=A,B,C,D" in table(rows).report_warnings()[0]
     benchmark = table(rows, choice_columns="A,B,C,D")
     (example,) = benchmark.examples()
     assert (example.messages[0]["content"], example.target) == ("Colour?\nA. red\nB. green", "B")
     assert [benchmark.score(example, text).reward for text in ("green", "B", "A")] == [1, 1, 0]
-    assert benchmark.report_warnings() == []
     (templated,) = table(rows, choice_columns="A,B,C,D", template="{{ question }} {{ a }}/{{ b }}").examples()
     assert (templated.messages[0]["content"], templated.data) == ("Colour? red/green", example.data)
     assert table(rows.replace("red", "pink"), choice_columns="A,B,C,D").examples()[0].data != example.data
@@ -104,7 +103,14 @@ def test_json(scored, target, text, reward):
 
 @pytest.mark.parametrize(
     ("cell", "right", "wrong"),
-    [("12.50", [12.5, "12.50"], ["12.5"]), ("08010", ["08010"], [8010]), ("TRUE", [True], [1]), ("", [None], ["", 0])],
+    [
+        ("12.50", [12.5, "12.50"], ["12.5"]),
+        ("08010", ["08010"], [8010]),
+        ("TRUE", [True], [1]),
+        ("", [None], ["", 0]),
+        ("$1,234.50", [1234.5, "$1,234.50"], [1234]),
+        ("12,5", [12.5], [125]),
+    ],
 )
 def test_a_cell_matches_what_it_spells(scored, cell, right, wrong):
     rewards = [scored({"x": cell}, json.dumps({"x": value}), target_columns="x").reward for value in right + wrong]
@@ -199,9 +205,59 @@ def test_faults_in_a_function(with_function, source, message):
         with_function(source)
 
 
-def test_the_signature_follows_the_function_and_not_the_app_beside_it(with_function):
-    source = "MOST = 5\ndef short(a): return len(a) < MOST\ndef f(a, t, i): return short(a)\ndef app(m): return 'x'"
-    edits = [("", ""), ("'x'", "'xyz'"), ("5", "50"), ("<", "<="), ("return short", "return not short")]
-    digests = [with_function(source.replace(*edit))[0].scoring_settings()["function"] for edit in edits]
-    assert digests[0] == digests[1]
-    assert len(set(digests)) == 4
+def test_a_function_keeps_to_the_range_that_it_declares(with_function):
+    benchmark, example = with_function(
+        "from cutscore import Metric\ndef f(a, t, i): return int(a)\nf.metrics = {'reward': Metric(range=(1, 5))}"
+    )
+    assert [benchmark.score(example, text).reward for text in ("5", "1", "")] == [5, 1, 1]
+    with pytest.raises(ValueError, match="a number from 1 to 5"):
+        benchmark.score(example, "0")
+
+
+def test_contains_needs_whole_words(scored):
+    assert [scored({"target": "safe"}, text, reward="contains").reward for text in ("unsafe", "It is safe.")] == [0, 1]
+
+
+def test_a_cell_with_an_ambiguous_mark_needs_decimal_mark(scored, refusal):
+    assert "set the argument decimal_mark" in refusal(*lines({"prompt": "q", "x": "1,234"}), target_columns="x")
+    rewards = [scored({"x": "1,234"}, '{"x": 1234}', target_columns="x", decimal_mark=mark).reward for mark in ".,"]
+    assert rewards == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("args", "text", "finish_reason", "reward"),
+    [
+        *(({"reward": "parsed"}, "I", reason, 0) for reason in ("length", "content_filter", "refusal")),
+        ({"reward": "parsed", "parser": "last_number"}, "So 12 are", "length", 0),
+        ({"parser": "last_number"}, "First, 12 apples are", "length", 0),
+        ({"reward": "numeric"}, "First, 12 apples are", "length", 0),
+        ({"reward": "numeric", "pattern": r"A: (\d+)"}, "A: 12.", "length", 0),
+        ({"reward": "numeric", "pattern": r"A: (\d+)"}, "A: 12\nTo check", "length", 1),
+        ({"reward": "numeric", "parser": "box"}, r"\boxed{12}", "length", 1),
+        ({"reward": "label"}, "12", "length", 1),  # classifiers are often held to one token
+    ],
+)
+def test_what_a_response_that_broke_off_can_earn(table, args, text, finish_reason, reward):
+    benchmark = table("prompt,target\nq,12", **args)
+    responses = [Response(text=text, finish_reason=reason) for reason in (finish_reason, "stop")]
+    scores = [benchmark.score_response(benchmark.examples()[0], response) for response in responses]
+    assert [(score.reward, score.answer is not None) for score in scores] == [(reward, reward), (1, True)]
+
+
+@pytest.mark.parametrize("reward", ["exact", "contains", "rouge_l", "qa", "numeric", "label", "parsed"])
+def test_an_object_is_not_scored_as_text(table, reward):
+    benchmark = table(*lines({"prompt": "q", "target": "4", "out": {"answer": "?", "contexts": ["4"]}}), reward=reward)
+    with pytest.raises(ValueError, match="return the answer's text"):
+        benchmark.score_response(benchmark.examples()[0], Response(text='{"contexts": ["4"]}', is_json=True))
+    with pytest.raises(ValueError, match=r"as in column:out\.KEY"):
+        benchmark.logged_responses("out")
+
+
+@pytest.mark.parametrize("reward", ["json", "parsed"])
+def test_an_object_is_scored_as_json(table, tmp_path, reward):
+    (tmp_path / "s.json").write_text(json.dumps(SCHEMA))
+    benchmark = table(
+        *lines({"prompt": "q", "target": {"total": 4}, "out": {"total": 4}}), reward=reward, schema="s.json"
+    )
+    (text,) = benchmark.logged_responses("out").values()
+    assert benchmark.score_response(benchmark.examples()[0], Response(text=text, is_json=True)).reward == 1

@@ -127,14 +127,11 @@ def test_rows_that_share_a_prompt_and_differ_get_a_warning(table):
     [
         ("So 4.\n#### 4", "Title\n#### Part\ntext", {}, "target_pattern='#### (.*)'"),
         ("['Kyiv', 'Kiev']", ["Kyiv", "Kiev"], {"reward": "qa"}, "target_separator"),
-        ("1,234.50", "1234.50", {"target_columns": "answer"}, "line 1 has '1,234.50' as its answer"),
-        ("12,5", "08010", {"target_columns": "answer"}, "only that text matches"),
     ],
 )
-def test_targets_that_a_right_answer_would_miss_get_a_warning(table, doubtful, plain, args, advice):
-    (warning,) = table(*lines({"prompt": "q", "answer": doubtful}), **args).report_warnings()
-    assert advice in warning
-    assert table(*lines({"prompt": "q", "answer": plain}), **args).report_warnings() == []
+def test_targets_that_a_right_answer_would_miss_are_refused(table, refusal, doubtful, plain, args, advice):
+    assert advice in refusal(*lines({"prompt": "q", "answer": doubtful}), **args)
+    assert table(*lines({"prompt": "q", "answer": plain}), **args).examples()
 
 
 def test_a_header_with_a_prompt_wins_over_a_title_or_sheet_with_messages(targets):
@@ -167,7 +164,7 @@ def test_inputs_are_the_row_without_its_target(table):
 def test_logged_responses(table):
     cells = [" a\n", "", None, {"é": [1]}, 1.5]
     rows = [{"id": at, "prompt": "q", "target": "a", "log": {"Out": cell}} for at, cell in enumerate(cells)]
-    benchmark = table(*lines(*rows, {"id": 5, "prompt": "q", "target": "a"}))
+    benchmark = table(*lines(*rows, {"id": 5, "prompt": "q", "target": "a"}), reward="judge")
     assert benchmark.logged_responses("log.out") == dict(
         zip("012345", [" a\n", "", None, '{"é": [1]}', "1.5", None], strict=True)
     )

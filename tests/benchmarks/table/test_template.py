@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutscore import catalog
+from cutscore.benchmarks.table.values import tidy
 from cutscore.runs.planning import load_benchmark
 from tests.benchmarks.table.conftest import lines
 
@@ -18,24 +19,10 @@ def test_cells_are_never_rendered_or_escaped(table):
     assert prompt(table(ROWS, template='{{ subject }}: {{ row["ticket Text"] }}\n')) == "Refund: {{ 7 * 7 }} <b>"
 
 
-PIECES = [
-    "{{ a }}",
-    '{{ row["B c"] }}',
-    "{{- a -}}",
-    "{# x #}",
-    "{% raw %}{{ a }}{% endraw %}",
-    "%s",
-    "%",
-    " ",
-    "\r\n",
-    "é",
-]
-
-
-@given(st.lists(st.sampled_from(PIECES)), st.text(), st.text("{}%sa "))
-def test_a_template_with_no_logic_gives_what_jinja_would(table, pieces, first, second):
-    row, source = lines({"id": 1, "target": "t", "a": first, "B c": second}), "".join(["<", *pieces, ">"])
-    assert prompt(table(*row, template=source)) == prompt(table(*row, template=source + "{% if 0 %}{% endif %}"))
+@given(st.text(), st.text("{}%sa0 "))
+def test_any_cell_is_put_in_as_it_is(table, first, second):
+    row = lines({"id": 1, "target": "t", "x": first, "Y z": second})
+    assert prompt(table(*row, template='<{{ x }}|{{ row["Y z"] }}>')) == tidy(f"<{tidy(first)}|{tidy(second)}>")
 
 
 @pytest.mark.parametrize(
@@ -113,10 +100,6 @@ def test_long_cells_meet_the_limit_too(refusal):
 def test_a_template_needs_something_to_tell_rows_apart(refusal):
     assert "id_column" in refusal(*lines({"subject": "a", "target": "b"}), template="{{ subject }}")
     assert "template_file names the file 'gone.txt'" in refusal(ROWS, template_file="gone.txt")
-
-
-def test_a_template_that_reads_nothing_gets_a_warning(table):
-    assert "reads no column" in table(ROWS, template="About {subject}").report_warnings()[0]
 
 
 def test_nothing_passes_from_one_row_to_the_next(table, refusal):

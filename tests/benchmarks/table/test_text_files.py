@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import unicodedata
@@ -7,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.table.capacity import LIMITS
+from cutscore.data.formats.data_file import Limits
 from tests.benchmarks.table.conftest import asked
 
 HEADER = ["prompt", "target"]
@@ -141,3 +143,19 @@ def test_a_file_past_a_limit_is_refused(refusal):
 
     assert "over the limit of 100 MB" in refusal(sparse)
     assert "more than the limit of 200,000 rows" in refusal("prompt,target\n" + "a,b\n" * (LIMITS.most_rows + 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "args"),
+    [("t.csv", "prompt;target\nq;a", {"delimiter": ";"}), ("t.jsonl", '{"prompt": "q", "target": "a"}', {})],
+)
+def test_a_gzipped_file_is_read_as_its_contents(table, refusal, name, text, args):
+    packed, plain = table(gzip.compress(text.encode()), f"{name}.GZ", **args), table(text, name, **args)
+    assert (packed.name, packed.examples()) == ("t", plain.examples())
+    assert "it cannot be read" in refusal(gzip.compress(text.encode())[:-9], f"{name}.gz")
+    assert "save it as one of" in refusal(gzip.compress(text.encode()), "t.xlsx.gz")
+
+
+def test_a_gzipped_file_is_held_to_the_limit_when_unpacked(refusal, monkeypatch):
+    monkeypatch.setattr("cutscore.benchmarks.table.contents.LIMITS", Limits(most_bytes=1_000_000, most_rows=10))
+    assert "unpacked size is over the limit of 1 MB" in refusal(gzip.compress(b"a" * 1_000_001), "t.csv.gz")

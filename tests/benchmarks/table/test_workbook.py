@@ -5,7 +5,7 @@ from dataclasses import replace
 import openpyxl
 import pytest
 
-from cutscore.benchmarks.table.limits import LIMITS
+from cutscore.benchmarks.table.capacity import LIMITS
 from tests.benchmarks.table.conftest import asked
 
 HEADER = ["prompt", "target"]
@@ -141,3 +141,21 @@ def test_empty_rows_and_other_sheets_do_not_count_against_the_limit(targets, mon
     empty = b'<row><c s="0"/><c t="str"><f>""</f><v></v></c></row>' * 5
     book = workbook((b"</sheetData>", empty + b"</sheetData>"), Log=[[1]] * 9, Data=[HEADER, ["a", 1], ["b", 2]])
     assert targets(book, "t.xlsx") == {"a": "1", "b": "2"}
+
+
+@pytest.mark.parametrize(
+    ("value", "cell_format", "is_hidden"),
+    [
+        *[(12.5, "0", True), (0.125, "0%", True), (1234.567, ACCOUNTING, True), (12345, "0.0E+00", True)],
+        *[(12.5, "0.00", False), (0.125, "0.0%", False), (-1234.5, ACCOUNTING, False), (0.1 + 0.2, "0.0", False)],
+        *[(12000, "0.0E+00", False), (0, "#,##0", False), (12.5, "General", False)],
+    ],
+)
+@pytest.mark.parametrize("args", [{"reward": "numeric", "decimal_mark": "."}, {"target_columns": "target"}])
+def test_a_format_may_not_hide_digits_of_a_number_that_is_compared(table, refusal, args, value, cell_format, is_hidden):
+    file = workbook(data=[HEADER, ["q", value]], target_format=cell_format), "t.xlsx"
+    assert table(*file).examples()
+    if is_hidden:
+        assert "its format hides further digits" in refusal(*file, **args)
+    else:
+        assert table(*file, **args).examples()

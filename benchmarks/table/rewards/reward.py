@@ -1,9 +1,9 @@
 """What every reward is given, and must give."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from cutscore import Example, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
@@ -11,9 +11,14 @@ from cutscore.benchmarks.table.chat import text_in
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.targets import any_target, each_target, text_targets
 
+TEXT_PARSERS = ("parser=tag", "parser=box", "parser=pattern")
+TEXT_ARGUMENTS = (*TEXT_PARSERS, "target_separator")
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Attempt:
+class Submission:
+    """A response to one example, ready to be scored."""
+
     example: Example
     response: Response
     answer: str | None
@@ -23,15 +28,31 @@ class Attempt:
     def targets(self) -> list[Any]:
         return each_target(self.example.target)
 
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether the response was cut off, filtered or refused."""
+        return self.response.ending not in (None, "finished")
+
 
 class Reward(ABC):
-    """Its methods are called in the order in which they stand."""
+    """One way to score a table: how it reads targets, what it declares, and how it scores a response."""
 
     metric: Metric
+    takes: ClassVar[Sequence[str]] = TEXT_ARGUMENTS
+    """The arguments, as `name` or `name=value`, that it heeds. One that only other rewards list is refused."""
+    implied_by: ClassVar[Sequence[str]] = ()
+    """The arguments that select it where `reward` is not given."""
+    ignores_case_by_default: ClassVar[bool] = False
+    rests_on_judgements: ClassVar[bool] = False
+    needs_text: ClassVar[bool] = True
+    """False if it scores tool calls, which a column of responses cannot hold."""
     needs_target = True
+    scores_objects = False
+    """Whether it can score the JSON of an object that a function or a column gave in place of text."""
 
     def __init__(self, arguments: TableArguments) -> None:
         self.arguments = arguments
+        self.ignores_case = self.ignores_case_by_default if arguments.ignore_case is None else arguments.ignore_case
 
     def read_target(self, cell: Any) -> Any:
         """A record's target, or None if the cell is empty. Raises CellError."""
@@ -73,15 +94,20 @@ class Reward(ABC):
     def notes(self) -> Sequence[str]:
         return ()
 
-    def warnings(self, records: Sequence[Record]) -> Iterable[str]:
-        """Of targets that a right answer would miss."""
-        return ()
+    def unfit_for_server(self) -> str | None:
+        """Why a model that gets only the messages and tools could not earn it, if it could not."""
+        return None
+
+    def comparable(self, text: str) -> str:
+        # A no-break space comes with pasted text, and nobody can see that it differs.
+        text = text.replace("\u00a0", " ").replace("\u202f", " ")
+        return text.casefold() if self.ignores_case else text
 
     @abstractmethod
-    def score(self, attempt: Attempt) -> Score: ...
+    def score(self, submission: Submission) -> Score: ...
 
 
-class AnyTarget(Reward):
+class AnyTargetReward(Reward):
     """For a reward whose target may be any JSON value, or none."""
 
     needs_target = False
