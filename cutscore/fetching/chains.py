@@ -6,12 +6,13 @@ Each call is journalled on arrival and looked up before it is made, so a resumed
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from cutscore.core.types import Judgement, Message, Response
+from cutscore.core.finish_reasons import TURN_LIMIT, is_cut_off
+from cutscore.core.messages import assistant_message
+from cutscore.core.types import Judgement, Message, Response, Usage
 from cutscore.fetching.caller import Caller
-from cutscore.fetching.episodes import join_turns, messages_of
 from cutscore.fetching.judge import EMPTY_RESPONSE, is_empty, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StoppedError, StopToken
@@ -102,7 +103,7 @@ class Chain:
             if not turn.response:
                 return Reply(**self._key._asdict(), error=turn.error, retries=retries)
             turns.append(turn.response)
-            following += messages_of(turn.response)
+            following += _messages_of(turn.response)
             try:
                 more = await self._step(f"{STEP_CALL} {len(turns)}", following)
             except StoppedError:
@@ -154,3 +155,33 @@ class Chain:
         reply = await sources.judge.call(key, name, question.prompt, self._stop_token, question.correction_for)
         judgement = reply.response and question.judgement_in(reply.response)
         return (asked, judgement) if judgement else str(reply.error)
+
+
+def _messages_of(turn: Response) -> list[Message]:
+    """What a turn adds to the conversation. Providers demand their own message back as they sent it."""
+    if turn.messages and turn.messages[-1].get("role") == "assistant":
+        return list(turn.messages)
+    return [*turn.messages, assistant_message(turn)]
+
+
+def join_turns(turns: Sequence[Response], messages: Sequence[Message], *, wants_more: bool) -> Response:
+    """The episode as one response. A field that is not named here is the last turn's."""
+    reasons = [turn.finish_reason for turn in turns]
+    latencies = [turn.latency for turn in turns if turn.latency is not None]
+    return replace(
+        turns[-1],
+        ttft=turns[0].ttft,
+        finish_reason=TURN_LIMIT if wants_more else next(filter(is_cut_off, reasons), reasons[-1]),
+        usage=_total([turn.usage for turn in turns]),
+        latency=sum(latencies) if len(latencies) == len(turns) else None,
+        tool_calls=[call for turn in turns for call in turn.tool_calls],
+        messages=messages,
+    )
+
+
+def _total(usages: Sequence[Usage | None]) -> Usage | None:
+    """A sum with a part missing would pass for the whole."""
+    if not all(usages):
+        return None
+    columns = {each.name: [getattr(usage, each.name) for usage in usages] for each in fields(Usage)}
+    return Usage(**{name: sum(values) for name, values in columns.items() if None not in values})

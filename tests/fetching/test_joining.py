@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from cutscore import Judgement, Response, ToolCall, Usage
-from cutscore.fetching.episodes import join_turns
+from cutscore.fetching.chains import join_turns
 
 MESSAGES = [{"role": "assistant", "content": "All of it."}]
 FIRST_LAST_JOINED = {
