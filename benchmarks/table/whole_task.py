@@ -44,9 +44,8 @@ def refuse_unsent_columns(
         )
 
     if not arguments.is_turned_off("choice_columns", "choices_column"):
-        singles = [name for name in header.spelt if _ONE_OPTION.fullmatch(fold(name))]
-        singles = [name for name in singles if fold(name) in columns.options or fold(name) not in columns.with_a_role]
-        if len(singles) > 1 and not columns.choices and any(map(is_unsent, singles)):
+        singles = _option_columns(header, columns)
+        if not columns.choices and any(map(is_unsent, singles)):
             raise _unsent("options", f"choice_columns={','.join(singles)}", "choices_column", template)
         for name in _OPTION_LISTS if not (columns.choices or columns.options) else ():
             if name in header.names and is_unsent(name):
@@ -90,6 +89,14 @@ def refuse_unfilled_criteria(arguments: TableArguments, header: Header, records:
                 f"{subject} has {found[0][:60]}, but a criterion is no template; the judge sees the prompt and the "
                 "target already, and criteria_column gives each row a question of its own"
             )
+
+
+def _option_columns(header: Header, columns: Columns) -> list[str]:
+    """Those that are named as a series of options, such as A, B and C, and have no other role."""
+    others = columns.with_a_role - set(columns.options)
+    names = [name for name in header.spelt if _ONE_OPTION.fullmatch(fold(name)) and fold(name) not in others]
+    labels = {fold(name)[-1] for name in names}
+    return names if any(labels.issuperset(start) for start in ("ab", "01", "12")) else []
 
 
 def _unsent(what: str, argument: str, switch: str, template: "Template | None") -> InputError:

@@ -34,6 +34,7 @@ def test_turning_a_column_off_leaves_the_recorded_arguments_as_they_were(table):
     ("file", "args"),
     [
         (("a,b\nq,x",), {"prompt_column": "a", "target_column": "b"}),
+        (("prompt,f,h,target\nq,2,3,5",), {}),
         (("id,a,b,target\n1,2,3,5",), {"template": "{{ a }} + {{ b }}"}),
         ((QUIZ,), {"template": "{% for name in row %}{{ row[name] | upper }} {% endfor %}"}),
         (lines(LISTED), {"choices_column": "choices", "template": "{{ question }} {{ choices }}"}),
