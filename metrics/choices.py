@@ -9,21 +9,21 @@ _LETTER_ALONE = re.compile(r"[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”
 
 # Only these words may open a statement's clause, so `I don't think the answer is` and `wrong answer:` state nothing.
 _PLAIN_OPENING = re.compile(
-    r"""(?ix) (?: [\n.,;:!?。，；] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [\s#>-]*
+    r"""(?ix) (?: [\n.,;:!?。，；] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [\s#<>{"-]*
     (?: (?: the|my|our|I|we|think|believe|conclude|that|then|final|correct|right|best|closest|most|likely|appropriate
           | accurate|only|can|see ) \s | 所以|因此|故|正确|最终|的 )* \Z"""
 )
 _STATEMENT = re.compile(
-    r"""(?ix) \\boxed | 答案[是为]? | \bI\ (?:choose|pick|select)\b
-    | \b (?: answer (?:\ to\ (?:this|the)\ question)? | (?:correct|right|best|closest|final|my)\ (?:option|choice)
-           | closest(?=\ is) )
-      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then))? \b | (?=\ ?[:：=\n-]|\ \w\W*$) )"""
+    r"""(?ix) \\boxed | 答案[是为]? | \bI(?:\ would|\ will|['’]d|['’]ll)?\ (?:choose|pick|select|go\ with)\b
+    | \b (?: answer (?:\ here|\ to\ (?:this|the)\ question)? | closest(?=\ is)
+           | (?:correct|right|best|closest|final|my)\ (?:option|choice) )
+      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then))? \b | "?(?=\ ?[:：=>\n-]|\ \w\W*$) )"""
 )
 _BEFORE_AN_OPTION = re.compile(r"(?i)(?:[\s:：={\"'“「>]|- |(?:option|choice|letter)\b){0,12}+")
 _LETTER = re.compile(r"[(\[（]\{?([A-Za-z])\}?[)\]）]|([A-Z])\)|([A-Z](?![A-Za-z\d])|[a-z](?=[.)}]|$))", re.MULTILINE)
 _BEFORE_ITS_TEXT = re.compile(r"[.:)]? ?(?:[-–] |\()?")
-_CLAUSE_ENDS = re.compile(r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|'(?!\w)| [(–—]| - (?!\d)| (?:because|since|as)\b")
-_OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|,")
+_CLAUSE_ENDS = re.compile(r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|</|'(?!\w)| [(–—]| - (?!\d)| (?:because|since|as)\b")
+_OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|[,;\n]")
 _DOUBT = re.compile(r"(?i)\)? ?(?:\?|(?:or|if|unless|is|isn['’]t|was|can|cannot|could|would|does|seems)\b)")
 _IS_RIGHT = re.compile(
     r"(?im) is (?:correct|right|the (?:correct |right |best )?(?:answer|option|choice))(?=[.,!]|$| b)"
@@ -36,7 +36,8 @@ _LONGEST_OPENING = 80
 def chosen(answer: str, options: Sequence[str]) -> str | None:
     """The letter of the option that an answer states, by letter or by text, or None. An unknown text is "".
 
-    The option is the whole answer; or follows the last statement such as `The answer is`; or opens the answer.
+    The option is the whole answer; or follows the last statement such as `The answer is`; or labels the last
+    line; or opens the answer.
     """
     letters, text = ascii_uppercase[: len(options)], _plain(answer)
     alone = _LETTER_ALONE.fullmatch(text)
@@ -58,7 +59,10 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
             return reader.choice_at(statement.end(), is_announced=True)
     if len(set(_LABELLED_LINE.findall(text)) & set(letters)) > 1:  # it goes through the options
         return None
-    return reader.choice_at(_past(_LEAD_IN, text, 0), is_announced=False)
+    earlier, _, last_line = text.rpartition("\n")
+    ends_with_label = _LABELLED_LINE.match(last_line) and not earlier.rstrip().endswith(":")
+    start = len(text) - len(last_line) if ends_with_label else _past(_LEAD_IN, text, 0)
+    return reader.choice_at(start, is_announced=False)
 
 
 class _OptionReader:

@@ -20,6 +20,7 @@ OPTIONS = ["red", "green", "dark green", "vitamin C"]
         *("The answer is B, A is too warm", "Correct answer: B\nMost tempting wrong answer: A", "B is correct."),
         *("It is not red, so the correct option is:\n\n**B. green**", "B because it is cool", "### Answer\nB"),
         *("The answer is not listed, but the closest is (B).", "I think the answer is B.", "B. Grass has chlorophyll."),
+        *("It has chlorophyll.\n\n**B. green**", "I'd go with B.", "<answer>B</answer>", '{"answer": "B"}'),
     ],
 )
 def test_ways_to_choose(text):
@@ -42,6 +43,7 @@ def test_other_answers(text, letter):
         *("If the answer is B, grass is odd.", "The answer is B?", "A plant is green", "Answer: A good question"),
         *("The answer is (A). Or rather, the answer is (A) or (B).", "The answer is B = 2 T", "B. green is wrong"),
         *("(B) looks tempting, but it is wrong.", "Red, green and dark green are colours."),
+        *("Answer:\nA. red\nB. green", "Answer: A; B", "We can rule out:\n(B)", "Let me see.\n(B) can be ruled out."),
     ],
 )
 def test_a_mention_or_a_hedge_is_no_choice(text):
