@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cutscore.core.errors import InputError
     from cutscore.core.grading import Grade
     from cutscore.core.images import Image
+    from cutscore.core.retry import Retry
     from cutscore.core.types import Example, Judgement, Metric, Response, Score, SetMetric, ToolCall, Usage
 else:
     _HOMES = {
@@ -21,6 +22,7 @@ else:
         "InputError": "core.errors",
         "Grade": "core.grading",
         "Image": "core.images",
+        "Retry": "core.retry",
         **dict.fromkeys(
             ["Example", "Judgement", "Metric", "Response", "Score", "SetMetric", "ToolCall", "Usage"], "core.types"
         ),
@@ -43,6 +45,7 @@ __all__ = [
     "Judgement",
     "Metric",
     "Response",
+    "Retry",
     "Score",
     "SetMetric",
     "ToolCall",

@@ -2,29 +2,50 @@
 
 from typing import Literal
 
+from cutscore.core.escaping import one_line
+
 Ending = Literal["finished", "cut off", "filtered", "failed"]
 
 TURN_LIMIT = "max_turns"
 """Ours, for an episode that wanted more than `--eval-max-turns`."""
 
+MALFORMED_CALL = "malformed_function_call"
+"""Gemini's, and ours for any server's report that the model wrote a tool call which cannot be read."""
+BROKEN_CALL_SENT_BACK = "broken_call_sent_back"
+"""Ours, in the journal alone, for a turn that the server refused because of the model's own last call."""
+
 _REASONS: dict[Ending, tuple[str, ...]] = {
-    "finished": ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token"),
-    "cut off": ("length", "model_length", "max_tokens", "model_context_window_exceeded", "repetition", TURN_LIMIT),
-    "filtered": ("content_filter", "refusal"),
-    "failed": ("error", "abort", "aborted", "insufficient_system_resource"),
+    "finished": (
+        *("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed"),
+        *("tool_calls", "tool_call", "function_call", "tool_use", MALFORMED_CALL),
+    ),
+    "cut off": (
+        *("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"),
+        *("repetition", TURN_LIMIT),
+    ),
+    "filtered": (
+        *("content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive"),
+        *("safety", "recitation", "blocklist", "prohibited_content", "spii"),
+    ),
+    "failed": ("error", "failed", "abort", "aborted", "cancelled", "network_error", "insufficient_system_resource"),
 }
 _ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons}
 
 
 def ending_of(reason: str | None) -> Ending | None:
-    """None if the reason is absent or unknown. Gemini adds a detail after a colon."""
+    """What a finish reason means, or None if it is absent or unknown. Gemini adds a detail after a colon."""
     return _ENDINGS.get(reason.partition(":")[0].strip().lower()) if isinstance(reason, str) else None
 
 
 def is_cut_off(reason: str | None) -> bool:
+    """Whether a limit on tokens or turns ended the response."""
     return ending_of(reason) == "cut off"
 
 
-def has_failed(reason: str | None) -> bool:
-    """Whether the server broke off, so that the text is not the model's answer."""
-    return ending_of(reason) == "failed"
+def why_unscorable(reason: str | None) -> str | None:
+    """Why a response with this finish reason cannot be taken for the model's answer. None if it can, or has none."""
+    if ending_of(reason) == "failed":
+        return f"the finish reason is {one_line(str(reason), 60)}, so the server broke off"
+    if reason and ending_of(reason) is None:
+        return f"the finish reason is the unknown '{one_line(str(reason), 60)}', so the response may be unfinished"
+    return None

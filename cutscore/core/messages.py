@@ -38,17 +38,24 @@ def text_of(message: Message) -> str:
 
 
 def read_tool_call(call: Mapping[str, Any]) -> ToolCall:
-    """From OpenAI's form, or from that of `results.jsonl`."""
+    """A call in OpenAI's form or in that of `results.jsonl`. Arguments that are not JSON become None."""
     function = call.get("function")
     source = function if isinstance(function, Mapping) else call
-    arguments = source.get("arguments")
-    if isinstance(arguments, str):
+    arguments = source.get("arguments", {})
+    if source is function and means_no_arguments(arguments):  # in our own form, null stands for malformed ones
+        arguments = {}
+    elif isinstance(arguments, str):
         try:
             arguments = json.loads(arguments)
             json.dumps(arguments, allow_nan=False)
         except (ValueError, RecursionError):
             arguments = None
     return ToolCall(str(source.get("name") or ""), arguments, str(call.get("id") or ""))
+
+
+def means_no_arguments(arguments: Any) -> bool:
+    """Whether they are one of the ways, other than `{}`, in which models call a tool that takes none."""
+    return arguments is None or (isinstance(arguments, str) and arguments.strip() in ("", "null"))
 
 
 def assistant_message(response: Response) -> Message:

@@ -5,10 +5,18 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from cutscore.core.types import Response
+from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK
+from cutscore.core.types import Response, Usage
 from cutscore.fetching.retrying import Effort, Retrier
 from cutscore.fetching.stop_token import StoppedError, StopToken
-from cutscore.models.model import AttemptError, FatalError, Prompt, RefusedError, TemporaryError
+from cutscore.models.model import (
+    AttemptError,
+    BrokenCallSentBackError,
+    FatalError,
+    Prompt,
+    RefusedError,
+    TemporaryError,
+)
 from cutscore.runs.records import CaseKey, Reply
 
 _ENOUGH_ALIKE = 20
@@ -29,6 +37,8 @@ FaultFinder = Callable[[Response], Correction | None]
 
 
 class Caller:
+    """Makes the calls to the model, or to the judge, and has `record` save the reply to each."""
+
     def __init__(
         self, role: str, retrier: Retrier, first_answers: "FirstAnswers", record: Callable[[Reply], None]
     ) -> None:
@@ -42,10 +52,17 @@ class Caller:
         prompt: Prompt,
         stop_token: StopToken,
         fault_in: FaultFinder = lambda _: None,
+        *,
+        continues_episode: bool = False,
     ) -> Reply:
-        """The reply, once it is recorded. Raises `FatalError` and `StoppedError`."""
+        """Ask, with retries, and return the reply once it is recorded. Raises `FatalError` and `StoppedError`.
+
+        `name` tells a case's calls apart. If `fault_in` finds a response unusable, its correction is asked once.
+        Under `continues_episode` the prompt holds the model's own turns. If the server refuses a broken call among
+        them, the reply is an empty response that ends with `BROKEN_CALL_SENT_BACK`, which a resumed run finds again.
+        """
         try:
-            return await self._call(key, name, prompt, stop_token, fault_in)
+            return await self._call(key, name, prompt, stop_token, fault_in, continues_episode)
         except FatalError as error:
             raise FatalError(f"{self._lead}{error}") from None
 
@@ -53,12 +70,20 @@ class Caller:
         await self._retrier.model.close()
 
     async def _call(
-        self, key: CaseKey, name: str, prompt: Prompt, stop_token: StopToken, fault_in: FaultFinder
+        self,
+        key: CaseKey,
+        name: str,
+        prompt: Prompt,
+        stop_token: StopToken,
+        fault_in: FaultFinder,
+        continues_episode: bool,
     ) -> Reply:
         await self._first_answers.admit()
         effort, outcome = Effort(), None
         try:
             outcome = await self._ask(prompt, stop_token, effort, fault_in)
+            if continues_episode and isinstance(outcome, BrokenCallSentBackError):
+                outcome = Response(text="", finish_reason=BROKEN_CALL_SENT_BACK, usage=Usage(cost=0.0))
         finally:
             ended = None if isinstance(outcome, FatalError | StoppedError) else outcome
             self._first_answers.note((key.benchmark, key.id), ended)
@@ -107,6 +132,7 @@ class FirstAnswers:
         self._changed = asyncio.Event()
 
     async def admit(self) -> None:
+        """Wait until another call may start. Raises `FatalError` if none ever should."""
         while self._first and self._alike and len(self._examples) >= self._enough():
             if not self._in_flight:
                 advice = " (to go on past them, raise --eval-max-errors)" if self._tolerable() else ""

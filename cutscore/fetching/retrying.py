@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cutscore.core.types import Response, Usage
 from cutscore.fetching.stop_token import StoppedError, StopToken
@@ -29,14 +29,21 @@ _RETRIES_BEFORE_FIRST_CONTACT = 2
 
 @dataclass(slots=True)
 class Effort:
-    """What one reply took beyond its last attempt's response."""
+    """What one reply took beyond its last attempt."""
 
     retries: int = 0
     timeouts: int = 0
+    failed_seconds: float = 0
+    """The time that attempts took to fail, but for those that met a rate limit."""
     wasted: list[Usage] = field(default_factory=list)
 
 
 class Retrier:
+    """Asks one model until it responds, or until it is clear that it will not.
+
+    `on_retry` is told the cause before each wait, and `on_billed` the usage of each attempt that is known to be billed.
+    """
+
     def __init__(
         self,
         model: Model,
@@ -67,14 +74,17 @@ class Retrier:
         failures = 0
         limited_since = lost_at = math.inf
         while True:
-            outcome = await self._attempt(prompt, stop_token)
+            outcome = await self._attempt(prompt, stop_token, effort)
             if isinstance(outcome, Response) or outcome.usage:
                 self._on_billed(outcome.usage)
             if isinstance(outcome, AttemptError) and outcome.usage:
                 effort.wasted.append(outcome.usage)
             if not isinstance(outcome, TemporaryError):
                 return outcome
-            effort.timeouts += isinstance(outcome, TimedOutError)
+            if isinstance(outcome, TimedOutError):
+                effort.timeouts += 1
+                if not self.model.retries_timeouts:
+                    return outcome
             wait = self._wait(outcome, effort.retries)
             if isinstance(outcome, RateLimitError):
                 limited_since = min(limited_since, now())
@@ -94,15 +104,14 @@ class Retrier:
             await stop_token.sleep(wait)
             effort.retries += 1
 
-    async def _attempt(self, prompt: Prompt, stop_token: StopToken) -> Response | AttemptError:
+    async def _attempt(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
         outcome: Response | AttemptError
         try:
             async with self._throttle.place(stop_token):
                 if self._pace:
                     await self._pace.wait(stop_token)
                 stop_token.raise_if_stopped()
-                async with asyncio.timeout(self._timeout):
-                    outcome = await self.model.respond(prompt)
+                outcome = await self._timed_response(prompt, effort)
             self._last_success = now()
         except StoppedError:
             raise
@@ -116,6 +125,20 @@ class Retrier:
             outcome = error
         self._last_answer, self._away_since = now(), None
         return outcome
+
+    async def _timed_response(self, prompt: Prompt, effort: Effort) -> Response:
+        """A user would have sat through the failed attempts too, so they count in the latency."""
+        started = now()
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self.model.respond(prompt)
+        except (AttemptError, TimeoutError) as error:
+            effort.failed_seconds += 0 if isinstance(error, RateLimitError) else now() - started
+            raise
+        if not (lost := effort.failed_seconds):
+            return response
+        latency, ttft = (None if seconds is None else seconds + lost for seconds in (response.latency, response.ttft))
+        return replace(response, latency=latency, ttft=ttft)
 
     def _wait(self, error: TemporaryError, retries: int) -> float:
         if error.retry_after is not None:  # jitter only spreads the return

@@ -13,6 +13,7 @@ NEVER = -math.inf
 
 
 def now() -> float:
+    """The event loop's clock."""
     return asyncio.get_running_loop().time()
 
 
@@ -28,6 +29,7 @@ class Throttle:
 
     @asynccontextmanager
     async def place(self, stop_token: StopToken) -> AsyncIterator[None]:
+        """Wait for a place and hold it for one attempt, whose outcome moves the limit."""
         await self._enter()
         try:
             while (pause := self._paused_until - now()) > 0:
@@ -65,7 +67,7 @@ class Throttle:
 
 
 class Pace:
-    """Spaces the starts of attempts evenly. Time that goes unused is not made up for."""
+    """Keeps to `--eval-rpm` by spacing the starts of attempts evenly. Time that goes unused is not made up for."""
 
     def __init__(self, per_minute: float) -> None:
         self._gap, self._last = 60 / per_minute, NEVER

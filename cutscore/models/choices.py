@@ -4,15 +4,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from cutscore.core.errors import InputError
 from cutscore.core.redaction import note_credentials
-from cutscore.models.address import Address, find_address, key_in
+from cutscore.models.address import Address, custom_headers, find_address, key_in
+from cutscore.models.chat_format import ChatFormat
 from cutscore.models.function import FunctionModel, load_function
-from cutscore.models.model import Model
+from cutscore.models.model import FatalError, Model
+from cutscore.models.responses_format import ResponsesFormat
+from cutscore.models.wire_format import WireFormat
 from cutscore.runs.codec import digest
 from cutscore.runs.spending import Price
 
@@ -44,7 +47,7 @@ class ModelOptions:
     key_variable: str | None = field(default=None, repr=False)
     headers: Sequence[str] = field(default=(), repr=False)
     takes_default_key: bool = True
-    """False for a judge on another server, which must not be sent the model's key."""
+    """False for a judge on another server, which must not be sent the model's key or `OPENAI_CUSTOM_HEADERS`."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
     stream: bool = False
     price: Price | None = None
@@ -77,35 +80,64 @@ class ModelChoice(ABC):
         """Raise `InputError`, or return warnings. Nothing is reached or downloaded."""
 
     @abstractmethod
-    def open(self, cleanup: ExitStack) -> Model: ...
+    def open(self, cleanup: ExitStack) -> Model:
+        """Import, download or start what the model needs. `cleanup` ends it."""
 
 
 class EndpointChoice(ModelChoice):
-    """A model at a server that speaks OpenAI's API."""
+    """A model at a server that speaks OpenAI's chat completions."""
+
+    _wire: ClassVar[WireFormat] = ChatFormat()
 
     def check(self) -> Sequence[str]:
-        self._address = address = self._find_address()
-        note_credentials(address.key, address.fields)
-        self.origin = digest(address.url)
+        self._wire.settings(self.spec, self.options.sampling, stream=self.options.stream)
+        self.origin = digest(self._find_address().url)
         return ()
 
     def open(self, cleanup: ExitStack) -> Model:
         from cutscore.models.endpoint import Endpoint
 
-        return Endpoint(self.spec, self._address, self.options.sampling, self.concurrency)
+        options = self.options
+        return Endpoint(
+            self.spec, self._address_now, options.sampling, self.concurrency, wire=self._wire, stream=options.stream
+        )
+
+    def _address_now(self) -> Address:
+        """A session fixture may have set the key since `check`. The server must be the one that the plan records."""
+        try:
+            address = self._find_address()
+        except InputError as error:
+            raise FatalError(str(error)) from None
+        if digest(address.url) != self.origin:
+            raise FatalError(
+                "OPENAI_BASE_URL changed after the run was planned; set it earlier, or give --eval-base-url"
+            )
+        return address
 
     def _find_address(self) -> Address:
         options = self.options
         try:
-            address = find_address(options.base_url, options.key_variable, options.headers)
+            address = find_address(
+                options.base_url, options.key_variable, options.headers, takes_defaults=options.takes_default_key
+            )
         except InputError as error:
             if options.role == "model":
                 raise
             cause = str(error).replace("--eval-model", "--eval-judge")
             raise InputError("the judge: " + re.sub("--eval-(?!judge)", "--eval-judge-", cause)) from None
-        if options.key_variable or options.takes_default_key:
-            return address
-        return replace(address, key="", key_source="--eval-judge-api-key-var names its key")
+        _note_secrets(address.key, address.fields)
+        return address
+
+
+class ResponsesChoice(EndpointChoice):
+    """`responses:NAME`: a model at a server that speaks OpenAI's Responses API."""
+
+    _wire = ResponsesFormat()
+
+
+def _note_secrets(key: str, fields: Sequence[tuple[str, str]] = ()) -> None:
+    """The user's own clients send `OPENAI_CUSTOM_HEADERS` too, so those are secret whatever the kind of model."""
+    note_credentials(key, [*fields, *(("secret", value) for value in custom_headers().values())])
 
 
 class EmbeddedChoice(ModelChoice):
@@ -125,27 +157,38 @@ class EmbeddedChoice(ModelChoice):
         from cutscore.models.endpoint import Endpoint
 
         server = cleanup.enter_context(serve(self.spec))
-        note_credentials(server.key)
+        _note_secrets(server.key)
         sampling = self.options.sampling
         if self.options.role == "judge":
             sampling = {"response_format": JUDGEMENT_FORMAT, **sampling}
-        return Endpoint(self.spec or "local", Address(url=server.base_url, key=server.key), sampling, self.concurrency)
+        return Endpoint(
+            self.spec or "local",
+            lambda: Address(url=server.base_url, key=server.key),
+            sampling,
+            self.concurrency,
+            stream=self.options.stream,
+            reads_tools=server.reads_tools,
+        )
 
 
 class FunctionChoice(ModelChoice):
     """`python:MODULE:FUNCTION`."""
 
-    is_retried = False
     is_function = True
 
     def check(self) -> Sequence[str]:
         options = self.options
-        note_credentials(key_in(options.key_variable))
+        _note_secrets(key_in(options.key_variable))
         self._function = function = load_function(self.spec, options.root, f"--eval-{options.role}")
         self.fingerprint, self.source = function.fingerprint, function.source
         self.takes_inputs = "inputs" in function.takes
         if options.sampling and "sampling" not in function.takes:
-            return ["sampling options do not reach a python: function unless it has a parameter named sampling"]
+            raise InputError(
+                f"{options.name} would not get the sampling options ({', '.join(options.sampling)}). "
+                "Leave them out, or give the function a parameter named sampling."
+            )
+        if options.stream and options.role == "model":
+            raise InputError(f"--eval-stream needs an endpoint, and {options.name} returns its response whole")
         return ()
 
     def open(self, cleanup: ExitStack) -> Model:
@@ -154,6 +197,7 @@ class FunctionChoice(ModelChoice):
 
 _BY_PREFIX: Mapping[str, type[ModelChoice]] = {
     "openai": EndpointChoice,
+    "responses": ResponsesChoice,
     "local": EmbeddedChoice,
     "python": FunctionChoice,
 }

@@ -1,47 +1,95 @@
-"""A model behind an OpenAI-compatible endpoint: the wire format, sent by the transport."""
+"""A model behind an HTTP endpoint: joins a wire format to the transport."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from cutscore.core.types import Response
 from cutscore.models.address import Address
-from cutscore.models.model import DroppedError, FatalError, Prompt, UnreachableError
-from cutscore.models.transport_proxy import TransportProxy
-from cutscore.models.wire import corrected_settings, read_answer, request_body
-from cutscore.runs.records import MOST_RESPONSE_BYTES
+from cutscore.models.bodies import read_stream, read_whole
+from cutscore.models.chat_format import ChatFormat
+from cutscore.models.completions import read_answer
+from cutscore.models.model import AttemptError, DroppedError, FatalError, Prompt, TimedOutError, UnreachableError
+from cutscore.models.prompt_size import check_prompt_size
+from cutscore.models.refusals import STREAMING_ADVICE
+from cutscore.models.transport import Transport, preload
+from cutscore.models.wire_format import WireFormat
+
+_GATEWAY_PATIENCE_SECONDS = 60
+"""Gateways close a connection that has been silent for 60 to 100 s, while the provider goes on, and bills."""
 
 
 class Endpoint:
+    """Makes attempts at a server.
+
+    `find_address` is called at the first request, by when a session fixture may have set the key.
+    `reads_tools` is false where the server is known to leave tools out of the prompt.
+    """
+
+    retries_timeouts = True
+
     def __init__(
-        self, model: str, address: Address, sampling: Mapping[str, Any], concurrency: int, *, reads_tools: bool = True
+        self,
+        model: str,
+        find_address: Callable[[], Address],
+        sampling: Mapping[str, Any],
+        concurrency: int,
+        *,
+        wire: WireFormat | None = None,
+        stream: bool = False,
+        reads_tools: bool = True,
     ) -> None:
-        self._address, self._reads_tools = address, reads_tools
-        self._settings: Mapping[str, Any] = {"model": model, **sampling}
+        self._wire = wire or ChatFormat()
+        self._find_address, self._concurrency = find_address, concurrency
+        self._stream, self._reads_tools = stream, reads_tools
+        self._settings = self._wire.settings(model, sampling, stream=stream)
+        self._transport: Transport | None = None
+        self._key_source = ""
         self._answered = False
-        self._transport = TransportProxy(address, concurrency, MOST_RESPONSE_BYTES)
+        preload(self._wire.resource)
 
     async def respond(self, prompt: Prompt) -> Response:
         if prompt.tools and not self._reads_tools:
             raise FatalError("this model's chat template has no place for tools, so it would never see them")
-        settings = self._settings
+        if not self._transport:
+            address = self._find_address()
+            self._transport = Transport(address, self._wire.resource, self._concurrency)
+            self._key_source = address.key_source
+        started = time.perf_counter()
         try:
-            answer = await self._transport.post(request_body(settings, prompt))
-        except ConnectionRefusedError as error:
-            raise UnreachableError(f"cannot connect to {self._address.url}: {error}") from None
-        except ConnectionError as error:
-            raise DroppedError(f"the connection was dropped: {error}") from None
-        except ChildProcessError as error:
-            raise FatalError(str(error)) from None
-        if corrected := corrected_settings(settings, answer):
-            self._settings = corrected
-            return await self.respond(prompt)
-        outcome = read_answer(answer, prompt.messages, answered_before=self._answered)
-        if isinstance(outcome, Response):
-            self._answered = True
-            return outcome
-        if answer.status == 401 and isinstance(outcome, FatalError):
-            outcome.advice = self._address.key_source
-        raise outcome
+            response = await self._ask(self._transport, prompt)
+        except DroppedError as error:
+            seconds = time.perf_counter() - started
+            if seconds < _GATEWAY_PATIENCE_SECONDS or isinstance(error, UnreachableError):
+                raise
+            raise TimedOutError(f"after {seconds:.0f} s {error}", advice=STREAMING_ADVICE) from None
+        self._answered = True
+        check_prompt_size(prompt, response.usage)
+        return response
 
     async def close(self) -> None:
-        await self._transport.close()
+        if self._transport:
+            await self._transport.close()
+
+    async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
+        wire, settings, started = self._wire, self._settings, time.perf_counter()
+        async with transport.post(wire.request(settings, prompt)) as answer:
+            status, headers = answer.status, answer.headers
+            if self._stream and status < 300 and "application/json" not in headers.get("content-type", ""):
+                # A stream's headers were written before its cost was known.
+                (body, first_token), headers = await read_stream(answer.chunks, wire.joiner()), {}
+            else:
+                body, first_token = await read_whole(answer.chunks), None
+        ended = time.perf_counter()
+        body = wire.as_completion(body) if status < 300 else body
+        outcome = read_answer(status, headers, body, prompt.messages, answered_before=self._answered)
+        if isinstance(outcome, AttemptError):
+            if status == 400 and (corrected := wire.corrected(settings, str(body))):
+                self._settings = corrected
+                return await self._ask(transport, prompt)
+            if status == 401 and isinstance(outcome, FatalError):
+                outcome.advice = self._key_source
+            raise outcome
+        ttft = (first_token or ended) - started if self._stream else None
+        return replace(outcome, latency=ended - started, ttft=ttft)

@@ -25,6 +25,8 @@ _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 @dataclass(frozen=True, kw_only=True)
 class UserFunction:
+    """A `python:` model or judge, and how to call it."""
+
     call: Callable[..., Any]
     takes: frozenset[str]
     """Which of `inputs`, `tools` and `sampling` it asks for."""
@@ -78,7 +80,9 @@ def _required(parameters: list[Parameter]) -> list[Parameter]:
 
 
 class FunctionModel:
-    """An async function runs on the fetcher's loop, and a plain one in a thread for each call."""
+    """Makes attempts by calling the user's function: an async one on the fetcher's loop, a plain one in a thread."""
+
+    retries_timeouts = False
 
     def __init__(self, function: UserFunction, sampling: Mapping[str, Any], concurrency: int, timeout: float) -> None:
         self._function, self._sampling, self._timeout = function, sampling, timeout

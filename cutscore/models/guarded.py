@@ -12,7 +12,7 @@ class GuardedModel:
     """Wraps a model, and gives each of its errors the final wording. Only here may a cause be shortened."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, self.retries_timeouts = model, model.retries_timeouts
 
     async def respond(self, prompt: Prompt) -> Response:
         try:

@@ -4,9 +4,27 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from cutscore.models.model import AttemptError, FatalError, RateLimitError, RefusedError, TemporaryError
+from cutscore.core.finish_reasons import MALFORMED_CALL
+from cutscore.models.model import (
+    AttemptError,
+    BrokenCallSentBackError,
+    FatalError,
+    RateLimitError,
+    RefusedError,
+    TemporaryError,
+    TimedOutError,
+)
+
+STREAMING_ADVICE = "a gateway may give up on a silent connection, which --eval-stream avoids"
 
 _ANY = range(1000)
+# Errors that report what the model wrote, with the finish reason that each stands for. Asking again would pick the
+# model's best attempt.
+_MODELS_OWN = (
+    ({200, 400, 500}, "error parsing tool call", MALFORMED_CALL),  # Ollama
+    ({200, 400}, "tool_use_failed", MALFORMED_CALL),  # Groq
+    ({200, 400}, "Could not finish the message because max_tokens", "length"),  # OpenAI, Azure
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +37,8 @@ class Rule:
     """Whether it holds only until the server has given a response."""
     needs_wait: bool = False
     """Whether it holds only where the server names a time to wait."""
+    needs_broken_call: bool = False
+    """Whether it holds only where the request sends back a tool call with broken arguments."""
     advice: str = ""
 
 
@@ -34,6 +54,7 @@ _RULES = (
     Rule(AttemptError, {403}, r'"(reasons|flagged_input|patterns)"\s*:'),  # OpenRouter
     Rule(AttemptError, _ANY, "image input is not supported|exceed_context_size"),  # llama.cpp
     Rule(AttemptError, _ANY, "context.length.exceeded|Request too large"),  # OpenAI
+    Rule(AttemptError, {200}, '"code": "(invalid_prompt|invalid_image|image_)'),  # OpenAI's Responses
     Rule(AttemptError, {500}, "token repeat limit reached", advice="the response is unfinished"),  # Ollama
     Rule(AttemptError, {400}, rf"\A(?=.*({_BAD_PARAMETER}))(?=.*\bmessages(\[|\.)\d)"),  # OpenAI
     # Rate limits that look like something else
@@ -41,7 +62,10 @@ _RULES = (
     Rule(FatalError, {429}, "Free allocated quota"),  # Alibaba
     Rule(RateLimitError, {429}, "error-code#token-limit"),  # Alibaba
     Rule(RateLimitError, {498}),  # Groq
+    Rule(RateLimitError, {200}, "rate_limit_exceeded"),  # OpenAI's Responses
     # Wrong for every case
+    Rule(FatalError, {400, 404}, "(use|in|only) /?v1/responses", advice="name the model as responses:NAME"),  # OpenAI
+    Rule(FatalError, {400}, "only supports? stream|for non-stream", advice="give --eval-stream"),  # Qwen
     Rule(FatalError, _ANY, f"insufficient_quota|invalid_api_key|{_BAD_PARAMETER}"),  # OpenAI
     Rule(FatalError, {400}, "Please pass a valid API key"),  # Gemini
     Rule(FatalError, {400}, "credit balance is too low"),  # Anthropic
@@ -52,19 +76,33 @@ _RULES = (
     Rule(FatalError, {403}, only_at_first=True),  # later it is a content filter's verdict on one prompt
     # Any provider
     Rule(RateLimitError, {429}),
+    Rule(TimedOutError, {504, 524}, advice=STREAMING_ADVICE),
+    Rule(
+        BrokenCallSentBackError,
+        {500},
+        r"pars(e|ing)|json.?(decode|\.exception)|argument|\(char \d",
+        needs_broken_call=True,
+    ),
     Rule(TemporaryError, {*range(200, 300), 408, 409, *range(500, 1000)}),
     Rule(AttemptError, {413}),
     Rule(AttemptError, _ANY, "context.(length|size|window)|too long|content.(filter|policy|management)|moderation"),
+    Rule(BrokenCallSentBackError, {400, 422}, needs_broken_call=True),
     Rule(RefusedError, _ANY),
 )
 
 
-def find_rule(status: int, said: str, *, answered_before: bool, names_wait: bool) -> Rule:
+def finish_reason_in(status: int, said: str) -> str | None:
+    """The finish reason that this error stands for, if it is the model's own doing and so is to be scored."""
+    return next((reason for statuses, words, reason in _MODELS_OWN if status in statuses and words in said), None)
+
+
+def find_rule(status: int, said: str, *, answered_before: bool, names_wait: bool, after_broken_call: bool) -> Rule:
     return next(
         rule
         for rule in _RULES
         if status in rule.statuses
         and not (rule.only_at_first and answered_before)
         and (names_wait or not rule.needs_wait)
+        and (after_broken_call or not rule.needs_broken_call)
         and re.search(rule.pattern, said, re.IGNORECASE | re.DOTALL)
     )

@@ -9,17 +9,33 @@ from typing import Any
 from pydantic import BaseModel
 
 from cutscore.core.errors import InputError
+from cutscore.core.finish_reasons import why_unscorable
 from cutscore.core.messages import parts_of
 from cutscore.core.types import Message, Response
+from cutscore.models.anthropic_messages import anthropic_as_completion
+from cutscore.models.completions import read_completion
 from cutscore.models.model import AttemptError, TooLargeError
-from cutscore.models.tool_calls import MOST_DEPTH, fits_journal, is_call_list, with_ids
-from cutscore.models.wire import read_completion
+from cutscore.models.responses_format import ResponsesFormat
+from cutscore.models.tool_calls import MOST_DEPTH, completed_calls, fits_journal, is_call_list
+from cutscore.models.usage import read_usage
 from cutscore.runs.codec import decode, fields_of
 from cutscore.runs.records import MOST_RESPONSE_BYTES
 
+_CLIENT_LIBRARIES = {"openai", "anthropic", "google", "groq", "litellm", "mistralai", "cohere", "ollama"}
+_OTHER_REPLIES = (
+    ("candidates", "usageMetadata"),  # Gemini
+    ("candidates", "usage_metadata"),
+    ("output", "stopReason"),  # Bedrock
+    ("model", "done"),  # Ollama
+    ("message", "finish_reason"),  # Cohere, or one choice of a completion
+)
+
 
 def read_returned(value: Any, conversation: Sequence[Message]) -> Response:
-    """Raises `AttemptError`. The response shares nothing with the value, which the function may go on to change."""
+    """The response that a function's return value stands for. Raises `AttemptError`.
+
+    It shares nothing with the value, which the function may go on to change.
+    """
     try:
         response = _read(value, conversation)
     except AttemptError:
@@ -38,18 +54,36 @@ def _read(value: Any, conversation: Sequence[Message]) -> Response:
         return _checked(value, conversation)
     if _is_completion(value):
         return _from_completion(_plain(value), conversation)
+    if _member(value, "object") == "response":
+        return _from_completion(ResponsesFormat().as_completion(_plain(value)), conversation)
+    if _member(value, "role") == "assistant" and _has(value, "stop_reason"):
+        return _from_completion(anthropic_as_completion(_plain(value)), conversation)
+    if _is_unread_reply(value) or (isinstance(value, list) and any(map(_is_unread_reply, value))):
+        raise AttemptError(
+            "the function returned a provider's or LangChain's object in a form that is not read: "
+            "return its text, a cutscore.Response, or the whole of OpenAI's or Anthropic's reply"
+        )
     if _is_message(value):
-        message = {"role": "assistant", **_plain(value)}
-        reason = "tool_calls" if message.get("tool_calls") else "stop"
-        response = _from_completion({"choices": [{"message": message, "finish_reason": reason}]}, conversation)
-        return replace(response, finish_reason=None)
-    if isinstance(value, BaseModel) and _member(value, "type") == "ai" and _has(value, "tool_calls"):
-        raise AttemptError("the function returned a LangChain message: return its text, or convert it to OpenAI's form")
+        choice = {"message": {"role": "assistant", **_plain(value)}, "finish_reason": "stop"}
+        response = _from_completion({"choices": [choice]}, conversation)
+        return response if response.ending == "filtered" else replace(response, finish_reason=None)
     if isinstance(value, Mapping | list | BaseModel):
-        return Response(text=json.dumps(value, ensure_ascii=False, allow_nan=False, default=_data_of))
+        return Response(text=json.dumps(value, ensure_ascii=False, allow_nan=False, default=_data_of), is_json=True)
     raise AttemptError(
         "the function must return text, a Response, a chat message or completion, a dict, a list or a pydantic model, "
         f"but returned {value!r}"
+    )
+
+
+def _is_unread_reply(value: Any) -> bool:
+    """Whether it is a model's reply, or a piece of one, whose JSON would be scored in place of what the model said."""
+    library = type(value).__module__.partition(".")[0]
+    return (
+        (library in _CLIENT_LIBRARIES and not _is_message(value))
+        or any(all(_has(value, name) for name in names) for names in _OTHER_REPLIES)
+        or _member(value, "object") in ("text_completion", "chat.completion.chunk")
+        or (_member(value, "type") == "ai" and _has(value, "tool_calls"))
+        or (_member(value, "type") == "message" and _has(value, "status"))
     )
 
 
@@ -77,7 +111,8 @@ def _has(value: Any, name: str) -> bool:
 
 
 def _from_completion(completion: dict[str, Any], conversation: Sequence[Message]) -> Response:
-    outcome = read_completion(completion, conversation, "the function returned no completion")
+    usage = read_usage(completion.get("usage"))
+    outcome = read_completion(completion, conversation, "the function returned no completion", usage)
     if isinstance(outcome, Response):
         if any(part.get("type") == "tool_use" for message in outcome.messages for part in parts_of(message)):
             raise AttemptError("the function returned tool_use parts, which are not read: give them as tool_calls")
@@ -90,7 +125,7 @@ def _from_completion(completion: dict[str, Any], conversation: Sequence[Message]
 def _checked(given: Response, conversation: Sequence[Message]) -> Response:
     fields = _plain(fields_of(given) | {"judgements": {}})
     if not fields["messages"] and is_call_list(fields["tool_calls"]):
-        fields["tool_calls"] = with_ids(fields["tool_calls"], conversation)
+        fields["tool_calls"] = completed_calls(fields["tool_calls"], conversation)
     try:
         response = decode(Response, fields, "the function's Response")
     except InputError as error:
@@ -101,6 +136,10 @@ def _checked(given: Response, conversation: Sequence[Message]) -> Response:
     for message in response.messages:
         if not _is_well_formed(message):
             raise AttemptError(f"the function's Response holds what is not a chat message: {reprlib.repr(message)}")
+    if cause := why_unscorable(response.finish_reason):
+        failure = AttemptError(f"in the function's Response {cause}")
+        failure.usage = response.usage
+        raise failure
     return response
 
 

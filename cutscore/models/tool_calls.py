@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from cutscore.core.messages import read_tool_call
+from cutscore.core.messages import means_no_arguments, read_tool_call
 from cutscore.core.types import Message, ToolCall
 
 MOST_DEPTH = 64
@@ -36,11 +36,27 @@ def read_calls(calls: Sequence[Message]) -> list[ToolCall]:
     return [call if fits_journal(call.arguments) else replace(call, arguments=None) for call in read]
 
 
-def with_ids(calls: Sequence[Message], conversation: Sequence[Message]) -> list[Message]:
-    """An id that the model gave stays, even if it has given it before."""
+def completed_calls(calls: Sequence[Message], conversation: Sequence[Message]) -> list[Message]:
+    """The calls in a form that servers take back: each with an id, and with `{}` for no arguments.
+
+    An id that the model gave stays, even if it has given it before.
+    """
     earlier = [call for message in conversation for call in message.get("tool_calls") or ()]
     fresh = _ids_other_than({str(call.get("id")) for call in (*earlier, *calls)})
-    return [call if call.get("id") else {**call, "id": next(fresh)} for call in calls]
+    return [_with_arguments(call if call.get("id") else {**call, "id": next(fresh)}) for call in calls]
+
+
+def sends_back_broken_call(conversation: Sequence[Message]) -> bool:
+    """Whether the assistant's last message has a call whose arguments are not a JSON object."""
+    last = next((message for message in reversed(conversation) if message.get("role") == "assistant"), {})
+    return any(not isinstance(read_tool_call(call).arguments, dict) for call in last.get("tool_calls") or ())
+
+
+def _with_arguments(call: Message) -> Message:
+    function = call.get("function")
+    if function and means_no_arguments(function.get("arguments")):
+        return {**call, "function": {**function, "arguments": "{}"}}
+    return call
 
 
 def _ids_other_than(taken: set[str]) -> Iterator[str]:

@@ -9,7 +9,8 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from cutscore.models.model import AttemptError
+from cutscore.core.retry import Retry
+from cutscore.models.model import AttemptError, TemporaryError
 
 
 async def call_user(
@@ -47,6 +48,8 @@ async def _in_thread(
 def _failure(error: BaseException) -> AttemptError:
     if isinstance(error, AttemptError):
         return error
+    if isinstance(error, Retry):
+        return TemporaryError(f"Retry: {error}", retry_after=error.after)
     own_frames = error.__traceback__.tb_next if error.__traceback__ else None
     details = "".join(traceback.format_exception(type(error), error, own_frames))
     return AttemptError(f"{type(error).__name__}: {error}", details=details.rstrip())

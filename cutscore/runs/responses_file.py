@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError, suggest
-from cutscore.core.finish_reasons import has_failed
+from cutscore.core.finish_reasons import why_unscorable
 from cutscore.core.messages import read_tool_call
 from cutscore.core.plurals import counted
 from cutscore.runs.lines import LineFile
@@ -17,6 +17,8 @@ MOST_FILE_BYTES = 2**30
 
 
 class ResponsesFile:
+    """Checks every line of the file, and then reads a case's reply on demand. `ids` are each benchmark's examples."""
+
     def __init__(self, path: Path, ids: Mapping[str, Collection[str]]) -> None:
         self._path, self._ids = path, ids
         self.spans: dict[CaseKey, tuple[int, int]] = {}
@@ -79,8 +81,8 @@ class ResponsesFile:
             raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
         if "error" in fields:
             fields["error"] = str(fields["error"])
-        elif has_failed(fields.get("finish_reason")):
-            fields["error"] = f"the saved response has the finish reason {fields['finish_reason']}"
+        elif cause := why_unscorable(fields.get("finish_reason")):
+            fields["error"] = f"the saved response cannot be scored: {cause}"
         elif "response" not in fields and "finish_reason" not in fields and not fields.get("tool_calls"):
             fields["error"] = "the saved response is null"
         if "error" in fields:

@@ -1,23 +1,29 @@
 """What a run was billed for: every attempt in its journal, whether or not its response was scored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from cutscore.core.types import Usage
 from cutscore.runs.records import Reply, Result
 
 Price = tuple[float, float]
-"""Per million prompt and completion tokens."""
+"""Per million prompt and completion tokens, and optionally per million cached prompt tokens."""
 
 
-def cost_of(usage: Usage | None, price: Price | None) -> float | None:
-    """The user's price wins over the provider's figure."""
+def cost_of(usage: Usage | None, price: Sequence[float] | None) -> float | None:
+    """What the usage cost, or None if that is unknown. The user's price wins over the provider's figure."""
     if usage and price:
-        return (usage.prompt_tokens * price[0] + usage.completion_tokens * price[1]) / 1e6
+        prompt, completion, cached = price if len(price) == 3 else (*price, price[0])
+        cached_tokens = min(usage.cached_tokens, usage.prompt_tokens) if cached != prompt else 0
+        fresh_tokens = usage.prompt_tokens - cached_tokens
+        return (fresh_tokens * prompt + cached_tokens * cached + usage.completion_tokens * completion) / 1e6
     return usage.cost if usage else None
 
 
 @dataclass(kw_only=True, slots=True)
 class Spending:
+    """The totals of tokens, cost and retries over some replies."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
@@ -58,7 +64,12 @@ class Spending:
     def known_cost(self, price: Price | None) -> float:
         """A floor under the bill."""
         cost = round(self.reported_cost, 12)  # so that the order of arrival cannot show in the last digit
-        total = Usage(prompt_tokens=self.prompt_tokens, completion_tokens=self.completion_tokens, cost=cost)
+        total = Usage(
+            prompt_tokens=self.prompt_tokens,
+            completion_tokens=self.completion_tokens,
+            cached_tokens=self.cached_tokens,
+            cost=cost,
+        )
         return cost_of(total, price) or 0.0
 
     def cost(self, price: Price | None) -> float | None:

@@ -30,6 +30,8 @@ from tests.support.clock import jumping
 class Run:
     """Asks for numbered cases. `behave(case, attempt)` gives a failure, or the seconds that the response takes."""
 
+    retries_timeouts = True
+
     def __init__(
         self,
         behave,
@@ -60,7 +62,7 @@ class Run:
             await asyncio.sleep(0.01)
             raise outcome
         await asyncio.sleep(outcome)
-        return Response(text="fine")
+        return Response(text="fine", latency=outcome, ttft=outcome / 2)
 
     @property
     def errors(self):
@@ -88,6 +90,12 @@ def test_waits_double_up_to_half_a_minute():
     waits = [later - earlier - 0.01 for earlier, later in zip(run.times, run.times[1:], strict=False)]
     assert all(most / 2 <= wait <= most for wait, most in zip(waits, [0.5, 1, 2, 4, 8, 16, 30, 30, 30], strict=True))
     assert (run.errors, run.replies[0].retries) == ({0: "busy"}, 9)
+
+
+def test_latency_counts_failed_attempts_but_no_waits_and_no_rate_limits():
+    attempts = [999, RateLimitError("slow", retry_after=50), TemporaryError("busy"), DroppedError("gone"), 2]
+    response = Run(lambda _, attempt: attempts[attempt - 1], timeout=100, retries=3).replies[0].response
+    assert (response.latency, response.ttft) == pytest.approx((102.02, 101.02))
 
 
 def test_a_named_wait_is_kept_unless_it_outlasts_the_timeout():

@@ -1,4 +1,4 @@
-"""What servers do in the field."""
+"""What servers do in the field, over each protocol."""
 
 import asyncio
 import socket
@@ -7,8 +7,24 @@ from collections import Counter
 import pytest
 from aiohttp import web
 
+from cutscore.core.finish_reasons import ending_of
 from tests.support.project import marked, number
+from tests.support.protocols import PROTOCOLS, ProtocolServer
 from tests.support.server import ModelServer, completion, last_text, refusal
+
+chat_only = pytest.mark.parametrize("protocol", ["chat"])
+"""For what is decided before a protocol has any say."""
+
+
+@pytest.fixture(params=PROTOCOLS)
+def protocol(request):
+    return request.param
+
+
+@pytest.fixture
+def server(protocol):
+    with ProtocolServer(protocol) as running:
+        yield running
 
 
 async def silence():
@@ -55,13 +71,15 @@ def failing_first(server, times, failure):
 
 
 @pytest.mark.parametrize("failure", TEMPORARY)
-def test_a_temporary_failure_is_retried_and_counted(project, server, failure):
+def test_a_temporary_failure_is_retried_and_counted(project, server, failure, monkeypatch):
+    monkeypatch.setattr("cutscore.fetching.retrying._FIRST_WAIT", 0.01)
     failing_first(server, 1, TEMPORARY[failure])
-    run = project.run("--eval-examples=2", "--eval-timeout=3")
+    run = project.run("--eval-examples=2", "--eval-timeout=2")
     assert (run.code, run.echo["metrics"]["reward"]["value"], run.summary["usage"]["retries"]) == (0, 1, 2)
     assert "2 retries" in run.text
 
 
+@chat_only
 def test_retries_run_out_and_the_run_says_that_it_waits(project, server):
     failing_first(server, 9, TEMPORARY["no choices"])
     run = project.finish(project.start("--eval-examples=1", "--eval-retries=1", out="run"), "run")
@@ -83,6 +101,7 @@ def test_a_rate_limit_eases_the_load_and_uses_up_no_retries(project, server):
     assert 0 < run.summary["usage"]["retries"] < 100
 
 
+@chat_only
 def test_a_rate_limit_that_never_lifts_ends_the_run(project, server):
     failing_first(server, 999, TEMPORARY["429 with Retry-After"])
     run = project.run("--eval-timeout=2")
@@ -104,6 +123,7 @@ def test_a_fatal_answer_stops_the_run_with_one_message(project, server, failure)
     assert len(server.bodies) <= 4
 
 
+@chat_only
 def test_a_refused_connection_stops_the_run(project, workers):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -125,6 +145,7 @@ def test_a_refused_prompt_is_that_cases_error(project, server, failure):
     assert run.results[0]["error"].endswith("the server's words")
 
 
+@chat_only
 def test_max_tokens_is_renamed_once(project, server):
     words = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
     server.reply = lambda body: refusal(400, words, code="unsupported_parameter") if "max_tokens" in body else "0"
@@ -132,10 +153,31 @@ def test_max_tokens_is_renamed_once(project, server):
     assert (run.code, len(server.bodies), server.bodies[-1]["max_completion_tokens"]) == (0, 12, 7)
 
 
-def test_a_cut_prompt_is_a_warning(project, server):
-    server.reply = lambda body: completion("0", prompt_tokens=100 if number(body) < 3 else 600)
-    (warning,) = project.run(f"--eval-arg=wording={'word ' * 500}").summary["warnings"]
-    assert "in 3 of its cases prompt_tokens is too low" in warning
+def test_a_cut_prompt_is_that_cases_error_and_is_billed(project, server):
+    server.reply = lambda body: completion("0", prompt_tokens=2048 if number(body) < 3 else 4000)
+    run = project.run(f"--eval-arg=wording={'word ' * 3000}")
+    assert (run.code, run.echo["errors"], run.summary["usage"]["prompt_tokens"]) == (1, 3, 3 * 2048 + 7 * 4000)
+    assert "the server has cut it" in run.results[0]["error"]
+
+
+def test_a_refusal_reaches_the_scorer_as_filtered(project, server):
+    server.reply = lambda body: completion(None, refusal="I cannot help.")
+    (line,) = project.run("--eval-examples=1").results
+    assert (line["response"], ending_of(line["finish_reason"]), line["reward"]) == ("I cannot help.", "filtered", 0)
+
+
+def test_a_cut_off_response_is_scored_and_counted(project, server):
+    server.reply = lambda body: completion(last_text(body), finish_reason="length", reasoning_content="Hm")
+    run = project.run("--eval-max-tokens=5")
+    assert (run.code, run.echo["truncated"], run.results[0]["reasoning"]) == (0, 10, "Hm")
+    assert server.bodies[0]["max_tokens"] == 5
+
+
+def test_the_cap_stops_the_run_and_resuming_asks_only_for_the_rest(project, server):
+    options = ["--eval-price=100,0", "--eval-concurrency=1"]
+    assert (project.run(*options, "--eval-max-cost=2", out="run").code, len(server.bodies)) == (1, 4)
+    run = project.run(*options, "--eval-resume", out="run")
+    assert (run.code, run.echo["scored"], run.summary["usage"]["cost"], len(server.bodies)) == (0, 10, 5, 10)
 
 
 def test_a_response_past_the_limit_is_refused(project, server):
@@ -145,6 +187,7 @@ def test_a_response_past_the_limit_is_refused(project, server):
     assert "limit of 16 MiB" in run.results[0]["error"]
 
 
+@chat_only
 def test_256_requests_are_in_flight_together(project, server):
     async def when_all_are_here(body):
         while server.most_in_flight < 256:
@@ -178,6 +221,7 @@ def test_no_secret_reaches_a_file_or_a_message(project, server, monkeypatch):
     assert "hush" not in run.text + "".join(file.read_text() for file in files)
 
 
+@chat_only
 def test_one_case_that_is_always_rate_limited_does_not_stop_the_run(project, server):
     async def reply(body):
         if number(body) == 0:
@@ -190,6 +234,7 @@ def test_one_case_that_is_always_rate_limited_does_not_stop_the_run(project, ser
     assert (run.code, run.echo["scored"]) == (0, 9)
 
 
+@chat_only
 def test_a_proxy_is_not_used_for_this_machine(project, monkeypatch):
     with ModelServer() as proxy:
         monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
@@ -197,6 +242,7 @@ def test_a_proxy_is_not_used_for_this_machine(project, monkeypatch):
         assert (project.run().code, proxy.bodies) == (0, [])
 
 
+@chat_only
 def test_a_header_that_is_no_secret_is_scored_but_leaves_errors(project, server):
     project.write(marked("cutscore(Echo, offset=10**17)"))
     server.reply = lambda body: refusal(400, f"no {10**17}") if number(body) > 10**17 else last_text(body)
@@ -211,6 +257,7 @@ def test_a_long_error_is_not_cut_inside_a_secret(project, server, monkeypatch):
     assert (len(error), "hush" in error) == (500, False)
 
 
+@chat_only
 def test_the_same_refusal_for_all_stops_the_run(project, server, workers):
     server.reply = lambda body: refusal(400, "the cause")
     run = project.run("--eval-arg=count=200", "--eval-concurrency=4", *workers)
@@ -220,11 +267,11 @@ def test_the_same_refusal_for_all_stops_the_run(project, server, workers):
     assert 20 <= len(server.bodies) == len((run.folder / "responses.jsonl").read_text().splitlines()) <= 23
 
 
-def test_an_unknown_finish_reason_is_counted(project, server):
+def test_an_unknown_finish_reason_is_that_cases_error(project, server):
     server.reply = lambda body: completion(last_text(body), finish_reason="tired" if number(body) < 3 else "stop")
     run = project.run()
-    assert run.results[0]["finish_reason"] == "tired"
-    assert "in 3 of its cases the finish reason is the unknown 'tired'" in run.summary["warnings"][0]
+    assert (run.code, run.echo["errors"], len(server.bodies)) == (1, 3, 10)
+    assert "the finish reason is the unknown 'tired'" in run.results[0]["error"]
 
 
 def test_a_server_that_drops_everything_for_a_while_costs_no_retries(project, server):
@@ -234,6 +281,7 @@ def test_a_server_that_drops_everything_for_a_while_costs_no_retries(project, se
 
 
 @pytest.mark.parametrize(("hard", "in_flight"), [(256, 128), (1024, 300)])
+@chat_only
 def test_a_low_limit_on_open_files_is_raised_or_obeyed(project, server, hard, in_flight):
     pytest.importorskip("resource")
     project.pytester.makeconftest(f"import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, {hard}))")
@@ -250,6 +298,7 @@ def test_a_low_limit_on_open_files_is_raised_or_obeyed(project, server, hard, in
     assert any("lowered from 300 to 128" in warning for warning in run.summary["warnings"]) == (hard == 256)
 
 
+@chat_only
 def test_a_proxy_carries_requests_for_another_machine(project, server, monkeypatch):
     monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
     monkeypatch.setenv("no_proxy", "")

@@ -201,9 +201,44 @@ def test_each_call_gets_its_own_copies(shape):
 
 def test_the_source_is_the_functions_own(shape):
     assert shape("decorated").source == shape("plain").source != shape("by_name").source
-    assert shape("instance").source.startswith(b"class App")
+    assert shape("instance").source.startswith("class App")
 
 
 def test_latency_is_filled_in_only_where_there_is_none(shape):
     assert respond(shape("plain")).latency > 0
     assert respond(replace(shape("narrowed"), call=lambda messages: Response(text="", latency=7))).latency == 7
+
+
+def test_sampling_that_would_not_reach_the_function_is_refused(project):
+    run = project.run("--eval-model=python:app:plain", "--eval-temperature=0", model=False)
+    assert run.code == 4
+    assert "would not get the sampling options (temperature)" in run.text
+
+
+IMPATIENT = """
+import asyncio, collections, cutscore
+
+calls = collections.Counter()
+
+async def respond(messages):
+    calls[text := messages[-1]["content"]] += 1
+    if text == "3":
+        await asyncio.Event().wait()
+    if text == "2":
+        raise cutscore.Retry("busy", after=-1)
+    if text == "1" or calls[text] < 3:
+        raise cutscore.Retry("busy", after=0)
+    return text
+"""
+
+
+def test_only_a_retry_that_the_function_asks_for_is_made(project):
+    project.pytester.makepyfile(impatient=IMPATIENT)
+    options = ["--eval-examples=4", "--eval-retries=2", "--eval-timeout=1"]
+    results = project.run("--eval-model=python:impatient:respond", *options, model=False).results
+    assert [(line["reward"], line["retries"], (line["error"] or "")[:11]) for line in results] == [
+        (1, 2, ""),
+        (None, 2, "Retry: busy"),
+        (None, 0, "ValueError:"),
+        (None, 0, "timed out: "),
+    ]

@@ -1,7 +1,5 @@
 """What providers are documented or reported to send, served on loopback."""
 
-import asyncio
-import json
 import socket
 
 import pytest
@@ -13,31 +11,21 @@ from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response, Usage
 from cutscore.models import transport
-from cutscore.models.address import Address, Answer, find_address
-from cutscore.models.endpoint import Endpoint
-from cutscore.models.model import AttemptError, FatalError, Prompt, RateLimitError, RefusedError, TemporaryError
-from cutscore.models.wire import read_answer
+from cutscore.models.address import Address
+from cutscore.models.completions import read_answer
+from cutscore.models.model import (
+    AttemptError,
+    FatalError,
+    RateLimitError,
+    RefusedError,
+    TemporaryError,
+    TimedOutError,
+)
+from tests.models.attempts import MESSAGES, ask
 from tests.support.server import completion, refusal
 
-MESSAGES = [{"role": "user", "content": "Hello"}]
 QUOTA = "You exceeded your current quota, please check your plan and billing details."
 IN_FLIGHT = {"limit_source": "openrouter_in_flight_budget"}
-
-
-def ask(server, reply, *, headers=(), key_variable=None):
-    """The outcome of one attempt, which is the first that the server sees."""
-
-    async def attempt():
-        endpoint = Endpoint("m", find_address(server.url, key_variable, headers), {}, 1)
-        try:
-            return await endpoint.respond(Prompt(MESSAGES))
-        except AttemptError as error:
-            return error
-        finally:
-            await endpoint.close()
-
-    server.reply = lambda body: reply
-    return asyncio.run(attempt())
 
 
 def in_choice(**choice):
@@ -74,6 +62,7 @@ ERRORS = {
     "OpenAI message field": (AttemptError, refusal(400, "words", code="unknown_parameter", param="messages[0].x")),
     "LM Studio": (FatalError, web.json_response({"error": "words Unexpected endpoint or method. (POST /chat)"})),
     "Ollama": (AttemptError, refusal(500, "words prediction aborted, token repeat limit reached")),
+    "Cloudflare": (TimedOutError, web.Response(status=524, text="words")),
     "too long": (AttemptError, refusal(400, "words prompt is too long")),
     "unknown": (RefusedError, refusal(400, "words")),
 }
@@ -86,6 +75,40 @@ def test_an_error_is_of_its_kind_and_keeps_its_words(server, row):
     assert type(error) is kind
     assert str(error).partition(": ")[2].startswith("words")
     assert ("/v1" in error.advice) == (row == "LM Studio")
+
+
+@pytest.mark.parametrize(
+    ("words", "fix"),
+    [
+        ("Function tools with reasoning_effort are not supported. Please use /v1/responses instead.", "responses:NAME"),
+        ("This model only support stream mode, please enable the stream parameter.", "--eval-stream"),
+        ("parameter.enable_thinking must be set to false for non-streaming calls", "--eval-stream"),
+    ],
+)
+def test_a_model_that_needs_another_protocol_stops_the_run_and_names_it(server, words, fix):
+    error = ask(server, refusal(400, words, code="unsupported_value"))
+    assert type(error) is FatalError
+    assert fix in error.advice
+
+
+def test_a_connection_that_is_closed_after_a_long_silence_has_timed_out(server, monkeypatch):
+    monkeypatch.setattr("cutscore.models.endpoint._GATEWAY_PATIENCE_SECONDS", 0.05)
+    server.latency = 0.1
+    error = ask(server, None)
+    assert (type(error), "--eval-stream" in error.advice) == (TimedOutError, True)
+
+
+def test_openais_400_for_a_response_that_ran_out_of_tokens_is_a_cut_off_response(server):
+    words = "Could not finish the message because max_tokens or model output limit was reached."
+    response = ask(server, refusal(400, words))
+    assert (response.text, response.ending, response.tool_calls) == ("", "cut off", ())
+
+
+@pytest.mark.parametrize(("reason", "kind"), [(None, TemporaryError), ("", TemporaryError), ("tired", AttemptError)])
+def test_a_response_that_may_be_unfinished_is_not_scored(server, reason, kind):
+    error = ask(server, completion("text", finish_reason=reason))
+    assert (type(error), error.usage.prompt_tokens) == (kind, 5000)
+    assert "may be unfinished" in str(error)
 
 
 def test_milliseconds_outrank_seconds(server):
@@ -109,7 +132,7 @@ def test_the_accounts_ids_go_to_openai_alone(server, monkeypatch):
         None,
         ["mine"],
     )
-    assert list(transport._headers(Address(url="https://api.openai.com/v1", key="k"))) == ["Content-Type"]
+    assert "OpenAI-Project" not in transport.headers_for(Address(url="https://api.openai.com/v1", key="k"))
 
 
 @pytest.mark.parametrize("reason", ["insufficient_system_resource", "aborted", "abort", "error"])
@@ -129,8 +152,6 @@ def test_a_broken_off_response_is_retried_and_its_usage_kept(server, reason):
         ("model_context_window_exceeded", True, None),
         ("refusal", False, "content filter"),
         ("content_filter: RECITATION", False, "content filter"),
-        (None, False, "unfinished"),
-        ("tired", False, "unknown 'tired'"),
     ],
 )
 def test_a_finish_reason_is_kept_and_understood(server, reason, cut_off, warning):
@@ -155,6 +176,8 @@ def test_thinking_parts_are_kept_as_reasoning(server):
 
 
 COUNTS = {"prompt_tokens": 10, "completion_tokens": 5}
+CHOICE = {"message": {"content": "4"}, "finish_reason": "stop"}
+BILLED_ELSEWHERE = {"is_byok": True, "cost_details": {"upstream_inference_cost": 2}}
 USAGES = {
     "OpenAI": (
         COUNTS
@@ -171,6 +194,13 @@ USAGES = {
     ),
     "Gemini": (COUNTS | {"total_tokens": 115}, Usage(prompt_tokens=10, completion_tokens=105, reasoning_tokens=100)),
     "OpenRouter": (COUNTS | {"cost": 0.25, "cost_details": {"upstream_inference_cost": 9}}, Usage(**COUNTS, cost=0.25)),
+    "OpenRouter, own key": (COUNTS | {"cost": 0.25} | BILLED_ELSEWHERE, Usage(**COUNTS, cost=2.25)),
+    "OpenRouter, own key, no bill": (COUNTS | {"cost": 0, "is_byok": True}, Usage(**COUNTS)),
+    "Perplexity": (COUNTS | {"cost": {"request_cost": 0.1, "total_cost": 0.5}}, Usage(**COUNTS, cost=0.5)),
+    "cached apart": (
+        COUNTS | {"prompt_tokens_details": {"cached_tokens": 90}},
+        Usage(prompt_tokens=100, completion_tokens=5, cached_tokens=90),
+    ),
     "free": (COUNTS | {"cost": 0}, Usage(**COUNTS, cost=0.0)),
     "no number": (COUNTS | {"cost": float("nan")}, Usage(**COUNTS)),
     "empty": ({}, None),
@@ -181,7 +211,12 @@ USAGES = {
 @pytest.mark.parametrize("row", USAGES)
 def test_usage(server, row):
     sent, read = USAGES[row]
-    assert ask(server, web.json_response({"choices": [{"message": {"content": "4"}}], "usage": sent})).usage == read
+    assert ask(server, web.json_response({"choices": [CHOICE], "usage": sent})).usage == read
+
+
+def test_litellms_cost_is_in_a_header(server):
+    reply = web.json_response({"choices": [CHOICE], "usage": COUNTS}, headers={"x-litellm-response-cost": "2.5e-05"})
+    assert ask(server, reply).usage == Usage(**COUNTS, cost=0.000025)
 
 
 NAMES = [
@@ -207,8 +242,7 @@ VALUES = st.recursive(
 @given(st.sampled_from([200, 204, 302, 400, 429, 500]), VALUES, VALUES, VALUES)
 def test_any_json_is_a_response_or_a_failure(status, anything, content, usage):
     for body in (anything, {"choices": [{"message": {"content": content}, "finish_reason": anything}], "usage": usage}):
-        answer = Answer(status=status, headers={}, body=json.dumps(body).encode(), whole=True, seconds=0)
-        outcome = read_answer(answer, answered_before=False)
+        outcome = read_answer(status, {}, body, answered_before=False)
         assert isinstance(outcome, AttemptError) or (status < 300 and isinstance(outcome.text, str))
 
 
@@ -223,6 +257,16 @@ def test_an_errors_body_is_not_read_whole(server, status):
 
     assert str(ask(server, web.Response(status=status, body=megabytes()))).startswith(f"HTTP {status}: xxx")
     assert len(sent) < 50
+
+
+def test_a_packed_body_is_unpacked_and_counts_at_its_real_size(server):
+    def packed(text):
+        reply = completion(text)
+        reply.enable_compression(web.ContentCoding.gzip)
+        return reply
+
+    assert ask(server, packed("4")).text == "4"
+    assert "limit of 16 MiB" in str(ask(server, packed("x" * (17 << 20))))
 
 
 def test_the_connection_is_kept_alive(server, monkeypatch):

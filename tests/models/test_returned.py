@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletion, ChatCompletionMessage
+from openai.types.responses import Response as OpenAIResponse
+from openai.types.responses import ResponseOutputMessage
 from pydantic import BaseModel
 
 from cutscore import Judgement, Response, ToolCall, Usage
@@ -70,7 +72,58 @@ def test_a_completion(value):
     ids=str,
 )
 def test_other_data_is_its_json(value):
-    assert json.loads(read_returned(value, ()).text) == value
+    response = read_returned(value, ())
+    assert (json.loads(response.text), response.is_json) == (value, True)
+
+
+def test_text_that_happens_to_be_json_is_text():
+    assert not read_returned("{}", ()).is_json
+
+
+SAID = {
+    "type": "message",
+    "id": "m",
+    "role": "assistant",
+    "status": "completed",
+    "content": [{"type": "output_text", "text": "4"}],
+}
+RESPONSE = {
+    "object": "response",
+    "instructions": "Never say 5",
+    "status": "incomplete",
+    "incomplete_details": {"reason": "max_output_tokens"},
+    "output": [SAID, {"type": "function_call", "id": "fc", "call_id": "x", "name": "add", "arguments": '{"a": 1}'}],
+    "usage": {"input_tokens": 30, "output_tokens": 2, "input_tokens_details": {"cached_tokens": 20}},
+}
+ANTHROPIC = {
+    "type": "message",
+    "role": "assistant",
+    "stop_reason": "max_tokens",
+    "content": [
+        {"type": "thinking", "thinking": "Not 5", "signature": "c2ln"},
+        {"type": "text", "text": "4"},
+        {"type": "tool_use", "id": "x", "name": "add", "input": {"a": 1}},
+    ],
+    "usage": {"input_tokens": 3, "cache_creation_input_tokens": 7, "cache_read_input_tokens": 20, "output_tokens": 2},
+}
+
+
+@pytest.mark.parametrize(
+    "value", [RESPONSE, OpenAIResponse.construct(**RESPONSE), ANTHROPIC, as_objects(ANTHROPIC)], ids=type
+)
+def test_a_providers_object_is_read_whole(value):
+    response = journalled(read_returned(value, ()))
+    assert (response.text, response.ending, response.is_json) == ("4", "cut off", False)
+    assert response.tool_calls == [ToolCall("add", {"a": 1}, "x")]
+    assert response.usage == Usage(prompt_tokens=30, completion_tokens=2, cached_tokens=20)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [ANTHROPIC | {"stop_reason": "refusal", "content": []}, {"role": "assistant", "content": None, "refusal": "No."}],
+)
+def test_a_refusal_is_filtered(value):
+    assert read_returned(value, ()).ending == "filtered"
 
 
 def test_a_pydantic_model_is_its_json():
@@ -98,6 +151,14 @@ BAD = {
     "no choice": ({"object": "chat.completion", "choices": []}, "no completion"),
     "aborted": ({"choices": [{"message": {"content": "4"}, "finish_reason": "abort"}]}, "abort"),
     "Anthropic's call": ({"role": "assistant", "content": [{"type": "tool_use", "name": "add"}]}, "tool_use"),
+    "unknown reason": (Response(text="4", finish_reason="tired"), "unknown 'tired'"),
+    "no reason": ({"choices": [{"message": {"content": "4"}}]}, "no finish reason"),
+    "paused": (ANTHROPIC | {"stop_reason": "pause_turn"}, "may be unfinished"),
+    "queued": (RESPONSE | {"status": "queued", "incomplete_details": None}, "may be unfinished"),
+    "failed": (RESPONSE | {"status": "failed", "error": {"message": "the cause"}}, "the cause"),
+    "items": ([ResponseOutputMessage.construct(**SAID)], "not read"),
+    "Gemini": ({"candidates": [], "usageMetadata": {}}, "not read"),
+    "Ollama": ({"model": "m", "message": {"content": "4"}, "done": True}, "not read"),
     "LangChain": (AIMessage(), "LangChain"),
 }
 

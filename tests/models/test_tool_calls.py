@@ -5,18 +5,19 @@ import json
 import re
 
 import pytest
+from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.core.messages import transcript_of
+from cutscore.core.messages import read_tool_call, transcript_of
 from cutscore.core.types import Response, ToolCall
-from cutscore.models.address import Address, Answer
-from cutscore.models.endpoint import Endpoint
-from cutscore.models.model import Prompt, TemporaryError
-from cutscore.models.wire import read_answer, request_body
+from cutscore.models.chat_format import ChatFormat
+from cutscore.models.completions import read_answer
+from cutscore.models.model import AttemptError, BrokenCallSentBackError, Prompt, RefusedError, TemporaryError
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import Reply, flattened, unflattened
-from tests.support.server import completion, tool_call
+from tests.models.attempts import ask, endpoint_at
+from tests.support.server import completion, refusal, tool_call
 
 QUESTION = {"role": "user", "content": "Hello"}
 TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
@@ -24,8 +25,7 @@ TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type":
 
 def read(finish_reason="tool_calls", conversation=(), **message):
     choice = {"message": {"role": "assistant", "content": None, **message}, "finish_reason": finish_reason}
-    answer = Answer(status=200, headers={}, body=json.dumps({"choices": [choice]}).encode(), whole=True, seconds=0)
-    return read_answer(answer, conversation, answered_before=False)
+    return read_answer(200, {}, {"choices": [choice]}, conversation, answered_before=False)
 
 
 def journalled(response):
@@ -34,21 +34,85 @@ def journalled(response):
 
 
 def test_tools_are_sent_only_where_there_are_any():
-    assert json.loads(request_body({}, Prompt([QUESTION]))) == {"messages": [QUESTION]}
-    assert json.loads(request_body({}, Prompt([QUESTION], TOOLS))) == {"messages": [QUESTION], "tools": TOOLS}
+    assert ChatFormat().request({}, Prompt([QUESTION])) == {"messages": [QUESTION]}
+    assert ChatFormat().request({}, Prompt([QUESTION], TOOLS)) == {"messages": [QUESTION], "tools": TOOLS}
 
 
-@pytest.mark.parametrize("reason", ["tool_calls", "stop", None])
+@pytest.mark.parametrize("reason", ["tool_calls", "stop"])
 def test_the_list_decides_whatever_the_finish_reason(reason):
     response = read(reason, tool_calls=[tool_call("add", {"a": 1}, id="x"), tool_call("now", {}, id="y")])
     assert (response.text, response.tool_calls) == ("", [ToolCall("add", {"a": 1}, "x"), ToolCall("now", {}, "y")])
 
 
-@pytest.mark.parametrize("raw", ['{"a": ', "", '{"a": NaN}', '{"a": 1e999}', "[" * 99 + "]" * 99, "[" * 10**5], ids=len)
+@pytest.mark.parametrize("raw", ['{"a": ', '{"a": NaN}', '{"a": 1e999}', "[" * 99 + "]" * 99, "[" * 10**5], ids=len)
 def test_arguments_that_are_not_json_stay_raw(raw):
     response = journalled(read(tool_calls=[tool_call("add", raw, id="x")]))
     assert response.tool_calls == [ToolCall("add", None, "x")]
     assert response.messages[0]["tool_calls"][0]["function"]["arguments"] == raw
+
+
+@pytest.mark.parametrize("given", [{"arguments": ""}, {"arguments": "null"}, {"arguments": None}, {}], ids=str)
+def test_no_arguments_are_an_empty_object_and_go_back_as_one(given):
+    call = {"id": "x", "function": {"name": "now", **given}}
+    response = read(tool_calls=[call])
+    assert response.tool_calls == [read_tool_call(call)] == [ToolCall("now", {}, "x")]
+    assert response.messages[0]["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+def test_malformed_arguments_stay_so_in_our_own_results():
+    assert read_tool_call({"name": "now", "arguments": None}).arguments is None
+
+
+def test_calls_are_read_from_a_further_choice_and_from_the_older_field():
+    call = tool_call("add", {"a": 1}, id="call00001")
+    choices = [{"message": {"content": "Wait."}, "finish_reason": "stop"}, {"message": {"tool_calls": [call]}}]
+    apart = read_answer(200, {}, {"choices": choices}, answered_before=False)
+    for response in (apart, read("function_call", content="Wait.", function_call=call["function"])):
+        assert response.tool_calls == [ToolCall("add", {"a": 1}, "call00001")]
+        assert response.messages == [{"role": "assistant", "content": "Wait.", "tool_calls": [call]}]
+
+
+def in_choice(**choice):
+    return web.json_response({"choices": [choice]})
+
+
+MALFORMED = {
+    "Ollama": lambda: refusal(500, "error parsing tool call: raw='{oops', err=invalid character"),
+    "OpenRouter": lambda: in_choice(
+        message={"content": ""}, finish_reason="error", native_finish_reason="MALFORMED_FUNCTION_CALL"
+    ),
+    "Gemini": lambda: in_choice(finish_reason="function_call_filter: MALFORMED_FUNCTION_CALL"),
+    "Groq": lambda: refusal(400, "Failed to call a function.", code="tool_use_failed", failed_generation="{}"),
+}
+
+
+@pytest.mark.parametrize("row", MALFORMED)
+def test_a_malformed_call_is_asked_once_and_is_wrong_even_where_no_call_is_wanted(project, server, row):
+    rows = [{"prompt": "Hi", "tools": TOOLS, "answer": target} for target in ([], [{"name": "add", "arguments": {}}])]
+    (project.path / "calls.jsonl").write_text("\n".join(json.dumps(row | {"id": n}) for n, row in enumerate(rows)))
+    server.reply = lambda body: MALFORMED[row]()
+    run = project.command(
+        "run", "calls.jsonl", "-a", '{"reward": "tool_call", "tools_column": "tools"}', *server.options
+    )
+    assert (run.code, len(server.bodies), [line["reward"] for line in run.results]) == (0, 2, [0, 0])
+    assert [call["arguments"] for call in run.results[0]["tool_calls"]] == [None]
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "after_a_broken_call", "after_a_whole_one"),
+    [
+        (400, "Expecting value: line 1 column 7 (char 6)", BrokenCallSentBackError, RefusedError),
+        (500, "[json.exception.parse_error.101] parse error at line 1", BrokenCallSentBackError, TemporaryError),
+        (500, "out of memory", TemporaryError, TemporaryError),
+        (400, "prompt is too long", AttemptError, AttemptError),
+    ],
+)
+def test_a_refusal_is_blamed_on_a_broken_call_only_where_one_was_sent_back(
+    server, status, words, after_a_broken_call, after_a_whole_one
+):
+    for arguments, kind in (('{"a": ', after_a_broken_call), ("{}", after_a_whole_one)):
+        prompt = Prompt([QUESTION, {"role": "assistant", "tool_calls": [tool_call("add", arguments)]}])
+        assert type(ask(server, refusal(status, words), prompt)) is kind
 
 
 def test_only_empty_ids_are_filled_and_none_twice_in_a_conversation():
@@ -78,7 +142,7 @@ def test_a_message_goes_back_as_it_came(server, row):
     server.reply = lambda body: completion(**message)
 
     async def two_turns():
-        endpoint = Endpoint("m", Address(url=server.url), {}, 1)
+        endpoint = endpoint_at(server)
         first = journalled(await endpoint.respond(Prompt([QUESTION], TOOLS)))
         await endpoint.respond(Prompt([QUESTION, *first.messages], TOOLS))
         await endpoint.close()

@@ -1,0 +1,33 @@
+"""Looks into JSON that a server sent, which may have any shape."""
+
+from typing import Any
+
+_LARGEST_FIGURE = 2**53
+
+
+def at(value: Any, *path: str | int) -> Any:
+    """What lies at this path, or None."""
+    try:
+        for step in path:
+            value = None if isinstance(value, str) else value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def list_at(value: Any, *path: str | int) -> list[Any]:
+    found = at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def figure_at(value: Any, *path: str) -> Any:
+    """A number that can be a count or a cost, or None."""
+    found = at(value, *path)
+    return found if type(found) in (int, float) and 0 <= found < _LARGEST_FIGURE else None
+
+
+def words_in(error: Any) -> str:
+    """What the server said, out of whichever envelope it uses."""
+    for key in ("error", "detail", "message"):
+        error = at(error, key) or error
+    return str(error).strip() or "(an empty body)"
