@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from cutscore.core.finish_reasons import TURN_LIMIT, is_cut_off
+from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, TURN_LIMIT, is_cut_off
 from cutscore.core.messages import assistant_message
 from cutscore.core.types import Judgement, Message, Response, Usage
 from cutscore.fetching.caller import Caller
@@ -95,15 +95,22 @@ class Chain:
     async def _run_episode(self, model: Caller, opening: Sequence[Message]) -> Reply:
         turns: list[Response] = []
         following: list[Message] = []
-        retries = 0
+        more: Sequence[Message] = ()
+        retries, wants_more = 0, False
         while True:
-            name, prompt = f"{TURN_CALL} {len(turns)}", self._prompt([*opening, *following])
-            turn = self._journal.call(self._key, name) or await model.call(self._key, name, prompt, self._stop_token)
+            name, prompt = f"{TURN_CALL} {len(turns)}", self._prompt([*opening, *following, *more])
+            turn = self._journal.call(self._key, name) or await model.call(
+                self._key, name, prompt, self._stop_token, continues_episode=bool(turns)
+            )
             retries += turn.retries
             if not turn.response:
                 return Reply(**self._key._asdict(), error=turn.error, retries=retries)
+            if turn.response.finish_reason == BROKEN_CALL_SENT_BACK:
+                break
             turns.append(turn.response)
-            following += _messages_of(turn.response)
+            following += [*more, *_messages_of(turn.response)]
+            if turn.response.finish_reason == MALFORMED_CALL:  # the server kept the call, so no tool can answer it
+                break
             try:
                 more = await self._step(f"{STEP_CALL} {len(turns)}", following)
             except StoppedError:
@@ -111,9 +118,10 @@ class Chain:
             except AttemptError as error:
                 return Reply(**self._key._asdict(), error=str(error), retries=retries)
             if not more or len(turns) >= self._sources.max_turns:
-                response = join_turns(turns, following, wants_more=bool(more))
-                return Reply(**self._key._asdict(), response=response, retries=retries)
-            following += more
+                wants_more = bool(more)
+                break
+        response = join_turns(turns, following, wants_more=wants_more)
+        return Reply(**self._key._asdict(), response=response, retries=retries)
 
     async def _step(self, name: str, following: Sequence[Message]) -> Sequence[Message]:
         if (earlier := self._journal.call(self._key, name)) and earlier.response:

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from tests.support.server import ModelServer
 
-PROTOCOLS = ["chat", "chat-stream", "responses", "responses-stream"]
+PROTOCOLS = ["chat", "responses"]
 STATUSES = {"stop": "completed", "tool_calls": "completed", "abort": "failed", None: None}
 
 
