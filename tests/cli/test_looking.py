@@ -48,7 +48,7 @@ def test_a_red_run_of_four_benchmarks_fits_a_screen_and_its_next_command_shows_w
 
 def test_show_repeats_the_runs_own_verdict(project, server, cutscore):
     base = project.run()
-    server.reply = wrong_below(3)
+    server.reply = wrong_below(2)
     run = project.run(f"--eval-baseline={base.folder}", "--eval-gate=echo.reward >= 0.9", "--eval-price=1,2")
     summary = cutscore("show", run.folder).partition("next: ")[0]
     assert "\nFAILED: 1 of 2 gates failed" in summary

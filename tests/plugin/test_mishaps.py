@@ -152,10 +152,12 @@ MISHAPS = [
 @pytest.mark.parametrize("seed", [seed if seed < 4 else pytest.param(seed, marks=pytest.mark.slow) for seed in SEEDS])
 def test_no_story_is_green_by_accident_or_loses_a_response(project, server, monkeypatch, seed):
     story = Story(project, server, monkeypatch, seed)
-    for mishap in story.random.sample(MISHAPS, 4):
+    mishaps = story.random.sample(MISHAPS, 4)
+    for mishap in mishaps:
         print(mishap.__name__)
         mishap(story)
-    last = story.run()
+    # A resumed run keeps its minimum for each case, which would hide what the gate says.
+    last = story.run(*["--eval-case-min=0"] * (Story.stop_at_a_failure in mishaps))
     assert (last.code, last.summary["complete"]) == (int(len(story.wrong) > CASES / 4), True), last.text
     assert [line["reward"] for line in last.results] == [float(n not in story.wrong) for n in range(CASES)]
     assert len(story.answered) == CASES * (1 + story.turns + story.judged)
