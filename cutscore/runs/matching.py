@@ -78,6 +78,7 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
     for what, before, now in [
         ("model", other.model, plan.model),
         ("sampling", other.sampling, plan.sampling),
+        ("streaming", other.stream, plan.stream),
         ("rollouts", other.rollouts, plan.rollouts),
         ("turn limit", other.max_turns, plan.max_turns),
         ("judge", other.judge, plan.judge),
@@ -197,6 +198,8 @@ def _model_differences(plan: Plan, other: Plan) -> Iterator[str]:
     if plan.model != other.model:
         yield _changed("the model", plan.model, other.model)
     yield from _changed_entries("the sampling setting", plan.sampling, other.sampling)
+    if plan.stream != other.stream:
+        yield _changed("--eval-stream", plan.stream, other.stream)
     if plan.max_turns and other.max_turns and plan.max_turns != other.max_turns:
         yield _changed("--eval-max-turns", plan.max_turns, other.max_turns)
 

@@ -32,6 +32,7 @@ OPTIONS = (
     Option("base_url", "URL", "The endpoint (default: $OPENAI_BASE_URL, or OpenAI's)"),
     Option("api_key_var", "VAR", "The environment variable that holds the key (default: OPENAI_API_KEY)"),
     Option("header", "'K: V'", "A header for every request; repeatable", repeats=True),
+    Option("stream", None, "Stream the model's responses, which also measures the time to the first token"),
     Option("examples", "N", "The first N examples of each benchmark (default: all)"),
     Option("rollouts", "R", "Responses per example (default: 1)"),
     Option("max_tokens", "N", "The most tokens in a response"),

@@ -117,6 +117,7 @@ def _source(options: OptionValues, root: Path) -> Source:
             base_url=options.base_url,
             key_variable=options.api_key_var,
             headers=options.header,
+            stream=options.stream,
             sampling={**options.sampling, **{key: value for key, value in limits.items() if value is not None}},
             price=cast(Any, options.price),
             concurrency=options.concurrency,

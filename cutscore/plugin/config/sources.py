@@ -23,6 +23,7 @@ class Provenance:
     sampling: Mapping[str, Any] = field(default_factory=dict)
     origin: str | None = None
     fingerprint: str | None = None
+    stream: bool = False
     max_turns: int | None = None
     concurrency: int | None = None
 
@@ -72,6 +73,7 @@ class AskModel(Source):
             sampling=model.options.sampling,
             origin=model.origin,
             fingerprint=model.fingerprint,
+            stream=model.options.stream,
             max_turns=self._max_turns,
             concurrency=model.concurrency,
         )
@@ -118,6 +120,7 @@ class RescoreRun(Source):
             sampling=earlier.sampling,
             origin=earlier.origin,
             fingerprint=earlier.fingerprint,
+            stream=earlier.stream,
             max_turns=earlier.max_turns,
             concurrency=earlier.concurrency,
         )
