@@ -1,14 +1,34 @@
 """What the figures mean, in the sentences that all reports share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
+from cutscore.core.escaping import one_line
+from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
 from cutscore.reports.rows import row_of
-from cutscore.reports.wording import number, seconds
+from cutscore.reports.wording import number, seconds, shell_command
+from cutscore.runs.run import Run
+from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.gates import parse_gate
-from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
+from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, GateResult, Summary
 
 _MOST_FIELDS = 3
+_MOST_UNSTABLE = 5
+
+
+def explanation(gate: GateResult, summary: Summary) -> str:
+    """What a gate's result and reason leave out, if anything."""
+    return reconciliation(gate, summary) or _flip_chance(gate)
+
+
+def _flip_chance(gate: GateResult) -> str:
+    if gate.flip_chance is None or gate.flip_chance < NOTABLE_FLIP_CHANCE:
+        return ""
+    remedies = [f"{gate.settling_rollouts} rollouts"] if gate.settling_rollouts else []
+    remedies += [] if gate.settling_threshold is None else [f"a threshold of {gate.settling_threshold:.12g}"]
+    remedy = f"It would be settled by {', or by '.join(remedies)}." if remedies else "Only more examples would help."
+    return f"Running again would flip this gate with a chance of {gate.flip_chance:.0%}. {remedy}"
 
 
 def reconciliation(gate: GateResult, summary: Summary) -> str:
@@ -36,6 +56,30 @@ def reconciliation(gate: GateResult, summary: Summary) -> str:
         f"The test shows that chance does not explain this{counts}. The interval shows how large the average change "
         "may be on other examples. It reaches past zero because it allows for rare, large swings that these lacked."
     )
+
+
+def gain(summary: Summary) -> str:
+    """Names the benchmarks that are significantly better than the baseline."""
+    names = [name for name, benchmark in summary.benchmarks.items() if benchmark.improved]
+    return f"significantly better than the baseline: {', '.join(names)}" if names else ""
+
+
+def accept_command(summary: Summary, run: Run, folder: str | None = None) -> str:
+    """The command that keeps a gain, if the run is fit to be a baseline. `folder` is the run's, as it is typed."""
+    if not (gain(summary) and summary.complete and summary.passed is not None and not summary.problems):
+        return ""
+    if folder is None:
+        folder = str(run.path.relative_to(Path.cwd()) if run.path.is_relative_to(Path.cwd()) else run.path)
+    return shell_command(["cutscore", "accept", f"./{folder}" if folder.startswith("-") else folder])
+
+
+def unstable(summary: Summary, run: Run, name: str) -> str:
+    """How many examples gave different rewards in their rollouts, and the first of them."""
+    if not (count := summary.benchmarks[name].unstable):
+        return ""
+    ids = [one_line(id_, 60) for id_ in unstable_ids(run.results_of(name))[:_MOST_UNSTABLE]]
+    rest = f" and {count - len(ids):,} more" if count > len(ids) else ""
+    return f"the rollouts of {counted(count, 'example')} gave different rewards: {', '.join(ids)}{rest}"
 
 
 def early_stop(summary: Summary) -> str:
@@ -83,11 +127,16 @@ def speed(summary: Summary, name: str) -> str:
 
 
 def _speed(summary: Summary, name: str) -> Iterator[str]:
+    def before(value: float, baseline: float | None, delta: float | None, shown: Callable[[float], str]) -> str:
+        if baseline is None or delta is None:
+            return ""
+        if abs(baseline + delta - value) <= TOLERANCE:
+            return f" (baseline {shown(baseline)})"
+        return f" (paired {shown(baseline + delta)}, baseline {shown(baseline)})"
+
     for metric, latency in summary.serving.get(name, {}).items():
-        before = "" if latency.baseline is None else f" (baseline {seconds(latency.baseline)})"
-        yield f"{metric} {seconds(latency.value)}{before}"
-    benchmark = summary.benchmarks[name]
-    tokens = row_of(benchmark, "completion_tokens")
-    if tokens.estimate and tokens.estimate.value:
-        before = f" (baseline {tokens.baseline.value:,.1f})" if tokens.baseline else ""
-        yield f"{tokens.estimate.value:,.1f} completion tokens a case{before}"
+        yield f"{metric} {seconds(latency.value)}{before(latency.value, latency.baseline, latency.delta, seconds)}"
+    tokens = row_of(summary.benchmarks[name], "completion_tokens")
+    if tokens.estimate and (mean := tokens.estimate.value):
+        baseline, delta = (each.value if each else None for each in (tokens.baseline, tokens.delta))
+        yield f"{mean:,.1f} completion tokens a case{before(mean, baseline, delta, '{:,.1f}'.format)}"

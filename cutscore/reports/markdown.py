@@ -28,7 +28,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         f"- {cause.heading}: {code(cause.message, 400)} (first: {code(str(cause.results[0].key))})"
         for cause in causes_of(run)
     ]
-    details = [_details(summary, name) for name in summary.benchmarks]
+    details = [_details(summary, run, name) for name in summary.benchmarks]
     disputes = [
         f"- {code(each.benchmark)} {code(each.id)}, {code(each.criterion)}: "
         + ("the judge said yes, people no" if each.judge else "the judge said no, people yes")
@@ -40,6 +40,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
         _gates(summary),
+        _gain(summary, run),
         _section("Scores", _scores(summary, run)),
         _within(4000, _remarks(summary, run), "remark"),
         _within(12000, details, "benchmark", separator="\n\n"),
@@ -52,7 +53,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
 
 def _gates(summary: Summary) -> str:
     def why(gate: GateResult) -> str:
-        return ". ".join(filter(None, [gate.reason, findings.reconciliation(gate, summary)]))
+        return ". ".join(filter(None, [gate.reason, findings.explanation(gate, summary)]))
 
     rows = [
         table_row(["✅ passed" if gate.passed else "❌ **failed**", code(gate.gate, 200), prose(why(gate))])
@@ -60,6 +61,13 @@ def _gates(summary: Summary) -> str:
     ]
     rows += [table_row(["not applied", code(gate, 200), prose(text)]) for gate, text in summary.why_not_applied.items()]
     return "| Result | Gate | Why |\n|---|---|---|\n" + _within(10000, rows, "gate") if rows else ""
+
+
+def _gain(summary: Summary, run: Run) -> str:
+    if not (gain := findings.gain(summary)):
+        return ""
+    said, command = prose(wording.capitalized(gain) + "."), findings.accept_command(summary, run)
+    return f"{said} To keep the gain:\n\n{fenced(command)}" if command else said
 
 
 def _scores(summary: Summary, run: Run) -> str:
@@ -75,7 +83,11 @@ def _figures(subject: str, measure: str, rows: Sequence[tuple[str, Row]], allowa
         return ""
     paired = any(row.delta for _, row in rows)
     header = [subject, measure, "95% interval", "n", *(("Baseline", "Change", "95% interval") if paired else ())]
-    lines = [table_row([label, *row.cells(), *(row.baseline_cells() if paired else ())]) for label, row in rows]
+    lines = [
+        table_row([f"{label}, {name}" if name else label, *part.cells(), *(part.baseline_cells() if paired else ())])
+        for label, row in rows
+        for name, part in row.parts()
+    ]
     return f"{table_row(header)}\n|---{'|--:' * (len(header) - 1)}|\n{_within(allowance, lines, 'row')}"
 
 
@@ -94,7 +106,7 @@ def _remarks(summary: Summary, run: Run) -> list[str]:
     return [*remarks, f"- Run: {prose(', '.join([run.path.resolve().name, *wording.provenance(run.plan)]))}"]
 
 
-def _details(summary: Summary, name: str) -> str:
+def _details(summary: Summary, run: Run, name: str) -> str:
     benchmark = summary.benchmarks[name]
     groups = slice_rows(benchmark, most=12)
     slices = [(code(row.slice or ""), row) for group in groups for row in group.rows]
@@ -112,6 +124,7 @@ def _details(summary: Summary, name: str) -> str:
     said = [
         f"cases: {wording.counts(benchmark)}",
         ": ".join(filter(None, [findings.pairing(benchmark), findings.flips(benchmark)])),
+        findings.unstable(summary, run, name),
         findings.weakest_fields(benchmark),
         findings.disagreements(summary, name),
     ]

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cutscore.reports.wording import interval, is_partial, number
 from cutscore.runs.records import RATES, PlannedBenchmark
@@ -23,6 +23,24 @@ class Row:
     delta: Estimate | None
     partial: bool = False
     """Whether it is an estimate from the part of a run before an early stop."""
+    paired: Estimate | None = None
+    unpaired: Estimate | None = None
+    """The two parts of `estimate`, where the baseline and the change cover only the first."""
+
+    @property
+    def whole(self) -> "Row":
+        """Itself, without a baseline and a change that cover fewer examples than it does."""
+        return replace(self, baseline=None, delta=None) if self.paired else self
+
+    def parts(self) -> "list[tuple[str, Row]]":
+        """Its lines in a table, each on one set of examples: itself with no name, then any `paired` and `unpaired`."""
+        if not self.paired:
+            return [("", self)]
+        return [
+            ("", self.whole),
+            ("paired", replace(self, estimate=self.paired)),
+            ("unpaired", replace(self.whole, estimate=self.unpaired)),
+        ]
 
     @property
     def direction(self) -> str:
@@ -63,9 +81,9 @@ def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str 
             return None
         return (figures.metrics if slice_name is None else figures.slices.get(slice_name, {})).get(metric)
 
-    return Row(
-        metric, slice_name, find(benchmark), find(benchmark.baseline), find(benchmark.delta), is_partial(benchmark)
-    )
+    estimates = map(find, (benchmark, benchmark.baseline, benchmark.delta, benchmark.paired, benchmark.unpaired))
+    own, baseline, delta, paired, unpaired = estimates
+    return Row(metric, slice_name, own, baseline, delta, is_partial(benchmark), paired, unpaired)
 
 
 def metric_rows(benchmark: BenchmarkSummary) -> list[Row]:

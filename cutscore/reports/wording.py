@@ -3,14 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, Literal
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
 from cutscore.runs.records import Plan, Result
 from cutscore.stats.intervals import Estimate
@@ -74,6 +77,12 @@ def warnings(summary: Summary) -> list[str]:
     rest = len(summary.warnings) - _MOST_WARNINGS
     notice = [f"summary.json has {counted(rest, 'more warning')}"] if rest > 0 else []
     return [*summary.warnings[:_MOST_WARNINGS], *notice]
+
+
+def shell_command(words: Sequence[str]) -> str:
+    """Quoted for the shell, and on one line however long, so that it can be pasted."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return printable(join(words)).replace("\n", r"\n")
 
 
 def capitalized(text: str) -> str:

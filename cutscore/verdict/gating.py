@@ -14,12 +14,13 @@ from cutscore.stats.significance import ALPHA, DropTest, can_be_significant, hol
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.gates import Bound, Gate
 from cutscore.verdict.labelled import Labelled
-from cutscore.verdict.measures import Rows
+from cutscore.verdict.measures import Measure, Rows
 from cutscore.verdict.metric_kinds import TTFTS, Kind, case_value, kind_of, range_of
 from cutscore.verdict.serving import percentile
-from cutscore.verdict.summary import GateResult
+from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, GateResult
 
 _FEWEST_LABELS = 30
+_MOST_ROLLOUTS_ADVISED = 100
 _END_NAMES = {
     "value": "",
     "low": "the lower end of the 95% interval of ",
@@ -28,7 +29,7 @@ _END_NAMES = {
 
 
 class _UndecidableError(Exception):
-    """Its text is the cause."""
+    """A gate lacks its evidence, and so fails. The text is the cause."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,9 +113,12 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
         raise _UndecidableError(f"{gate.metric} is not finite")
     part = f" on {estimate.n:,} of {len(covered):,} examples" if len(rows) < len(covered) else ""
     if evidence.stop:
-        result = _as_recorded(gate, estimate, evidence.stop, len(evidence.benchmark.examples))
+        result = _decided_early(gate, estimate, evidence.stop, len(evidence.benchmark.examples))
     elif gate.bound:
         result = _compare(gate, gate.bound, estimate, part)
+        if kind is Kind.MEAN and gate.bound.end == "value" and not gate.paired:
+            measure = evidence.measures[gate.metric].counting_failures(at_low_end=gate.wants_more)
+            result = _with_flip_chance(result, gate.bound, estimate.value, measure, rows)
     else:
         return _test_change(gate, estimate, evidence, rows, part or f" on {counted(estimate.n, 'example')}", caveats)
     return replace(result, reason="; ".join([result.reason, *caveats]))
@@ -139,7 +143,7 @@ def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | No
 
 
 def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:
-    """They have no worst value to count a gap as."""
+    """Tokens have no worst value to stand in for a missing count, so each case must have one."""
     now, before = evidence.cases_in(rows)
     for whose, results in {"": now, " of the baseline": before if gate.paired else []}.items():
         if unknown := sum(result.error is not None or result.usage is None for result in results):
@@ -170,7 +174,7 @@ def _latency(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | Non
     return Estimate(value, math.nan, math.nan, len(rows)), caveats
 
 
-def _as_recorded(gate: Gate, estimate: Estimate, stop: EarlyStop, planned: int) -> GateResult:
+def _decided_early(gate: Gate, estimate: Estimate, stop: EarlyStop, planned: int) -> GateResult:
     reason = (
         f"decided after {stop.used[gate.benchmark]:,} of {planned:,} examples, at a risk of {stop.risk * 100:g}%; "
         f"{'the change' if gate.paired else gate.metric} is {estimate.value:.4f} on that part"
@@ -191,6 +195,26 @@ def _compare(gate: Gate, bound: Bound, estimate: Estimate, part: str) -> GateRes
                 f"there are too few examples ({estimate.n}) to show it"
             )
     return GateResult(gate=gate.text, value=value, passed=passed, reason=reason)
+
+
+def _with_flip_chance(result: GateResult, bound: Bound, value: float, measure: Measure, rows: Rows) -> GateResult:
+    if not (noise := measure.rerun_noise(rows)):
+        return result
+    (low, high), margin = measure.bounds, abs(value - bound.edge)
+    chance = round(float(noise.flip_chance(margin)), 4) if low < bound.edge < high else 0.0
+    if chance < NOTABLE_FLIP_CHANCE:
+        return replace(result, flip_chance=chance)
+    safe = noise.safe_margin(NOTABLE_FLIP_CHANCE)
+    # The noise shrinks with the square root of the rollouts.
+    rollouts = math.ceil((measure.scored + measure.failed)[rows].max() * (safe / max(margin, TOLERANCE)) ** 2)
+    scale = 10 ** max(2, 1 - math.floor(math.log10(safe)))
+    threshold = (math.floor((value - safe) * scale) if bound.is_floor else math.ceil((value + safe) * scale)) / scale
+    return replace(
+        result,
+        flip_chance=chance,
+        settling_rollouts=rollouts if rollouts <= _MOST_ROLLOUTS_ADVISED else None,
+        settling_threshold=threshold if low < threshold < high else None,
+    )
 
 
 def _test_change(

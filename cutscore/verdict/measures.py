@@ -13,6 +13,7 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.runs.records import RATES, PlannedBenchmark, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
+from cutscore.stats.reruns import RerunNoise, rerun_noise
 from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value, set_drop_p_value
 from cutscore.verdict.metric_kinds import TOKENS, Passing, case_value, range_of
 
@@ -22,12 +23,19 @@ Rows: TypeAlias = NDArray[np.intp]
 
 @dataclass(frozen=True, kw_only=True)
 class Measure:
-    """Every array has a row for each planned example. Rollouts are averaged before anything else is done."""
+    """One metric's values in one run, from which estimates, changes and tests are computed on any `rows`.
+
+    Every array has a row for each planned example. Rollouts are averaged before anything else is done.
+    """
 
     sums: Floats
     """Over an example's scored rollouts: of the metric itself, or of the totals that its formula takes."""
+    squares: Floats | None = None
+    """The sum of the squares of the same values, for a plain mean."""
     scored: Floats
+    """How many of an example's rollouts have a value."""
     failed: Floats
+    """How many of them are errors."""
     clusters: Rows
     bounds: tuple[float, float]
     formula: Formula | None = None
@@ -37,26 +45,30 @@ class Measure:
     """What a failed case counts as. With None it is left out."""
 
     def counting_failures(self, *, at_low_end: bool) -> "Measure":
+        """The same measure, with each failed case counted at one end of the range."""
         return replace(self, stand_in=self.bounds[0 if at_low_end else 1])
 
     def only(self, rows: Rows) -> "Measure":
+        """The same measure, as if no other example had run."""
         kept = np.zeros(len(self.scored))
         kept[rows] = 1
         return replace(self, scored=self.scored * kept, failed=self.failed * kept)
 
     def estimate(self, rows: Rows) -> Estimate | None:
         """None if the metric applies to no case of these examples."""
-        if not len(rows := self._present(rows)):
+        if not len(rows := self._with_value(rows)):
             return None
         if self.formula is None:
             return mean_interval(self._means(rows), self.clusters[rows], self.bounds)
-        padded = self._fills(rows)
+        padded = self._counts_failures(rows)
         return set_interval(self._totals(rows, padded), self.clusters[rows], self._statistic(padded), self.bounds)
 
     def shared_rows(self, before: "Measure", rows: Rows) -> Rows:
-        return before._present(self._present(rows))
+        """Those of the rows that have a value in both measures."""
+        return before._with_value(self._with_value(rows))
 
     def change(self, before: "Measure", rows: Rows) -> Estimate | None:
+        """The paired change from `before`. None if none of these examples has a value in both."""
         if not len(rows := self.shared_rows(before, rows)):
             return None
         if self.formula is None:
@@ -87,13 +99,26 @@ class Measure:
             changed=changed_clusters(after, earlier, clusters, statistic),
         )
 
+    def rerun_noise(self, rows: Rows) -> RerunNoise | None:
+        """How far a plain mean would move if these examples ran again. None unless some have several rollouts."""
+        rows, (low, high), stand_in = self._with_value(rows), self.bounds, self.stand_in or 0
+        failed = self._counted_failures(rows)
+        counts = self.scored[rows] + failed
+        if self.squares is None or not (counts > 1).any():
+            return None
+        means, mean_squares = self._means(rows), (self.squares[rows] + failed * stand_in**2) / counts
+        variances = np.maximum(mean_squares - means**2, 0) * counts / np.maximum(counts - 1, 1)
+        # The mean of (x - low) * (high - x) is 0 only if every value is at an end of the range.
+        is_binary = bool((abs((low + high) * means - mean_squares - low * high) <= TOLERANCE).all())
+        return rerun_noise(variances, counts, high - low if is_binary and not np.ptp(counts) else 0)
+
     def _counted_failures(self, rows: Rows) -> Floats:
         return np.zeros(len(rows)) if self.stand_in is None else self.failed[rows]
 
-    def _fills(self, rows: Rows) -> bool:
+    def _counts_failures(self, rows: Rows) -> bool:
         return bool(self._counted_failures(rows).any())
 
-    def _present(self, rows: Rows) -> Rows:
+    def _with_value(self, rows: Rows) -> Rows:
         return rows[self.scored[rows] + self._counted_failures(rows) >= (self.passing.tries if self.passing else 1)]
 
     def _means(self, rows: Rows) -> Floats:
@@ -125,7 +150,7 @@ class Measure:
         return mixed if padded else formula
 
     def _paired_totals(self, before: "Measure", rows: Rows) -> tuple[Floats, Floats, Any]:
-        padded = self._fills(rows) or before._fills(rows)
+        padded = self._counts_failures(rows) or before._counts_failures(rows)
         return self._totals(rows, padded), before._totals(rows, padded), self._statistic(padded)
 
 
@@ -146,7 +171,10 @@ def measures_of(
         sums = np.zeros((len(places), len(formula.row((), {})) if formula else 1))
         np.add.at(sums, rows, np.array(values, dtype=float).reshape(len(rows), sums.shape[1]))
         counts = np.bincount(rows, minlength=len(places)).astype(float)
-        return Measure(sums=sums, scored=counts, failed=failed, clusters=clusters, bounds=bounds, formula=formula)
+        squares = None if formula else np.bincount(rows, np.square(values, dtype=float), len(places)).astype(float)
+        return Measure(
+            sums=sums, squares=squares, scored=counts, failed=failed, clusters=clusters, bounds=bounds, formula=formula
+        )
 
     def mean_of(name: str, cases: Sequence[Result]) -> Measure:
         values = [case_value(benchmark, result, name) for result in cases]
@@ -201,6 +229,7 @@ def slices_of(benchmark: PlannedBenchmark) -> dict[tuple[str, str], Rows]:
 
 
 def cluster_numbers(benchmark: PlannedBenchmark) -> Rows:
+    """A number for each example, which those of one cluster share."""
     first_place: dict[str, int] = {}
     return np.array(
         [

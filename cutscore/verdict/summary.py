@@ -8,12 +8,16 @@ from cutscore.runs.matching import Pairing
 from cutscore.runs.records import FORMAT, EarlyStop
 from cutscore.stats.intervals import Estimate
 
+NOTABLE_FLIP_CHANCE = 0.05
+
 Estimates = Mapping[str, Estimate]
 """By metric, `reward` first. A metric that applies to no scored case is absent."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Figures:
+    """Estimates for a whole benchmark and for each of its slices."""
+
     metrics: Estimates
     slices: Mapping[str, Estimates]
     """By `TAG=VALUE`."""
@@ -21,6 +25,8 @@ class Figures:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Totals:
+    """What the calls to one model took."""
+
     prompt_tokens: int
     completion_tokens: int
     retries: int
@@ -46,7 +52,7 @@ class Flips:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Latency:
-    """In seconds. The baseline's figure and the change are over the paired examples."""
+    """A percentile of a time, in seconds. The baseline's figure and the change are over the paired examples."""
 
     value: float
     baseline: float | None
@@ -78,6 +84,8 @@ class Uncounted:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BenchmarkSummary:
+    """One benchmark's counts and figures."""
+
     args: Mapping[str, Any]
     signature: str
     notes: Sequence[str]
@@ -98,10 +106,20 @@ class BenchmarkSummary:
     """The paired change from the baseline."""
     pairing: Pairing | None = None
     flips: Flips | None = None
+    paired: Figures | None = None
+    """This run's scores on the examples that `baseline` and `delta` cover, where it has others too."""
+    unpaired: Figures | None = None
+    """Its scores on those others."""
+    improved: bool = False
+    """Whether the reward is significantly above the baseline's."""
+    unstable: int = 0
+    """Examples whose rollouts gave different rewards."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class GateResult:
+    """Whether one gate passed, and why."""
+
     gate: str
     value: float | None
     """What was compared; the change for `no_drop` and `no_rise`; None where the gate failed closed."""
@@ -110,10 +128,18 @@ class GateResult:
     """One line for people, with enough digits to show why."""
     p_value: float | None = None
     """For `no_drop` and `no_rise`, before Holm's correction."""
+    flip_chance: float | None = None
+    """The chance that running again would give the other result, for a gate on a mean's value with several rollouts."""
+    settling_rollouts: int | None = None
+    """From a chance of `NOTABLE_FLIP_CHANCE`: the rollouts that would bring it under that, if the mean stays."""
+    settling_threshold: float | None = None
+    """Likewise, the strictest threshold that the run would keep passing."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BaselineSummary:
+    """What the run was compared with."""
+
     model: str
     differences: Sequence[str]
     """What was not the same in both runs: model, prompts, sampling, rollouts."""
@@ -121,7 +147,7 @@ class BaselineSummary:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StoppedEarly:
-    """In examples, over all benchmarks."""
+    """How many examples an early stop used, and how many were planned, over all benchmarks."""
 
     used: int
     planned: int
@@ -129,6 +155,8 @@ class StoppedEarly:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Summary:
+    """A run's verdict, and every figure that the reports show."""
+
     format: int = FORMAT
     model: str
     complete: bool

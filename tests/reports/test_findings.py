@@ -1,6 +1,9 @@
 """What the figures mean, which every report must say."""
 
+import re
 from dataclasses import replace
+
+import pytest
 
 from cutscore.core.types import Metric
 from cutscore.reports import findings
@@ -88,3 +91,64 @@ def test_every_report_names_the_date_and_the_commit(tmp_path):
     run = write_run(tmp_path / "nightly", [case(1)])
     run.plan = replace(run.plan, started="2026-03-01T08:30:59+00:00", commit="0123456789" + "f" * 30)
     all_say(["2026-03-01 08:30 UTC", "commit 0123456789"], judged(run), run, verbose=True)
+
+
+def test_a_change_stands_beside_the_score_of_the_examples_that_it_covers(tmp_path):
+    baseline = write_run(tmp_path / "a", [case(n, 0.5, tags={"odd": str(n % 2)}, latency=1.0) for n in range(8)])
+    cases = [case(n, 0.6 if n < 8 else 0.1, tags={"odd": str(n % 2)}, latency=2.0 + 7 * (n > 7)) for n in range(10)]
+    run = write_run(tmp_path / "b", cases)
+    summary = judged(run, baseline=baseline)
+    lines = [line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=True)]
+    figures = [re.sub(r"\S+ to \S+", "", line).split() for line in lines[1:7]]
+    assert figures == [
+        ["task", "0.500", "10"],
+        ["paired", "0.600", "8", "0.500", "+0.100", "0", "8"],
+        ["unpaired", "0.100", "2"],
+        ["odd=0", "0.500", "5"],
+        ["paired", "0.600", "4", "0.500", "+0.100"],
+        ["unpaired", "0.100", "1"],
+    ]
+    markdown = render_markdown(summary, run, baseline, [])
+    assert re.search(
+        r"`task` \| 0.500 .* 10 \|  \|  \|  \|\n\| `task`, paired \| 0.600 .* 8 \| 0.500 \| \+0.100", markdown
+    )
+    page = re.sub(r"<[^>]+>|\S+ to \S+", " ", re.sub(r"<[^>]+>", " ", "".join(render_html(summary, run, baseline, []))))
+    assert "All examples 0.500 10 paired 0.600 8 0.500 +0.100 unpaired 0.100 2" in " ".join(page.split())
+    all_say(["latency_p95 9.00 s (paired 2.00 s, baseline 1.00 s)"], summary, run, baseline, verbose=True)
+    assert judged(baseline, baseline=baseline).benchmarks["task"].paired is None
+
+
+@pytest.mark.parametrize(("better", "improved"), [(4, False), (5, True)])
+def test_a_significant_gain_comes_with_the_command_that_keeps_it(tmp_path, monkeypatch, better, improved):
+    monkeypatch.chdir(tmp_path)
+    baseline = write_run(tmp_path / "old", [case(n, float(n >= better)) for n in range(20)])
+    run = write_run(tmp_path / "RUN", [case(n) for n in range(20)])
+    summary = judged(run, "task.reward.delta >= -0.1", baseline=baseline)
+    assert (summary.benchmarks["task"].improved, bool(findings.accept_command(summary, run))) == (improved, improved)
+    if improved:
+        all_say(["ignificantly better than the baseline: task", "cutscore accept RUN"], summary, run, baseline)
+        assert findings.accept_command(summary, run, "-my $run") == "cutscore accept './-my $run'"
+        assert findings.accept_command(replace(summary, complete=False), run) == ""
+
+
+def test_a_baselines_failed_requests_are_no_gain(tmp_path):
+    baseline = write_run(tmp_path / "old", [case(n, error="down") if n else case(n) for n in range(9)])
+    run = write_run(tmp_path / "new", [case(n) for n in range(9)])
+    assert not judged(run, baseline=baseline, max_errors=8).benchmarks["task"].improved
+
+
+def test_every_report_says_what_drop_a_passed_gate_leaves_open(tmp_path):
+    baseline, run = (write_run(tmp_path / name, [case(n) for n in range(100)]) for name in "ab")
+    all_say(["no drop of more than 4 points"], judged(run, baseline=baseline), run, baseline)
+
+
+def test_unstable_examples_and_a_gate_that_may_flip_are_named(tmp_path):
+    run = write_run(tmp_path, [case(f"q{n}", float(n >= 7 or r), rollout=r) for n in range(20) for r in range(2)])
+    summary = judged(run, "task.reward >= 0.75", "task.reward >= 0.1")
+    phrases = [
+        "rollouts of 7 examples gave different rewards: q0, q1, q2, q3, q4 and 2 more",
+        "flip this gate with a chance of 18%. It would be settled by 11 rollouts, or by a threshold of 0.65.",
+    ]
+    all_say(phrases, summary, run)
+    assert (summary.benchmarks["task"].unstable, findings.explanation(summary.gates[1], summary)) == (7, "")
+    assert "".join(render_html(summary, run, None, ranked_cases(run, None))).count('"unstable"]') == 14

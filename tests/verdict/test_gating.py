@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from statistics import NormalDist, variance
 
 import pytest
 
@@ -204,3 +205,43 @@ def test_a_metric_that_is_not_finite_fails_closed(folder):
     run = folder(scores(1, 1), set_metrics={"odd": SetMetric(formula="right / (asked - right)")})
     assert math.isnan(judged(run).benchmarks["task"].metrics["odd"].value)
     assert only_gate(run, "task.odd >= 0").reason == "cannot be judged: odd is not finite"
+
+
+def test_the_chance_of_a_flip_is_the_normal_tail_beyond_the_threshold(folder):
+    rollouts = [(0.2, 0.6), (0.5, 0.5), (0.9, 0.7)]
+    deviation = math.sqrt(2 * sum(map(variance, rollouts)) / (2 * 3**2))
+    run = folder(scores(*rollouts))
+    for comparison, margin in {">= 0.5": 1.7 / 3 - 0.5, ">= 0.7": 0.7 - 1.7 / 3, "<= 0.7": 0.7 - 1.7 / 3}.items():
+        chance = only_gate(run, f"task.reward {comparison}").flip_chance
+        assert chance == pytest.approx(NormalDist().cdf(-margin / deviation), abs=1e-4)
+
+
+@pytest.mark.parametrize("operator", [">=", "<="])
+def test_the_advised_rollouts_or_threshold_settle_a_gate(folder, operator):
+    def gate(threshold, rollouts=2):
+        run = folder(scores(*[(0, 1) * (rollouts // 2)] * 10, *[(1,) * rollouts] * 10))
+        return only_gate(run, f"task.reward {operator} {threshold}")
+
+    shaky = gate(0.7)
+    assert shaky.flip_chance > 0.2
+    by_threshold, by_rollouts = gate(shaky.settling_threshold), gate(0.7, (shaky.settling_rollouts + 1) // 2 * 2)
+    assert (by_threshold.passed, by_threshold.flip_chance < 0.05, by_rollouts.flip_chance < 0.05) == (True,) * 3
+    assert gate(0.75).settling_rollouts is None
+
+
+@pytest.mark.parametrize(
+    ("tries", "gate", "chance"),
+    [
+        ((1,), "reward >= 0.5", None),
+        ((0, 1), "reward.low >= 0.5", None),
+        ((0, 1), "ratio >= 0.5", None),
+        ((0, 1), "reward.no_drop", None),
+        ((0, 1), "reward >= 0", 0),
+        ((0.5, 0.5), "reward >= 0.5", 0),
+        ((1, 1), "reward >= 0.5", 0),
+        ((1, 1), "reward >= 1", pytest.approx(0.31, abs=0.01)),  # a rare mistake need not have shown yet
+    ],
+)
+def test_only_a_means_value_with_several_rollouts_has_a_chance_of_a_flip(folder, tries, gate, chance):
+    run = folder(scores(*[tries] * 20), set_metrics=RATIO)
+    assert only_gate(run, f"task.{gate}", baseline=run).flip_chance == chance

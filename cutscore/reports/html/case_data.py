@@ -14,6 +14,7 @@ from cutscore.reports.turns import turns_of
 from cutscore.reports.wording import as_text, clipped, effort, number
 from cutscore.runs.records import CaseKey, Result, Transcript
 from cutscore.runs.run import Run
+from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.serving import answers_differ
 from cutscore.verdict.summary import Summary
 
@@ -39,10 +40,12 @@ def case_data(
     disputed = {(CaseKey(each.benchmark, each.id, each.rollout), each.criterion) for each in summary.disagreements}
     if wanted := {key for key, _ in disputed}:  # many of these have full marks, and would be the first left out
         ranked = sorted(ranked, key=lambda case: case.result.key not in wanted)
+    unstable = {(name, id_) for name in run.plan.benchmarks for id_ in unstable_ids(run.results_of(name))}
     chosen = []
     for case in ranked[:_MOST_CASES]:
         transcript = run.transcript(key := case.result.key)
         record = _record(case, transcript, run, baseline)
+        record["outcomes"] += ["unstable"] * (key[:2] in unstable)
         if transcript.response and "judgements" in record:
             for name, judgement in zip(transcript.response.judgements, record["judgements"], strict=True):
                 judgement["question"] = _text(criteria.get(key[:2], {}).get(name, ""))

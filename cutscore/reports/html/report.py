@@ -61,6 +61,7 @@ class _Entry:
     gate: str = ""
     explanation: str = ""
     culprits: Sequence[Culprit] = ()
+    command: str = ""
 
 
 def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> Iterator[str]:
@@ -72,6 +73,7 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
         "report.html",
         scripted=True,
         summary=summary,
+        run=run,
         verdict=wording.verdict(summary),
         sections=[_section(name, benchmark, run, most_slices) for name, benchmark in summary.benchmarks.items()],
         causes=[(cause, wording.clipped(error_text(cause.results[0]), 4000)) for cause in causes[:_MOST_CAUSES]],
@@ -92,12 +94,14 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
     """What failed the run comes first."""
     yield from (_Entry("Problem", "bad", problem) for problem in summary.problems)
     for gate in sorted(summary.gates, key=lambda gate: gate.passed):
-        explanation = findings.reconciliation(gate, summary)
+        explanation = findings.explanation(gate, summary)
         if gate.passed:
             yield _Entry("Passed", "good", gate.reason, gate.gate, explanation)
         else:
             yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, culprits(gate, run, baseline))
     yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
+    if gain := findings.gain(summary):
+        yield _Entry("Improved", "good", gain, command=findings.accept_command(summary, run))
     if stopped := findings.early_stop(summary):
         yield _Entry("Early stop", "plain", stopped)
     yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))

@@ -1,14 +1,11 @@
 """Lines for a terminal: safe to print, and laid out within its width."""
 
-import shlex
-import subprocess
-import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from cutscore.core.escaping import one_line, printable
-from cutscore.reports.wording import SENTENCE_LIMIT, Tone
+from cutscore.core.escaping import one_line
+from cutscore.reports.wording import SENTENCE_LIMIT, Tone, shell_command
 
 WIDTH = 100
 _NARROWEST_LABEL = 16
@@ -26,9 +23,7 @@ def paragraph(lead: str, text: str, tone: Tone = "plain", *, hanging: int = 0) -
 
 
 def command(lead: str, words: Sequence[str]) -> Line:
-    """On one line however long, so that it can be pasted."""
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return Line(lead + printable(join(words)).replace("\n", r"\n"))
+    return Line(lead + shell_command(words))
 
 
 def listing(lead: str, items: Sequence[str], tone: Tone = "plain") -> list[Line]:

@@ -21,21 +21,36 @@ _INDENT = " " * 8
 def terminal_lines(
     summary: Summary, run: Run, baseline: Run | None, folder: str, *, verbose: bool, own: bool = True
 ) -> list[Line]:
-    """`folder` is the run's, as the user would type it. `own` is whether this is the verdict that it holds."""
+    """The scores and the verdict of a run.
+
+    `folder` is the run's, as the user would type it. `own` is whether this is the verdict that it holds.
+    """
     more = own and not (verbose or run.plan.only)
+    accept = findings.accept_command(summary, run, folder)
     blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
     return [
         *_scores(summary, run, verbose),
         *_circumstances(summary, run, verbose),
         *_errors(run),
+        *paragraph("improved: ", findings.gain(summary), "good"),
         *_judgement(summary, blamed, verbose),
         *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
+        *([Line(f"to keep the gain: {accept}")] if accept else []),
     ]
 
 
 def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
-    def cells(label: str, row: Row, moves: Sequence[str] = ("", "")) -> list[str]:
-        return [label, *row.cells(), *((*row.baseline_cells(), *moves) if compared else ())]
+    def cells(label: str, row: Row, moves: Sequence[str] = ("", "")) -> list[list[str]]:
+        """A line for each of the row's parts."""
+        indent = " " * (len(label) - len(label.lstrip()) + 2)
+        return [
+            [indent + name if name else label, *part.cells()]
+            + ([*part.baseline_cells(), *(moves if part.delta else ("", ""))] if compared else [])
+            for name, part in row.parts()
+        ]
+
+    def lines(row: Row, tone: wording.Tone = "plain") -> list[Line]:
+        return [Line(next(aligned), "plain" if name else tone) for name, _ in row.parts()]
 
     compared = any(each.delta for each in summary.benchmarks.values())
     most = 12 if len(summary.benchmarks) < 3 else 9
@@ -45,26 +60,26 @@ def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
     rows = [["", "reward", "95% interval", "n", *paired]]
     for name, benchmark in summary.benchmarks.items():
         moves = [f"{benchmark.flips.worse:,}", f"{benchmark.flips.better:,}"] if benchmark.flips else ["", ""]
-        rows.append(cells(one_line(name, WIDTH), row_of(benchmark), moves))
-        rows += [cells(f"  {one_line(row.metric, WIDTH)}", row) for row in chief[name]]
-        rows += [cells(f"  {one_line(row.slice or '', WIDTH)}", row) for group in slices[name] for row in group.rows]
+        rows += cells(one_line(name, WIDTH), row_of(benchmark), moves)
+        for row in (*chief[name], *(row for group in slices[name] for row in group.rows)):
+            rows += cells(f"  {one_line(row.slice or row.metric, WIDTH)}", row)
 
     # One table for all benchmarks, so that their columns line up.
     aligned = iter(table(rows))
     yield Line(next(aligned))
     for name, benchmark in summary.benchmarks.items():
-        yield Line(next(aligned), "heading")
-        yield from (Line(next(aligned)) for _ in chief[name])
+        yield from lines(row_of(benchmark), "heading")
+        yield from (line for row in chief[name] for line in lines(row))
         for group in slices[name]:
-            yield from (Line(next(aligned)) for _ in group.rows)
+            yield from (line for row in group.rows for line in lines(row))
             if group.left_out:
                 yield from paragraph("  ", f"({group.tag}: {group.left_out}; summary.json has all)")
-        yield from _remarks(summary, name, verbose)
+        yield from _remarks(summary, run, name, verbose)
         if verbose:
             yield from _details(summary, name, benchmark, chief[name])
 
 
-def _remarks(summary: Summary, name: str, verbose: bool) -> Iterator[Line]:
+def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[Line]:
     """What the benchmark's row would hide."""
     benchmark = summary.benchmarks[name]
     wanting = benchmark.truncated or benchmark.errors or (benchmark.scored < benchmark.cases and not summary.early_stop)
@@ -72,6 +87,7 @@ def _remarks(summary: Summary, name: str, verbose: bool) -> Iterator[Line]:
         yield from paragraph("  cases:   ", wording.counts(benchmark), "warning" if wanting else "plain")
     if (pairs := benchmark.pairing) and (verbose or pairs.new or pairs.changed or pairs.removed):
         yield from paragraph("  ", findings.pairing(benchmark))
+    yield from paragraph("  ", findings.unstable(summary, run, name))
     yield from paragraph("  ", findings.weakest_fields(benchmark))
     yield from paragraph("  ", findings.disagreements(summary, name))
 
@@ -79,17 +95,18 @@ def _remarks(summary: Summary, name: str, verbose: bool) -> Iterator[Line]:
 def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[Row]) -> Iterator[Line]:
     disputed = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
     yield from listing("    ", disputed[:_MOST_DISAGREEMENTS] + ["..."] * (len(disputed) > _MOST_DISAGREEMENTS))
-    metrics = [
-        f"{row.metric} {row.cells()[0]}" + (f" ({row.baseline_cells()[1]})" if row.delta else "")
-        for row in metric_rows(benchmark)
-        if row not in shown
-    ]
+    metrics = [f"{row.metric} {row.cells()[0]}" + _change(row) for row in metric_rows(benchmark) if row not in shown]
     yield from listing("  metrics: ", metrics)
     yield from paragraph("  speed:   ", findings.speed(summary, name))
     yield from listing("  args:    ", _chief_arguments(benchmark))
     for note in benchmark.notes:
         yield from paragraph("  note:    ", note)
     yield Line("")
+
+
+def _change(row: Row) -> str:
+    part = f" on {row.paired.n:,} paired" if row.paired else ""
+    return f" ({row.baseline_cells()[1]}{part})" if row.delta else ""
 
 
 def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
@@ -129,7 +146,7 @@ def _errors(run: Run) -> Iterator[Line]:
 def _judgement(summary: Summary, blamed: Mapping[str, Sequence[Culprit]], verbose: bool) -> Iterator[Line]:
     for gate in sorted(summary.gates, key=lambda gate: not gate.passed):
         yield from _gate(gate, verbose)
-        yield from paragraph(_INDENT, findings.reconciliation(gate, summary))
+        yield from paragraph(_INDENT, findings.explanation(gate, summary))
         yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
     for expression, reason in summary.why_not_applied.items():
         yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")

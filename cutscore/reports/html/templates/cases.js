@@ -8,6 +8,7 @@ const OUTCOMES = {
   regressed: { label: "Regressed" },
   improved: { label: "Improved" },
   changed: { label: "Answer changed" },
+  unstable: { label: "Rollouts differ" },
   error: { label: "Errors" },
   disputed: { label: "Judge and people disagree", badge: "warning" },
   failed: { label: "Test failed", badge: "bad" },
