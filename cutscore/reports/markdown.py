@@ -12,7 +12,7 @@ from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase
-from cutscore.reports.rows import Row, chief_rows, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
 from cutscore.reports.turns import turns_of
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import GateResult, Summary
@@ -78,7 +78,7 @@ def _scores(summary: Summary, run: Run) -> str:
     return _figures("Benchmark", "Reward", rows, allowance=5000)
 
 
-def _figures(subject: str, measure: str, rows: Sequence[tuple[str, Row]], allowance: int) -> str:
+def _figures(subject: str, measure: str, rows: Sequence[tuple[str, ScoreRow]], allowance: int) -> str:
     if not rows:
         return ""
     paired = any(row.delta for _, row in rows)

@@ -13,7 +13,7 @@ from cutscore.verdict.summary import BenchmarkSummary, Figures
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ScoreRow:
     """One metric, of a whole benchmark or of a slice."""
 
     metric: str
@@ -28,11 +28,11 @@ class Row:
     """The two parts of `estimate`, where the baseline and the change cover only the first."""
 
     @property
-    def whole(self) -> "Row":
+    def whole(self) -> "ScoreRow":
         """Itself, without a baseline and a change that cover fewer examples than it does."""
         return replace(self, baseline=None, delta=None) if self.paired else self
 
-    def parts(self) -> "list[tuple[str, Row]]":
+    def parts(self) -> "list[tuple[str, ScoreRow]]":
         """Its lines in a table, each on one set of examples: itself with no name, then any `paired` and `unpaired`."""
         if not self.paired:
             return [("", self)]
@@ -70,12 +70,12 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class TagRows:
     tag: str
-    rows: Sequence[Row]
+    rows: Sequence[ScoreRow]
     left_out: str
     """Says which of the tag's values have no row, if any."""
 
 
-def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str | None = None) -> Row:
+def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str | None = None) -> ScoreRow:
     def find(figures: BenchmarkSummary | Figures | None) -> Estimate | None:
         if figures is None:
             return None
@@ -83,16 +83,16 @@ def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str 
 
     estimates = map(find, (benchmark, benchmark.baseline, benchmark.delta, benchmark.paired, benchmark.unpaired))
     own, baseline, delta, paired, unpaired = estimates
-    return Row(metric, slice_name, own, baseline, delta, is_partial(benchmark), paired, unpaired)
+    return ScoreRow(metric, slice_name, own, baseline, delta, is_partial(benchmark), paired, unpaired)
 
 
-def metric_rows(benchmark: BenchmarkSummary) -> list[Row]:
+def metric_rows(benchmark: BenchmarkSummary) -> list[ScoreRow]:
     """The metrics that are not said elsewhere. The count of tokens goes with the speed."""
     elsewhere = ("reward", TOKENS, *RATES)
     return [row_of(benchmark, metric) for metric in benchmark.metrics if metric not in elsewhere]
 
 
-def chief_rows(benchmark: BenchmarkSummary, planned: PlannedBenchmark) -> list[Row]:
+def chief_rows(benchmark: BenchmarkSummary, planned: PlannedBenchmark) -> list[ScoreRow]:
     """The metrics that the user asked for by giving rollouts, criteria or labels. They stand beside the reward."""
     return [
         row

@@ -21,7 +21,7 @@ class Evidence:
     results: Sequence[Result]
     """In the plan's order, as are the baseline's."""
     earlier: Sequence[Result] | None
-    """The baseline's, for the examples that pair."""
+    """The baseline's results, for the examples that pair."""
     paired_ids: Callable[[str], Collection[str]] | None = None
     """For a metric, the examples that it compares on, where those may be fewer."""
     passing: Sequence[str] = ()
@@ -29,7 +29,7 @@ class Evidence:
     extra: Mapping[str, Measure] = field(default_factory=dict)
     """Measures that take more than this run's results, and have no change from a baseline."""
     timeouts: tuple[float | None, float | None] = (None, None)
-    """This run's and the baseline's."""
+    """This run's `--eval-timeout` and the baseline's, which stand in for the latency of a failed request."""
     unequal_load: str | None = None
     """Why this run's latencies do not compare with the baseline's."""
     gap: str | None = None
@@ -39,16 +39,19 @@ class Evidence:
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
+        """This run's, by metric."""
         return {**measures_of(self.benchmark, self.results, self.passing), **self.extra}
 
     @cached_property
     def baseline(self) -> Mapping[str, Measure] | None:
+        """The baseline's measures, on the examples that pair."""
         if self.earlier is None:
             return None
         measures = measures_of(self.benchmark, self.earlier, self.passing)
         return {name: measure.only(self.paired_rows(name)) for name, measure in measures.items()}
 
     def paired_rows(self, metric: str) -> Rows:
+        """The places in the plan of the examples on which the metric compares with the baseline's."""
         ids = self.paired_ids(source_of(metric)) if self.paired_ids else {result.id for result in self.earlier or ()}
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
 
@@ -95,6 +98,7 @@ class Evidence:
 
 
 def _first(results: Sequence[Result], room: Counter[str]) -> list[Result]:
+    """As many of each example's first results as `room` has for its id."""
     kept = []
     for result in results:
         if room[result.id]:

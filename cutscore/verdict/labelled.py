@@ -17,13 +17,14 @@ from cutscore.verdict.summary import Disagreement
 
 @dataclass(frozen=True, kw_only=True)
 class Labelled(Measure):
-    """A criterion's own measure, and its rows of the sheet. A skipped row is left out, or counts as `stand_in`."""
+    """A criterion's measure with people's labels. A skipped row is left out of the value, or counts as `stand_in`."""
 
     places: Rows
     """The example of each row of the sheet."""
     judge: Floats
+    """The verdict on each row, as 1 or 0."""
     people: Floats
-    """NaN where they skipped it."""
+    """Their label on each row, or NaN where they skipped it."""
 
     def skipped(self, rows: Rows) -> int:
         return int(np.isnan(self.people[np.isin(self.places, rows)]).sum())

@@ -19,6 +19,7 @@ from cutscore.verdict.metric_kinds import TOKENS, Passing, case_value, range_of
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
+"""Examples, by their places in the benchmark's plan."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +56,7 @@ class Measure:
         return replace(self, scored=self.scored * kept, failed=self.failed * kept)
 
     def estimate(self, rows: Rows) -> Estimate | None:
-        """None if the metric applies to no case of these examples."""
+        """The value and its interval. None if the metric applies to no case of these examples."""
         if not len(rows := self._with_value(rows)):
             return None
         if self.formula is None:
@@ -138,6 +139,7 @@ class Measure:
         return totals
 
     def _statistic(self, padded: bool) -> Any:
+        """The formula; on padded totals, moved towards the stand-in by the failed cases' share."""
         formula, (low, high) = self.formula, self.bounds
         assert formula
 

@@ -39,7 +39,7 @@ class Passing(NamedTuple):
         return Passing(int(match[2]), match[1] == "^") if match else None
 
     def chance(self, right: int, rollouts: int) -> float:
-        """Over every way to choose the tries from the rollouts, which makes it unbiased."""
+        """The chance of passing, over every way to choose the tries from the rollouts. That makes it unbiased."""
         ways = math.comb(rollouts, self.tries)
         if self.needs_all:
             return math.comb(right, self.tries) / ways
@@ -47,7 +47,7 @@ class Passing(NamedTuple):
 
 
 def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
-    """All but `pass@K` and `pass^K`."""
+    """The kind of each metric that the benchmark has, but for `pass@K` and `pass^K`."""
     return {
         TOKENS: Kind.TOKENS,
         CHANGED: Kind.CHANGED,

@@ -1,4 +1,4 @@
-"""Figures on the serving stack, which need no targets: latency, and answers that differ from the baseline's."""
+"""Figures on the serving stack, which need no targets: times, and answers that differ from the baseline's."""
 
 import json
 import math

@@ -13,6 +13,11 @@ from cutscore.verdict.policy import Policy
 
 
 class Stopper:
+    """Decides, under `--eval-stop-early`, which benchmarks need more examples.
+
+    `risk` is the allowed chance that the whole run would give another verdict. `seed` is that of the drawn order.
+    """
+
     def __init__(self, plan: Plan, policy: Policy, risk: float, seed: int) -> None:
         self._plan, self._risk, self._seed = plan, risk, seed
         gates = {name: [gate for gate in policy.gates if gate.benchmark == name] for name in plan.benchmarks}
@@ -23,13 +28,14 @@ class Stopper:
         # Any one gate fails the run, so they share that risk. A wrong pass needs one particular gate to err.
         failing_risk = risk / max(1, sum(map(len, stoppable.values())))
         self.watches = {
-            name: [Watch(gate, plan, policy, risk, failing_risk) for gate in some] for name, some in stoppable.items()
+            name: [GateWatch(gate, plan, policy, risk, failing_risk) for gate in some]
+            for name, some in stoppable.items()
         }
         self._used: Counter[str] = Counter()
         self._failed = False
 
     def wants(self, benchmark: str) -> bool:
-        """Whether it needs another example."""
+        """Whether the benchmark needs another example."""
         if self._used[benchmark] == len(self._plan.benchmarks[benchmark].examples):
             return False
         if benchmark not in self.watches:
@@ -44,11 +50,11 @@ class Stopper:
             self._failed |= watch.passes is False
 
     def give_up(self, benchmark: str) -> None:
-        """Let it run whole, as a case has no result or could not be scored."""
+        """Let the benchmark run whole, as a case has no result or could not be scored."""
         self.watches.pop(benchmark, None)
 
     def outcome(self) -> EarlyStop | None:
-        """None unless a benchmark was cut short."""
+        """The record of the early stop, for the run folder. None unless a benchmark was cut short."""
         used = {
             name: self._used[name]
             for name in self.watches
@@ -58,8 +64,8 @@ class Stopper:
         return EarlyStop(risk=self._risk, seed=self._seed, used=used, decisions=decisions) if used else None
 
 
-class Watch:
-    """One gate's test, on a scale from 0 at the gate's worst to 1 at its best."""
+class GateWatch:
+    """Follows one gate until it is decided. Its test works on a scale from 0 at the gate's worst to 1 at its best."""
 
     def __init__(self, gate: Gate, plan: Plan, policy: Policy, passing_risk: float, failing_risk: float) -> None:
         assert gate.bound

@@ -30,6 +30,7 @@ from cutscore.verdict.summary import (
 
 
 def verdict_of(run: Run, policy: Policy) -> Summary:
+    """Judges a run's results by the policy's gates, baseline and allowances. It asks no model and writes nothing."""
     plan, price = run.plan, policy.price or run.plan.price
     results = {name: list(run.results_of(name)) for name in plan.benchmarks}
     everything = [result for some in results.values() for result in some]
@@ -40,7 +41,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
         stop = run.early_stop if run.early_stop and name in run.early_stop.used else None
-        gap = _gap(
+        gap = _why_incomplete(
             results[name], stop.used[name] * plan.rollouts if stop else cases, too_many_errors=allowance.exceeded
         )
         own = Evidence(
@@ -65,7 +66,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     if allowance.exceeded and not any(STOPPED in fault for fault in run.faults):  # which names their cause
         problems.append(f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
-    warnings = [*plan.warnings, *policy.warnings, *_warnings(everything), *skipped_warnings(policy.labels)]
+    warnings = [*plan.warnings, *policy.warnings, *_case_warnings(everything), *skipped_warnings(policy.labels)]
     if not plan.shard:
         problems += [] if allowance.exceeded else _unscored(results)
     spending = sum(map(run.spending, plan.benchmarks), Spending())
@@ -100,6 +101,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
 
 
 def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[str]:
+    """The `pass@K` and `pass^K` to compute: those for all the rollouts, and those that gates name."""
     # With one rollout both would repeat the reward.
     usual = plan.rollouts > 1 and benchmark.metrics["reward"].binary
     names = [f"pass{sign}{plan.rollouts}" for sign in "@^" if usual]
@@ -110,12 +112,12 @@ def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[st
 def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
     benchmark = evidence.benchmark
     pairs = cache(partial(paired_ids, run.plan, baseline.plan, benchmark.name))
-    has_own = kind_of(benchmark, CHANGED) is not Kind.CHANGED
+    declares_changed_rate = kind_of(benchmark, CHANGED) is not Kind.CHANGED
     return replace(
         evidence,
         earlier=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
         paired_ids=pairs,
-        extra={} if has_own else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
+        extra={} if declares_changed_rate else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
         timeouts=(run.plan.timeout, baseline.plan.timeout),
         unequal_load=_unequal_load(run.plan, baseline.plan),
     )
@@ -132,7 +134,7 @@ def _stopped_early(plan: Plan, stop: EarlyStop) -> StoppedEarly:
     return StoppedEarly(used=sum({**planned, **stop.used}.values()), planned=sum(planned.values()))
 
 
-def _gap(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str | None:
+def _why_incomplete(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str | None:
     kinds = Counter(result.error_kind for result in results)
     if len(results) < cases:
         return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run"
@@ -156,7 +158,7 @@ def _unscored(results: Mapping[str, Sequence[Result]]) -> Iterator[str]:
             yield f"{name} has no scored case: every request failed"
 
 
-def _warnings(results: Sequence[Result]) -> Iterator[str]:
+def _case_warnings(results: Sequence[Result]) -> Iterator[str]:
     for (benchmark, warning), count in Counter((r.benchmark, r.warning) for r in results if r.warning).items():
         yield f"{benchmark}: in {count} of its cases {warning}"
 

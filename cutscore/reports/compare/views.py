@@ -12,7 +12,7 @@ from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, 
 from cutscore.reports.compare.history import Step, history
 from cutscore.reports.compare.standings import Place, standings
 from cutscore.reports.html.page import render_page
-from cutscore.reports.rows import Row, metric_rows, row_of, share_of
+from cutscore.reports.rows import ScoreRow, metric_rows, row_of, share_of
 from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, table
 from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
@@ -29,12 +29,12 @@ _METHOD = "Each p is from a paired test, corrected for the number of comparisons
 
 
 @dataclass(frozen=True, slots=True)
-class _Measure:
+class _MetricByRun:
     """One metric or slice, in each run that has it."""
 
     name: str
     bounds: tuple[float, float]
-    rows: Sequence[tuple[int, Row]]
+    rows: Sequence[tuple[int, ScoreRow]]
     """By the run's number."""
 
 
@@ -45,8 +45,8 @@ class _Compared:
     bounds: tuple[float, float]
     places: Sequence[Place]
     steps: Sequence[Step]
-    metrics: Sequence[_Measure]
-    slices: Sequence[_Measure]
+    metrics: Sequence[_MetricByRun]
+    slices: Sequence[_MetricByRun]
     slices_left_out: int
 
     @property
@@ -119,10 +119,10 @@ def _compared(name: str, runs: LabelledRuns, over_time: bool) -> _Compared:
     ]
     held = {each.number: each.summary.benchmarks[name] for each in entrants}
 
-    def measure(metric: str, slice_name: str | None = None) -> _Measure:
+    def measure(metric: str, slice_name: str | None = None) -> _MetricByRun:
         rows = [(number, row_of(benchmark, metric, slice_name)) for number, benchmark in held.items()]
         lows, highs = zip(*(range_of(each.run.plan.benchmarks[name], metric) for each in entrants), strict=True)
-        return _Measure(slice_name or metric, (min(lows), max(highs)), rows)
+        return _MetricByRun(slice_name or metric, (min(lows), max(highs)), rows)
 
     metrics = dict.fromkeys(row.metric for benchmark in held.values() for row in metric_rows(benchmark))
     metrics |= dict.fromkeys(
@@ -146,7 +146,7 @@ def _standing(place: Place, places: Sequence[Place]) -> list[str]:
     summary, name = place.entrant.summary, place.entrant.name
     cost, latency = summary.benchmarks[name].usage.cost, summary.serving.get(name, {}).get("latency_p50")
     cells = [
-        *Row("reward", None, place.reward, None, None, wording.is_partial(summary.benchmarks[name])).cells()[:2],
+        *ScoreRow("reward", None, place.reward, None, None, wording.is_partial(summary.benchmarks[name])).cells()[:2],
         "-" if cost is None else wording.money(cost),
         wording.seconds(latency.value) if latency else "-",
     ]

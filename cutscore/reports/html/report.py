@@ -9,7 +9,7 @@ from cutscore.reports.html.case_data import case_data
 from cutscore.reports.html.confusion import Confusion, confusion_of
 from cutscore.reports.html.page import compile_templates, render_page
 from cutscore.reports.ranking import Culprit, RankedCase, culprits
-from cutscore.reports.rows import Row, TagRows, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, TagRows, metric_rows, row_of, slice_rows
 from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
 from cutscore.verdict.metric_kinds import AGREEMENT, range_of
@@ -35,9 +35,9 @@ compile_templates("report.html", "page.html", "chart.html")
 class _Section:
     name: str
     summary: BenchmarkSummary
-    reward: Row
+    reward: ScoreRow
     slices: Sequence[TagRows]
-    metrics: Sequence[Row]
+    metrics: Sequence[ScoreRow]
     ranges: Mapping[str, tuple[float, float]]
     docs: Mapping[str, str]
     confusion: Confusion | None

@@ -7,7 +7,7 @@ from cutscore.core.plurals import counted
 from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, culprits
-from cutscore.reports.rows import Row, chief_rows, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
 from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, table
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
@@ -40,7 +40,7 @@ def terminal_lines(
 
 
 def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
-    def cells(label: str, row: Row, moves: Sequence[str] = ("", "")) -> list[list[str]]:
+    def cells(label: str, row: ScoreRow, moves: Sequence[str] = ("", "")) -> list[list[str]]:
         """A line for each of the row's parts."""
         indent = " " * (len(label) - len(label.lstrip()) + 2)
         return [
@@ -49,7 +49,7 @@ def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
             for name, part in row.parts()
         ]
 
-    def lines(row: Row, tone: wording.Tone = "plain") -> list[Line]:
+    def lines(row: ScoreRow, tone: wording.Tone = "plain") -> list[Line]:
         return [Line(next(aligned), "plain" if name else tone) for name, _ in row.parts()]
 
     compared = any(each.delta for each in summary.benchmarks.values())
@@ -92,7 +92,7 @@ def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[L
     yield from paragraph("  ", findings.disagreements(summary, name))
 
 
-def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[Row]) -> Iterator[Line]:
+def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[ScoreRow]) -> Iterator[Line]:
     disputed = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
     yield from listing("    ", disputed[:_MOST_DISAGREEMENTS] + ["..."] * (len(disputed) > _MOST_DISAGREEMENTS))
     metrics = [f"{row.metric} {row.cells()[0]}" + _change(row) for row in metric_rows(benchmark) if row not in shown]
@@ -104,7 +104,7 @@ def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Se
     yield Line("")
 
 
-def _change(row: Row) -> str:
+def _change(row: ScoreRow) -> str:
     part = f" on {row.paired.n:,} paired" if row.paired else ""
     return f" ({row.baseline_cells()[1]}{part})" if row.delta else ""
 
