@@ -272,7 +272,8 @@ def test_each_junit_case_keeps_its_own_reward_and_properties(project, server, wo
         case = cases[f"test_echo[n{at}]"]
         properties = {each.get("name"): each.get("value") for each in case.iter("property")}
         assert properties == {"odd": str(at % 2), "reward": f"0.{at % 3}"}
-        reward, captured = (each.text for each in case.iter("system-out"))
+        [output] = case.iter("system-out")
+        reward, _, captured = output.text.partition("\n")
         assert reward == f"reward: 0.{at % 3}"
         assert "captured" in captured
 
