@@ -278,16 +278,13 @@ def test_each_junit_case_keeps_its_own_reward_and_properties(project, server, wo
         assert "captured" in captured
 
 
-@pytest.mark.parametrize(
-    ("usage", "workers"),
-    [(None, "-n0"), (None, "-n2"), ({"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}, "-n0")],
-)
-def test_a_server_that_breaks_off_with_no_reason_and_no_counts_is_warned_of(project, server, usage, workers):
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}])
+def test_a_response_that_breaks_off_with_no_reason_and_no_counts_is_not_scored(project, server, usage):
     broken_off = {"choices": [{"message": {"role": "assistant", "content": "1 1 1"}, "finish_reason": None}]}
     server.reply = lambda body: web.json_response(broken_off | {"usage": usage}) if number(body) < 3 else "fine"
-    assert project.run(workers).summary["warnings"] == [
-        "echo: in 3 of its cases there is no finish reason, so the response may be unfinished"
-    ]
+    run = project.run("--eval-retries=0")
+    assert (run.code, run.echo["errors"], run.echo["scored"]) == (1, 3, 7)
+    assert "there is no finish reason" in run.results[0]["error"]
 
 
 def test_a_function_needs_no_finish_reason(project):
