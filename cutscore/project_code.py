@@ -25,7 +25,10 @@ class ImportedFunction(NamedTuple):
 
 
 def import_function(spec: str, folders: Sequence[Path], option: str) -> ImportedFunction:
-    """The function that `MODULE:FUNCTION` names. `folders` go first on the import path; `option` is for messages."""
+    """The function that `MODULE:FUNCTION` names, where `FUNCTION` may be dotted, as in `chain.invoke`.
+
+    `folders` go first on the import path, and `option` is for messages.
+    """
     module_name, _, name = spec.partition(":")
     if not module_name or not name:
         raise InputError(f"{option}=python:{spec} must look like python:MODULE:FUNCTION")
@@ -34,11 +37,20 @@ def import_function(spec: str, folders: Sequence[Path], option: str) -> Imported
         module = import_module(module_name.removesuffix(".py").replace("/", "."))
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot import {module_name} from {folders[0]}: {type(error).__name__}: {error}") from None
-    function = getattr(module, name, None)
-    if not callable(function):
-        functions = (key for key, value in vars(module).items() if callable(value))
-        raise InputError(f"{module_name} has no function {name!r}, which {option} names. {suggest(name, functions)}")
-    return ImportedFunction(function, fingerprint(module))
+    found: Any = module
+    for attribute in name.split("."):
+        try:
+            found = getattr(found, attribute)
+        except AttributeError:
+            hint = suggest(attribute, (each for each in dir(found) if not each.startswith("_")))
+            raise InputError(f"{module_name} has no function {name!r}, which {option} names. {hint}") from None
+        except Exception as error:  # a property is the user's code too
+            raise InputError(f"cannot get {name} from {module_name}: {type(error).__name__}: {error}") from None
+    if not callable(found):
+        raise InputError(
+            f"{module_name} has no function {name!r}, which {option} names: it is of type {type(found).__name__}"
+        )
+    return ImportedFunction(found, fingerprint(module))
 
 
 def fingerprint(module: ModuleType) -> str:

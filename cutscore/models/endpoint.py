@@ -1,5 +1,6 @@
 """A model behind an HTTP endpoint: joins a wire format to the transport."""
 
+import asyncio
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -16,6 +17,9 @@ from cutscore.models.refusals import STREAMING_ADVICE
 from cutscore.models.transport import Transport, preload
 from cutscore.models.wire_format import WireFormat
 
+_STARTS_AT_ONCE = 4
+"""The client takes milliseconds to build a request. In a burst of hundreds the event loop would read no answer
+meanwhile, and that wait would pass for the server's latency."""
 _GATEWAY_PATIENCE_SECONDS = 60
 """Gateways close a connection that has been silent for 60 to 100 s, while the provider goes on, and bills."""
 
@@ -47,6 +51,7 @@ class Endpoint:
         self._transport: Transport | None = None
         self._key_source = ""
         self._answered = False
+        self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
         preload(self._wire.resource)
 
     async def respond(self, prompt: Prompt) -> Response:
@@ -56,6 +61,8 @@ class Endpoint:
             address = self._find_address()
             self._transport = Transport(address, self._wire.resource, self._concurrency)
             self._key_source = address.key_source
+        async with self._starting:
+            await asyncio.sleep(0)
         started = time.perf_counter()
         try:
             response = await self._ask(self._transport, prompt)

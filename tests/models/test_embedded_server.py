@@ -1,6 +1,5 @@
 """The server's defaults and its life, with llama.cpp serving a tiny made-up model."""
 
-import asyncio
 import json
 import os
 import subprocess
@@ -11,11 +10,9 @@ import openai
 import pytest
 
 from cutscore import InputError
-from cutscore.models.address import Address
 from cutscore.models.embedded.server import serve
-from cutscore.models.endpoint import Endpoint
-from cutscore.models.model import FatalError, Prompt
 from tests.models.test_embedded_weights import checkpoint_files, made_up_weights
+from tests.plugin.test_episodes import write_agent
 
 
 @pytest.fixture(scope="module")
@@ -87,12 +84,11 @@ def test_a_schema_holds_even_a_made_up_model_to_its_form(local):
     assert json.loads(ask(local, response_format=form).choices[0].message.content) in ("yes", "no")
 
 
-def test_tools_are_refused_where_the_template_would_drop_them(local):
-    endpoint = Endpoint("m", Address(url=local.base_url, key=local.key), {}, 1, reads_tools=local.reads_tools)
-    prompt = Prompt([{"role": "user", "content": "abc"}], [{"type": "function", "function": {"name": "add"}}])
-    with pytest.raises(FatalError, match="no place for tools"):
-        asyncio.run(endpoint.respond(prompt))
-    asyncio.run(endpoint.close())
+def test_a_run_with_tools_stops_where_the_template_would_drop_them(project, server, model_file):
+    write_agent(project, server)
+    run = project.run(f"--eval-model=local:{model_file}", "--eval-max-tokens=2", model=False)
+    assert (run.code, run.echo["scored"]) == (1, 0)
+    assert "no place for tools" in run.summary["problems"][0]
 
 
 TOOL_TEMPLATE = (

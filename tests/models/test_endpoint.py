@@ -1,6 +1,7 @@
 """What servers do in the field, over each protocol."""
 
 import asyncio
+import json
 import socket
 from collections import Counter
 
@@ -171,6 +172,16 @@ def test_a_cut_off_response_is_scored_and_counted(project, server):
     run = project.run("--eval-max-tokens=5")
     assert (run.code, run.echo["truncated"], run.results[0]["reasoning"]) == (0, 10, "Hm")
     assert server.bodies[0]["max_tokens"] == 5
+
+
+def test_cached_tokens_have_a_price_of_their_own(project, server):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 800}}
+    server.reply = lambda body: web.json_response(json.loads(completion("0").body) | {"usage": usage})
+    costs = [project.run(f"--eval-price={price}").summary["usage"]["cost"] for price in ("100,1000", "100,1000,25")]
+    assert costs == pytest.approx([1.1, 0.5])
+    server.bodies.clear()
+    project.run("--eval-price=100,1000,25", "--eval-max-cost=0.2", "--eval-concurrency=1")
+    assert len(server.bodies) == 4
 
 
 def test_the_cap_stops_the_run_and_resuming_asks_only_for_the_rest(project, server):

@@ -40,6 +40,12 @@ def broken(messages):
 async def broken_too(messages):
     raise TimeoutError("its own")
 
+class Chain:
+    def invoke(self, messages, config=None):
+        return messages[-1]["content"]
+
+chain = Chain()
+
 async def grouped(messages):
     async with asyncio.TaskGroup() as group:
         group.create_task(broken_too(messages))
@@ -79,12 +85,28 @@ def test_an_async_functions_exception_keeps_its_traceback(project):
 
 @pytest.mark.parametrize(
     ("spec", "message"),
-    [("app:plian", "Did you mean 'plain'?"), ("ap:plain", "cannot import ap"), ("app", "python:MODULE:FUNCTION")],
+    [
+        ("app:plian", "Did you mean 'plain'?"),
+        ("ap:plain", "cannot import ap"),
+        ("app:chain.invok", "Did you mean 'invoke'?"),
+        ("app:chain", "of type Chain"),
+        ("app", "python:MODULE:FUNCTION"),
+    ],
 )
 def test_a_wrong_name_is_a_usage_error(project, spec, message):
     run = project.run(f"--eval-model=python:{spec}", model=False)
     assert run.code == 4
     assert message in run.text
+
+
+def test_a_dotted_attribute_is_found(project):
+    run = project.run("--eval-model=python:app:chain.invoke", model=False)
+    assert (run.code, run.echo["metrics"]["reward"]["value"]) == (0, 1)
+
+
+def test_a_function_cannot_be_streamed(project):
+    run = project.run("--eval-model=python:app:chain.invoke", "--eval-stream", model=False)
+    assert (run.code, "--eval-stream needs an endpoint" in run.text) == (4, True)
 
 
 def test_a_failed_task_group_is_that_cases_error(project):

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from tests.support.server import ModelServer
 
-PROTOCOLS = ["chat", "responses"]
+PROTOCOLS = ["chat", "chat-stream", "responses", "responses-stream"]
 STATUSES = {"stop": "completed", "tool_calls": "completed", "abort": "failed", None: None}
 
 
@@ -28,6 +28,7 @@ class ProtocolServer(ModelServer):
     async def _route(self, request):
         if request.path != ("/v1/responses" if self.speaks_responses else "/v1/chat/completions"):
             return web.Response(status=404)
+        self.last_transport = request.transport
         self.sent.append(body := json.loads(await request.content.read()))
         reply = await self._handle(Translated(request, chat_request(body) if self.speaks_responses else body))
         if reply.status != 200 or reply.content_type != "application/json":

@@ -1,0 +1,95 @@
+"""What only the Responses API has. `test_endpoint.py` and `test_turns.py` run over it too."""
+
+import pytest
+
+from cutscore.models.model import AttemptError, FatalError, Prompt, RateLimitError, TemporaryError
+from tests.models.attempts import MESSAGES, ask
+from tests.models.test_client import JUDGED
+from tests.models.test_tool_calls import journalled
+from tests.support.protocols import ProtocolServer, event_stream
+from tests.support.server import last_text, refusal
+
+
+@pytest.fixture
+def server(request):
+    with ProtocolServer(getattr(request, "param", "responses")) as running:
+        yield running
+
+
+def said(text, **fields):
+    return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}], **fields}
+
+
+def ending_with(**response):
+    return event_stream({"type": "response.completed", "response": response})
+
+
+streamed = pytest.mark.parametrize("server", ["responses-stream"], indirect=True)
+
+
+def test_nothing_is_stored_and_tools_are_strict_only_where_the_user_says(server):
+    tools = [{"type": "function", "function": {"name": "a", "parameters": {}} | own} for own in ({}, {"strict": True})]
+    ask(server, "4", Prompt(MESSAGES, tools), sampling={"max_tokens": 9})
+    assert server.sent[0] == {
+        "model": "m",
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+        "max_output_tokens": 9,
+        "input": [{"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Hello"}]}],
+        "tools": [{"type": "function", "name": "a", "parameters": {}, "strict": strict} for strict in (False, True)],
+    }
+
+
+@streamed
+def test_commentary_is_not_the_answer_and_every_item_goes_back_in_order(server):
+    output = [
+        {"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": "sealed"},
+        said("Let me see.", phase="commentary"),
+        {"type": "function_call", "id": "fc", "call_id": "x", "name": "add", "arguments": "{}"},
+        said("4", phase="final_answer"),
+    ]
+    first = journalled(ask(server, ending_with(output=output)))
+    assert (first.text, first.tool_calls[0].id) == ("4", "x")
+    ask(server, "", Prompt([*MESSAGES, *first.messages, {"role": "tool", "tool_call_id": "x", "content": "5"}]))
+    assert server.sent[1]["input"][1:] == [*output, {"type": "function_call_output", "call_id": "x", "output": "5"}]
+
+
+@streamed
+def test_items_that_the_last_event_does_not_repeat_are_kept(server):
+    done = {"type": "response.output_item.done", "item": said("4")}
+    assert ask(server, event_stream(done, {"type": "response.completed", "response": {"output": []}})).text == "4"
+
+
+@streamed
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ("server_error", TemporaryError),
+        ("rate_limit_exceeded", RateLimitError),
+        ("invalid_prompt", AttemptError),
+        ("insufficient_quota", FatalError),
+    ],
+)
+def test_a_failure_goes_by_its_code(server, code, kind):
+    error = {"code": code, "message": "the cause"}
+    for event in ({"type": "error", **error}, {"type": "response.failed", "response": {"error": error}}):
+        failure = ask(server, event_stream(event))
+        assert (type(failure), str(failure).endswith("the cause")) == (kind, True)
+
+
+def test_encrypted_reasoning_is_not_asked_of_a_model_that_has_none(server):
+    words = "Encrypted content is not supported with this model."
+    assert ask(server, lambda body: refusal(400, words) if "include" in body else "4").text == "4"
+
+
+def test_a_sampling_option_that_it_lacks_is_a_usage_error(project, server):
+    run = project.run('--eval-sampling={"seed": 1}')
+    assert (run.code, server.sent) == (4, [])
+    assert "takes no sampling option seed" in run.text
+
+
+def test_it_serves_as_a_judge(project, server):
+    project.write(JUDGED)
+    server.reply = lambda body: '{"reason": "It is.", "verdict": "yes"}' if body["model"] == "j" else last_text(body)
+    run = project.run("--eval-judge=responses:j")
+    assert (run.code, run.echo["metrics"]["fine"]["value"], len(server.sent)) == (0, 1, 4)
