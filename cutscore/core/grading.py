@@ -37,6 +37,8 @@ class Grade:
     def explain(self) -> str:
         """The reward, and where the answer first departs from the target."""
         lines = [f"reward {self.reward:.10g}" + ("" if self.passed else f" is below the minimum {self.minimum:.10g}")]
+        if self.score.reason:
+            lines.append(one_line(self.score.reason, _SHOWN))
         if is_cut_off(self.response.finish_reason):
             lines.append("the response was cut off at the token limit")
         target, answer = self.example.target, self.score.answer
@@ -98,6 +100,7 @@ def checked_score(
         metrics={name: _in_range(name, value, metrics[name]) for name, value in score.metrics.items()},
         labels=tuple((truth, answered) for truth, answered in score.labels),
         counts={name: float(count) for name, count in score.counts.items()},
+        reason=None if score.reason is None else str(score.reason),
     )
 
 

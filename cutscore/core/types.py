@@ -79,10 +79,16 @@ class Response:
     """All that followed the example's messages."""
     judgements: Mapping[str, Judgement] = field(default_factory=dict)
     """By the name of the criterion."""
+    context: Sequence[str] = ()
+    """Texts that the answer should rest on, such as retrieved passages. One text may be given as it is."""
     ttft: float | None = None
     """Seconds to the first text, reasoning or tool call, where the response was streamed."""
     is_json: bool = False
     """Whether the text is the JSON of an object or list that the user's code or data gave in place of text."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.context, str):
+            object.__setattr__(self, "context", [self.context])
 
     @property
     def ending(self) -> Ending | None:
@@ -101,6 +107,8 @@ class Score:
     """(true class, answered class or None) for each decision. Feeds set metrics and the confusion matrix."""
     counts: Mapping[str, float] = field(default_factory=dict)
     """Numbers that set metrics add up over the cases."""
+    reason: str | None = None
+    """A sentence that reports show beside the reward."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

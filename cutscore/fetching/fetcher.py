@@ -9,7 +9,7 @@ import asyncio
 import json
 import threading
 from bisect import bisect_right
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -82,6 +82,7 @@ class Fetcher:
         """Why a case that a test wanted was not asked for, if that fails the run."""
         self._halted = False
         self._stopped: str | None = None
+        self._to_judge: deque[int] = deque()
         self._dropped: dict[int, str] = {}
         self._positions: dict[Hashable, int] = {}
         self._waiting: defaultdict[int, list[OnReplies]] = defaultdict(list)
@@ -100,6 +101,15 @@ class Fetcher:
             self._positions[reader] = position
             if self._states[position] in (_ON_DEMAND, _HELD) and position not in self._dropped:
                 self._states[position] = _OPEN
+            self._waiting[position].append(deliver)
+            self._wake()
+        self._deliver_ready([position])
+
+    def judge_later(self, position: int, request: Request, deliver: OnReplies) -> None:
+        """Judge a response that a test's body has put in the journal. `deliver` gets it with its judgements."""
+        with self._lock:
+            self._requests[position], self._states[position] = request, _ON_DEMAND
+            self._to_judge.append(position)
             self._waiting[position].append(deliver)
             self._wake()
         self._deliver_ready([position])
@@ -192,6 +202,8 @@ class Fetcher:
 
     def _next_case(self) -> int:
         """The open case that some reader will want soonest, or -1."""
+        if self._to_judge:
+            return self._to_judge.popleft()
         best, reach = -1, self._window
         for start in self._positions.values():
             end = min(start + reach, self._stage_ends[bisect_right(self._stage_ends, start)])

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_response
+from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_record, eval_response
 from cutscore.plugin.cases.marker import register_marker
-from cutscore.plugin.config.options import NAMED_FLAG, PREFIX, WORKER_INPUT, add_options, refuse_clash
+from cutscore.plugin.config.options import NAMED_FLAG, PREFIX, SCORE_FLAG, WORKER_INPUT, add_options, refuse_clash
+from cutscore.plugin.idle import IdleRun
 
-__all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_response"]
+__all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_record", "eval_response"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -61,11 +62,13 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     else:
         _check_idle(config)
-    config.pluginmanager.register(_SkipBenchmarks())
+    config.pluginmanager.register(IdleRun())
 
 
 def evaluates(config: pytest.Config) -> bool:
-    """Whether the run has a model or saved responses. An empty flag counts, so that it is refused and not skipped."""
+    """Whether the run scores anything. An empty flag counts, so that it is refused and not skipped."""
+    if config.getoption(SCORE_FLAG) and not config.getoption(NAMED_FLAG):
+        return True
     keys = (PREFIX + "model", PREFIX + "responses")
     return any(config.getoption(key) is not None or config.getini(key) for key in keys)
 
@@ -82,7 +85,9 @@ def _check_idle(config: pytest.Config) -> None:
         )
     for name in ("gate", "baseline"):
         if config.getoption(PREFIX + name) is not None:
-            raise pytest.UsageError(f"--eval-{name} has nothing to judge: give --eval-model or --eval-responses")
+            raise pytest.UsageError(
+                f"--eval-{name} has nothing to judge: give --cutscore, --eval-model or --eval-responses"
+            )
     if any(argument.startswith("--eval-") for argument in config.invocation_params.args):
         from cutscore.plugin.config.ini_guard import refuse_displaced_ini
 
@@ -96,11 +101,3 @@ def _naming_clashes() -> Iterator[None]:
     except Exception as error:
         refuse_clash(error)
         raise
-
-
-class _SkipBenchmarks:
-    """For a run with no model, so that benchmarks can sit beside unit tests."""
-
-    def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if item.get_closest_marker("cutscore"):
-            item.add_marker(pytest.mark.skip(reason="cutscore has no model: give --eval-model or --eval-responses"))

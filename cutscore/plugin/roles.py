@@ -6,9 +6,7 @@ from queue import SimpleQueue
 import pytest
 
 from cutscore.fetching.fetcher import ReplyBatch
-from cutscore.plugin.cases.collecting import Collector
 from cutscore.plugin.cases.junit import JunitOutput
-from cutscore.plugin.cases.running import CaseRunner
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.config.ini_guard import refuse_displaced_ini
 from cutscore.plugin.config.option_values import as_usage_error
@@ -16,6 +14,7 @@ from cutscore.plugin.config.settings import read_settings
 from cutscore.plugin.controller.controller import Controller
 from cutscore.plugin.host import keep_environment_steady
 from cutscore.plugin.redacting import ReportRedactor
+from cutscore.plugin.runner import TestRunner
 
 
 def take_control(config: pytest.Config) -> None:
@@ -40,19 +39,17 @@ class SingleProcess:
 
     def __init__(self, config: pytest.Config, controller: Controller, settings: CaseSettings) -> None:
         self._controller = controller
-        self._collector = Collector(config, settings, in_worker=False)
-        config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(self._fetch, settings))
+        self._runner = TestRunner(config, settings, self._ask, in_worker=False)
         keep_environment_steady(config)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if not session.testsfailed or session.config.getoption("continue_on_collection_errors"):
             with as_usage_error():
-                self._controller.begin(self._collector.finish(session.items), self._collector.code)
+                self._controller.begin(self._runner.finish_collecting(session.items), self._runner.collector.code)
         return (yield)
 
-    def _fetch(self, position: int) -> ReplyBatch:
+    def _ask(self, verb: str, position: int) -> ReplyBatch:
         inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
-        self._controller.want(self, position, inbox.put)
+        self._controller.serve(self._runner, verb, position, inbox.put)
         return inbox.get()

@@ -19,6 +19,23 @@ Scorer = Callable[[Sequence[tuple[CaseKey, Response]]], Sequence[Score]]
 """Scores the responses of cases, wherever the benchmarks' code is."""
 
 
+def align_ids(baseline: Run, plan: Plan) -> None:
+    """Give each of the baseline's examples of an ordinary test the id that its parameters have now, in memory.
+
+    An id can hang on a set's place in its list, as where pytest numbers ids that repeat.
+    """
+    for name, benchmark in plan.benchmarks.items():
+        if not (benchmark.fingerprint and (earlier := baseline.plan.benchmarks.get(name))):
+            continue
+        unchanged = {now.id for now, then in example_pairs(benchmark, earlier) if now.digest == then.digest}
+        free = {example.digest: example.id for example in benchmark.examples if example.id not in unchanged}
+        others = [example for example in earlier.examples if example.id not in unchanged]
+        moves = {example.id: free.pop(example.digest) for example in others if example.digest in free}
+        taken = set(moves.values())
+        moves |= {each.id: f"{each.id} (before)" for each in others if each.id in taken and each.id not in moves}
+        baseline.rename(name, moves)
+
+
 def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
     """Score the baseline's responses by today's rules, in memory, where those have changed. Says so if it did."""
     if baseline.plan.scoring > plan.scoring or not (keys := _outdated_cases(baseline, plan)):
@@ -84,7 +101,8 @@ def _outdated_cases(baseline: Run, plan: Plan) -> list[CaseKey]:
     keys = []
     for name, benchmark in plan.benchmarks.items():
         earlier = baseline.plan.benchmarks.get(name)
-        if earlier and not any(scoring_differences(benchmark, earlier)):
+        # An ordinary test scores itself, so its old results stand as they are.
+        if earlier and not benchmark.fingerprint and not any(scoring_differences(benchmark, earlier)):
             ids = {
                 now.id
                 for now, then in example_pairs(benchmark, earlier)

@@ -32,6 +32,8 @@ def differences(plan: Plan, other: Plan) -> Iterator[str]:
     for name, benchmark, earlier in _shared(plan, other):
         yield from _argument_differences(benchmark, earlier)
         yield from scoring_differences(benchmark, earlier)
+        if benchmark.fingerprint != earlier.fingerprint:
+            yield f"the code of {name} differs: its file, a conftest.py or a module that they import"
         for part in ("digest", "prompt_digest", "inputs_digest"):
             yield from _example_difference(name, part, _changed_examples(benchmark, earlier, part))
         if benchmark.criteria and earlier.criteria:
@@ -88,6 +90,8 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
     if other.judge == plan.judge and not _has_same_judge(plan, other):
         yield f"judge: its {_JUDGE_PARTS} differs"
     for name, benchmark, earlier in _shared(plan, other):
+        if benchmark.body_digest != earlier.body_digest:
+            yield f"{name}: the test's body was edited"
         paired = paired_ids(plan, other, name)
         for part in ("prompt_digest", "inputs_digest", "criteria"):
             if changed := [id_ for id_ in _changed_examples(benchmark, earlier, part) if id_ in paired]:

@@ -41,6 +41,7 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
     return replace(
         first.plan,
         shard=None,
+        marker_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.marker_gates)),
         flag_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.flag_gates)),
         ini_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.ini_gates)),
         warnings=list(warnings),

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from cutscore.core.finish_reasons import is_cut_off
-from cutscore.core.types import Metric, Response, Score, SetMetric, Usage
+from cutscore.core.types import Message, Metric, Response, Score, SetMetric, Usage
 from cutscore.runs.codec import decode, digest, fields_of
 from cutscore.runs.lines import encode_line
 
 FORMAT = 1
 SCORING = 2
 """Raise it with each correction to our parsers or metrics. Older baselines are then scored again, not refused."""
+OWN_CALLS = "the tests' own"
+"""Stands for the model in a run of ordinary tests alone."""
 MOST_RESPONSE_BYTES = 16 * 2**20
 RATES = {
     "unparsed_rate": Metric(binary=True, doc="The share of responses with no answer in the required form"),
@@ -88,6 +90,9 @@ class PlannedBenchmark:
     """Its other metrics that may rest on any of an example's judgements."""
     other_ids: Sequence[str] = ()
     """The baseline's examples that it still has, beyond `--eval-examples`."""
+    fingerprint: str | None = None
+    """For an ordinary test, that of its file, its conftests and the modules that they import."""
+    body_digest: str | None = None
 
     def cases(self, rollouts: int, shard: Shard | None) -> Iterator[CaseKey]:
         for position, example in enumerate(self.examples):
@@ -139,6 +144,7 @@ class Plan:
     """Of the code of a `python:` judge."""
     judge_price: Any = None
     case_min: float | None = None
+    marker_gates: Sequence[str] = ()
     flag_gates: Sequence[str] = ()
     ini_gates: Sequence[str] = ()
     left_out: Sequence[str] | None = None
@@ -151,6 +157,14 @@ class Plan:
     """In ISO 8601, with the time zone."""
     commit: str | None = None
     """Of the user's project."""
+
+    @property
+    def gates(self) -> Sequence[str]:
+        return (*self.marker_gates, *self.ini_gates, *self.flag_gates)
+
+    @property
+    def has_ordinary_tests(self) -> bool:
+        return any(benchmark.fingerprint for benchmark in self.benchmarks.values())
 
     @property
     def judge_identity(self) -> str | None:
@@ -210,6 +224,8 @@ class Result:
     error_kind: ErrorKind | None = None
     failed: bool = False
     """Whether the case was scored and its test failed, as under `--eval-case-min`."""
+    failed_assert: bool = False
+    """Whether an ordinary test's body failed an assert. Its test fails too unless a gate covers the example."""
     finish_reason: str | None = None
     usage: Usage | None = None
     latency: float | None = None
@@ -248,12 +264,33 @@ class Transcript:
     judge_requests: Mapping[str, str] = field(default_factory=dict)
     """For each judgement, a digest of the judge's whole request."""
     answer: Any = None
+    reason: str | None = None
+    """The score's, or the message of a failed assert."""
+    output: str = ""
+    """The end of what an ordinary test printed and logged."""
     pictures: Sequence[str] = ()
     """Names of thumbnails in the folder's `pictures/`."""
     test: str = ""
     """The pytest node id, so that `merge` writes the same junit."""
     failure: str | None = None
     """Why a scored case's test failed."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BodyOutcome:
+    """How the body of an ordinary test ended, and what it recorded besides its response."""
+
+    reward: float | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    reason: str | None = None
+    failed_assert: bool = False
+    is_mistake: bool = False
+    """Whether its error is a misuse of `eval_record`, which no allowance tolerates."""
+    has_response: bool = False
+    prompt: Sequence[Message] = ()
+    """As recorded, or else the parameters."""
+    target: Any = None
+    output: str = ""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -272,6 +309,8 @@ class Reply:
     """What the attempts that failed were billed for."""
     timeouts: int = 0
     """Attempts that we gave up on, which the server may have billed."""
+    outcome: BodyOutcome | None = None
+    """Only for an ordinary test."""
 
     @property
     def key(self) -> CaseKey:

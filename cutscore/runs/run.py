@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +62,17 @@ class Run:
         """Give a case another score, in memory alone."""
         self._note(result, self._spans[result.key])
         self._answers[result.key] = answer
+
+    def rename(self, benchmark: str, ids: Mapping[str, str]) -> None:
+        """Give some of a benchmark's examples other ids, in memory alone."""
+        planned = self.plan.benchmarks[benchmark]
+        examples = [replace(example, id=ids.get(example.id, example.id)) for example in planned.examples]
+        self.plan = replace(
+            self.plan, benchmarks={**self.plan.benchmarks, benchmark: replace(planned, examples=examples)}
+        )
+        keys = [key for key in self.results if key.benchmark == benchmark and key.id in ids]
+        for result, span in [(self.results.pop(key), self._spans.pop(key)) for key in keys]:
+            self._note(replace(result, id=ids[result.id]), span)
 
     def results_of(self, benchmark: str) -> Iterator[Result]:
         """In the plan's order. After an early stop, only the drawn part: an earlier attempt may have left more."""

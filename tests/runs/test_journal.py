@@ -24,6 +24,7 @@ FULL = Response(
     tool_calls=[ToolCall("f", {"x": [1]}, "id")],
     messages=[{"role": "assistant", "content": None}],
     judgements={"kind": Judgement(True, "why")},
+    context=["a passage"],
     ttft=0.5,
     is_json=True,
 )

@@ -2,7 +2,7 @@
 
 import json
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from cutscore.core.grading import Grade
 from cutscore.core.messages import assistant_message, transcript_of
 from cutscore.core.redaction import redacted_error
 from cutscore.core.server_warnings import server_warning
-from cutscore.core.types import Example, Response
+from cutscore.core.types import Example, Message, Response
 from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.config.case_settings import CaseSettings
@@ -113,27 +113,35 @@ class CaseRun:
         return Result(**common, **score_fields(self.graded.score), failed=self._failure is not None)
 
     def transcript(self, pictures: list[str]) -> Transcript:
-        prompt = transcript_of(self.example.messages)
         response = self._reply.response if self._reply else None
         if self.graded:  # the test may have changed the text before it had it graded
             response = replace(response or self.graded.response, text=self.graded.response.text)
-        cut = len(prompt) - _MOST_PROMPT_CHARACTERS
         return Transcript(
             tags=self.example.tags,
             target=self.example.target,
-            prompt=prompt if cut <= 0 else f"{prompt[:-cut]}\n({cut} more characters)",
+            prompt=prompt_text(self.example.messages),
             response=response,
             judge_requests=self._judge_requests,
             answer=self.graded.score.answer if self.graded else None,
+            reason=self.graded.score.reason if self.graded else None,
             pictures=pictures,
             test=self._item.nodeid,
             failure=None if self._error else self._failure,
         )
 
 
+def prompt_text(messages: Sequence[Message]) -> str:
+    """The prompt as a result keeps it."""
+    prompt = transcript_of(messages)
+    cut = len(prompt) - _MOST_PROMPT_CHARACTERS
+    return prompt if cut <= 0 else f"{prompt[:-cut]}\n({cut} more characters)"
+
+
 def error_message(kind: ErrorKind, error: str) -> str:
+    """What pytest shows for a case that has no score."""
     return printable(f"{'the request failed' if kind == 'request' else 'the case could not be scored'}: {error}")
 
 
 def tolerated_message(error: str) -> str:
-    return f"the request failed, within --eval-max-errors: {one_line(error.partition(chr(10))[0], 300)}"
+    """Why such a case is skipped instead."""
+    return f"an error within --eval-max-errors: {one_line(error.partition(chr(10))[0], 300)}"

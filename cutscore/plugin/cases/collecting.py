@@ -1,7 +1,7 @@
 """Turns marked tests into cases, and the selected cases into what the controller must know."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,21 @@ from cutscore.core.messages import images_in, replace_images
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request, image_reference
 from cutscore.plugin.cases.local_benchmarks import LocalBenchmarks
-from cutscore.plugin.cases.parameters import PARAMETER, Case, CollectedCases, Placeholder, parameter_of
+from cutscore.plugin.cases.parameters import (
+    PARAMETER,
+    STASHED_CASE,
+    Body,
+    Case,
+    CollectedCases,
+    OrdinaryTest,
+    Placeholder,
+    case_of,
+    is_ordinary,
+    parameter_of,
+)
 from cutscore.plugin.cases.stages import fixtures_with_effects, respond_last, stages_of
 from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.idle import skip_for_want_of_model
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
 from cutscore.stats.order import drawn_order
@@ -41,6 +53,7 @@ class Collector:
         self._first_error: str | None = None
         self._seed_origins: dict[str, str] = {}
         self._has_errors = False
+        self._needing_model: list[str] = []
 
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
         """Give the tests of `cutscore run` the same node ids wherever the package is installed."""
@@ -50,7 +63,10 @@ class Collector:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marks = list(metafunc.definition.iter_markers("cutscore"))[::-1]
-        if not marks:
+        if not marks or is_ordinary(metafunc.definition):
+            return
+        if not self._settings.has_responses:
+            self._note_needs_model(metafunc.definition, marks)
             return
         named = [mark.args for mark in marks] == [(...,)]
         specs = [((name,), {}) for name in self._settings.named] if named else [(m.args, m.kwargs) for m in marks]
@@ -62,7 +78,9 @@ class Collector:
         metafunc.parametrize(PARAMETER, parameters, ids=ids, indirect=True)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if value := parameter_of(item):
+        if not self._settings.has_responses and item.get_closest_marker("cutscore") and not is_ordinary(item):
+            skip_for_want_of_model(item)
+        if value := case_of(item):
             item.extra_keyword_matches.add(_name_of(value))
             if isinstance(value, Placeholder):
                 item.add_marker(pytest.mark.skip(reason=f"this shard has no case of {value.name}"))
@@ -73,11 +91,13 @@ class Collector:
     def pytest_runtest_logstart(self) -> None:
         self.code.release_examples()
 
-    def finish(self, items: list[pytest.Item]) -> CollectedCases:
-        """Describes the selected tests, which it may narrow down or put in another order."""
+    def finish(self, items: list[pytest.Item], ordinary: Sequence[OrdinaryTest]) -> CollectedCases:
+        """Describes the selected tests of both kinds, which it may narrow down or put in another order."""
         try:
-            for item in items:
-                if not parameter_of(item) and item.get_closest_marker("cutscore"):
+            for test in ordinary:
+                self._add_ordinary(test)
+            for item in items if self._settings.has_responses else ():
+                if not case_of(item) and item.get_closest_marker("cutscore") and not is_ordinary(item):
                     raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
             if self._settings.only:
                 self._keep_only(items)
@@ -86,12 +106,32 @@ class Collector:
                 self._shuffle(items, stages, drawn.seed)
             if any(stages):
                 self.stages = dict(zip(items, stages, strict=True))
-            return self._describe(items)
+            return self._describe(items, [gate for test in ordinary for gate in test.gates])
         except InputError as error:
             return CollectedCases(error=str(error))
 
+    def _note_needs_model(self, test: pytest.Item, marks: Sequence[pytest.Mark]) -> None:
+        for mark in (mark for mark in marks if mark.args):
+            with suppress(InputError):  # it is skipped, as in a run that evaluates nothing
+                kind = catalog.find(mark.args[0], test.path.parent, self._config.rootpath)
+                self._needing_model.append(mark.kwargs.get("name", kind.name))
+
+    def _add_ordinary(self, test: OrdinaryTest) -> None:
+        if test.loaded:
+            self._claim(test.name, test.nodeid)
+            self._loaded[test.name] = test.loaded
+            self.code.examples[test.name] = {example.id: example for example in test.examples}
+
+    def _claim(self, name: str, test: str) -> None:
+        if name in self._owners:
+            where = (
+                f"{name} is named twice" if self._settings.named else f"{self._owners[name]} and {test} both run {name}"
+            )
+            raise InputError(f"{where}; a marker's name=... tells them apart")
+        self._owners[name] = test
+
     def _keep_only(self, items: list[pytest.Item]) -> None:
-        wanted = [item for item in items if isinstance(parameter_of(item), Case)]
+        wanted = [item for item in items if isinstance(value := case_of(item), Case) or (value and value.error)]
         found = {id_ for examples in self.code.examples.values() for id_ in examples}
         for id_ in self._settings.only:
             if id_ not in found:
@@ -108,8 +148,14 @@ class Collector:
             for name, examples in self.code.examples.items()
             for rank, id_ in enumerate(drawn_order(list(examples), seed, name))
         }
-        keys = {at: case.key for at, item in enumerate(items) if isinstance(case := parameter_of(item), Case)}
-        order = sorted(keys, key=lambda at: (stages[at], ranks[keys[at][:2]], keys[at]))
+        keys = {at: case.key for at, item in enumerate(items) if isinstance(case := case_of(item), Case)}
+        # An ordinary test's cases stay together, or its wider fixtures would be set up again and again.
+        firsts: dict[str, int] = {}
+        groups = {
+            at: firsts.setdefault(key.benchmark, at) if STASHED_CASE in items[at].stash else len(items)
+            for at, key in keys.items()
+        }
+        order = sorted(keys, key=lambda at: (stages[at], groups[at], ranks[keys[at][:2]], keys[at]))
         for place, item in zip(keys, [items[at] for at in order], strict=True):
             items[place] = item
 
@@ -123,10 +169,7 @@ class Collector:
             here = [self._config.invocation_params.dir] if named else [metafunc.definition.path.parent]
             kind = catalog.find(args[0], *here, self._config.rootpath)
             name = kind.name if name is None else name
-            if name in self._owners:
-                where = f"{name} is named twice" if named else f"{self._owners[name]} and {test} both run {name}"
-                raise InputError(f"{where}; a marker's name=... tells two runs of one benchmark apart")
-            self._owners[name] = test
+            self._claim(name, test)
             if self._first_error and not self._may_deselect():
                 return [Placeholder(name=name, error=self._first_error)]  # no use in loading more
             self._loaded[name], examples = self._load(name, kind, kwargs)
@@ -163,8 +206,8 @@ class Collector:
         suffix = f"-r{value.key.rollout}" if self._settings.rollouts > 1 else ""
         return prefix + one_line(value.key.id, _LONGEST_ID) + suffix
 
-    def _describe(self, items: Sequence[pytest.Item]) -> CollectedCases:
-        selected = [(item, value) for item in items if (value := parameter_of(item))]
+    def _describe(self, items: Sequence[pytest.Item], marker_gates: Sequence[str]) -> CollectedCases:
+        selected = [(item, value) for item in items if (value := case_of(item))]
         for _, value in selected:
             if isinstance(value, Placeholder) and value.error:
                 raise InputError(value.error)
@@ -182,6 +225,13 @@ class Collector:
             names=list(self._owners),
             may_lack_benchmarks=self._has_errors or self._reruns_failures(),
             requests=self._requests(cases),
+            bodies=[
+                Body(at, case.key, case.is_concurrent)
+                for at, (item, case) in enumerate(cases)
+                if STASHED_CASE in item.stash
+            ],
+            marker_gates=marker_gates,
+            needing_model=self._needing_model,
             stage_starts=[at for at, (before, stage) in enumerate(pairwise(stages), 1) if stage != before],
             seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
             unused_arguments=self._settings.unused_arguments(kinds, self._owners) if chosen else {},
@@ -197,7 +247,7 @@ class Collector:
     def _asked_one_at_a_time(self, cases: Sequence[tuple[pytest.Item, Case]]) -> dict[str, str]:
         """A `python:` model must run with its test's fixtures in place. By benchmark, one that lasts for one case."""
         found = {}
-        for name, item in {case.key.benchmark: item for item, case in cases}.items():
+        for name, item in {case.key.benchmark: item for item, case in cases if parameter_of(item)}.items():
             for fixture, scope in fixtures_with_effects(item).items():
                 if self._in_worker:
                     raise InputError(
@@ -222,6 +272,9 @@ class Collector:
                     "To sweep an argument, stack markers with name=...; to repeat, use --eval-rollouts."
                 )
             case.position = len(requests)
+            if STASHED_CASE in item.stash:
+                requests.append(Request(key=case.key, messages=(), ahead=False))
+                continue
             example = case.example
             assert example
             messages = example.messages

@@ -5,14 +5,16 @@ from xml.etree.ElementTree import Element
 
 import pytest
 
+from cutscore.core.escaping import printable
 from cutscore.plugin.private import junit_case
-from cutscore.runs.records import Result
 
 _SHOWN = ("reward", "reason")
 
 
-def junit_properties(result: Result) -> list[tuple[str, object]]:
-    return [] if result.reward is None else [("reward", result.reward)]
+def junit_properties(reward: float | None, reason: str | None) -> list[tuple[str, object]]:
+    """The properties of a case's test."""
+    given = {"reward": reward, "reason": printable(reason) if reason else None}
+    return [(name, value) for name, value in given.items() if value is not None]
 
 
 class JunitOutput:

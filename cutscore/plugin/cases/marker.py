@@ -30,5 +30,7 @@ pytest.mark.cutscore = _Marker()  # type: ignore[attr-defined]
 
 def register_marker(config: pytest.Config) -> None:
     config.addinivalue_line(
-        "markers", "cutscore(benchmark, name=None, **arguments): one case for each example and rollout of a benchmark"
+        "markers",
+        "cutscore(gate=None, ...): score this test over its parameters. "
+        "cutscore(benchmark, name=None, **arguments): one case for each example and rollout of a benchmark.",
     )

@@ -1,26 +1,33 @@
 """What collection yields: a parameter for each test, and a description of them all for the controller."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pytest
 
 from cutscore.core.types import Example
+from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.fetching.requests import Request
+from cutscore.plugin.idle import names_benchmark
 from cutscore.runs.planning import LoadedBenchmark
 from cutscore.runs.records import CaseKey, PlannedBenchmark
 
 PARAMETER = "_cutscore_case"
+"""The parameter that we add to a marked test: a benchmark's case, or for an ordinary test the rollout."""
+
+AskController = Callable[[str, int], ReplyBatch]
+"""Waits for the answer to one of the verbs of `Controller.serve`, for the case at a position."""
 
 
 @dataclass(kw_only=True, slots=True)
 class Case:
-    """The parameter of one test: one rollout of one example."""
+    """What one of pytest's items stands for: one rollout of one example."""
 
     loaded: LoadedBenchmark = field(repr=False)
     example: Example | None = field(repr=False)
     """Let go once its test has passed."""
     key: CaseKey
+    is_concurrent: bool = False
     position: int = -1
     """Among the selected cases, once collection is over."""
 
@@ -31,6 +38,31 @@ class Placeholder:
 
     name: str
     error: str | None = None
+
+
+STASHED_CASE = pytest.StashKey[Case | Placeholder]()
+"""Where an ordinary test's item has its case. Its parameters are the user's own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrdinaryTest:
+    """One function that is marked with no benchmark, and so is one itself."""
+
+    nodeid: str
+    name: str
+    gates: Sequence[str] = ()
+    loaded: LoadedBenchmark | None = None
+    """None where it cannot be run: its marker is wrong, or each of its sets is marked to be skipped."""
+    examples: Sequence[Example] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A case of an ordinary test."""
+
+    position: int
+    key: CaseKey
+    is_concurrent: bool
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -46,7 +78,11 @@ class CollectedCases:
     may_lack_benchmarks: bool = False
     """Whether `--lf` or an error in collection, and so no choice of the user's, may have kept a benchmark out."""
     requests: list[Request] = field(default_factory=list)
-    """In the order in which their tests run."""
+    """One for each case, in the order in which their tests run. That of an ordinary test asks for nothing."""
+    bodies: Sequence[Body] = ()
+    marker_gates: Sequence[str] = ()
+    needing_model: Sequence[str] = ()
+    """The benchmarks that are skipped because the run has no model."""
     stage_starts: Sequence[int] = ()
     """The positions at which the user's fixtures change."""
     seed_origins: Mapping[str, str] = field(default_factory=dict)
@@ -59,6 +95,18 @@ class CollectedCases:
     has_episodes: bool = False
 
 
+def is_ordinary(item: pytest.Item) -> bool:
+    """Whether the test is marked, and with no benchmark."""
+    marks = list(item.iter_markers("cutscore"))
+    return bool(marks) and not any(map(names_benchmark, marks))
+
+
+def case_of(item: pytest.Item) -> Case | Placeholder | None:
+    """The case of a marked test of either kind."""
+    return item.stash.get(STASHED_CASE, None) or parameter_of(item)
+
+
 def parameter_of(item: pytest.Item) -> Case | Placeholder | None:
+    """The case of a test that is marked with a benchmark."""
     value = item.callspec.params.get(PARAMETER) if hasattr(item, "callspec") else None
     return value if isinstance(value, Case | Placeholder) else None

@@ -1,17 +1,17 @@
 """Runs cases in the process that collected them, and puts each one's result on its last test report."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from cutscore.core.escaping import printable
 from cutscore.core.redaction import note_environment, redacted
-from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.fixtures.cases import RUNNING_CASE
 from cutscore.plugin.cases.case_run import CaseRun, Replies
 from cutscore.plugin.cases.junit import junit_properties
-from cutscore.plugin.cases.parameters import Case, parameter_of
+from cutscore.plugin.cases.parameters import AskController, Case, parameter_of
 from cutscore.plugin.cases.thumbnails import Thumbnails
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.runs.records import Result, result_line
@@ -21,12 +21,10 @@ REPORT_ATTRIBUTE = "cutscore_case"
 
 
 class CaseRunner:
-    """The plugin that follows each case's test. `fetch` waits for the reply of the case at a position."""
+    """The plugin that follows each test of a benchmark."""
 
-    def __init__(self, fetch: Callable[[int], ReplyBatch], settings: CaseSettings) -> None:
-        self._fetch, self._settings = fetch, settings
-        self._replies = Replies(self._fetch_untimed)
-        self._timer: tuple[pytest.Item, object] | None = None
+    def __init__(self, ask: AskController, settings: CaseSettings) -> None:
+        self._replies, self._settings = Replies(partial(ask, "reply")), settings
         self._running: tuple[Case, CaseRun] | None = None
         self._thumbnails = Thumbnails()
 
@@ -62,30 +60,13 @@ class CaseRunner:
             del item.stash[RUNNING_CASE]
             setattr(report, REPORT_ATTRIBUTE, (case.position, None, {}))
             if result := run.result():
-                report.user_properties.extend(junit_properties(result))
+                report.user_properties.extend(
+                    junit_properties(result.reward, run.graded.score.reason if run.graded else None)
+                )
                 setattr(report, REPORT_ATTRIBUTE, (case.position, *self._finished(case, run, result)))
                 if result.error is None and not result.failed:  # a plugin may run a failed test again
                     case.example = None
         return report
-
-    @pytest.hookimpl(tryfirst=True, optionalhook=True)
-    def pytest_timeout_set_timer(self, item: pytest.Item, settings: object) -> None:
-        self._timer = item, settings
-
-    @pytest.hookimpl(tryfirst=True, optionalhook=True)
-    def pytest_timeout_cancel_timer(self) -> None:
-        self._timer = None
-
-    def _fetch_untimed(self, position: int) -> ReplyBatch:
-        """pytest-timeout's limit is for the test. The wait for a response has its own, `--eval-timeout`."""
-        if not self._timer:
-            return self._fetch(position)
-        item, settings = self._timer
-        item.config.hook.pytest_timeout_cancel_timer(item=item)
-        try:
-            return self._fetch(position)
-        finally:
-            item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)
 
     def _finished(self, case: Case, run: CaseRun, result: Result) -> tuple[str, dict[str, str]]:
         names: list[str] = []

@@ -54,6 +54,10 @@ class CaseSettings:
     part: Shard | OnlyExamples | DrawnOrder | None
     """None for a whole run."""
     case_min: float | None
+    body_timeout: float
+    """For a body that runs ahead under `concurrent=True`."""
+    has_responses: bool
+    """False where only ordinary tests can run."""
     reads_file: bool
     """Whether the responses come from a file of the user's."""
     asks_server: bool

@@ -105,7 +105,7 @@ def policy_of(
 
     With `lost_baseline` the run had one that is not at hand, so gates that need it fail and are not refused.
     """
-    gates = [resolved(text, plan.benchmarks) for text in (*plan.ini_gates, *plan.flag_gates)]
+    gates = [resolved(text, plan.benchmarks) for text in plan.gates]
     gates = checked_gates(plan, gates, baseline, settings.max_errors, settings.min_paired, lost_baseline=lost_baseline)
     not_applied = {
         gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in (plan.left_out or ())

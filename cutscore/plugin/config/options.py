@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pytest
 
 PREFIX = "eval_"
+SCORE_FLAG = "--cutscore"
 NAMED_FLAG = "--cutscore-run"
 """How `cutscore run` hands over the benchmarks that it was given. Not for users."""
 WORKER_INPUT = "cutscore"
@@ -72,6 +73,9 @@ OPTIONS = (
 
 def add_options(parser: pytest.Parser) -> None:
     group = parser.getgroup("cutscore", "language-model benchmarks (cutscore)")
+    group.addoption(
+        SCORE_FLAG, action="store_true", help="Score the marked tests and apply their gates; needs no model"
+    )
     for option in OPTIONS:
         key = PREFIX + option.name
         if option.metavar is None:

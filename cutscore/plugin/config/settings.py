@@ -12,7 +12,7 @@ from cutscore.models.choices import ModelChoice, ModelOptions, choose_model
 from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyExamples, parse_argument
 from cutscore.plugin.config.option_values import OptionValues, read_options
 from cutscore.plugin.config.options import NAMED_FLAG
-from cutscore.plugin.config.sources import AskModel, ReadColumn, ReadFile, RefreshRun, RescoreRun, Source
+from cutscore.plugin.config.sources import AskModel, NoModel, ReadColumn, ReadFile, RefreshRun, RescoreRun, Source
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.runs.baselines import open_copy
 from cutscore.runs.records import Plan, Shard
@@ -99,7 +99,8 @@ def read_settings(config: pytest.Config) -> Settings:
 def _source(options: OptionValues, root: Path) -> Source:
     name, saved = options.model, options.responses
     if name is None:
-        assert saved
+        if not saved:
+            return NoModel()
         return RescoreRun(saved) if saved.is_dir() else ReadFile(saved)
     is_column = name.startswith(ReadColumn.PREFIX)
     if saved and (is_column or not saved.is_dir()):
@@ -167,6 +168,8 @@ def _case_settings(
         rollouts=options.rollouts,
         part=_part(options, resumed),
         case_min=case_min,
+        body_timeout=options.timeout,
+        has_responses=not isinstance(source, NoModel),
         reads_file=source.is_file,
         asks_server=bool(source.model and not source.model.is_function),
         calls_function=bool(source.model and source.model.is_function),

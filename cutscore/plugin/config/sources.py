@@ -9,7 +9,7 @@ from typing import Any
 from cutscore.core.errors import InputError
 from cutscore.models.choices import ModelChoice
 from cutscore.plugin.benchmark_code import BenchmarkCode
-from cutscore.runs.records import Plan
+from cutscore.runs.records import OWN_CALLS, Plan
 from cutscore.runs.resuming import check_same_model
 from cutscore.runs.run import read_plan
 from cutscore.runs.saved import SavedResponses, from_column, from_file, from_run
@@ -35,6 +35,8 @@ class Source(ABC):
     """The run folder whose responses are reused, if there is one."""
     earlier: Plan | None = None
     """That folder's plan."""
+    is_saved = False
+    """Whether `--eval-responses` is given."""
     is_file = False
     """Whether the responses are in a file of the user's, which records no seed and may hold any of the examples."""
 
@@ -53,6 +55,16 @@ class Source(ABC):
     def open_saved(self, plan: Plan, code: BenchmarkCode) -> SavedResponses | None:
         """The responses that need no request. Raises `InputError` if they do not fit the plan."""
         return None
+
+
+class NoModel(Source):
+    """`--cutscore` alone. Ordinary tests make their own calls, and benchmarks are skipped."""
+
+    def describe(self) -> str:
+        return "no model"
+
+    def provenance(self) -> Provenance:
+        return Provenance(model=OWN_CALLS)
 
 
 class AskModel(Source):
@@ -85,6 +97,7 @@ class AskModel(Source):
 class RefreshRun(AskModel):
     """`--eval-model` with `--eval-responses=RUN`: the model is asked only for what that run does not answer."""
 
+    is_saved = True
     folder: Path
     earlier: Plan
 
@@ -104,6 +117,7 @@ class RefreshRun(AskModel):
 class RescoreRun(Source):
     """`--eval-responses=RUN` alone."""
 
+    is_saved = True
     folder: Path
     earlier: Plan
 
@@ -135,7 +149,7 @@ class RescoreRun(Source):
 class ReadFile(Source):
     """`--eval-responses=FILE`."""
 
-    is_file = True
+    is_saved = is_file = True
 
     def __init__(self, path: Path) -> None:
         if not path.exists():

@@ -19,6 +19,8 @@ from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.run import HTML_FILE, Run
 from cutscore.verdict.summary import Summary
 
+Outcome = Literal["passed", "failed", "skipped", "xfailed"]
+
 _MARKUP = {
     "plain": {},
     "heading": {"bold": True},
@@ -39,6 +41,7 @@ def saved(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Sum
 
 
 def announce(session: pytest.Session, summary: Summary, *, fatal: bool = False) -> None:
+    """Report each gate as a test, and the run's problems as one more."""
     session.config.stash[ACCEPTABLE] = summary.passed is not False and not summary.problems
     # Failed cases already speak for most problems. This is for the rest, so that the exit code never says less.
     unspoken = bool(summary.problems) and (fatal or not session.testsfailed)
@@ -54,12 +57,13 @@ def announce(session: pytest.Session, summary: Summary, *, fatal: bool = False) 
 def emit_test(
     session: pytest.Session,
     nodeid: str,
-    outcome: Literal["passed", "failed", "skipped"],
+    outcome: Outcome,
     message: str | None,
     *,
     when: Literal["setup", "call"] = "call",
     properties: Sequence[tuple[str, object]] = (),
 ) -> None:
+    """Report a test that pytest never ran, with that outcome in the phase `when`."""
     path, _, name = nodeid.partition("::")
     location = (path, None, name)
     hook = session.config.hook
@@ -72,16 +76,19 @@ def emit_test(
             nodeid,
             location,
             {"cutscore": 1},
-            outcome if decides else "passed",
+            "passed" if not decides else "skipped" if outcome == "xfailed" else outcome,
             detail if decides else None,
             phase,
             user_properties=properties,
         )
+        if decides and outcome == "xfailed":
+            report.wasxfail = printable(message or "")
         hook.pytest_runtest_logreport(report=report)
     hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
 
 
 def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, baseline: Run | None, folder: Path) -> None:
+    """Print the verdict, and where its reports are."""
     config = terminal.config
     terminal.section("cutscore")
     verbose, own = config.get_verbosity() > 0, folder == run.path

@@ -2,8 +2,8 @@
 
 import base64
 import json
-from collections.abc import Generator, Hashable, Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -18,15 +18,18 @@ from cutscore.plugin.config.command_line import resume_command
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
 from cutscore.plugin.controller.announcing import announce, saved, show, show_cases, shown_path
+from cutscore.plugin.controller.body_scheduler import TestProcess
 from cutscore.plugin.controller.dots import FewerDots
 from cutscore.plugin.controller.early_stopping import EarlyStopping
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
+from cutscore.plugin.controller.ordinary_cases import OrdinaryCases
 from cutscore.plugin.controller.preparing import PreparedRun, prepare
 from cutscore.plugin.controller.progress import Progress
 from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupted
 from cutscore.plugin.host import outlive_reader
+from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
 from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import Recording, claim, new_folder_in
@@ -53,6 +56,7 @@ class Controller:
         self._recording: Recording | None = None
         self._calls: ModelCalls | None = None
         self._fetcher: Fetcher | None = None
+        self._cases: OrdinaryCases | None = None
         self._stopping: EarlyStopping | None = None
         self._summary: Summary | None = None
         self._failures = 0
@@ -70,7 +74,7 @@ class Controller:
             config.stash[ACCEPTABLE] = True
             return
         if drawn := self._settings.cases.drawn_order:
-            self._stopping = EarlyStopping(plan, self._policy, drawn.risk, collection.requests)
+            self._stopping = EarlyStopping(plan, self._policy, drawn.risk, collection)
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
             whole = self._stopping.whole.values() if self._stopping else ()
             for line in [*introduction(prepared, collection, self._settings, counting=only_counts), *whole]:
@@ -80,17 +84,22 @@ class Controller:
         if not only_counts:
             self._start(prepared, collection, code)
 
-    def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
-        """Have `deliver` called with the reply of the case at that position. `reader` is the process that waits."""
-        if not self._fetcher:
+    def serve(self, process: TestProcess, verb: str, position: int, deliver: OnReplies) -> None:
+        """Answer the test of the case at that position, by calling `deliver` now or later. Never blocks.
+
+        Every case asks for its "reply". An ordinary test has further verbs, which `OrdinaryCases.serve` explains.
+        """
+        if not self._cases:
             deliver(ReplyBatch(skip="this run makes no requests"))
+        elif verb == "reply":
+            (self._stopping or self._cases).want(process, position, deliver)
         else:
-            (self._stopping or self._fetcher).want(reader, position, deliver)
+            self._cases.serve(process, verb, position, deliver)
 
     def note_lost_worker(self, fault: str | None = None) -> None:
         """A worker has gone with tests unrun, so nobody may wait for their turn."""
         self._faults += filter(None, [fault])
-        if self._stopping and self._fetcher:
+        if self._stopping and self._cases:
             self._stopping.give_up()
 
     def pytest_report_header(self) -> list[str]:
@@ -111,6 +120,8 @@ class Controller:
                 if type(error) is not KeyboardInterrupt:
                     self._drain()
                 raise
+            if self._cases:
+                self._cases.wait_for_judge()
             self._drain()
         except BaseException as error:
             self._conclude(session, error)
@@ -125,10 +136,14 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the end.
         payload = report.__dict__.pop(REPORT_ATTRIBUTE, None)
-        if not self._fetcher:
+        body = report.__dict__.pop(BODY_ATTRIBUTE, None)
+        if not self._cases:
             return
-        if payload:
-            self._record(*payload)
+        with self._halting_if_unwritable():
+            if payload:
+                self._record_case(*payload)
+            if body:
+                self._cases.finish(report.nodeid, *body)
         if report.failed:
             self._failures += 1
             # xdist lets queued tests run on after -x.
@@ -145,7 +160,8 @@ class Controller:
             show_cases(terminalreporter, run)
         show(terminalreporter, self._summary, run, self._policy.baseline, run.path)
         lacks_replies = run.faults or any(result.error_kind == "request" for result in run.results.values())
-        if lacks_replies and (self._settings.source.model or self._settings.judge) and not run.plan.only:
+        can_ask = self._settings.source.model or self._settings.judge or run.plan.has_ordinary_tests
+        if lacks_replies and can_ask and not run.plan.only:
             command = resume_command(self._config, shown_path(self._config, run.path))
             terminalreporter.write_line(printable(f"to ask only for what is missing: {command}"))
 
@@ -170,27 +186,47 @@ class Controller:
             may_stop = any(config.getoption(name, None) for name in ("maxfail", "usepdb", "stepwise", "trace"))
             held = self._stopping.held if self._stopping else ()
             journal, on_retry = self._recording.journal, self._progress.note_retry
-            self._fetcher = self._calls.start(collection, journal, held, on_retry, may_stop=may_stop)
+            requests_held = set(held) - {body.position for body in collection.bodies}
+            self._fetcher = self._calls.start(collection, journal, requests_held, on_retry, may_stop=may_stop)
+            self._cases = OrdinaryCases(
+                collection,
+                self._recording,
+                self._policy,
+                self._fetcher,
+                concurrency=settings.limits.concurrency,
+                held=held,
+                on_result=self._record,
+            )
             if self._stopping:
-                self._stopping.start(self._fetcher, _HELD_AHEAD * self._calls.concurrency)
+                self._stopping.start(self._cases, _HELD_AHEAD * self._calls.concurrency)
             self._progress.start(self._fetcher.counts)
 
-    def _record(self, position: int, line: str | None, thumbnails: dict[str, str]) -> None:
+    def _record_case(self, position: int, line: str | None, thumbnails: dict[str, str]) -> None:
         assert self._recording
-        result = decode(Result, json.loads(line), "a result") if line else None
+        for name, thumbnail in thumbnails.items():
+            self._recording.add_picture(name, base64.b64decode(thumbnail))
+        self._record(position, (decode(Result, json.loads(line), "a result"), line.encode()) if line else None)
+
+    def _record(self, position: int, scored: tuple[Result, bytes] | None) -> None:
+        """`scored` is the case's result with its line of `results.jsonl`, or None if it was skipped."""
+        assert self._recording
+        if scored:
+            with self._halting_if_unwritable():
+                self._recording.add(*scored)
+        if self._stopping:
+            self._stopping.note(position, scored[0] if scored else None)
+
+    @contextmanager
+    def _halting_if_unwritable(self) -> Iterator[None]:
         try:
-            for name, thumbnail in thumbnails.items():
-                self._recording.add_picture(name, base64.b64decode(thumbnail))
-            if result and line:
-                self._recording.add(result, line.encode())
+            yield
         except OSError as error:
             self._halt(f"cannot write to the run folder: {error}")
-        if self._stopping:
-            self._stopping.note(position, result)
 
     def _halt(self, fatal: str | None = None) -> None:
-        if self._fetcher:
+        if self._fetcher and self._cases:
             self._fetcher.halt(fatal)
+            self._cases.halt()
             self.note_lost_worker()
 
     def _drain(self) -> None:

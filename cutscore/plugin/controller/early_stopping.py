@@ -8,8 +8,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from cutscore.fetching.fetcher import Fetcher, OnReplies
-from cutscore.fetching.requests import Request
+from cutscore.fetching.fetcher import OnReplies
+from cutscore.plugin.cases.parameters import CollectedCases
+from cutscore.plugin.controller.ordinary_cases import OrdinaryCases
 from cutscore.runs.records import EarlyStop, Plan, Result
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.stopping import Stopper
@@ -18,12 +19,15 @@ NOT_NEEDED = "not needed: the gates were decided without this case (--eval-stop-
 
 
 class EarlyStopping:
-    def __init__(self, plan: Plan, policy: Policy, risk: float, requests: Sequence[Request]) -> None:
+    """Stands between the tests and their cases, and lets each through in its turn or drops it."""
+
+    def __init__(self, plan: Plan, policy: Policy, risk: float, collected: CollectedCases) -> None:
+        requests = collected.requests
         assert plan.stop_seed is not None
         self._stopper, self._rollouts = Stopper(plan, policy, risk, plan.stop_seed), plan.rollouts
         self.whole = dict(self._stopper.whole)
         """For each benchmark that cannot stop early, a sentence that says why."""
-        sure = {request.key for request in requests if request.ahead}
+        sure = {request.key for request in requests if request.ahead} | {body.key for body in collected.bodies}
         for name, benchmark in plan.benchmarks.items():
             if name not in self.whole and not sure.issuperset(plan.cases_of(benchmark)):
                 self.whole[name] = f"{name} cannot stop early, as some of its cases are deselected or skipped"
@@ -42,8 +46,8 @@ class EarlyStopping:
     def held(self) -> Sequence[int]:
         return self._order
 
-    def start(self, fetcher: Fetcher, ahead: int) -> None:
-        self._fetcher, self._ahead = fetcher, ahead
+    def start(self, cases: OrdinaryCases, ahead: int) -> None:
+        self._cases, self._ahead = cases, ahead
         self._advance()
 
     def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
@@ -71,7 +75,7 @@ class EarlyStopping:
         with self._lock:
             for each in {name} if name else set(self._open):
                 self._stopper.give_up(each)
-                self._fetcher.release(self._take(each))
+                self._cases.release(self._take(each))
             self._advance()
 
     def outcome(self) -> EarlyStop | None:
@@ -79,7 +83,7 @@ class EarlyStopping:
 
     def _drop_decided(self) -> None:
         for name in [name for name in self._open if not self._stopper.wants(name)]:
-            self._fetcher.drop(self._take(name), NOT_NEEDED)
+            self._cases.drop(self._take(name), NOT_NEEDED)
 
     def _take(self, name: str) -> list[int]:
         positions = [position for position, each in self._held.items() if each == name]
@@ -93,7 +97,7 @@ class EarlyStopping:
         while self._turn < len(self._order) and self._order[self._turn] not in self._held:
             self._turn += 1
         coming = self._order[self._turn : self._turn + self._ahead]
-        self._fetcher.release(coming)
+        self._cases.release(coming)
         for position in [each for each in self._parked if each not in self._held or each == coming[0]]:
             reader, deliver = self._parked.pop(position)
-            self._fetcher.want(reader, position, deliver)
+            self._cases.want(reader, position, deliver)

@@ -54,6 +54,7 @@ def prepare(
 ) -> PreparedRun:
     """Raises `InputError`. With `only_counts`, as under `--collect-only`, no key and no saved response is needed."""
     source = settings.source
+    _check_ordinary_tests(settings, collected)
     model = source.model if collected.benchmarks else None
     judge = settings.judge if any(benchmark.criteria for benchmark in collected.benchmarks.values()) else None
     choices = [choice for choice in (model, judge) if choice and (choice.is_function or not only_counts)]
@@ -76,7 +77,7 @@ def prepare(
     answered = set(saved.reusable if saved else ())
     if settings.resumed and settings.out:
         resumed = answered_before(plan, {request.key for request in collected.requests}, settings.out)
-        answered |= resumed if model else set()
+        answered |= resumed if model or not saved else set()
     return PreparedRun(
         plan=replace(plan, reused=len(answered), warnings=[*plan.warnings, *(saved.warnings if saved else ())]),
         policy=policy,
@@ -86,6 +87,16 @@ def prepare(
         inputs=inputs if model else {},
         answered=answered,
     )
+
+
+def _check_ordinary_tests(settings: Settings, collected: CollectedCases) -> None:
+    limits = settings.limits
+    given = {"responses": settings.source.is_saved, "max-cost": limits.max_cost, "rpm": limits.rpm}
+    if collected.bodies and (option := next((name for name, value in given.items() if value), None)):
+        raise InputError(
+            f"--eval-{option} cannot apply to {collected.bodies[0].key.benchmark}, whose body makes its own calls. "
+            "Leave out the option, or deselect that test."
+        )
 
 
 def _plan(

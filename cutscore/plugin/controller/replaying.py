@@ -25,15 +25,16 @@ from cutscore.plugin.config.gate_choice import (
 )
 from cutscore.plugin.config.option_values import as_usage_error, read_options
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
-from cutscore.plugin.controller.announcing import announce, emit_test, saved, show
+from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, saved, show
 from cutscore.plugin.host import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
-from cutscore.runs.baselines import open_copy, save_copy
+from cutscore.runs.baselines import align_ids, open_copy, save_copy
 from cutscore.runs.labels import Mark, labels_of
 from cutscore.runs.matching import with_presumed_other_ids
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
+from cutscore.verdict.coverage import covered_examples
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
@@ -63,6 +64,7 @@ class Replay:
         with ExitStack() as cleanup:
             with as_usage_error():
                 run, policy = self._merge(session.config, cleanup) if self._merging else self._reopen(session.config)
+            _fail_uncovered_asserts(run, policy)
             summary = saved(self._out, verdict_of(run, policy), run, policy.baseline)
         _replay_cases(session, run, policy.max_errors)
         announce(session, summary)
@@ -120,26 +122,33 @@ def _judged_anew(
 ) -> Plan:
     """The plan with these gates and this baseline. A gate that the run failed for want of its benchmark fails again."""
     check_flags_apply(settings, plan.benchmarks, plan.left_out or ())
-    missed = absent_benchmarks([*plan.flag_gates, *plan.ini_gates], None, plan.benchmarks).keys() - (
-        plan.left_out or ()
-    )
+    missed = absent_benchmarks(plan.gates, None, plan.benchmarks).keys() - (plan.left_out or ())
     absent = {
         name: what
-        for name, what in absent_benchmarks(gates.ini, baseline, plan.benchmarks).items()
+        for name, what in absent_benchmarks([*plan.marker_gates, *gates.ini], baseline, plan.benchmarks).items()
         if name not in missed
     }
     if plan.left_out is not None and not settings.partial:
         check_left_out(absent, {*plan.left_out, *nameable_benchmarks(config)}, plan.benchmarks)
     if baseline and baseline.digest != plan.baseline:
+        align_ids(baseline, plan)
         plan = replace(with_presumed_other_ids(plan, baseline.plan), baseline=baseline.digest)
     flags, ini = (list(dict.fromkeys(texts)) for texts in gates)
     return replace(plan, flag_gates=flags, ini_gates=ini, left_out=list(absent))
 
 
+def _fail_uncovered_asserts(run: Run, policy: Policy) -> None:
+    """The gate that answered for an ordinary test's failed asserts may have been replaced."""
+    for name in [name for name, benchmark in run.plan.benchmarks.items() if benchmark.fingerprint]:
+        covered = covered_examples(run.plan, policy, name)
+        for result in list(run.results_of(name)):
+            if result.failed_assert and result.id not in covered:
+                run.results[result.key] = replace(result, failed=True)
+
+
 def _had_baseline(plan: Plan) -> bool:
     """The first release recorded none, but for the gates that needed one."""
-    gates = (*plan.flag_gates, *plan.ini_gates)
-    return bool(plan.baseline) or any(compares_runs(text, plan.benchmarks) for text in gates)
+    return bool(plan.baseline) or any(compares_runs(text, plan.benchmarks) for text in plan.gates)
 
 
 def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
@@ -149,12 +158,14 @@ def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
         for result in run.results_of(name):
             transcript = run.transcript(result.key)
             if result.error is None or result.error_kind is None:
+                outcome: Outcome = "failed" if result.failed else "xfailed" if result.failed_assert else "passed"
+                message = transcript.failure or (transcript.reason if result.failed_assert else None)
                 emit_test(
                     session,
                     transcript.test,
-                    "failed" if result.failed else "passed",
-                    transcript.failure,
-                    properties=junit_properties(result),
+                    outcome,
+                    message,
+                    properties=junit_properties(result.reward, transcript.reason),
                 )
             elif result.error_kind == "request" and allowance.tolerates(result.key):
                 emit_test(session, transcript.test, "skipped", tolerated_message(result.error), when="setup")

@@ -22,7 +22,7 @@ from cutscore.plugin.config.gate_choice import (
     why_absent,
 )
 from cutscore.plugin.config.settings import Settings
-from cutscore.runs.baselines import open_copy, rescore
+from cutscore.runs.baselines import align_ids, open_copy, rescore
 from cutscore.runs.records import Plan
 from cutscore.runs.run import Run
 from cutscore.verdict.policy import Policy
@@ -34,10 +34,15 @@ def with_gates(
     """The plan with its gates and baseline, and the policy by which it will be judged. Raises `InputError`."""
     verdict, source = settings.verdict, settings.source
     if plan.only:
-        return plan, Policy(not_applied=dict.fromkeys(verdict.ini_gates, "--eval-only judges nothing"))
+        given = [*collected.marker_gates, *verdict.ini_gates]
+        return plan, Policy(not_applied=dict.fromkeys(given, "--eval-only judges nothing"))
     gates = updated_gates(_kept_gates(settings, plan), verdict, plan.benchmarks)
     plan = replace(
-        plan, flag_gates=gates.flags, ini_gates=gates.ini, left_out=_left_out(config, settings, collected, gates)
+        plan,
+        marker_gates=collected.marker_gates,
+        flag_gates=gates.flags,
+        ini_gates=gates.ini,
+        left_out=_left_out(config, settings, collected, gates),
     )
     if settings.baseline:
         return _paired(plan, settings.baseline, settings, code)
@@ -72,12 +77,20 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
     verdict, benchmarks = settings.verdict, collected.benchmarks
     if collected.may_lack_benchmarks:  # their gates stay, and fail
         return []
+    absent = absent_benchmarks([*collected.marker_gates, *gates.ini], settings.baseline, benchmarks)
+    for name, what in (absent | absent_benchmarks(gates.flags, None, benchmarks)).items():
+        if name in collected.needing_model and not (verdict.partial and name in absent):
+            raise InputError(f"{what} names {name}, which needs a model. Give --eval-model, or add --eval-partial.")
     check_flags_apply(verdict, benchmarks, collected.names)
-    absent = absent_benchmarks(gates.ini, settings.baseline, benchmarks)
     if not verdict.partial:
         excused = {*collected.names, *(nameable_benchmarks(config) if settings.cases.named else ())}
         check_left_out(absent, excused, benchmarks)
         _check_ini_arguments(config, collected)
+        if not (collected.names or settings.cases.has_responses):
+            raise InputError(
+                "--cutscore has no test to score. Mark one with @pytest.mark.cutscore, or give a benchmark its "
+                "model with --eval-model."
+            )
     if verdict.baseline_is_flag and not benchmarks:
         raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
     return list(absent)
@@ -85,12 +98,17 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
 
 def _check_ini_arguments(config: pytest.Config, collected: CollectedCases) -> None:
     for name, argument in collected.unused_arguments.items():
-        if not (name in collected.names or catalog.registered_name(name) or name in nameable_benchmarks(config)):
+        if not (
+            name in (*collected.names, *collected.needing_model)
+            or catalog.registered_name(name)
+            or name in nameable_benchmarks(config)
+        ):
             cause = why_absent(name, collected.benchmarks, collected.names)
             raise InputError(f"the argument {argument}{cause} If it is left out on purpose, add --eval-partial.")
 
 
 def _paired(plan: Plan, baseline: Run, settings: Settings, code: BenchmarkCode) -> tuple[Plan, Policy]:
+    align_ids(baseline, plan)
     benchmarks = dict(plan.benchmarks)
     for name in plan.benchmarks.keys() & baseline.plan.benchmarks.keys():
         planned = {example.id for example in benchmarks[name].examples}

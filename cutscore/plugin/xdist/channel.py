@@ -1,7 +1,7 @@
 """The controller's channel to one worker."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from itertools import count
@@ -10,7 +10,9 @@ from typing import Any
 import execnet
 
 from cutscore.fetching.fetcher import OnReplies, ReplyBatch
+from cutscore.plugin.controller.body_scheduler import TestProcess
 from cutscore.plugin.xdist.stage_barrier import StageBarrier
+from cutscore.runs.lines import encode_line
 
 WorkerAnswer = bytes | tuple[str, str] | None
 """What was asked for, an error's cause and details, or None if the worker has gone."""
@@ -23,9 +25,9 @@ class WorkerChannel:
     """
 
     def __init__(
-        self, channel: execnet.Channel, want: Callable[[Hashable, int, OnReplies], None], barrier: StageBarrier
+        self, channel: execnet.Channel, serve: Callable[[TestProcess, str, int, OnReplies], None], barrier: StageBarrier
     ) -> None:
-        self._channel, self._want, self._barrier = channel, want, barrier
+        self._channel, self._serve, self._barrier = channel, serve, barrier
         self.digest: str | None = None
         self.gone = False
         """Whether it takes no more questions."""
@@ -36,7 +38,21 @@ class WorkerChannel:
         barrier.move(self, 0)
         channel.setcallback(self._receive, endmarker=("closed",))
 
+    def start_body(self, position: int) -> Future[bytes]:
+        """Have the worker run the body of a concurrent test's case."""
+        line: Future[bytes] = Future()
+
+        def settle(answer: WorkerAnswer) -> None:
+            if isinstance(answer, bytes):
+                line.set_result(answer)
+            else:
+                line.set_exception(RuntimeError(answer[0] if answer else "the worker that ran its body has gone"))
+
+        self.ask("body", encode_line([position])).add_done_callback(lambda future: settle(future.result()))
+        return line
+
     def ask(self, method: str, arguments: bytes) -> Future[WorkerAnswer]:
+        """Put a question to the worker. `arguments` is a JSON list."""
         number = next(self._numbers)
         future: Future[WorkerAnswer] = Future()
         with self._lock:
@@ -55,8 +71,8 @@ class WorkerChannel:
         match message:
             case ("ready", digest):
                 self.digest = digest
-            case ("want", position):
-                self._want(self, position, self._deliver)
+            case ("ask", verb, position):
+                self._serve(self, verb, position, self._deliver)
             case ("stage", stage, True):
                 self._barrier.move(self, stage, lambda: self._deliver(ReplyBatch()))
             case ("stage", stage, False):

@@ -39,7 +39,7 @@ class XdistController:
 
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.gateway.newchannel()
-        self._channels[node] = WorkerChannel(channel, self._controller.want, self._barrier)
+        self._channels[node] = WorkerChannel(channel, self._controller.serve, self._barrier)
         node.workerinput[WORKER_INPUT] = (channel, self._settings_json)
         node.workerinput["mainargv"] = without_secrets(node.workerinput["mainargv"])
 

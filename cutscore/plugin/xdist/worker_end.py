@@ -1,17 +1,17 @@
 """An xdist worker's end of its channel to the controller. It needs no shared disk, no ini file and no key.
 
-The worker sends ("ready", digest of its collection). Each of ("want", position), ("stage", number, whether it must
-wait) and ("leaving",) is met with ("deliver", lines, tolerated, skip). The controller may send ("question", number, a
-method of `BenchmarkCode` or "collection", its arguments as JSON), which is met with ("answer", number, bytes or error).
+The worker sends ("ready", digest of its collection). Each of ("ask", a verb of `Controller.serve`, position), ("stage",
+number, whether it must wait) and ("leaving",) is met with ("deliver", lines, tolerated, skip). The controller may send
+("question", number, method, its arguments as JSON), which is met with ("answer", number, bytes or an error). The method
+is one of `BenchmarkCode`, or "collection" or "body".
 """
 
 import asyncio
 import hashlib
 import json
-import threading
 import zlib
 from collections.abc import Generator
-from functools import cached_property
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -22,11 +22,11 @@ from cutscore.core.escaping import printable
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Response
 from cutscore.fetching.fetcher import ReplyBatch
-from cutscore.plugin.cases.collecting import Collector
+from cutscore.plugin.background_loop import background_loop
 from cutscore.plugin.cases.parameters import parameter_of
-from cutscore.plugin.cases.running import CaseRunner
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.redacting import ReportRedactor
+from cutscore.plugin.runner import TestRunner
 from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import CaseKey
@@ -38,19 +38,18 @@ class Worker:
     def __init__(self, config: pytest.Config, channel: execnet.Channel, settings_json: str) -> None:
         settings = decode(CaseSettings, json.loads(settings_json), "the controller's settings")
         self._channel = channel
-        self._collector = Collector(config, settings, in_worker=True)
+        self._runner = TestRunner(config, settings, partial(self._request, "ask"), in_worker=True)
+        self._collector = self._runner.collector
         self._collection = b""
         self._stage: tuple[int, bool] | None = None
         self._inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
-        config.pluginmanager.register(self._collector)
-        config.pluginmanager.register(CaseRunner(lambda position: self._request("want", position), settings))
         config.pluginmanager.register(ReportRedactor(config))
         channel.setcallback(self._receive, endmarker=("closed",))
 
     # Before xdist's own message, so that the controller knows the plan when it hears that collection is over.
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        content = encode_line(self._collector.finish(session.items))
+        content = encode_line(self._runner.finish_collecting(session.items))
         self._collection = zlib.compress(content, 1)
         self._channel.send(("ready", hashlib.sha256(content).hexdigest()))
 
@@ -84,18 +83,7 @@ class Worker:
             case ("closed",):
                 self._inbox.put(ReplyBatch())
             case ("question", number, method, arguments):
-                asyncio.run_coroutine_threadsafe(self._reply(number, method, json.loads(arguments)), self._loop)
-
-    @cached_property
-    def _loop(self) -> asyncio.AbstractEventLoop:
-        ready: SimpleQueue[asyncio.AbstractEventLoop] = SimpleQueue()
-
-        async def serve() -> None:
-            ready.put(asyncio.get_running_loop())
-            await asyncio.Event().wait()
-
-        threading.Thread(target=asyncio.run, args=[serve()], name="cutscore-answers", daemon=True).start()
-        return ready.get()
+                asyncio.run_coroutine_threadsafe(self._reply(number, method, json.loads(arguments)), background_loop())
 
     async def _reply(self, number: int, method: str, arguments: list[Any]) -> None:
         try:
@@ -108,6 +96,8 @@ class Worker:
         code = self._collector.code
         if method == "collection":
             return self._collection
+        if method == "body":
+            return await asyncio.wrap_future(self._runner.start_body(*arguments))
         if method == "image":
             return await asyncio.to_thread(code.image, *arguments)
         if method == "next_messages":

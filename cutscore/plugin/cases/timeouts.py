@@ -1,0 +1,32 @@
+"""Keeps pytest-timeout's clock from running while a case waits for the controller."""
+
+import pytest
+
+from cutscore.fetching.fetcher import ReplyBatch
+from cutscore.plugin.cases.parameters import AskController
+
+
+class UntimedWaits:
+    """That plugin's limit is for the test. The wait for a response has its own, `--eval-timeout`."""
+
+    def __init__(self, ask: AskController) -> None:
+        self._ask = ask
+        self._timer: tuple[pytest.Item, object] | None = None
+
+    def ask(self, verb: str, position: int) -> ReplyBatch:
+        if not self._timer:
+            return self._ask(verb, position)
+        item, settings = self._timer
+        item.config.hook.pytest_timeout_cancel_timer(item=item)
+        try:
+            return self._ask(verb, position)
+        finally:
+            item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)
+
+    @pytest.hookimpl(tryfirst=True, optionalhook=True)
+    def pytest_timeout_set_timer(self, item: pytest.Item, settings: object) -> None:
+        self._timer = item, settings
+
+    @pytest.hookimpl(tryfirst=True, optionalhook=True)
+    def pytest_timeout_cancel_timer(self) -> None:
+        self._timer = None

@@ -1,0 +1,138 @@
+"""Finds ordinary tests with all their sets of parameters, before `-k` or a node id has left any out."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from cutscore.core.errors import InputError
+from cutscore.core.types import Example
+from cutscore.plugin.cases.parameters import PARAMETER, STASHED_CASE, Case, OrdinaryTest, Placeholder, is_ordinary
+from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
+from cutscore.plugin.ordinary.examples import MarkedTest, examples_of, pytest_id_of, rollout_of
+from cutscore.plugin.ordinary.marker_arguments import MarkerArguments, default_name, read_marker
+from cutscore.plugin.private import is_marked_not_to_run
+from cutscore.project_code import fingerprint, own_source
+from cutscore.runs.codec import digest
+from cutscore.runs.planning import load_benchmark
+from cutscore.runs.records import CaseKey
+
+
+class OrdinaryCollector:
+    """The plugin that gives each item of an ordinary test its case, and drops those outside this run's part."""
+
+    def __init__(self, config: pytest.Config, settings: CaseSettings) -> None:
+        self._config, self._settings = config, settings
+        self.tests: dict[str, OrdinaryTest] = {}
+        self._unnamed: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
+        self._parametrizing: str | None = None
+        self._fingerprints: dict[ModuleType, str] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None]:
+        ordinary = is_ordinary(metafunc.definition)
+        self._parametrizing = metafunc.definition.nodeid if ordinary else None
+        yield
+        if ordinary and (rollouts := range(self._settings.rollouts))[1:]:  # last, so that it ends the id
+            metafunc.fixturenames.append(PARAMETER)
+            metafunc.parametrize(PARAMETER, rollouts, ids=[f"r{rollout}" for rollout in rollouts])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_parametrize_id(self, val: object, argname: str) -> None:
+        """pytest calls this only for a value that has no explicit id."""
+        if self._parametrizing:
+            self._unnamed[self._parametrizing].add((argname, id(val)))
+
+    # Innermost, since `--lf` removes items in a wrapper of this hook.
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        by_test: defaultdict[str, list[pytest.Item]] = defaultdict(list)
+        for node in report.result:
+            if isinstance(node, pytest.Function) and node.parent is collector and is_ordinary(node):
+                by_test[f"{report.nodeid}::{node.originalname}"].append(node)
+        dropped = {item for nodeid, items in by_test.items() for item in self._assign_cases(nodeid, items)}
+        report.result[:] = [node for node in report.result if node not in dropped]
+        return report
+
+    def _assign_cases(self, nodeid: str, items: Sequence[pytest.Item]) -> Iterable[pytest.Item]:
+        """Returns the items that are beyond `--eval-examples`, or in another shard."""
+        planned = [item for item in items if not is_marked_not_to_run(item)]
+        try:
+            marker = read_marker(items[0])
+            test, by_pytest_id = self._load(nodeid, marker, planned)
+        except InputError as error:
+            for item in items:
+                item.stash[STASHED_CASE] = Placeholder(name=default_name(item), error=f"{nodeid}: {error}")
+            self.tests[nodeid] = OrdinaryTest(nodeid=nodeid, name=default_name(items[0]))
+            return ()
+        self.tests[nodeid] = test
+        if not test.loaded:
+            return ()
+        wanted = set(test.loaded.planned.cases(self._settings.rollouts, self._settings.shard))
+        dropped = []
+        for item in planned:
+            example = by_pytest_id[pytest_id_of(item)]
+            if (key := CaseKey(test.name, example.id, rollout_of(item))) in wanted:
+                item.stash[STASHED_CASE] = Case(
+                    loaded=test.loaded, example=example, key=key, is_concurrent=marker.concurrent
+                )
+            else:
+                dropped.append(item)
+        if not wanted:  # one item stays, by which the user can still select the benchmark
+            dropped.pop().stash[STASHED_CASE] = Placeholder(name=test.name)
+        return dropped
+
+    def _load(
+        self, nodeid: str, marker: MarkerArguments, items: Sequence[pytest.Item]
+    ) -> tuple[OrdinaryTest, dict[str, Example]]:
+        settings = self._settings
+        test = OrdinaryTest(nodeid=nodeid, name=marker.name, gates=marker.whole_gates())
+        if not items:
+            return test, {}
+        first = items[0]
+        assert isinstance(first, pytest.Function)
+        if {"eval_example", "eval_response", "eval_grade"} & set(first.fixturenames):
+            raise InputError("with eval_response the marker takes one benchmark, as in @pytest.mark.cutscore('fox')")
+        if settings.rollouts > 1 and not any(map(rollout_of, items)):
+            raise InputError(
+                "pytest cannot repeat it, as --eval-rollouts asks. Mark the whole of a plain function or method, "
+                "and not one of a unittest.TestCase."
+            )
+        if marker.concurrent:
+            check_can_run_ahead(first)
+        by_pytest_id = examples_of([item for item in items if not rollout_of(item)], marker, self._unnamed[nodeid])
+        benchmark = MarkedTest(list(by_pytest_id.values()), marker.metrics)
+        loaded, examples = load_benchmark(
+            marker.name, benchmark, settings.examples, list_other_ids=False, only=settings.only
+        )
+        planned = replace(loaded.planned, fingerprint=self._fingerprint(first), body_digest=_body_digest(first))
+        return replace(test, loaded=replace(loaded, planned=planned), examples=examples), by_pytest_id
+
+    def _fingerprint(self, item: pytest.Function) -> str:
+        """Of the test's file, the conftest.py files above it, and the project's modules that they import."""
+        if item.module not in self._fingerprints:
+            conftests = [
+                plugin
+                for plugin in self._config.pluginmanager.get_plugins()
+                if inspect.ismodule(plugin) and _is_conftest_of(item.path, Path(plugin.__file__ or ""))
+            ]
+            self._fingerprints[item.module] = digest(sorted(map(fingerprint, [item.module, *conftests])))
+        return self._fingerprints[item.module]
+
+
+def _is_conftest_of(test_file: Path, file: Path) -> bool:
+    return file.name == "conftest.py" and test_file.is_relative_to(file.parent)
+
+
+def _body_digest(item: pytest.Function) -> str:
+    """From `def` on, since a decorator may list the parameters."""
+    source = own_source(item.function)
+    return digest(source[source.find(f"def {item.originalname}") :])

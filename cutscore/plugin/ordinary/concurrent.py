@@ -1,0 +1,120 @@
+"""Runs the bodies of a test with `concurrent=True` side by side, ahead of the items that report them."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+import pytest
+
+from cutscore.core.errors import InputError
+from cutscore.core.redaction import note_environment, redacted_bytes
+from cutscore.models.user_code import call_user
+from cutscore.plugin.background_loop import background_loop
+from cutscore.plugin.cases.parameters import Case
+from cutscore.plugin.cases.stages import fixtures_with_effects
+from cutscore.plugin.ordinary.examples import parameters_of
+from cutscore.plugin.ordinary.recording import Recorder
+from cutscore.plugin.private import fixtures_of
+from cutscore.runs.lines import encode_line
+from cutscore.runs.records import flattened
+
+_RECORD = "eval_record"
+_SET_UP_METHODS = ("_xunit_setup_function", "_xunit_setup_method", "_unittest")
+
+
+def check_can_run_ahead(item: pytest.Function) -> None:
+    """Refuse a test whose body needs something that exists only while pytest runs its own item."""
+    parameters, fixtures = parameters_of(item), fixtures_of(item)
+    in_use = {*_argument_names(item), *fixtures_with_effects(item)} - {_RECORD}
+    in_use |= {name for mark in item.iter_markers("usefixtures") for name in mark.args}
+    for name in sorted(in_use):
+        definition = fixtures[name][-1] if name in fixtures else None
+        if name in parameters and (not definition or definition.func.__module__.startswith("_pytest.")):
+            continue  # a plain parameter
+        if name == "anyio_backend" and parameters.get(name, "asyncio") == "asyncio":
+            continue
+        if not definition or definition.scope == "function":
+            cause = "it lasts for one case. Give it a wider scope"
+        elif name in parameters:
+            cause = "it differs from case to case. Pass the value as a plain parameter"
+        elif _is_async(definition.func):
+            cause = "it belongs to another event loop than the bodies. Make it a plain fixture"
+        else:
+            continue
+        raise InputError(f"concurrent=True cannot go with the fixture {name}: {cause}, or drop concurrent=True.")
+    if any(name.startswith(_SET_UP_METHODS) for name in item.fixturenames):
+        raise InputError("concurrent=True cannot go with a set-up method that runs for each case")
+    if item.get_closest_marker("django_db") or hasattr(item.function, "patchings"):
+        raise InputError("concurrent=True cannot go with django_db or mock.patch, which last for one case")
+
+
+class BodyHost:
+    """Runs the bodies that the controller gives this process, while it has their test's fixtures set up."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._cases: dict[int, tuple[pytest.Function, Case, Callable[..., Any]]] = {}
+        self.fixture_values: Mapping[str, object] = {}
+        """Those of the item that pytest is running. All are of a wider scope, so they serve every case."""
+
+    def add(self, item: pytest.Function, case: Case) -> None:
+        """Call it before the item runs, when an async plugin wraps its function."""
+        self._cases[case.position] = item, case, item.obj
+
+    def start(self, position: int) -> Future[bytes]:
+        """The future gives the case's reply as a line of JSON, which has only `skip` if the body skipped."""
+        return asyncio.run_coroutine_threadsafe(self._run(position, self.fixture_values), background_loop())
+
+    async def _run(self, position: int, fixture_values: Mapping[str, object]) -> bytes:
+        item, case, function = self._cases[position]
+        recorder = Recorder(item, case)
+        values = {**fixture_values, **parameters_of(item), _RECORD: recorder.record}
+        body = partial(function, **{name: values[name] for name in _argument_names(item)})
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(self._timeout):
+                raised = await call_user(_caught_async if inspect.iscoroutinefunction(function) else _caught, body)
+        except TimeoutError:
+            raised = TimeoutError(f"the body did not return within --eval-timeout={self._timeout:g}")
+        recorder.seconds = time.perf_counter() - started
+        note_environment()
+        if isinstance(raised, pytest.skip.Exception):
+            return redacted_bytes(encode_line({"skip": str(raised)}))
+        if raised:
+            recorder.note_exception(raised, in_body=True)
+        else:
+            recorder.check_recorded()
+        return redacted_bytes(encode_line(flattened(recorder.reply())))
+
+
+def _argument_names(item: pytest.Function) -> list[str]:
+    parameters = inspect.signature(item.obj).parameters.values()
+    return [each.name for each in parameters if each.default is each.empty and each.name in item.fixturenames]
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    inner = inspect.unwrap(function)
+    return inspect.iscoroutinefunction(inner) or inspect.isasyncgenfunction(inner)
+
+
+def _caught(body: Callable[[], object]) -> BaseException | None:
+    try:
+        returned = body()
+    except BaseException as error:  # pytest.fail and pytest.skip too
+        return error
+    # Else a plain wrapper around an async body would pass without running it.
+    return _caught_async(lambda: returned) if inspect.isawaitable(returned) else None  # type: ignore[return-value]
+
+
+async def _caught_async(body: Callable[[], Any]) -> BaseException | None:
+    try:
+        await body()
+    except BaseException as error:
+        if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            raise
+        return error
+    return None

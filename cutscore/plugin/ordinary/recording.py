@@ -1,0 +1,202 @@
+"""What a test's body records and how it ends, as the reply that the run's journal keeps."""
+
+import json
+import linecache
+import math
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from cutscore.core.errors import suggest
+from cutscore.core.escaping import one_line
+from cutscore.core.grading import TOLERANCE
+from cutscore.core.messages import is_message, replace_images
+from cutscore.core.redaction import redacted_error
+from cutscore.core.types import Message, Metric, Response
+from cutscore.models.model import AttemptError
+from cutscore.models.returned import read_returned
+from cutscore.plugin.cases.parameters import Case
+from cutscore.plugin.ordinary.stable_values import NoStableFormError, stable_form
+from cutscore.runs.records import BodyOutcome, Reply
+
+_LONGEST_REASON = 1_000
+_MOST_OUTPUT_CHARACTERS = 4_000
+
+
+class RecordingError(Exception):
+    """The test gave `eval_record` what it cannot take. That is a mistake in the test, and no fault of the model."""
+
+
+class Recorder:
+    """Follows one run of a test's body. `record` is the fixture `eval_record`."""
+
+    def __init__(self, item: pytest.Item, case: Case) -> None:
+        assert case.example
+        self._item, self._case, self._declared = item, case, case.loaded.planned.metrics
+        self._prompt: Sequence[Message] = case.example.messages
+        self._response: Response | None = None
+        self._context: Sequence[str] = ()
+        self._target: Any = None
+        self._values: dict[str, float] = {}
+        self._reason: str | None = None
+        self.failed_assert: str | None = None
+        self.error: str | None = None
+        self.mistake: str | None = None
+        """An error that `--eval-max-errors` does not tolerate."""
+        self.seconds: float | None = None
+
+    def record(
+        self,
+        response: object = None,
+        *,
+        prompt: object = None,
+        target: object = None,
+        context: object = None,
+        reward: object = None,
+        metrics: object = None,
+        reason: object = None,
+    ) -> None:
+        """A later call adds to an earlier one."""
+        __tracebackhide__ = True
+        try:
+            self._response = self._response if response is None else _as_response(response)
+            self._prompt = self._prompt if prompt is None else _as_messages(prompt)
+            self._target = self._target if target is None else self._as_json("target", target)
+            self._context = self._context if context is None else _as_texts(context)
+            self._reason = self._reason if reason is None else one_line(str(reason), _LONGEST_REASON)
+            if not isinstance(metrics, Mapping | None):
+                raise RecordingError('metrics must be a dict, as in metrics={"similarity": 0.8}')
+            for name, value in {**(metrics or {}), **({} if reward is None else {"reward": reward})}.items():
+                self._values[name] = self._checked(name, value)
+        except RecordingError as error:
+            self.mistake = self.mistake or f"eval_record: {error}"
+            raise RecordingError(self.mistake) from None
+
+    def note_exception(self, error: BaseException, *, in_body: bool) -> None:
+        """Only the body's own failed assert is a score. The first of each kind stands."""
+        if in_body and _is_failed_assert(error):
+            self.failed_assert = self.failed_assert or self._describe_assert(error)
+        elif not self.error:
+            cause = one_line(redacted_error(f"{type(error).__name__}: {error}"), 300)
+            self.error = f"{cause}\n{redacted_error(self._traceback_of(error))}"
+
+    @property
+    def reward(self) -> float:
+        low, high = self._declared["reward"].range
+        return low if self.failed_assert else self._values.get("reward", high)
+
+    def check_recorded(self) -> None:
+        """For a body that has returned."""
+        if self._response is None and self._case.loaded.planned.criteria and not self.failed_assert:
+            self.mistake = self.mistake or "the judge has nothing to judge: call eval_record(response) in the test"
+
+    def reply(self, output: str = "") -> Reply:
+        error = self.mistake or self.error
+        response = self._response or Response(text="")
+        response = replace(response, latency=self.seconds, context=self._context or response.context)
+        outcome = BodyOutcome(
+            reward=None if error else self.reward,
+            metrics={name: value for name, value in self._values.items() if name != "reward"},
+            reason=self.failed_assert or self._reason,
+            failed_assert=bool(self.failed_assert),
+            is_mistake=bool(self.mistake),
+            has_response=self._response is not None,
+            prompt=self._prompt,
+            target=self._target,
+            output=redacted_error(output)[-_MOST_OUTPUT_CHARACTERS:] if output else "",
+        )
+        return Reply(**self._case.key._asdict(), response=response, error=error, outcome=outcome)
+
+    def _checked(self, name: str, value: Any) -> float:
+        criteria = self._case.loaded.planned.criteria
+        if name not in self._declared or name in criteria:
+            others = [each for each in self._declared if each not in ("reward", *criteria)]
+            raise RecordingError(
+                f"the metric {name!r} is not declared. Add metrics={{{name!r}: cutscore.Metric()}} to the marker."
+                + (f" {suggest(str(name), others)}" if others else "")
+            )
+        metric = self._declared[name]
+        low, high = metric.range
+        number = float(value) if hasattr(value, "__float__") else math.nan
+        if math.isnan(number):
+            raise RecordingError(f"{name} is {value!r}, which is not a number")
+        if not low - TOLERANCE <= number <= high + TOLERANCE or (metric.binary and number not in metric.range):
+            raise RecordingError(f"{name} is {value!r}, {_how_to_declare(name, metric)}")
+        return min(max(number, low), high)
+
+    def _as_json(self, what: str, value: object) -> Any:
+        try:
+            return stable_form(value, self._item.config.rootpath)
+        except NoStableFormError as kind:
+            raise RecordingError(f"{what} must be text or a JSON value, and holds a {kind}") from None
+
+    def _describe_assert(self, error: BaseException) -> str:
+        """Its message, and the line of the test's file that failed."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        message = one_line(redacted_error(str(error)), _LONGEST_REASON) or "the assert failed"
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in frames if frame.f_code.co_filename == str(self._item.path)]
+        if not lines:
+            return message
+        code = one_line(linecache.getline(str(self._item.path), lines[-1]), 120)
+        return f"{message} ({self._item.path.name}, line {lines[-1]}: {code})"
+
+    def _traceback_of(self, error: BaseException) -> str:
+        """Without pytest's own frames before the user's."""
+        start = error.__traceback__
+        while start and not _is_in(start.tb_frame.f_code.co_filename, self._item.path.name, "conftest.py"):
+            start = start.tb_next
+        return "".join(traceback.format_exception(type(error), error, start)).rstrip()
+
+
+def _is_in(file: str, *names: str) -> bool:
+    return Path(file).name in names
+
+
+def _is_failed_assert(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):  # as from a task group
+        return all(map(_is_failed_assert, error.exceptions))
+    if isinstance(error, pytest.fail.Exception):
+        return not str(error).startswith(("Timeout >", "Timeout (>"))  # pytest-timeout's, which says nothing of answers
+    return isinstance(error, AssertionError)
+
+
+def _how_to_declare(name: str, metric: Metric) -> str:
+    low, high = metric.range
+    return (
+        f"but it can only be {low:g} {'or' if metric.binary else 'to'} {high:g}. "
+        f"Declare what it can be in the marker, as in metrics={{{name!r}: cutscore.Metric(range=(0, 1))}}."
+    )
+
+
+def _as_response(given: object) -> Response:
+    if isinstance(given, int | float):
+        return Response(text=json.dumps(given))
+    try:
+        return read_returned(list(given) if isinstance(given, tuple) else given, ())
+    except AttemptError as error:
+        raise RecordingError(f"the response must be text, a cutscore.Response or a JSON value ({error})") from None
+
+
+def _as_messages(prompt: object) -> Sequence[Message]:
+    if isinstance(prompt, str):
+        return [{"role": "user", "content": prompt}]
+    try:
+        if isinstance(prompt, list | tuple) and all(map(is_message, prompt)):
+            copy: list[Message] = json.loads(json.dumps(replace_images(prompt, lambda _: {"type": "image"})))
+            return copy
+    except (TypeError, ValueError):
+        pass
+    raise RecordingError("prompt must be text or a list of chat messages")
+
+
+def _as_texts(context: object) -> Sequence[str]:
+    texts = [context] if isinstance(context, str) else context
+    if not (isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)):
+        raise RecordingError("context must be text or a list of texts")
+    return list(texts)

@@ -1,0 +1,45 @@
+"""The half of a run that has the user's code: it collects the cases and runs their tests."""
+
+from concurrent.futures import Future
+
+import pytest
+
+from cutscore.plugin.cases.collecting import Collector
+from cutscore.plugin.cases.parameters import STASHED_CASE, AskController, Case, CollectedCases
+from cutscore.plugin.cases.running import CaseRunner
+from cutscore.plugin.cases.timeouts import UntimedWaits
+from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.ordinary.collecting import OrdinaryCollector
+from cutscore.plugin.ordinary.running import OrdinaryRunner
+
+
+class TestRunner:
+    """Registers the plugins of a process that runs tests: an xdist worker, or without xdist the controller's own."""
+
+    __test__ = False
+
+    def __init__(self, config: pytest.Config, settings: CaseSettings, ask: AskController, *, in_worker: bool) -> None:
+        waits = UntimedWaits(ask)
+        self.collector = Collector(config, settings, in_worker=in_worker)
+        self._ordinary_collector = OrdinaryCollector(config, settings)
+        self._ordinary_runner = OrdinaryRunner(waits.ask, settings)
+        for plugin in (
+            waits,
+            self.collector,
+            CaseRunner(waits.ask, settings),
+            self._ordinary_collector,
+            self._ordinary_runner,
+        ):
+            config.pluginmanager.register(plugin)
+
+    def finish_collecting(self, items: list[pytest.Item]) -> CollectedCases:
+        """Describes the selected tests, which it may narrow down or put in another order."""
+        collected = self.collector.finish(items, list(self._ordinary_collector.tests.values()))
+        for item in items if any(body.is_concurrent for body in collected.bodies) else ():
+            case = item.stash.get(STASHED_CASE, None)
+            if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):
+                self._ordinary_runner.host.add(item, case)
+        return collected
+
+    def start_body(self, position: int) -> Future[bytes]:
+        return self._ordinary_runner.host.start(position)

@@ -1,0 +1,84 @@
+"""Ordinary tests beside the plugins that projects really have."""
+
+import pytest
+
+from tests.ordinary.conftest import numbers, outcomes, reward
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+@pytest.mark.parametrize(
+    ("args", "mark"),
+    [
+        (["-p", "asyncio"], "asyncio"),
+        (["-p", "asyncio", "--asyncio-mode=auto"], "usefixtures()"),
+        (["-p", "anyio"], "anyio"),
+    ],
+    ids=["asyncio", "asyncio auto", "anyio"],
+)
+def test_async_plugins(suite, args, mark, concurrent):
+    test = numbers(f"gate='reward >= 0.8', concurrent={concurrent}", body="await asyncio.sleep(0); assert n")
+    suite.write(f"@pytest.mark.{mark}" + test.replace("def test", "async def test"))
+    run = suite.run(*args, "--eval-rollouts=2")
+    assert (run.code, reward(run), len(suite.ran)) == (0, 0.9, 20)
+
+
+def test_an_async_test_that_no_plugin_runs_does_not_pass(suite):
+    suite.write(numbers("gate='reward >= 0'").replace("def test", "async def test"))
+    run = suite.run()
+    assert (run.code, run.echo["scored"]) == (1, 0)
+
+
+def test_pytest_mock(suite):
+    suite.write(numbers(body="mocker.patch('os.getlogin', return_value=n); assert os.getlogin()", more=", mocker"))
+    assert reward(suite.run("-p", "pytest_mock")) == 0.9
+
+
+def test_pytest_django(suite, project):
+    project.pytester.makepyfile(
+        settings="SECRET_KEY = 'x'\nINSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.auth']\n"
+        "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': ':memory:'}}"
+    )
+    body = "from django.contrib.auth.models import Group; Group.objects.create(name='one'); assert n"
+    suite.write("@pytest.mark.django_db" + numbers(body=body))
+    run = project.finish(project.start("-p", "django", "--ds=settings", out="run"), "run")
+    assert (run.code, reward(run)) == (0, 0.9)
+
+
+def test_pytest_cov_sees_concurrent_bodies(suite, project):
+    project.pytester.makepyfile(app="def answer(n):\n    return n")
+    suite.write("import app" + numbers("gate='reward >= 0.8', concurrent=True", body="assert app.answer(n)"))
+    run = project.finish(project.start("-p", "pytest_cov", "--cov=app", "--cov-fail-under=100", out="run"), "run")
+    assert (run.code, reward(run)) == (0, 0.9)
+
+
+def test_pytest_timeout_makes_an_error_and_not_a_wrong_answer(suite):
+    suite.write(numbers(count=2, body="time.sleep(30 * n)"))
+    run = suite.run("-p", "timeout", "--timeout=1")
+    assert (run.code, [line["reward"] for line in run.results]) == (1, [1, None])
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+def test_pytest_randomly(suite, concurrent, workers):
+    test = numbers(f"gate='reward >= 0.8', concurrent={concurrent}")
+    suite.write(test + test.replace("test_echo", "test_other"))
+    run = suite.run("-p", "randomly", *workers, wrong=[3])
+    assert (run.code, reward(run), reward(run, "other"), len(suite.ran)) == (0, 0.9, 0.9, 20)
+    assert [line["id"] for line in run.results] == list("0123456789") * 2
+
+
+@pytest.mark.parametrize("marker", ["", "gate='reward >= 0.5'"])
+@pytest.mark.parametrize("failure", ["assert False", "1 / 0"])
+def test_a_rerun_never_improves_a_score(suite, marker, failure):
+    body = f"SEEN.append(n)\n    if SEEN.count(1) == n == 1: {failure}"
+    suite.write("SEEN = []" + numbers(marker, 2, body))
+    run = suite.run("-p", "rerunfailures", "--reruns=2")
+    is_covered = marker and failure == "assert False"
+    assert (run.code, suite.ran) == (0 if is_covered else 1, ["0", "1"])
+    assert [line["reward"] for line in run.results] == [1, 0 if failure == "assert False" else None]
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+def test_a_failed_subtest_is_a_failed_assert(suite):
+    suite.write(numbers(body="with subtests.test('first'): assert n", more=", subtests"))
+    run = suite.run()
+    assert (run.code, reward(run), "failure" in outcomes(run)) == (0, 0.9, False)

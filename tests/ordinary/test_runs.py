@@ -1,0 +1,163 @@
+"""Shards, resuming, early stopping and the rest apply to ordinary tests, also where their bodies run side by side."""
+
+import os
+import signal
+
+import pytest
+
+from tests.ordinary.conftest import numbers, outcomes, reward
+from tests.support.project import wait_until
+
+
+@pytest.fixture(params=["", ", concurrent=True"], ids=["in turn", "concurrent"])
+def marker(request):
+    return "gate='reward >= 0.7'" + request.param
+
+
+def test_merged_shards_equal_one_run(suite, project, marker):
+    suite.write(numbers(marker))
+    whole = suite.run("--eval-rollouts=2", wrong=[1, 2])
+    assert len(suite.ran) == 20
+    shards = [suite.run("--eval-rollouts=2", f"--eval-shard={index}/3", wrong=[1, 2]) for index in (1, 2, 3)]
+    merged = project.command("merge", *(shard.folder for shard in shards))
+    assert ([shard.code for shard in shards], len(suite.ran)) == ([0, 0, 0], 20)
+    assert (merged.code, merged.summary, merged.junit) == (0, whole.summary, whole.junit)
+
+
+def test_a_shard_with_no_case_passes(suite):
+    suite.write(numbers(count=1))
+    assert (suite.run("--eval-shard=2/2").code, suite.ran) == (0, [])
+
+
+def test_resuming_runs_only_what_is_missing_and_never_improves_a_score(suite, marker):
+    suite.write(numbers(marker, body="assert not is_wrong(n); 1 / (not is_wrong(-n - 1))"))
+    assert suite.run("--eval-examples=8", "--eval-resume", wrong=[0, 1, 2, 3, -6], out="run").code == 1
+    assert len(suite.ran) == 8
+    run = suite.run("--eval-resume", out="run")
+    assert (run.code, reward(run), sorted(suite.ran), run.summary["reused"]) == (1, 0.6, ["5", "8", "9"], 7)
+
+
+def test_an_uncovered_assert_fails_again_on_resuming(suite):
+    suite.write(numbers(""))
+    assert [suite.run("--eval-resume", wrong=wrong, out="run").code for wrong in ([1], [])] == [1, 1]
+
+
+@pytest.mark.parametrize("file", ["app", "conftest", "helper"])
+def test_neither_resuming_nor_merging_goes_past_an_edit(suite, project, file):
+    project.pytester.makepyfile(app="a = 1", helper="b = 1", conftest="import helper")
+    suite.write("import app" + numbers())
+    suite.run(out="run")
+    first = suite.run("--eval-shard=1/2")
+    with (project.path / f"{file}.py").open("a") as module:
+        module.write("\nedited = True")
+    refused = suite.run("--eval-resume", out="run")
+    assert (refused.code, "the code of echo differs" in refused.text) == (4, True)
+    assert project.command("merge", first.folder, suite.run("--eval-shard=2/2").folder).code == 4
+
+
+@pytest.mark.parametrize(("wrong", "code"), [((), 0), (range(300), 1)], ids=["right", "wrong"])
+def test_stopping_early(suite, marker, wrong, code):
+    suite.write(numbers(marker, 300))
+    run = suite.run("--eval-stop-early", "--eval-concurrency=4", wrong=wrong)
+    assert (run.code, run.summary["stopped_early"]["used"] <= len(suite.ran) < 60) == (code, True)
+
+
+def test_stopping_early_under_xdist(suite, marker):
+    suite.write(numbers(marker, 100))
+    run = suite.run("--eval-stop-early", "--eval-concurrency=4", "-n2")
+    assert (run.code, len(suite.ran) < 50) == (0, True)
+
+
+def test_only_one_example_runs(suite, marker):
+    suite.write(numbers(marker))
+    run = suite.run("--eval-only=3", wrong=[3])
+    assert (run.summary["passed"], suite.ran, "3 is wrong" in run.text) == (None, ["3"], True)
+
+
+def test_a_kill_loses_only_the_bodies_that_were_running(suite, project, monkeypatch, marker):
+    suite.write(numbers(marker, body="time.sleep(600 * (n >= 6 and 'STALL' in os.environ))"))
+    with monkeypatch.context() as patch:
+        patch.setenv("STALL", "")
+        process = project.start("--cutscore", "--eval-concurrency=1", out="run")
+    wait_until(lambda: (project.path / "ran").exists() and "6" in (project.path / "ran").read_text())
+    os.killpg(process.pid, signal.SIGKILL)
+    project.finish(process, "run")
+    assert len(suite.ran) == 7
+    assert (project.run("--eval-resume", out="run").code, sorted(suite.ran)) == (0, list("6789"))
+
+
+TOGETHER = """
+@pytest.fixture(scope="module")
+def client():
+    state = {"open": True}
+    yield state
+    state["open"] = False
+
+def arrive(n):
+    ran(n)
+    return lambda: len(pathlib.Path(__file__).with_name("ran").read_text().split()) >= 8
+
+@pytest.mark.cutscore(gate="reward >= 0.5", concurrent=True)
+@pytest.mark.parametrize("n", range(24))
+ASYNC def test_echo(client, n, eval_record):
+    all_here, deadline = arrive(n), time.monotonic() + 30
+    while not all_here() and time.monotonic() < deadline:
+        SLEEP(0.01)
+    eval_record(str(n))
+    if not (client["open"] and all_here()):
+        raise RuntimeError("it ran alone, or outside its fixture")
+    assert n % 4, "a multiple of four"
+
+def test_after():
+    pass
+"""
+
+
+@pytest.mark.parametrize("kind", ["plain", "async"])
+def test_concurrent_bodies_run_side_by_side_each_once_inside_their_fixtures(suite, kind, workers):
+    words = ("", "time.sleep") if kind == "plain" else ("async ", "await asyncio.sleep")
+    suite.write(TOGETHER.replace("ASYNC ", words[0]).replace("SLEEP", words[1]))
+    run = suite.run("--eval-concurrency=8", *workers)
+    assert (run.code, reward(run), sorted(map(int, suite.ran))) == (0, 0.75, list(range(24)))
+    assert [line["response"] for line in run.results] == list(map(str, range(24)))
+    assert "a multiple of four" in run.results[4]["reason"]
+
+
+def test_no_more_run_at_once_than_the_concurrency(suite):
+    body = "INSIDE.append(n); assert len(INSIDE) <= 3; time.sleep(0.02); INSIDE.remove(n)"
+    suite.write("INSIDE = []" + numbers("concurrent=True", 30, body))
+    assert suite.run("--eval-concurrency=3").code == 0
+
+
+def test_a_concurrent_body_runs_only_if_selected_and_ends_as_any_other(suite):
+    body = "n == 1 and pytest.skip(); 1 / (n != 2); time.sleep(30 * (n == 3)); assert n != 4"
+    suite.write(numbers("concurrent=True", 6, body))
+    run = suite.run("-k", "not 5", "--eval-timeout=1")
+    assert (outcomes(run), sorted(suite.ran)) == (["passed", "skipped", *["failure"] * 3], list("01234"))
+    assert [line["reward"] for line in run.results] == [1, None, None, 0]
+
+
+def test_a_crashed_worker_hangs_no_other(suite):
+    suite.write(numbers("gate='reward >= 0.5', concurrent=True", 20, "n == 15 and os._exit(1)"))
+    assert suite.run("-n2").code == 1
+
+
+FIXTURES = """
+@pytest.fixture
+def own(): pass
+
+@pytest.fixture(scope="module", params=[1, 2])
+def varying(): pass
+"""
+
+
+@pytest.mark.parametrize("fixture", ["own", "varying", "monkeypatch", "capsys", "caplog", "tmp_path", "request"])
+def test_concurrent_is_refused_beside_a_fixture_that_it_cannot_honour(suite, fixture):
+    suite.write(FIXTURES + numbers("concurrent=True", more=f", {fixture}"))
+    run = suite.run()
+    assert (run.code, f"the fixture {fixture}:" in run.text, suite.ran) == (4, True, [])
+
+
+def test_and_beside_one_that_is_used_unasked(suite):
+    suite.write("@pytest.fixture(autouse=True)\ndef clean(): pass" + numbers("concurrent=True"))
+    assert "the fixture clean:" in suite.run().text
