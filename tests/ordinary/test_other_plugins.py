@@ -10,7 +10,7 @@ from tests.ordinary.conftest import numbers, outcomes, reward
     ("args", "mark"),
     [
         (["-p", "asyncio"], "asyncio"),
-        (["-p", "asyncio", "--asyncio-mode=auto"], "usefixtures()"),
+        (["-p", "asyncio", "--asyncio-mode=auto"], "filterwarnings('error')"),
         (["-p", "anyio"], "anyio"),
     ],
     ids=["asyncio", "asyncio auto", "anyio"],
@@ -18,6 +18,7 @@ from tests.ordinary.conftest import numbers, outcomes, reward
 def test_async_plugins(suite, args, mark, concurrent):
     test = numbers(f"gate='reward >= 0.8', concurrent={concurrent}", body="await asyncio.sleep(0); assert n")
     suite.write(f"@pytest.mark.{mark}" + test.replace("def test", "async def test"))
+    suite.project.ini("asyncio_default_fixture_loop_scope = function" * ("asyncio" in args))
     run = suite.run(*args, "--eval-rollouts=2")
     assert (run.code, reward(run), len(suite.ran)) == (0, 0.9, 20)
 
@@ -40,8 +41,10 @@ def test_pytest_django(suite, project):
     )
     body = "from django.contrib.auth.models import Group; Group.objects.create(name='one'); assert n"
     suite.write("@pytest.mark.django_db" + numbers(body=body))
+    project.ini("pythonpath = .")
     run = project.finish(project.start("-p", "django", "--ds=settings", out="run"), "run")
-    assert (run.code, reward(run)) == (0, 0.9)
+    assert run.code == 0, run.text
+    assert reward(run) == 0.9
 
 
 def test_pytest_cov_sees_concurrent_bodies(suite, project):

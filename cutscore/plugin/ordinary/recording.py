@@ -1,5 +1,6 @@
 """What a test's body records and how it ends, as the reply that the run's journal keeps."""
 
+import inspect
 import json
 import linecache
 import math
@@ -21,6 +22,7 @@ from cutscore.models.model import AttemptError
 from cutscore.models.returned import read_returned
 from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.ordinary.stable_values import NoStableFormError, stable_form
+from cutscore.project_code import is_library
 from cutscore.runs.records import BodyOutcome, Reply
 
 _LONGEST_REASON = 1_000
@@ -78,7 +80,7 @@ class Recorder:
 
     def note_exception(self, error: BaseException, *, in_body: bool) -> None:
         """Only the body's own failed assert is a score. The first of each kind stands."""
-        if in_body and _is_failed_assert(error):
+        if in_body and self._is_failed_assert(error):
             self.failed_assert = self.failed_assert or self._describe_assert(error)
         elif not self.error:
             cause = one_line(redacted_error(f"{type(error).__name__}: {error}"), 300)
@@ -134,36 +136,39 @@ class Recorder:
         except NoStableFormError as kind:
             raise RecordingError(f"{what} must be text or a JSON value, and holds a {kind}") from None
 
+    def _is_failed_assert(self, error: BaseException) -> bool:
+        if isinstance(error, BaseExceptionGroup):  # as from a task group
+            return all(map(self._is_failed_assert, error.exceptions))
+        if isinstance(error, pytest.fail.Exception):
+            # pytest fails a test that it cannot run, and pytest-timeout a slow one. Neither says that it is wrong.
+            return bool(self._lines_in_test_file(error)) and not str(error).startswith(("Timeout >", "Timeout (>"))
+        return isinstance(error, AssertionError)
+
+    def _lines_in_test_file(self, error: BaseException) -> list[int]:
+        frames = traceback.walk_tb(error.__traceback__)
+        return [line for frame, line in frames if frame.f_code.co_filename == self._file]
+
+    @property
+    def _file(self) -> str:
+        """Where the function is defined, which for an inherited test is not where it was collected."""
+        return inspect.getfile(inspect.unwrap(self._item.function))  # type: ignore[attr-defined]
+
     def _describe_assert(self, error: BaseException) -> str:
         """Its message, and the line of the test's file that failed."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         message = one_line(redacted_error(str(error)), _LONGEST_REASON) or "the assert failed"
-        frames = traceback.walk_tb(error.__traceback__)
-        lines = [line for frame, line in frames if frame.f_code.co_filename == str(self._item.path)]
-        if not lines:
+        if not (lines := self._lines_in_test_file(error)):
             return message
-        code = one_line(linecache.getline(str(self._item.path), lines[-1]), 120)
-        return f"{message} ({self._item.path.name}, line {lines[-1]}: {code})"
+        code = one_line(linecache.getline(self._file, lines[-1]), 120)
+        return f"{message} ({Path(self._file).name}, line {lines[-1]}: {code})"
 
     def _traceback_of(self, error: BaseException) -> str:
         """Without pytest's own frames before the user's."""
         start = error.__traceback__
-        while start and not _is_in(start.tb_frame.f_code.co_filename, self._item.path.name, "conftest.py"):
+        while start and is_library(Path(start.tb_frame.f_code.co_filename)):
             start = start.tb_next
         return "".join(traceback.format_exception(type(error), error, start)).rstrip()
-
-
-def _is_in(file: str, *names: str) -> bool:
-    return Path(file).name in names
-
-
-def _is_failed_assert(error: BaseException) -> bool:
-    if isinstance(error, BaseExceptionGroup):  # as from a task group
-        return all(map(_is_failed_assert, error.exceptions))
-    if isinstance(error, pytest.fail.Exception):
-        return not str(error).startswith(("Timeout >", "Timeout (>"))  # pytest-timeout's, which says nothing of answers
-    return isinstance(error, AssertionError)
 
 
 def _how_to_declare(name: str, metric: Metric) -> str:
