@@ -42,5 +42,11 @@ lint: $(INSTALLED)
 	.venv-vf-eval/bin/pip install --quiet verifiers==0.1.8.post2
 	touch $@
 
-bench: $(INSTALLED) .venv-vf-eval/installed
-	$(BIN)/python bench/measure.py --vf-eval .venv-vf-eval/bin/vf-eval $(PARTS)
+# As users install it, without the plugins that only our tests need.
+.venv-bench/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+bench: .venv-bench/installed .venv-vf-eval/installed
+	.venv-bench/bin/python bench/measure.py --vf-eval .venv-vf-eval/bin/vf-eval $(PARTS)

@@ -16,6 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).absolute().parent
 BIN = Path(sys.executable).parent
 LOADS = [(1000, 0.2, 32), (2560, 1.0, 256)]
+LONG_LOAD = (7680, 2.0, 256)
 PLAIN_SECONDS = 10
 REPEATS = 3
 
@@ -86,6 +87,33 @@ def speed(options):
                 if not re.search(r"reward: avg - 1\.000", Path("output.txt").read_text()):
                     sys.exit("vf-eval did not score every copy as right")
                 print(f"| vf-eval | {seconds:.1f} s | {seconds / limit:.2f} x |")
+
+
+def long(_):
+    """One run each, since start-up and noise are a small part of a minute."""
+    cases, latency, concurrency = LONG_LOAD
+    limit = cases * latency / concurrency
+    print(f"\n{cases} cases, {latency} s each, {concurrency} in flight: the limit is {limit} s")
+    with serving(latency):
+        for workers in ("0", "auto"):
+            seconds, _ = measure(*through_pytest(cases, concurrency), "-n", workers)
+            print(f"| pytest -n {workers} | {seconds:.1f} s | {seconds / limit:.3f} x |")
+
+
+def ordinary(_):
+    print("\nOrdinary tests")
+    shutil.copy(HERE / "waiting.py", ".")
+    limit = 1000 * 0.2 / 32
+    for workers in ("0", "auto"):
+        seconds = median_seconds(BIN / "pytest", "waiting.py", "--cutscore", "-n", workers)
+        print(f"| 1,000 bodies of 0.2 s, limit {limit} s, -n {workers} | {seconds:.1f} s | {seconds / limit:.2f} x |")
+    marked = (HERE / "empty.py").read_text()
+    Path("marked.py").write_text(marked)
+    Path("unmarked.py").write_text(re.sub(r"@pytest.mark.cutscore.*\n", "", marked))
+    alone, seconds = (
+        median_seconds(BIN / "pytest", *words) for words in (["unmarked.py"], ["marked.py", "--cutscore"])
+    )
+    print(f"| 10,000 empty tests, {alone:.1f} s unmarked | {seconds:.1f} s | {seconds / alone:.2f} x |")
 
 
 def chains(_):
@@ -169,7 +197,10 @@ def startup(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (speed, chains, overhead, plain, scale, images, rescoring, startup)}
+    parts = {
+        part.__name__: part
+        for part in (speed, long, ordinary, chains, overhead, plain, scale, images, rescoring, startup)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")
     parser.add_argument("--vf-eval", type=lambda path: Path(path).absolute(), help="The vf-eval to time beside us")

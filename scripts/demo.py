@@ -4,6 +4,7 @@ It exits with 1 if any step ends otherwise than it says. Nothing here knows a sc
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -24,11 +25,17 @@ def say(text: str) -> None:
     print(f"\n>>> {text}\n", flush=True)
 
 
-def run(name: str, model: str, *words: str, exits: int = 0) -> dict[str, Any]:
-    """Run cutscore as a user would, and return its summary."""
-    command = ["run", *words, "-m", model, "-o", str(RUNS / name), f"--junitxml={RUNS / name}.xml"]
-    print("$ cutscore", shlex.join(command), flush=True)
-    code = subprocess.run([CUTSCORE, *command, "--", "-q", "--tb=no", "-rN"]).returncode
+def run(name: str, model: str, *words: str, exits: int = 0, shown: bool = False) -> dict[str, Any]:
+    """Run cutscore as a user would, and return its summary. Unless it is `shown`, only its verdict is printed."""
+    command = ["run", *words, "-m", model, "-o", str(RUNS / name)]
+    if shown:
+        print("$ cutscore", shlex.join(command), flush=True)
+    # A first download shows its progress on standard error.
+    done = subprocess.run([CUTSCORE, *command, "--", "-q", "--tb=no", "-rN"], stdout=subprocess.PIPE, text=True)
+    lines = re.split(r"=+ cutscore =+\n", done.stdout)[-1].splitlines()[:-1]
+    verdict = [f"{name}: {line}" for line in lines if line.startswith(("PASSED", "FAILED"))]
+    print(*(lines if shown or done.returncode != exits else verdict), sep="\n", flush=True)
+    code = done.returncode
     summary = RUNS / name / "summary.json"
     if code != exits or not summary.exists():
         sys.exit(f"The demo expected exit code {exits} and a summary from this run; its code was {code}.")
@@ -42,18 +49,19 @@ def run_sample(benchmark: str, model: str, *words: str, **arguments: object) -> 
 
 def main() -> None:
     say("1. The baseline: SmolVLM-500M copies 20 short codes.")
-    run("baseline", LARGER, *CODES)
+    run("larger", LARGER, *CODES, shown=True)
+    command = ["accept", str(RUNS / "larger"), "-o", str(RUNS / "baseline")]
+    print("\n$ cutscore", shlex.join(command), flush=True)
+    subprocess.run([CUTSCORE, *command], check=True)
 
     say("2. The change: a model of 135M takes its place. The gate should catch that.")
-    changed = run("smaller", SMALLER, *CODES, f"--eval-baseline={RUNS / 'baseline'}", exits=1)
+    changed = run("smaller", SMALLER, *CODES, f"--eval-baseline={RUNS / 'baseline'}", exits=1, shown=True)
     # Failed requests would fail the run too, and would be no regression.
     if changed["problems"] or not any(gate.get("p_value") and not gate["passed"] for gate in changed["gates"]):
         sys.exit("The run failed, but not on a significant drop.")
 
-    say("3. The other three are too hard for models this small, so their gates ask only for answers that parse.")
+    say("3. Three more benchmarks are too hard for models this small, so their gates ask only for answers that parse.")
     run_sample("fox", LARGER, "-n", "1", "-t", "60", subtasks=["caption"], languages=["en"])
-
-    say("On market-mood and mnist-adversarial the model is at chance: any score is luck.")
     run_sample("market-mood", SMALLER, "-n", "3", "-S", json.dumps({"grammar": MOOD}), use_think=False)
     run_sample("mnist-adversarial", SMALLER, "-S", json.dumps({"grammar": DIGIT}), size=1)
 

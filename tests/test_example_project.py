@@ -13,14 +13,19 @@ def example(project, pytestconfig):
 
 
 def test_a_plain_pytest_runs_the_unit_tests_and_spends_nothing(example, server):
-    run = example.run(model=False)
+    run = example.run("--ignore=test_routing.py", model=False)
     assert sorted(outcome for outcome, _ in run.junit.values()) == ["passed"] * 2 + ["skipped"] * 4
     assert (run.code, server.bodies, run.folder.exists()) == (0, [], False)
 
 
+def test_the_marked_test_is_gated_with_no_model(example):
+    run = example.run("test_routing.py", "--cutscore", "--eval-partial", model=False)
+    assert (run.code, run.gates["routing.reward >= 0.9"]["value"]) == (0, 0.9)
+
+
 def test_with_a_model_it_gates(example, workers):
     good = example.run(MODEL, *workers, model=False)
-    assert (good.code, len(good.gates), good.gates["tickets.reward >= 0.8"]["value"]) == (0, 6, 0.9)
+    assert (good.code, len(good.gates), good.gates["tickets.reward >= 0.8"]["value"]) == (0, 7, 0.9)
     assert good.gates["replies.next_step >= 0.6"]["value"] == 4 / 6
     code = example.path / "helpdesk.py"
     code.write_text(code.read_text().replace('"shipping":', '"delivery":').replace("> 30", "> 31"))

@@ -1,15 +1,14 @@
 """`cutscore compare`."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
 from cutscore.reports.compare.views import Comparison
 from cutscore.reports.files import recorded_summary
-from cutscore.runs.recording import new_folder_in, write_whole
-from cutscore.runs.run import HTML_FILE, PLAN_FILE, Run
+from cutscore.runs.recording import RUNS_FOLDER, new_folder_in, write_whole
+from cutscore.runs.run import HTML_FILE, PLAN_FILE, Run, start_of
 from cutscore.verdict.summary import Summary
 
 _PAGE = "comparison.html"
@@ -29,12 +28,12 @@ def compare(paths: Sequence[Path], out: Path | None) -> None:
     if not opened:
         raise InputError(f"no run can be opened: {unread[0]}")
     if folders:
-        opened.sort(key=lambda pair: _start(pair[1]))
+        opened.sort(key=lambda pair: start_of(pair[1].path, pair[1].plan))
     names = [run.path.resolve().name for _, run in opened]
     labels = names if len(set(names)) == len(names) else [str(run.path) for _, run in opened]
     runs = [(label, *pair) for label, pair in zip(labels, opened, strict=True)]
     comparison = Comparison(runs, over_time=bool(folders), unread=unread)
-    page = (out or new_folder_in(Path("eval-runs"))) / _PAGE
+    page = (out or new_folder_in(Path(RUNS_FOLDER))) / _PAGE
     page.parent.mkdir(parents=True, exist_ok=True)
     write_whole(page, [comparison.html().encode()])
     print(*(line.text for line in comparison.lines()), printable(f"chart: {page}"), sep="\n")
@@ -43,13 +42,6 @@ def compare(paths: Sequence[Path], out: Path | None) -> None:
 def _open(path: Path) -> tuple[Summary, Run]:
     run = Run.open(path)
     return recorded_summary(run, None), run
-
-
-def _start(run: Run) -> float:
-    try:
-        return datetime.fromisoformat(run.plan.started or "").timestamp()
-    except ValueError:
-        return (run.path / PLAN_FILE).stat().st_mtime
 
 
 def _holds_runs(path: Path) -> bool:

@@ -79,10 +79,10 @@ def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[st
 def replay(args: argparse.Namespace, pytest_args: Sequence[str]) -> int:
     from cutscore.cli.label_sheet import read_marks
     from cutscore.plugin.controller.replaying import Replay
-    from cutscore.runs.recording import new_folder_in
+    from cutscore.runs.recording import RUNS_FOLDER, new_folder_in
 
     marks = read_marks(args.eval_labels.expanduser()) if args.verb == "report" and args.eval_labels else ()
-    out = (args.out or new_folder_in(Path("eval-runs"))).absolute()
+    out = (args.out or new_folder_in(Path(RUNS_FOLDER))).absolute()
     plugin = Replay(args.runs, out, merging=args.verb == "merge", marks=marks)
     quiet = [] if {"-v", "--verbose"} & set(pytest_args) else ["-q"]  # the two would cancel out
     return pytest.main([*quiet, "-n0", *_IDLE_PLUGINS, *_pytest_flags(args), *pytest_args], plugins=[plugin])

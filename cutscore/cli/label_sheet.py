@@ -9,10 +9,9 @@ from pathlib import Path
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import one_line, printable
 from cutscore.data.formats.cells import Row, Unreadable, fold
-from cutscore.data.formats.data_file import DataFile, with_line_feeds
+from cutscore.data.formats.data_file import DataFile, Limits, with_line_feeds
 from cutscore.data.formats.delimited import read_delimited
 from cutscore.data.formats.grid import HeaderSearch
-from cutscore.data.formats.limits import Limits
 from cutscore.data.formats.reading import DELIMITED, SUFFIXES, read_sheet
 from cutscore.runs.labels import Item, Mark
 

@@ -57,6 +57,10 @@ def _dispatch(args: argparse.Namespace, words: Sequence[str], pytest_args: Seque
         from cutscore.cli.labelling import label
 
         label(args.run, args.examples, args.seed, args.out)
+    elif args.verb == "accept":
+        from cutscore.cli.accepting import accept
+
+        accept(args.run, args.out, args.drop)
     elif args.verb == "show":
         from cutscore.cli.showing import show
 
@@ -76,6 +80,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
         for name, text in {
             "run": "Score a model on benchmarks or data files. Arguments after -- go to pytest.",
+            "accept": "Make a finished run the baseline. It makes no request.",
             "list": "Show the benchmarks, or one's arguments, tags and metrics.",
             "export": "Print a benchmark's examples as JSON Lines.",
             "show": "Print a run's verdict, or one of its cases in full.",
@@ -87,6 +92,11 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     }
     verbs["run"].add_argument("benchmarks", nargs="+", metavar="BENCH|DATAFILE")
     fronts.add_run_options(verbs["run"])
+    verbs["accept"].add_argument("run", nargs="?", type=Path, metavar="RUN", help="Default: the last in eval-runs/")
+    verbs["accept"].add_argument("-o", "--out", type=Path, metavar="DIR", help="Default: the ini file's eval_baseline")
+    verbs["accept"].add_argument(
+        "--drop", action="append", default=[], metavar="NAME", help="A benchmark of the old baseline that may go"
+    )
     verbs["list"].add_argument("benchmark", nargs="?", metavar="BENCH|DATAFILE")
     verbs["export"].add_argument("benchmark", metavar="BENCH|DATAFILE")
     verbs["export"].add_argument("-n", "--num-examples", dest="examples", type=int, metavar="N", help="The first N")

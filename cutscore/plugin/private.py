@@ -29,7 +29,7 @@ def _needed() -> Iterator[None]:
 
 def find_ini(
     paths: Sequence[str], start: Path, *, ini: str | None = None, root: str | None = None
-) -> tuple[Path, Path | None, Collection[str]]:
+) -> tuple[Path, Path | None, Mapping[str, object]]:
     """The root directory, ini file and ini keys that pytest would settle on for these test paths."""
     with _needed():
         from _pytest.config.findpaths import determine_setup
@@ -38,6 +38,13 @@ def find_ini(
         if "override_ini" in inspect.signature(determine_setup).parameters:
             newer["override_ini"] = None
         return determine_setup(inifile=ini, args=paths, rootdir_cmd_arg=root, invocation_dir=start, **newer)[:3]
+
+
+def ini_path(key: str, start: Path) -> Path | None:
+    """The path that this key has in the ini file that pytest would read from `start`."""
+    _, file, values = find_ini([], start)
+    value = getattr(values.get(key), "value", values.get(key))  # pytest 9 wraps it
+    return file.parent / Path(str(value)).expanduser() if file and value else None
 
 
 def unknown_ini_keys(config: pytest.Config) -> Collection[str]:

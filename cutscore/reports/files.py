@@ -25,6 +25,8 @@ _AS_RECORDED = (
     "uncounted",
     "tolerated",
     "gates",
+    "needs_new_baseline",
+    "accept_options",
     "not_applied",
     "why_not_applied",
 )
@@ -57,6 +59,7 @@ def recorded_summary(run: Run, baseline: Run | None) -> Summary:
         raise InputError(f"{file} cannot be read: {error}") from None
     kinds = get_type_hints(Summary)
     saved = {"uncounted": fields_of(summary.uncounted), "tolerated": 0} | saved
+    saved = {"needs_new_baseline": False, "accept_options": []} | saved
     recorded = {name: decode(kinds[name], saved.get(name), f"{file}: {name}") for name in _AS_RECORDED}
     # An older folder kept its price nowhere else.
     benchmarks = {

@@ -65,12 +65,16 @@ def gain(summary: Summary) -> str:
 
 
 def accept_command(summary: Summary, run: Run, folder: str | None = None) -> str:
-    """The command that keeps a gain, if the run is fit to be a baseline. `folder` is the run's, as it is typed."""
-    if not (gain(summary) and summary.complete and summary.passed is not None and not summary.problems):
+    """The command that keeps a gain or renews the baseline, if the run is fit to be one. `folder` is as it is typed."""
+    errors = sum(benchmark.errors for benchmark in summary.benchmarks.values())
+    is_fit = summary.complete and summary.passed is not None and errors <= summary.tolerated
+    if not (is_fit and (gain(summary) or summary.needs_new_baseline)):
         return ""
     if folder is None:
         folder = str(run.path.relative_to(Path.cwd()) if run.path.is_relative_to(Path.cwd()) else run.path)
-    return shell_command(["cutscore", "accept", f"./{folder}" if folder.startswith("-") else folder])
+    return shell_command(
+        ["cutscore", "accept", f"./{folder}" if folder.startswith("-") else folder, *summary.accept_options]
+    )
 
 
 def unstable(summary: Summary, run: Run, name: str) -> str:

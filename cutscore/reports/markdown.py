@@ -64,9 +64,10 @@ def _gates(summary: Summary) -> str:
 
 
 def _gain(summary: Summary, run: Run) -> str:
+    command = findings.accept_command(summary, run)
     if not (gain := findings.gain(summary)):
-        return ""
-    said, command = prose(wording.capitalized(gain) + "."), findings.accept_command(summary, run)
+        return command and f"To make this run the baseline:\n\n{fenced(command)}"
+    said = prose(wording.capitalized(gain) + ".")
     return f"{said} To keep the gain:\n\n{fenced(command)}" if command else said
 
 

@@ -58,13 +58,13 @@ def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
     )
 
 
-def why_not_comparable(baseline: Run, plan: Plan) -> str | None:
-    """Why the baseline's scores were not made by the rules of the plan's, if they were not."""
+def why_not_comparable(baseline: Run, plan: Plan, name: str) -> tuple[str, str] | None:
+    """Why the baseline's scores of that benchmark were not made by today's rules, and the remedy, if they were not."""
     if baseline.plan.scoring > plan.scoring:
         advice = "Upgrade cutscore" if baseline.plan.scoring > SCORING else "Score the run again with --eval-responses"
-        return f"it was scored with corrections that this run lacks. {advice}."
-    if _outdated_cases(baseline, plan):
-        return f"it {_why_outdated(baseline, plan)}. {_how_to_rescore(baseline)}"
+        return "it was scored with corrections that this run lacks", f"{advice}."
+    if any(key.benchmark == name for key in _outdated_cases(baseline, plan)):
+        return f"it {_why_outdated(baseline, plan)}", _how_to_rescore(baseline)
     return None
 
 

@@ -27,13 +27,17 @@ from cutscore.runs.run import (
     PLAN_FILE,
     RESPONSES_FILE,
     RESULTS_FILE,
+    SCORES_FILE,
     SUMMARY_FILE,
     Run,
     read_plan,
 )
 
+RUNS_FOLDER = "eval-runs"
+"""Where a run goes unless it is told otherwise."""
+
 _LOCK_FILE = ".lock"
-_VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE)
+_VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE, SCORES_FILE)
 
 
 def new_folder_in(parent: Path) -> Path:

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ ENDING_FILE = "ending.json"
 SUMMARY_FILE = "summary.json"
 HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
+SCORES_FILE = "scores.txt"
 PICTURES_FOLDER = "pictures"
 UNFINISHED = "the run has not finished: it was killed, or is still going"
 
@@ -167,7 +169,17 @@ def _upgraded(plan: dict[str, Any]) -> dict[str, Any]:
 
 def read_ending(path: Path) -> Ending:
     file = path / ENDING_FILE
-    return decode(Ending, _read_object(file), str(file)) if file.exists() else Ending(faults=[UNFINISHED])
+    if file.exists():
+        return decode(Ending, _read_object(file), str(file))
+    return Ending(faults=[] if (path / SCORES_FILE).exists() else [UNFINISHED])  # only a whole run is accepted
+
+
+def start_of(path: Path, plan: Plan) -> float:
+    """When the run in that folder started, as a timestamp. The first release did not record it."""
+    try:
+        return datetime.fromisoformat(plan.started or "").timestamp()
+    except ValueError:
+        return (path / PLAN_FILE).stat().st_mtime
 
 
 def _read_object(file: Path) -> dict[str, Any]:

@@ -77,11 +77,13 @@ class _TestedGate:
         return f", and no {loss} of more than {size:g}{unit}"
 
 
-def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence]) -> list[GateResult]:
-    """Each gate's result, in order. `evidence` is by benchmark."""
+def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence], unpairable: Mapping[str, str]) -> list[GateResult]:
+    """Each gate's result, in order. `evidence` is by benchmark, and `unpairable` is the policy's."""
     outcomes: list[GateResult | _TestedGate] = []
     for gate in gates:
         try:
+            if gate.text in unpairable:
+                raise _UndecidableError(unpairable[gate.text])
             outcomes.append(_decide(gate, evidence.get(gate.benchmark)))
         except _UndecidableError as cause:
             outcomes.append(GateResult(gate=gate.text, value=None, passed=False, reason=f"cannot be judged: {cause}"))

@@ -188,6 +188,10 @@ class Summary:
     """By benchmark and metric. It stands apart, as the only figures that differ between two equal runs."""
     disagreements: Sequence[Disagreement] = ()
     gates: Sequence[GateResult]
+    needs_new_baseline: bool = False
+    """Whether a gate failed because the baseline does not exist yet, or does not fit."""
+    accept_options: Sequence[str] = ()
+    """What `cutscore accept` needs besides the run's folder, where that command is called for."""
     not_applied: Sequence[str]
     """Gates that were left out, such as the ini file's whose benchmark was not selected."""
     why_not_applied: Mapping[str, str]

@@ -59,7 +59,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
         benchmarks[name] = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
     serving = {name: latencies_of(each) for name, each in evidence.items()}
-    gates = [] if plan.shard else decide(policy.gates, evidence)
+    gates = [] if plan.shard else decide(policy.gates, evidence, policy.unpairable)
     undecided = _undecided(gates, run.early_stop)
     not_applied = {**policy.not_applied, **dict.fromkeys(undecided, "another gate's failure ended the run")}
     problems = list(run.faults)
@@ -95,6 +95,10 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         serving=serving,
         disagreements=disagreements_in(policy.labels),
         gates=[gate for gate in gates if gate.gate not in undecided],
+        needs_new_baseline=bool(gates and policy.unpairable),
+        accept_options=policy.accept_options
+        if policy.unpairable or any(b.improved for b in benchmarks.values())
+        else (),
         not_applied=list(not_applied),
         why_not_applied=not_applied,
     )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import cutscore
 from cutscore.core.arguments import build
-from cutscore.plugin.config.recipe import argument_text
+from cutscore.plugin.config.case_settings import argument_text
 
 
 class Typed(cutscore.Benchmark):

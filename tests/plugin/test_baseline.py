@@ -179,7 +179,7 @@ def test_a_gates_slice_must_pair_as_well_and_with_no_pair_it_fails(project, serv
     options = ["--eval-baseline=base", "--eval-gate=echo[note=rare].reward.delta >= 0"]
     refused = project.run(*options)
     assert (refused.code, len(server.bodies)) == (4, 50)
-    assert "only 0 of its 1 examples pair" in refused.text
+    assert "only 0 of the gate's 1 examples pair" in refused.text
     assert [project.run(*options, "--eval-min-paired=0", *more).code for more in ([], ["--eval-stop-early"])] == [1, 1]
 
 

@@ -71,11 +71,29 @@ def test_leaky(resource, eval_example, eval_response, eval_grade, request):
         pytest.skip(text("test skips"))
     eval_grade(eval_example, eval_response)
     assert text("test asserts") * 9 == "plain" * 9
+
+@pytest.mark.parametrize("concurrent", [pytest.param(True, marks=pytest.mark.cutscore(name="ahead", concurrent=True))])
+def test_ahead(concurrent, eval_record):
+    body(eval_record)
+
+@pytest.mark.cutscore(gate="reward >= 0", criteria={"fine": "Is it fine?"})
+@pytest.mark.parametrize("value", [{"said": text("body's parameter")}])
+def test_in_turn(value, eval_record):
+    print(text("body prints"))
+    body(eval_record)
+
+def body(record):
+    parts = {part: text(f"body's {part}") for part in ("prompt", "target", "context", "reason")}
+    record(text("body's response"), **parts)
+    fail("body raises")
+    assert text("body asserts") * 9 == "plain" * 9
 """
 IN_THE_PROJECT = [
     *("import", "examples raises", "prompt", "tag", "criterion", "target", "note", "answer", "property"),
     *("tool raises", "tool's result", "reward raises", "judge raises", "judge's reason"),
     *("fixture raises", "teardown raises", "test prints", "test logs", "test warns", "test skips", "test asserts"),
+    *(f"body's {part}" for part in ("parameter", "response", "prompt", "target", "context", "reason")),
+    *("body prints", "body raises", "body asserts"),
 ]
 IN_A_FUNCTION = ["function raises", "function prints", "function returns", "function thinks"]
 IN_A_SERVER = {
@@ -131,6 +149,7 @@ def test_any_secret_is_hidden_in_any_places(project, server, places, secret, giv
 @pytest.mark.parametrize("given_as", ["header", "variable"])
 def test_and_on_its_way_from_a_worker(project, server, given_as):
     places = ["tool's result", "answer", "test prints", "test warns", "test asserts", "prompt", "property"]
+    places += ["body's response", "body prints", "body asserts"]
     assert "***" in assert_kept(project, server, places, "-n2", given_as=given_as)
 
 

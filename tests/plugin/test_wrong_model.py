@@ -6,6 +6,7 @@
 import json
 import os
 import shutil
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,6 +34,15 @@ REWARDS = {
     "judge": ({"reward": "judge", "criteria": {"kind": "Does it avoid being rude?"}}, str, str),
     "function": ({"reward": "python:judge:same"}, str, str),
 }
+ORDINARY = """
+import os, pytest
+
+@pytest.mark.cutscore(tags="odd", cluster={cluster!r}, concurrent={concurrent})
+@pytest.mark.parametrize("n, odd, page", [(n, n % 2, n % 3) for n in range({rows})])
+def test_echo(n, odd, page, eval_record):
+    eval_record(answer := os.environ.get("BAD_ANSWER", str(n)))
+    assert answer == str(n)
+"""
 HARMLESS_GATES = ["echo.error_rate <= 0", "echo.latency_p95 <= 60"]
 HARMLESS_PAIRED_GATES = ["echo.latency_p95.delta <= 60", "echo[odd=0].truncated_rate.no_rise", "echo.reward.delta <= 1"]
 
@@ -43,11 +53,12 @@ def stories(draw):
     guards = ["echo.reward >= 0.5", "echo.reward.low > 0.1"]
     guards += [None, "echo.reward.no_drop", "echo.reward.delta >= -0.1"] * has_baseline
     others = draw(st.lists(st.sampled_from(HARMLESS_GATES + HARMLESS_PAIRED_GATES * has_baseline), unique=True))
-    later_commands = st.sampled_from(["resume", "refresh", "rescore", "report"])
+    reward = draw(st.sampled_from(sorted(REWARDS)) | st.sampled_from(["test", "concurrent test"]))
+    later_commands = st.sampled_from(["resume", "report", *["refresh", "rescore"] * (reward in REWARDS)])
     return {
         "rows": draw(st.sampled_from([1, 2, 4, 11, 24])),
         "clusters": draw(st.booleans()),
-        "reward": draw(st.sampled_from(sorted(REWARDS))),
+        "reward": reward,
         "has_baseline": has_baseline,
         "gates": [*filter(None, [draw(st.sampled_from(guards))]), *others],
         "in_ini": draw(st.booleans()),
@@ -59,12 +70,18 @@ def stories(draw):
 
 
 def write_project(project, story):
+    project.pytester.makepyfile(judge=JUDGE)
+    if story["reward"] not in REWARDS:
+        cluster, concurrent = "page" if story["clusters"] else None, "concurrent" in story["reward"]
+        project.pytester.makepyfile(
+            test_echo=ORDINARY.format(cluster=cluster, concurrent=concurrent, rows=story["rows"])
+        )
+        return
     arguments, target, _ = REWARDS[story["reward"]]
     rows = [{"prompt": str(n), "target": target(n), "odd": n % 2, "page": n % 3} for n in range(story["rows"])]
     (project.path / "echo.jsonl").write_text("\n".join(map(json.dumps, rows)))
     arguments = arguments | {"tag_columns": ["odd"]} | ({"cluster_column": "page"} if story["clusters"] else {})
     project.write(marked(f"cutscore('echo.jsonl', **{arguments!r})"))
-    project.pytester.makepyfile(judge=JUDGE)
 
 
 def exit_codes(project, story):
@@ -95,7 +112,7 @@ def exit_codes(project, story):
         yield run.code
 
 
-@settings(max_examples=int(os.environ.get("CUTSCORE_STORIES", 12)))
+@settings(max_examples=int(os.environ.get("CUTSCORE_STORIES", 16)))
 @given(story=stories())
 def test_what_passes_a_right_model_fails_a_wrong_one(project, server, story):
     write_project(project, story)
@@ -106,4 +123,5 @@ def test_what_passes_a_right_model_fails_a_wrong_one(project, server, story):
         project.run("--eval-judge=python:judge:judge", out="base")
     assert set(exit_codes(project, story)) == {0}
     server.reply = lambda body: completion(story["bad_answer"])
-    assert set(exit_codes(project, story)) == {1}
+    with patch.dict(os.environ, BAD_ANSWER=story["bad_answer"] or ""):
+        assert set(exit_codes(project, story)) == {1}

@@ -67,5 +67,5 @@ def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **plann
 
 
 def judged(run, *gates, baseline=None, **policy):
-    chosen = checked_gates(run.plan, [parse_gate(gate) for gate in gates], baseline, policy.get("max_errors", 0))
+    chosen = checked_gates(run.plan, [parse_gate(gate) for gate in gates], baseline)
     return verdict_of(run, Policy(gates=chosen, baseline=baseline, **policy))

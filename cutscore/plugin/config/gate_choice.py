@@ -1,5 +1,6 @@
 """Which gates a run answers to. None may go missing unless the user said so."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -17,7 +18,7 @@ from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate, parse_gate
 from cutscore.verdict.metric_kinds import Kind, kind_of
-from cutscore.verdict.policy import Policy, checked_gates
+from cutscore.verdict.policy import Policy, checked_gates, unpairable_gates
 
 Benchmarks = Mapping[str, PlannedBenchmark]
 
@@ -73,16 +74,29 @@ def absent_benchmarks(gates: Iterable[str], baseline: Run | None, benchmarks: Be
     return {name: what for name, what in named.items() if name not in benchmarks}
 
 
-def check_left_out(absent: Mapping[str, str], excused: Collection[str], present: Collection[str]) -> None:
-    """Refuse to go on without a benchmark that may have been deleted, renamed or misspelt."""
+def left_out(
+    gates: Iterable[str],
+    baseline: Run | None,
+    benchmarks: Benchmarks,
+    settings: VerdictSettings,
+    excused: Collection[str],
+) -> list[str]:
+    """The benchmarks that a gate or the baseline names, and that the user chose not to run.
+
+    One that is not `excused` may have been deleted, renamed or misspelt, so the run is refused. If only the ini's
+    baseline names it, the run goes on and fails, since accepting that run is how a benchmark is dropped.
+    """
+    gated = absent_benchmarks(gates, None, benchmarks)
+    absent = absent_benchmarks((), baseline, benchmarks) | gated
     for name, what in absent.items():
-        if name not in excused:
-            like = get_close_matches(name.casefold(), {*present, *excused, *catalog.registered()} - {name}, n=1)
+        if not (settings.partial or name in excused) and (name in gated or settings.baseline_is_flag):
+            like = get_close_matches(name.casefold(), {*benchmarks, *excused, *catalog.registered()} - {name}, n=1)
             hint = f"Did you mean {like[0]!r}?" if like else "Was it deleted, renamed or skipped?"
             raise InputError(
                 f"{what} names {name}, which this run did not collect. {hint} "
                 "If it is left out on purpose, add --eval-partial."
             )
+    return [name for name in absent if settings.partial or name in excused]
 
 
 def nameable_benchmarks(config: pytest.Config) -> set[str]:
@@ -103,10 +117,31 @@ def policy_of(
 ) -> Policy:
     """What the plan's gates come to, checked against its benchmarks and the baseline.
 
-    With `lost_baseline` the run had one that is not at hand, so gates that need it fail and are not refused.
+    With `lost_baseline` the run had one that is not at hand. A baseline that cannot serve a gate is refused if it was
+    given as a flag. Otherwise that gate fails, and the run goes on, so that it can be accepted as the next baseline.
     """
     gates = [resolved(text, plan.benchmarks) for text in plan.gates]
-    gates = checked_gates(plan, gates, baseline, settings.max_errors, settings.min_paired, lost_baseline=lost_baseline)
+    is_unmade = bool(settings.baseline and not baseline and not lost_baseline)
+    gates = checked_gates(plan, gates, baseline, expects_baseline=lost_baseline or is_unmade)
+    unpairable, to_drop = {}, []
+    if is_unmade:
+        paired = [
+            gate.text
+            for gate in gates
+            if gate.benchmark in plan.benchmarks and compares_runs(gate.text, plan.benchmarks)
+        ]
+        unpairable = dict.fromkeys(paired, "there is no baseline yet")
+    elif baseline:
+        mismatches = unpairable_gates(
+            plan, gates, baseline, max_errors=settings.max_errors, min_paired=settings.min_paired
+        )
+        for text, (cause, remedy) in mismatches.items():
+            if settings.baseline_is_flag:
+                raise InputError(f"{baseline.path} cannot be the baseline of {text!r}: {cause}. {remedy}".rstrip())
+            unpairable[text] = f"the baseline does not fit: {cause}"
+        present = {*plan.benchmarks, *(plan.left_out or ()), *absent_benchmarks(plan.gates, None, plan.benchmarks)}
+        to_drop = [name for name in baseline.plan.benchmarks if name not in present]
+        unpairable |= {f"{name}.reward.no_drop": f"the baseline has {name}, and this run has not" for name in to_drop}
     not_applied = {
         gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in (plan.left_out or ())
     }
@@ -122,4 +157,11 @@ def policy_of(
         baseline=baseline,
         max_errors=settings.max_errors,
         price=settings.price,
+        unpairable=unpairable,
+        accept_options=[*(f"--drop={name}" for name in to_drop), *_accept_destination(settings)],
     )
+
+
+def _accept_destination(settings: VerdictSettings) -> list[str]:
+    """`accept` finds the ini's baseline by itself."""
+    return [f"--out={os.path.relpath(settings.baseline)}"] if settings.baseline and settings.baseline_is_flag else []

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from cutscore.plugin.config.option_values import OptionValues
-from cutscore.runs.run import PLAN_FILE, Run
+from cutscore.runs.accepted import open_baseline
+from cutscore.runs.run import Run
 from cutscore.runs.spending import Price
 from cutscore.verdict.gates import parse_gate
 
@@ -38,14 +39,15 @@ def verdict_settings(options: OptionValues) -> VerdictSettings:
 
 
 def choose_baseline(settings: VerdictSettings, copy: Run | None, *, can_rescore: bool) -> Run | None:
-    """The flag's baseline, or else the `copy` that the run kept of its own, or else the ini's.
+    """The flag's baseline, or else the `copy` that the run kept of its own, or else the ini's if it exists yet.
 
     The original of a copy has more examples, but may have to be scored again, which takes the benchmarks' code.
     """
     path = settings.baseline
-    if not path or (copy and not settings.baseline_is_flag and not (path / PLAN_FILE).exists()):
+    is_made = path and path.exists() and (path.is_file() or any(path.iterdir()))
+    if not path or not (is_made or settings.baseline_is_flag):
         return copy
-    named = Run.open(path)
+    named = open_baseline(path)
     if copy and copy.digest == named.digest:
         return named if can_rescore else copy
     return named if settings.baseline_is_flag or not copy else copy

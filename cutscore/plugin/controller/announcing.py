@@ -3,6 +3,7 @@
 As reports, gates reach the exit code, junit and every other plugin by pytest's own route.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from cutscore.plugin.private import remembered_failures
 from cutscore.reports.files import write_reports
 from cutscore.reports.terminal.case import example_lines
 from cutscore.reports.terminal.summary import terminal_lines
-from cutscore.runs.run import HTML_FILE, Run
+from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, Run
 from cutscore.verdict.summary import Summary
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed"]
@@ -31,11 +32,14 @@ _MARKUP = {
 
 
 def saved(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Summary:
-    """Write the reports. A verdict that could not be saved is a failure."""
+    """Write the reports, also to GitHub's summary of the job. A verdict that could not be saved is a failure."""
     try:
         write_reports(folder, summary, run, baseline)
+        if summary.passed is not None and (step_summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+            with Path(step_summary).open("ab") as file:
+                file.write((folder / MARKDOWN_FILE).read_bytes() + b"\n")
     except OSError as error:
-        problem = f"cannot write the reports to {folder}: {error.strerror}"
+        problem = f"cannot write the reports to {error.filename or folder}: {error.strerror}"
         return replace(summary, passed=False, problems=[*summary.problems, problem])
     return summary
 

@@ -32,7 +32,7 @@ from cutscore.plugin.host import outlive_reader
 from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
 from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
-from cutscore.runs.recording import Recording, claim, new_folder_in
+from cutscore.runs.recording import RUNS_FOLDER, Recording, claim, new_folder_in
 from cutscore.runs.records import STOPPED, Result
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
@@ -167,7 +167,7 @@ class Controller:
 
     def _start(self, prepared: PreparedRun, collection: CollectedCases, code: BenchmarkCode) -> None:
         config, settings, plan = self._config, self._settings, prepared.plan
-        folder = settings.out or new_folder_in(config.invocation_params.dir / "eval-runs")
+        folder = settings.out or new_folder_in(config.invocation_params.dir / RUNS_FOLDER)
         if settings.out:  # before a model is downloaded for a run that cannot start
             claim(folder, self._cleanup, resume=settings.resume)
         if collection.requests:

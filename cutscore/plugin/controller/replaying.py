@@ -17,10 +17,11 @@ from cutscore.plugin.config.gate_choice import (
     GateTexts,
     absent_benchmarks,
     check_flags_apply,
-    check_left_out,
     compares_runs,
+    left_out,
     nameable_benchmarks,
     policy_of,
+    resolved,
     updated_gates,
 )
 from cutscore.plugin.config.option_values import as_usage_error, read_options
@@ -107,7 +108,11 @@ class Replay:
         run.plan = _judged_anew(config, settings, plan, gates, baseline)
         labels = labels_of(run, self._marks) if self._marks else ()
         policy = policy_of(
-            run.plan, baseline, settings, labels=labels, lost_baseline=_had_baseline(plan) and not baseline
+            run.plan,
+            baseline,
+            settings,
+            labels=labels,
+            lost_baseline=_had_baseline(plan) and not (baseline or settings.baseline),
         )
         if (self._out / PLAN_FILE).exists():
             raise InputError(f"{self._out} is a run folder, whose own verdict stays as it is. Choose another folder.")
@@ -123,18 +128,20 @@ def _judged_anew(
     """The plan with these gates and this baseline. A gate that the run failed for want of its benchmark fails again."""
     check_flags_apply(settings, plan.benchmarks, plan.left_out or ())
     missed = absent_benchmarks(plan.gates, None, plan.benchmarks).keys() - (plan.left_out or ())
-    absent = {
-        name: what
-        for name, what in absent_benchmarks([*plan.marker_gates, *gates.ini], baseline, plan.benchmarks).items()
-        if name not in missed
-    }
-    if plan.left_out is not None and not settings.partial:
-        check_left_out(absent, {*plan.left_out, *nameable_benchmarks(config)}, plan.benchmarks)
+    named = [
+        text for text in (*plan.marker_gates, *gates.ini) if resolved(text, plan.benchmarks).benchmark not in missed
+    ]
+    if plan.left_out is None:  # the first releases did not record what a run left out
+        settings = replace(settings, partial=True)
+    excused = {*(plan.left_out or ()), *nameable_benchmarks(config)}
+    if baseline and baseline.digest == plan.baseline and plan.left_out is not None:
+        excused -= baseline.plan.benchmarks.keys() - plan.left_out  # the run itself could tell that these were gone
+    absent = [name for name in left_out(named, baseline, plan.benchmarks, settings, excused) if name not in missed]
     if baseline and baseline.digest != plan.baseline:
         align_ids(baseline, plan)
         plan = replace(with_presumed_other_ids(plan, baseline.plan), baseline=baseline.digest)
     flags, ini = (list(dict.fromkeys(texts)) for texts in gates)
-    return replace(plan, flag_gates=flags, ini_gates=ini, left_out=list(absent))
+    return replace(plan, flag_gates=flags, ini_gates=ini, left_out=absent)
 
 
 def _fail_uncovered_asserts(run: Run, policy: Policy) -> None:

@@ -13,8 +13,8 @@ from cutscore.plugin.config.gate_choice import (
     GateTexts,
     absent_benchmarks,
     check_flags_apply,
-    check_left_out,
     compares_runs,
+    left_out,
     nameable_benchmarks,
     policy_of,
     resolved,
@@ -46,15 +46,18 @@ def with_gates(
     )
     if settings.baseline:
         return _paired(plan, settings.baseline, settings, code)
-    if not (source.folder and source.earlier):
-        return plan, policy_of(plan, None, verdict)
+    if verdict.baseline or not (source.folder and source.earlier):
+        policy = policy_of(plan, None, verdict)
+        # With no baseline to keep, the gates that it would have brought are kept, and so fail in a later `report` too.
+        brought = [text for text in policy.unpairable if text not in plan.gates]
+        return replace(plan, ini_gates=[*plan.ini_gates, *brought]), policy
 
     # Responses that failed against a baseline fail again. But scoring them again is also how a baseline is renewed,
     # and that must not depend on the one before it.
     with suppress(InputError):
         if copy := open_copy(source.folder, source.earlier):
             absent = [name for name in copy.plan.benchmarks if name not in plan.benchmarks]
-            lenient = replace(settings, verdict=replace(verdict, min_paired=0))
+            lenient = replace(settings, verdict=replace(verdict, min_paired=0, baseline_is_flag=True))
             return _paired(replace(plan, left_out=[*(plan.left_out or ()), *absent]), copy, lenient, code)
     asked_for = verdict.flag_gates if source.model else [*verdict.flag_gates, *verdict.ini_gates]
     usable = gates.where(lambda text: text in asked_for or not compares_runs(text, plan.benchmarks))
@@ -82,9 +85,9 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
         if name in collected.needing_model and not (verdict.partial and name in absent):
             raise InputError(f"{what} names {name}, which needs a model. Give --eval-model, or add --eval-partial.")
     check_flags_apply(verdict, benchmarks, collected.names)
+    excused = {*collected.names, *(nameable_benchmarks(config) if settings.cases.named else ())}
+    names = left_out([*collected.marker_gates, *gates.ini], settings.baseline, benchmarks, verdict, excused)
     if not verdict.partial:
-        excused = {*collected.names, *(nameable_benchmarks(config) if settings.cases.named else ())}
-        check_left_out(absent, excused, benchmarks)
         _check_ini_arguments(config, collected)
         if not (collected.names or settings.cases.has_responses):
             raise InputError(
@@ -93,7 +96,7 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
             )
     if verdict.baseline_is_flag and not benchmarks:
         raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
-    return list(absent)
+    return names
 
 
 def _check_ini_arguments(config: pytest.Config, collected: CollectedCases) -> None:

@@ -35,7 +35,11 @@ def terminal_lines(
         *paragraph("improved: ", findings.gain(summary), "good"),
         *_judgement(summary, blamed, verbose),
         *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
-        *([Line(f"to keep the gain: {accept}")] if accept else []),
+        *(
+            [Line(f"{'to keep the gain' if findings.gain(summary) else 'to make this run the baseline'}: {accept}")]
+            if accept
+            else []
+        ),
     ]
 
 

@@ -1,0 +1,125 @@
+"""`cutscore accept`: makes a finished run the baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from statistics import fmean
+
+from cutscore.core.errors import InputError, suggest
+from cutscore.core.escaping import printable
+from cutscore.core.grading import TOLERANCE
+from cutscore.core.plurals import counted
+from cutscore.plugin.private import ini_path
+from cutscore.reports.files import recorded_summary
+from cutscore.runs.accepted import RETIRED_PREFIX, install
+from cutscore.runs.baselines import align_ids
+from cutscore.runs.matching import paired_ids
+from cutscore.runs.recording import RUNS_FOLDER
+from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run, read_plan, start_of
+
+
+def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> None:
+    """`folder` is where the baseline goes, and `dropped` are the old one's benchmarks that the run may lack."""
+    run = Run.open(path or _last_run())
+    if not (folder := folder or ini_path("eval_baseline", Path.cwd())):
+        raise InputError("say where the baseline goes: put eval_baseline = baseline in your ini file, or give -o DIR")
+    folder = folder.resolve()
+    old = _old_baseline(folder)
+    if cause := _why_not_whole(run):
+        raise InputError(f"{run.path} cannot be the baseline: {cause}")
+    _check_nothing_is_lost(run, old, dropped)
+    changes = list(_changes(run, old))
+    retired = install(run, folder, Path(RUNS_FOLDER))
+    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    lines = [f"{run.path} is now the baseline, in {shown}.", *(f"  {line}" for line in changes)]
+    lines += [f"The old one is in {retired}."] * bool(retired)
+    print(printable("\n".join([*lines, f"Commit {shown}; reviewers read its scores.txt."])))
+
+
+def _last_run() -> Path:
+    starts = {}
+    for file in Path(RUNS_FOLDER).glob(f"[!.]*/{PLAN_FILE}"):
+        if not file.parent.name.startswith(RETIRED_PREFIX):
+            starts[file.parent] = start_of(file.parent, read_plan(file.parent))
+    if not starts:
+        raise InputError(f"there is no run in {RUNS_FOLDER}/. Make one, or name its folder: cutscore accept RUN")
+    return max(starts, key=starts.__getitem__)
+
+
+def _old_baseline(folder: Path) -> Run | None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return None
+    if Path.cwd().is_relative_to(folder) or not (folder / PLAN_FILE).is_file():
+        raise InputError(f"{folder} is not a baseline's own folder, and is left as it is. Choose another with -o.")
+    return Run.open(folder)
+
+
+def _why_not_whole(run: Run) -> str | None:
+    plan = run.plan
+    if plan.shard:
+        return "it is one shard. Join them all with `cutscore merge`."
+    if plan.only:
+        return "--eval-only chose its examples"
+    if run.early_stop:
+        return "it stopped early. Finish it with --eval-resume, without --eval-stop-early."
+    # A baseline that was kept as its plan and results has no record of its ending.
+    is_bare = run.faults == [UNFINISHED] and not (run.path / RESPONSES_FILE).exists()
+    if run.faults and not is_bare:
+        return f"{run.faults[0]}. Finish it with --eval-resume."
+    if missing := [key for key in plan.cases() if key not in run.results]:
+        return f"it has no result for {counted(len(missing), 'case')}, such as {missing[0]}. Run them all."
+    errors = sum(result.error is not None for result in run.results.values())
+    if errors and errors > recorded_summary(run, None).tolerated:
+        return f"it has {counted(errors, 'error')}, more than its --eval-max-errors. Finish it with --eval-resume."
+    return None
+
+
+def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) -> None:
+    before = old.plan.benchmarks if old else {}
+    lacking = [name for name in before if name not in run.plan.benchmarks]
+    for name in dropped:
+        if name not in lacking:
+            raise InputError(
+                f"--drop={name}: the run lacks no such benchmark of the baseline. {suggest(name, lacking)}"
+            )
+    if lost := [name for name in lacking if name not in dropped]:
+        raise InputError(
+            f"the baseline has {', '.join(lost)}, which {run.path} lacks. If that is on purpose, add "
+            f"{' '.join(f'--drop={name}' for name in lost)}. If not, run all the benchmarks in one command, or keep "
+            "a baseline for each command: --eval-baseline=DIR there, and -o DIR here."
+        )
+    for name, benchmark in run.plan.benchmarks.items():
+        if name in before and run.plan.examples == len(benchmark.examples) < len(before[name].examples):
+            raise InputError(
+                f"{run.path} cannot be the baseline: --eval-examples cut {name} to {run.plan.examples:,} examples, and "
+                f"the baseline has {len(before[name].examples):,}. Run them all."
+            )
+
+
+def _changes(run: Run, old: Run | None) -> Iterator[str]:
+    if old:
+        align_ids(old, run.plan)
+    for name in run.plan.benchmarks:
+        now = _rewards(run, name)
+        figure = f"{fmean(now.values()):.3f} on {counted(len(now), 'example')}" if now else "no scores"
+        if not (old and name in old.plan.benchmarks):
+            yield f"{name}: {figure}" + " (new)" * bool(old)
+            continue
+        before = _rewards(old, name)
+        pairs = paired_ids(run.plan, old.plan, name) & now.keys() & before.keys()
+        moves = Counter(now[id_] > before[id_] for id_ in pairs if abs(now[id_] - before[id_]) > TOLERANCE)
+        counts = {"better": moves[True], "worse": moves[False], "new": len(now.keys() - pairs)}
+        counts["removed"] = len(before.keys() - pairs)
+        was = f", was {fmean(before.values()):.3f} on {len(before):,}" if before else ""
+        moved = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        yield f"{name}: {figure}{was}; {moved or 'no score moved'}"
+    yield from (f"{name}: dropped" for name in (old.plan.benchmarks if old else ()) if name not in run.plan.benchmarks)
+
+
+def _rewards(run: Run, name: str) -> dict[str, float]:
+    """Each scored example's mean over its rollouts."""
+    rewards = defaultdict(list)
+    for result in run.results_of(name):
+        if result.reward is not None:
+            rewards[result.id].append(result.reward)
+    return {id_: fmean(some) for id_, some in rewards.items()}

@@ -1,0 +1,75 @@
+"""A baseline as it is committed: a run's plan and results, and beside them the scores that a reviewer reads."""
+
+import ctypes
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from cutscore.core.errors import InputError
+from cutscore.core.escaping import printable
+from cutscore.runs.recording import new_folder_in
+from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
+
+RETIRED_PREFIX = "retired-"
+"""Starts the name of a folder that was a baseline until it was replaced."""
+
+_GIT_ATTRIBUTES = f"""\
+{PLAN_FILE} linguist-generated -diff -text
+{RESULTS_FILE} linguist-generated -diff -text
+"""
+_CURRENT_FOLDER, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
+
+
+def score_lines(run: Run) -> Iterator[str]:
+    """A line for each case, with nothing that differs between two runs with the same rewards."""
+    for key in sorted(run.results):
+        reward = run.results[key].reward
+        is_plain = key.id.isprintable() and key.id.strip('" ') == key.id
+        id_ = key.id if is_plain else json.dumps(key.id)
+        yield f"{key.benchmark}\t{printable(id_)}\t{key.rollout}\t{'error' if reward is None else f'{reward:.12g}'}"
+
+
+def open_baseline(path: Path) -> Run:
+    """The run in that folder, unless its results are not the ones that its `scores.txt` showed to a reviewer."""
+    run, file = Run.open(path), path / SCORES_FILE
+    if file.exists():
+        written = set(filter(None, file.read_text("utf-8-sig", "replace").splitlines()))
+        if differing := written ^ set(score_lines(run)):
+            raise InputError(
+                f"{path} cannot be the baseline: {SCORES_FILE} and {RESULTS_FILE} disagree, first on "
+                f"{' '.join(min(differing).split()[:2])}. After an edit or a merge, run `cutscore accept` again."
+            )
+    return run
+
+
+def install(run: Run, folder: Path, runs_folder: Path) -> Path | None:
+    """Make `folder` a baseline that holds this run. Returns where in `runs_folder` the one that it replaces went."""
+    draft = folder.with_name(f".{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)  # what a kill left
+    draft.mkdir(parents=True)
+    for name in (PLAN_FILE, RESULTS_FILE):
+        shutil.copyfile(run.path / name, draft / name)
+    (draft / SCORES_FILE).write_bytes("".join(f"{line}\n" for line in score_lines(run)).encode())
+    (draft / ".gitattributes").write_bytes(_GIT_ATTRIBUTES.encode())
+    if not (folder / PLAN_FILE).exists():
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+        return None
+    retired = runs_folder / (RETIRED_PREFIX + new_folder_in(runs_folder).name)
+    shutil.copytree(folder, retired)
+    _exchange(draft, folder)
+    shutil.rmtree(draft)
+    return retired
+
+
+def _exchange(one: Path, other: Path) -> None:
+    """Swap two folders, in one step where the system can, so that no kill finds `other` absent."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
+    if rename and rename(_CURRENT_FOLDER, bytes(one), _CURRENT_FOLDER, bytes(other), _EXCHANGE) == 0:
+        return
+    aside = other.rename(one.with_name(f"{one.name}-{os.getpid()}"))
+    one.rename(other)
+    aside.rename(one)
