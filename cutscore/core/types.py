@@ -83,6 +83,8 @@ class Response:
     """Texts that the answer should rest on, such as retrieved passages. One text may be given as it is."""
     ttft: float | None = None
     """Seconds to the first text, reasoning or tool call, where the response was streamed."""
+    served_model: str | None = None
+    """The model's name as the server gave it."""
     is_json: bool = False
     """Whether the text is the JSON of an object or list that the user's code or data gave in place of text."""
 

@@ -93,7 +93,7 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
         if benchmark.body_digest != earlier.body_digest:
             yield f"{name}: the test's body was edited"
         paired = paired_ids(plan, other, name)
-        for part in ("prompt_digest", "inputs_digest", "criteria"):
+        for part in ("inputs_digest", "criteria"):
             if changed := [id_ for id_ in _changed_examples(benchmark, earlier, part) if id_ in paired]:
                 yield f"{name}: {_EXAMPLE_PARTS[part]} of {count_examples(changed)} differs"
 

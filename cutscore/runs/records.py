@@ -230,6 +230,7 @@ class Result:
     usage: Usage | None = None
     latency: float | None = None
     ttft: float | None = None
+    served_model: str | None = None
     retries: int = 0
     warning: str | None = None
 

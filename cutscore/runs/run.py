@@ -128,6 +128,7 @@ class Run:
             metrics=shared(result.metrics),
             labels=tuple(result.labels),
             counts=shared(result.counts),
+            served_model=result.served_model and sys.intern(result.served_model),
             finish_reason=result.finish_reason and sys.intern(result.finish_reason),
         )
         key = result.key

@@ -7,10 +7,11 @@ from functools import cache, partial
 
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.codec import fields_of
-from cutscore.runs.matching import baseline_differences, paired_ids, pairing_of
+from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.records import STOPPED, EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
+from cutscore.verdict.differences import differences_from
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.figures import summarize
 from cutscore.verdict.gating import decide
@@ -83,7 +84,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         sampling=plan.sampling,
         rollouts=plan.rollouts,
         shard=str(plan.shard) if plan.shard else None,
-        baseline=_describe_baseline(plan, policy.baseline.plan) if policy.baseline else None,
+        baseline=_describe_baseline(policy.baseline, run) if policy.baseline else None,
         usage=_spent(run, plan.benchmarks, price),
         uncounted=_uncounted(spending, price),
         judge=plan.judge,
@@ -198,6 +199,5 @@ def _uncounted(spending: Spending, price: Price | None) -> Uncounted:
     )
 
 
-def _describe_baseline(plan: Plan, earlier: Plan) -> BaselineSummary:
-    differences = [*baseline_differences(plan, earlier), *filter(None, [_unequal_load(plan, earlier)])]
-    return BaselineSummary(model=earlier.model, differences=differences)
+def _describe_baseline(baseline: Run, run: Run) -> BaselineSummary:
+    return BaselineSummary(model=baseline.plan.model, differences=list(differences_from(baseline, run)))

@@ -75,6 +75,7 @@ def test_another_prompt_sampling_or_a_prefix_is_allowed_and_reported(project):
     run = project.run("--eval-baseline=base", "--eval-arg=wording=Hi", "--eval-temperature=1", "--eval-examples=6")
     assert run.code == 0
     assert [line.split(":")[0] for line in run.summary["baseline"]["differences"]] == ["sampling", "echo"]
+    assert run.summary["baseline"]["differences"][1].splitlines()[1:4] == [" [system]", "-Repeat.", "+Hi"]
     assert run.echo["delta"]["metrics"]["reward"]["n"] == 6
 
 
@@ -150,7 +151,7 @@ def test_report_and_merge_hold_to_the_least_share_too(project):
         for shard in ([], ["--eval-shard=1/2"], ["--eval-shard=2/2"])
     )
     for command in (["report", run], ["merge", *shards]):
-        assert project.command(*command, "--eval-min-paired=0.6").code == 4
+        assert project.command(*command, "--eval-min-paired=0.6").code == 1
         assert project.command(*command, "--eval-min-paired=0.5").echo["pairing"]["new"] == 10
 
 

@@ -26,6 +26,7 @@ FULL = Response(
     judgements={"kind": Judgement(True, "why")},
     context=["a passage"],
     ttft=0.5,
+    served_model="m-2",
     is_json=True,
 )
 

@@ -101,7 +101,9 @@ class CaseRun:
         if reply := self._reply:
             common["retries"] = reply.retries
         if response := reply and reply.response:
-            common |= {name: getattr(response, name) for name in ("finish_reason", "usage", "latency", "ttft")}
+            common |= {
+                name: getattr(response, name) for name in ("finish_reason", "usage", "latency", "ttft", "served_model")
+            }
         if error:
             return Result(**common, error_kind=error[0], error=error[1])
         if not self.graded:

@@ -180,7 +180,11 @@ class OrdinaryCases:
         outcome, response = reply.outcome, reply.response or Response(text="")
         assert outcome
         result = Result(
-            **reply.key._asdict(), finish_reason=response.finish_reason, usage=response.usage, latency=response.latency
+            **reply.key._asdict(),
+            finish_reason=response.finish_reason,
+            usage=response.usage,
+            latency=response.latency,
+            served_model=response.served_model,
         )
         if reply.error:
             result = replace(result, error=reply.error, error_kind="scorer" if outcome.is_mistake else "request")

@@ -1,0 +1,57 @@
+"""What differs between a run and its baseline, and so may explain a change."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+
+from cutscore.core.escaping import one_line
+from cutscore.runs.matching import baseline_differences, count_examples, example_pairs, is_same_example
+from cutscore.runs.records import CaseKey
+from cutscore.runs.run import Run
+
+_MOST_NAMES = 3
+_MOST_DIFF_LINES = 30
+_LONGEST_LINE = 400
+
+
+def differences_from(baseline: Run, run: Run) -> Iterator[str]:
+    """Each is one line, but that of a prompt, under which follows a diff of the first example's."""
+    yield from baseline_differences(run.plan, baseline.plan)
+    before, now = _served_names(baseline, run), _served_names(run, run)
+    if before and now and before != now:
+        yield f"the server's name for the model: {before} before, {now} now"
+    for name in run.plan.benchmarks:
+        if changed := _reworded_examples(baseline, run, name):
+            diff = _prompt_diff(baseline, run, CaseKey(name, changed[0], 0))
+            yield "\n".join([f"{name}: the prompt of {count_examples(changed)} differs", *diff])
+
+
+def _served_names(of: Run, run: Run) -> str:
+    """Over the run's benchmarks. A router may serve several models under one name."""
+    names = {each.served_model for each in of.results.values() if each.benchmark in run.plan.benchmarks}
+    listed = sorted(filter(None, names))
+    return ", ".join(one_line(name, 80) for name in listed[:_MOST_NAMES]) + ", ..." * (len(listed) > _MOST_NAMES)
+
+
+def _reworded_examples(baseline: Run, run: Run, name: str) -> list[str]:
+    benchmark = run.plan.benchmarks[name]
+    pairs = [pair for pair in example_pairs(benchmark, baseline.plan.benchmarks[name]) if is_same_example(*pair)]
+    if not benchmark.fingerprint:
+        return [now.id for now, then in pairs if now.prompt_digest != then.prompt_digest]
+    # An ordinary test's prompt is known only from its results, and only where its body got as far as recording.
+    changed = []
+    for key in (CaseKey(name, now.id, 0) for now, _ in pairs):
+        if key in run.results and key in baseline.results:
+            both = run.transcript(key), baseline.transcript(key)
+            if both[0].prompt != both[1].prompt and all(each.response and each.response.messages for each in both):
+                changed.append(key.id)
+    return changed
+
+
+def _prompt_diff(baseline: Run, run: Run, key: CaseKey) -> list[str]:
+    if key not in run.results or key not in baseline.results:
+        return []
+    before, now = (each.transcript(key).prompt.splitlines() for each in (baseline, run))
+    lines = [line for line in islice(unified_diff(before, now, n=1, lineterm=""), 2, None) if line[:2] != "@@"]
+    shown = [line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "..." for line in lines[:_MOST_DIFF_LINES]]
+    return shown + [f" ({len(lines) - len(shown):,} more lines)"] * (len(lines) > len(shown))
