@@ -83,7 +83,7 @@ def test_in_turn(value, eval_record):
     body(eval_record)
 
 def body(record):
-    parts = {part: text(f"body's {part}") for part in ("prompt", "target", "context", "reason")}
+    parts = {part: text(f"body's {part}", None) for part in ("prompt", "target", "context", "reason")}
     record(text("body's response"), **parts)
     fail("body raises")
     assert text("body asserts") * 9 == "plain" * 9

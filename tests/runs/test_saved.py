@@ -49,7 +49,7 @@ def test_optional_fields_and_missing_responses(project, workers):
         "it broke",
         "the saved response is null",
         "there is no saved response for this case",
-        "the saved response has the finish reason abort",
+        "the finish reason is abort, so the server broke off",
     ]
     assert (run.code, run.echo["truncated"], run.summary["usage"]["completion_tokens"]) == (1, 1, 9)
 
