@@ -25,7 +25,8 @@ def take_control(config: pytest.Config) -> None:
         settings = read_settings(config)
     controller = Controller(config, settings)
     config.pluginmanager.register(controller)
-    config.pluginmanager.register(JunitOutput(config))
+    if config.getoption("xmlpath", None):
+        config.pluginmanager.register(JunitOutput(config))
     if config.getoption("dist", "no") != "no" and config.getoption("tx") and not config.getoption("collectonly"):
         from cutscore.plugin.xdist.controller_end import XdistController
 

@@ -19,22 +19,22 @@ class TestRunner:
     __test__ = False
 
     def __init__(self, config: pytest.Config, settings: CaseSettings, ask: AskController, *, in_worker: bool) -> None:
-        waits = UntimedWaits(ask)
+        self._plugins = config.pluginmanager
         self.collector = Collector(config, settings, in_worker=in_worker)
         self._ordinary_collector = OrdinaryCollector(config, settings)
-        self._ordinary_runner = OrdinaryRunner(waits.ask, settings)
-        for plugin in (
-            waits,
-            self.collector,
-            CaseRunner(waits.ask, settings),
-            self._ordinary_collector,
-            self._ordinary_runner,
-        ):
-            config.pluginmanager.register(plugin)
+        waits = UntimedWaits(ask)
+        self._case_runner, self._ordinary_runner = CaseRunner(waits.ask, settings), OrdinaryRunner(waits.ask, settings)
+        for plugin in (waits, self.collector, self._ordinary_collector):
+            self._plugins.register(plugin)
 
     def finish_collecting(self, items: list[pytest.Item]) -> CollectedCases:
         """Describes the selected tests, which it may narrow down or put in another order."""
         collected = self.collector.finish(items, list(self._ordinary_collector.tests.values()))
+        # Each costs every test some time, so it is registered only where it has work.
+        if collected.bodies:
+            self._plugins.register(self._ordinary_runner)
+        if len(collected.requests) > len(collected.bodies):
+            self._plugins.register(self._case_runner)
         for item in items if any(body.is_concurrent for body in collected.bodies) else ():
             case = item.stash.get(STASHED_CASE, None)
             if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):

@@ -49,7 +49,7 @@ def test_optional_fields_and_missing_responses(project, workers):
         "it broke",
         "the saved response is null",
         "there is no saved response for this case",
-        "the finish reason is abort, so the server broke off",
+        "the saved response cannot be scored: the finish reason is abort, so the server broke off",
     ]
     assert (run.code, run.echo["truncated"], run.summary["usage"]["completion_tokens"]) == (1, 1, 9)
 

@@ -47,7 +47,8 @@ class CaseRunner:
         report = yield
         if not self._running:
             return report
-        note_environment()  # a fixture may have set a key, and will take it away again
+        if call.when == "call" or report.failed:
+            note_environment()  # a fixture may have set a key, and will take it away again
         case, run = self._running
         if report.failed:
             run.note_failure(printable(call.excinfo.exconly(tryshort=True) if call.excinfo else report.longreprtext))

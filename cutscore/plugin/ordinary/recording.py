@@ -98,8 +98,9 @@ class Recorder:
 
     def reply(self, output: str = "") -> Reply:
         error = self.mistake or self.error
-        response = self._response or Response(text="")
-        response = replace(response, latency=self.seconds, context=self._context or response.context)
+        response = Response(text="", latency=self.seconds, context=self._context)
+        if self._response:
+            response = replace(self._response, latency=self.seconds, context=self._context or self._response.context)
         outcome = BodyOutcome(
             reward=None if error else self.reward,
             metrics={name: value for name, value in self._values.items() if name != "reward"},

@@ -127,9 +127,10 @@ class OrdinaryRunner:
 
     def _restate(self, item: pytest.Item, run: _BodyRun, report: pytest.TestReport) -> None:
         """Give the phase's report the outcome that the run's rules call for."""
-        if run.is_skipped:
+        minimum, recorder = self._settings.case_min, run.recorder
+        if run.is_skipped or (report.passed and minimum is None and not (recorder.mistake or recorder.failed_assert)):
             return
-        reply, minimum = self._reply(run), self._settings.case_min
+        reply = self._reply(run)
         assert reply.outcome
         outcome = reply.outcome
         if outcome.is_mistake:  # every other case would repeat it
