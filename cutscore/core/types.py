@@ -59,8 +59,19 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """What the judge found on one criterion of one response."""
+
     passed: bool
+    """True for a yes, for the top of a scale, and for a `versus` that the response did not lose."""
     reason: str = ""
+    value: float = math.nan
+    """The criterion's metric: the number on a scale; 1, 0.5 or 0 for a win, tie or loss; by default 1 if it passed."""
+    order_decided: bool = False
+    """Whether a `versus` is a tie because the judge's verdict changed with the order of the two responses."""
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.value):
+            object.__setattr__(self, "value", float(self.passed))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -85,7 +85,11 @@ class PlannedBenchmark:
     notes: Sequence[str]
     examples: Sequence[PlannedExample]
     criteria: Sequence[str] = ()
-    """The metrics that are each one criterion's verdicts."""
+    """The metrics that are each one criterion's verdicts. Those in neither `scales` nor `versus` are yes or no."""
+    scales: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The criteria that are graded with a whole number, each with its lowest and its highest."""
+    versus: Sequence[str] = ()
+    """The criteria on which the judge compares a response with the baseline's."""
     judged: Sequence[str] = ()
     """Its other metrics that may rest on any of an example's judgements."""
     other_ids: Sequence[str] = ()

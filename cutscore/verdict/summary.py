@@ -67,8 +67,23 @@ class Disagreement:
     id: str
     rollout: int
     criterion: str
-    judge: bool
-    people: bool
+    judge: bool | int
+    """Yes or no, or the number on a scale, as is `people`."""
+    people: bool | int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class VersusTally:
+    """How this run's responses fared against the baseline's on one `versus` criterion, in cases."""
+
+    wins: int
+    """The judge preferred this run's response in both orders."""
+    ties: int
+    """The responses were equal, or the judge called a tie, or the order decided."""
+    losses: int
+    """The judge preferred the baseline's response in both orders."""
+    order_decided: int
+    """Those of the ties in which the judge's verdict changed with the order of the two responses."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -114,6 +129,8 @@ class BenchmarkSummary:
     """Whether the reward is significantly above the baseline's."""
     unstable: int = 0
     """Examples whose rollouts gave different rewards."""
+    versus: Mapping[str, VersusTally] = field(default_factory=dict)
+    """By the name of each `versus` criterion. One that compared no case, as in a run with no baseline, is absent."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
