@@ -22,7 +22,7 @@ def outlive_reader(config: pytest.Config) -> None:
 
 
 def hide_command_line_secrets(config: pytest.Config) -> None:
-    """xdist sends the command line to every worker, which may be on another machine."""
+    """Take the secrets out of the stored command line, which xdist sends to workers, also on other machines."""
     given = config.invocation_params
     hidden = pytest.Config.InvocationParams(args=without_secrets(given.args), plugins=given.plugins, dir=given.dir)
     _undone_at_the_end(config).setattr(config, "invocation_params", hidden)

@@ -1,9 +1,11 @@
 """What the marker does in a run that evaluates nothing. Every such run imports this, so it stays light."""
 
+import re
 from collections.abc import Generator
 
 import pytest
 
+_GATE = re.compile(r"[<>]|\.no_(drop|rise)$")
 _ATTRIBUTE = "cutscore_unscored"
 
 
@@ -27,8 +29,8 @@ class IdleRun:
 
 
 def names_benchmark(mark: pytest.Mark) -> bool:
-    """A gate in that place is a slip on an ordinary test, which must not be skipped for it."""
-    return bool(mark.args) and not (isinstance(mark.args[0], str) and set("<>") & set(mark.args[0]))
+    """Whether the marker's first argument is a benchmark. A gate there is a slip, for which no test may be skipped."""
+    return bool(mark.args) and not (isinstance(mark.args[0], str) and _GATE.search(mark.args[0]))
 
 
 def skip_for_want_of_model(item: pytest.Item) -> None:

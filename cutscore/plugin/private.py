@@ -53,6 +53,7 @@ def unknown_ini_keys(config: pytest.Config) -> Collection[str]:
 
 
 def is_marked_not_to_run(item: pytest.Item) -> bool:
+    """Whether skip, skipif or xfail(run=False) keeps the test from running."""
     with _needed():
         from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
     try:

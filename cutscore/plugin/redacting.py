@@ -8,7 +8,10 @@ from cutscore.core.redaction import forget_secrets, note_environment, redacted_e
 
 
 class ReportRedactor:
-    """A worker knows the secrets that its fixtures set, and the controller those that it sends, so each has one."""
+    """The plugin that removes secrets from this process's reports.
+
+    A worker knows the secrets that its fixtures set, and the controller those that it sends, so each has one.
+    """
 
     def __init__(self, config: pytest.Config) -> None:
         note_environment()

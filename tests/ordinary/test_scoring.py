@@ -260,6 +260,8 @@ MISTAKES = {
     "criteria={'kind': 'Is it kind?'}": "give a judge with --eval-judge",
     "name='a b'": "only letters, digits",
     "'reward >= 0.9'": "gate=",
+    "'reward.no_drop'": "gate=",
+    "'rag'": "there is no benchmark 'rag'",
 }
 
 

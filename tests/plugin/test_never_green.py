@@ -171,3 +171,9 @@ def test_a_paired_gate_on_the_whole_reward_takes_its_place(project):
     project.run(out="base")
     gate = "echo.reward.delta >= -0.1"
     assert list(project.run("--eval-baseline=base", f"--eval-gate={gate}").gates) == [gate]
+
+
+def test_the_least_reward_holds_where_the_test_asserts_nothing_and_needs_a_model(project, server):
+    project.write(marked("cutscore(Echo)").replace("assert grade.passed, grade.explain()", ""))
+    server.reply = wrong_below(1)
+    assert [project.run("--eval-case-min=1", model=model).code for model in (True, False)] == [1, 4]

@@ -57,3 +57,10 @@ def test_a_scorer_that_fails_on_it_stops_the_run(project, server, older, workers
     run = project.run("--eval-baseline=base", *workers)
     assert (run.code, len(server.bodies)) == (4, 10)
     assert "the scorer broke" in run.text
+
+
+def test_one_that_calls_pytest_fail_hangs_no_worker(project, older):
+    project.pytester.makepyfile(
+        test_echo=ECHO.replace('== "raise"', '== "no" and pytest.fail("no")') + marked("cutscore(Echo)")
+    )
+    assert project.run("--eval-baseline=base", "-n2").code == 4

@@ -19,7 +19,7 @@ from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.runs.records import ErrorKind, Reply, Result, Transcript, score_fields, unflattened
 
-STOPPED = "cutscore stopped the run"
+_SESSION_STOPPED = "cutscore stopped the run"
 _MOST_PROMPT_CHARACTERS = 50_000
 _MOST_FAILURE_CHARACTERS = 5_000
 
@@ -35,9 +35,9 @@ class Replies:
         """With that reply as its first line, if it has any."""
         if position in self._early:
             return ReplyBatch(lines=[self._early.pop(position)])
-        delivery = self._fetch(position)
-        self._early = dict(enumerate(delivery.lines[1:], position + 1))
-        return delivery
+        batch = self._fetch(position)
+        self._early = dict(enumerate(batch.lines[1:], position + 1))
+        return batch
 
 
 class CaseRun:
@@ -57,19 +57,15 @@ class CaseRun:
         return self._case.example
 
     def response(self) -> Response:
-        delivery = self._replies.get(self._case.position)
-        if not delivery.lines:
-            if not delivery.skip:
-                self._item.session.shouldfail = self._item.session.shouldfail or STOPPED
-            pytest.skip(delivery.skip or STOPPED)
-        line = json.loads(delivery.lines[0])
+        batch = self._replies.get(self._case.position)
+        line = json.loads(first_line_or_skip(self._item, batch))
         reply = unflattened(Reply, line, "a reply")
         if reply.response and not reply.response.messages:
             reply = replace(reply, response=replace(reply.response, messages=[assistant_message(reply.response)]))
         self._reply, self._judge_requests = reply, line.get("judge_requests", {})
         if reply.error is not None:
             self._error = "request", reply.error
-            if delivery.tolerated:
+            if batch.tolerated:
                 pytest.skip(tolerated_message(reply.error))
             pytest.fail(error_message("request", reply.error), pytrace=False)
         assert reply.response
@@ -130,6 +126,22 @@ class CaseRun:
             test=self._item.nodeid,
             failure=None if self._error else self._failure,
         )
+
+
+def first_line_or_skip(item: pytest.Item, batch: ReplyBatch) -> bytes:
+    """What the controller answered. Where it has nothing for this case, skip the test, and maybe end the session."""
+    if not batch.lines:
+        if not batch.skip:
+            item.session.shouldfail = item.session.shouldfail or _SESSION_STOPPED
+        pytest.skip(batch.skip or _SESSION_STOPPED)
+    return batch.lines[0]
+
+
+def make_printable(report: pytest.TestReport) -> None:
+    """Escape what the report quotes of the model, whose text can drive a terminal or crash a worker."""
+    if report.failed and (safe := printable(text := report.longreprtext)) != text:
+        report.longrepr = safe
+    report.sections = [(title, printable(content)) for title, content in report.sections]
 
 
 def prompt_text(messages: Sequence[Message]) -> str:

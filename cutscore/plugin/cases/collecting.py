@@ -1,7 +1,7 @@
 """Turns marked tests into cases, and the selected cases into what the controller must know."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,7 @@ class Collector:
         self._seed_origins: dict[str, str] = {}
         self._has_errors = False
         self._needing_model: list[str] = []
+        self._unknown_benchmarks: dict[str, str] = {}
 
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
         """Give the tests of `cutscore run` the same node ids wherever the package is installed."""
@@ -96,6 +97,9 @@ class Collector:
         try:
             for test in ordinary:
                 self._add_ordinary(test)
+            for item in items if self._unknown_benchmarks else ():
+                if error := self._unknown_benchmarks.get(item.nodeid.partition("[")[0]):
+                    raise InputError(error)
             for item in items if self._settings.has_responses else ():
                 if not case_of(item) and item.get_closest_marker("cutscore") and not is_ordinary(item):
                     raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
@@ -107,14 +111,16 @@ class Collector:
             if any(stages):
                 self.stages = dict(zip(items, stages, strict=True))
             return self._describe(items, [gate for test in ordinary for gate in test.gates])
-        except InputError as error:
-            return CollectedCases(error=str(error))
+        except InputError as cause:
+            return CollectedCases(error=str(cause))
 
     def _note_needs_model(self, test: pytest.Item, marks: Sequence[pytest.Mark]) -> None:
         for mark in (mark for mark in marks if mark.args):
-            with suppress(InputError):  # it is skipped, as in a run that evaluates nothing
+            try:
                 kind = catalog.find(mark.args[0], test.path.parent, self._config.rootpath)
                 self._needing_model.append(mark.kwargs.get("name", kind.name))
+            except InputError as error:  # it may be an ordinary test, whose name= was left out
+                self._unknown_benchmarks[test.nodeid] = f"{test.nodeid}: {error}"
 
     def _add_ordinary(self, test: OrdinaryTest) -> None:
         if test.loaded:
@@ -245,7 +251,7 @@ class Collector:
         )
 
     def _asked_one_at_a_time(self, cases: Sequence[tuple[pytest.Item, Case]]) -> dict[str, str]:
-        """A `python:` model must run with its test's fixtures in place. By benchmark, one that lasts for one case."""
+        """By benchmark, a fixture that lasts for one case, and so lets a `python:` model be called for one at a time."""
         found = {}
         for name, item in {case.key.benchmark: item for item, case in cases if parameter_of(item)}.items():
             for fixture, scope in fixtures_with_effects(item).items():

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
+import pytest
+
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import one_line
 from cutscore.core.images import Image
@@ -68,7 +70,7 @@ class LocalBenchmarks:
         for key, response in responses:
             try:
                 scores.append(self.loaded[key.benchmark].score(self.examples[key.benchmark][key.id], response))
-            except Exception as error:
+            except (Exception, SystemExit, pytest.fail.Exception, pytest.skip.Exception) as error:
                 raise InputError(f"the scorer failed on {key} ({one_line(repr(error), 300)})") from None
         return scores
 

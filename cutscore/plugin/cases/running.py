@@ -9,7 +9,7 @@ import pytest
 from cutscore.core.escaping import printable
 from cutscore.core.redaction import note_environment, redacted
 from cutscore.fixtures.cases import RUNNING_CASE
-from cutscore.plugin.cases.case_run import CaseRun, Replies
+from cutscore.plugin.cases.case_run import CaseRun, Replies, make_printable
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import AskController, Case, parameter_of
 from cutscore.plugin.cases.thumbnails import Thumbnails
@@ -37,8 +37,12 @@ class CaseRunner:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None]:
         yield
-        if self._running and not self._running[1].graded:
+        if not self._running:
+            return
+        if not (grade := self._running[1].graded):
             pytest.fail("the test graded nothing: call eval_grade(eval_example, eval_response)", pytrace=False)
+        if not grade.passed:  # --eval-case-min holds even where the test asserts nothing
+            pytest.fail(grade.explain(), pytrace=False)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -52,10 +56,7 @@ class CaseRunner:
         case, run = self._running
         if report.failed:
             run.note_failure(printable(call.excinfo.exconly(tryshort=True) if call.excinfo else report.longreprtext))
-            # A test's own message may quote the model, whose text can drive a terminal or crash a worker.
-            if (safe := printable(text := report.longreprtext)) != text:
-                report.longrepr = safe
-        report.sections = [(title, printable(content)) for title, content in report.sections]
+        make_printable(report)
         if call.when == "teardown":
             self._running = None
             del item.stash[RUNNING_CASE]

@@ -23,12 +23,15 @@ _SCOPE_NODES: dict[str, type[pytest.Collector]] = {
 
 
 def respond_last(metafunc: pytest.Metafunc) -> None:
-    """pytest sets fixtures up in the order of the test's arguments, and the first request must come after them."""
+    """Have `eval_response`, and what needs it, set up last: the first request must come after the other fixtures."""
     metafunc.fixturenames.sort(key=_needing_response(fixtures_of(metafunc)).__contains__)
 
 
 def stages_of(items: Sequence[pytest.Item], *, in_worker: bool) -> Iterator[int]:
-    """A number for each test. Under xdist other tests run beside the cases anyway, and take the next case's."""
+    """Each item's stage number, which rises where the user's fixtures change.
+
+    Without xdist it also rises after any other test. Under xdist those run beside the cases anyway.
+    """
     stage, last = 0, None
     known: dict[object, frozenset[Any]] = {}
     pending = 0

@@ -7,7 +7,7 @@ from cutscore.plugin.cases.parameters import AskController
 
 
 class UntimedWaits:
-    """That plugin's limit is for the test. The wait for a response has its own, `--eval-timeout`."""
+    """Asks the controller with pytest-timeout paused. The wait for a response has its own limit, `--eval-timeout`."""
 
     def __init__(self, ask: AskController) -> None:
         self._ask = ask

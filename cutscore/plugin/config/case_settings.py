@@ -46,6 +46,8 @@ class DrawnOrder:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CaseSettings:
+    """What a process needs to collect and run the cases. Each worker is sent it."""
+
     named: Sequence[str]
     """The benchmarks on the line of `cutscore run`."""
     arguments: Sequence[Argument]

@@ -14,6 +14,7 @@ from cutscore.plugin.private import find_ini
 
 
 def refuse_displaced_ini(config: pytest.Config, *, if_able: bool = False) -> None:
+    """Raise a usage error if pytest missed the ini file. With `if_able`, pass where that cannot be told."""
     try:
         _, intended, _ = find_ini(
             config.getoption("file_or_dir"),

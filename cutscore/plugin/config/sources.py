@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ class Provenance:
 
 
 class Source(ABC):
+    """Where a run's responses come from: a model, an earlier run, a file, a column, or the tests themselves."""
+
     model: ModelChoice | None = None
     """The model that is asked, if one is."""
     folder: Path | None = None
@@ -128,16 +130,7 @@ class RescoreRun(Source):
         return f"saved responses from {self.folder}"
 
     def provenance(self) -> Provenance:
-        earlier = self.earlier
-        return Provenance(
-            model=earlier.model,
-            sampling=earlier.sampling,
-            origin=earlier.origin,
-            fingerprint=earlier.fingerprint,
-            stream=earlier.stream,
-            max_turns=earlier.max_turns,
-            concurrency=earlier.concurrency,
-        )
+        return Provenance(**{each.name: getattr(self.earlier, each.name) for each in fields(Provenance)})
 
     def depends_on_inputs(self) -> bool:
         return any(example.inputs_digest for each in self.earlier.benchmarks.values() for example in each.examples)

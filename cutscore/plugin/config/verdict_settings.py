@@ -14,6 +14,8 @@ from cutscore.verdict.gates import parse_gate
 
 @dataclass(frozen=True, kw_only=True)
 class VerdictSettings:
+    """The options by which a run is judged."""
+
     flag_gates: Sequence[str]
     ini_gates: Sequence[str]
     baseline: Path | None

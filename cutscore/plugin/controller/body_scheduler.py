@@ -22,7 +22,7 @@ class TestProcess(Hashable, Protocol):
 
 
 class BodyScheduler:
-    """Its methods may be called from any thread, and never block."""
+    """Starts concurrent bodies in processes that have their fixtures. Its methods never block, in any thread."""
 
     def __init__(
         self, tests: Mapping[int, str], concurrency: int, on_end: Callable[[int, Future[bytes]], bytes]

@@ -19,14 +19,13 @@ from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
 from cutscore.plugin.controller.announcing import announce, saved, show, show_cases, shown_path
 from cutscore.plugin.controller.body_scheduler import TestProcess
-from cutscore.plugin.controller.dots import FewerDots
 from cutscore.plugin.controller.early_stopping import EarlyStopping
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
 from cutscore.plugin.controller.ordinary_cases import OrdinaryCases
 from cutscore.plugin.controller.preparing import PreparedRun, prepare
-from cutscore.plugin.controller.progress import Progress
+from cutscore.plugin.controller.progress import FewerDots, Progress
 from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupted
 from cutscore.plugin.host import outlive_reader
 from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
@@ -99,6 +98,9 @@ class Controller:
     def note_lost_worker(self, fault: str | None = None) -> None:
         """A worker has gone with tests unrun, so nobody may wait for their turn."""
         self._faults += filter(None, [fault])
+        self._stop_holding_cases()
+
+    def _stop_holding_cases(self) -> None:
         if self._stopping and self._cases:
             self._stopping.give_up()
 
@@ -227,7 +229,7 @@ class Controller:
         if self._fetcher and self._cases:
             self._fetcher.halt(fatal)
             self._cases.halt()
-            self.note_lost_worker()
+            self._stop_holding_cases()
 
     def _drain(self) -> None:
         if self._fetcher:

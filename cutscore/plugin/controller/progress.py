@@ -1,4 +1,4 @@
-"""Tells the user what a slow run is waiting for, on standard error."""
+"""What the user sees while a run goes on: what it is waiting for, and pytest's marks."""
 
 import os
 import threading
@@ -6,8 +6,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import pytest
+
 from cutscore.core.escaping import one_line
 
+_MOST_MARKS = 50
 _FIRST_SECONDS = 10.0
 _LONGEST_SECONDS = 60.0
 
@@ -70,3 +73,19 @@ def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+class FewerDots:
+    """The plugin that keeps the progress marks of `cutscore run` to about one line, however many cases it has."""
+
+    def __init__(self, cases: int) -> None:
+        self._every = cases // _MOST_MARKS + 1
+        self._seen = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        if report.failed or (report.passed and report.when != "call") or hasattr(report, "wasxfail"):
+            return None
+        self._seen += 1
+        mark = ("." if report.passed else "s") if self._seen % self._every == 0 else ""
+        return report.outcome, mark, report.outcome.upper()

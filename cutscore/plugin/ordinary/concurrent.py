@@ -62,7 +62,7 @@ class BodyHost:
         """Those of the item that pytest is running. All are of a wider scope, so they serve every case."""
 
     def add(self, item: pytest.Function, case: Case) -> None:
-        """Call it before the item runs, when an async plugin wraps its function."""
+        """Keep the test's function now, before an async plugin wraps it."""
         self._cases[case.position] = item, case, item.obj
 
     def start(self, position: int) -> Future[bytes]:

@@ -11,7 +11,7 @@ from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.redaction import note_environment, redacted
 from cutscore.fixtures.cases import RECORD
-from cutscore.plugin.cases.case_run import STOPPED, tolerated_message
+from cutscore.plugin.cases.case_run import first_line_or_skip, make_printable, tolerated_message
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import STASHED_CASE, AskController, Case
 from cutscore.plugin.config.case_settings import CaseSettings
@@ -95,6 +95,7 @@ class OrdinaryRunner:
         if not run.has_ended and (call.when == "call" or not report.passed):
             self._note(run, call, report)
             self._restate(item, run, report)
+        make_printable(report)
         if call.when == "teardown":
             run.has_ended = True
             self._attach_reply(run, report)
@@ -103,12 +104,7 @@ class OrdinaryRunner:
         return report
 
     def _wait_for(self, verb: str, item: pytest.Item, run: _BodyRun) -> dict[str, Any]:
-        batch = self._ask(verb, run.case.position)
-        if not batch.lines:
-            if not batch.skip:
-                item.session.shouldfail = item.session.shouldfail or STOPPED
-            pytest.skip(batch.skip or STOPPED)
-        return dict(json.loads(batch.lines[0]))
+        return dict(json.loads(first_line_or_skip(item, self._ask(verb, run.case.position))))
 
     def _note(self, run: _BodyRun, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         recorder, error = run.recorder, call.excinfo.value if call.excinfo else None
@@ -149,9 +145,6 @@ class OrdinaryRunner:
             report.outcome, report.wasxfail = "skipped", printable(outcome.reason or "")
         if report.failed:
             run.failure = run.failure or printable(reply.error or outcome.reason or report.longreprtext)
-            # A test's own message may quote the model, whose text can drive a terminal or crash a worker.
-            if (safe := printable(text := report.longreprtext)) != text:
-                report.longrepr = safe
 
     def _reply(self, run: _BodyRun, output: str = "") -> Reply:
         if run.given and not run.recorder.error:
@@ -159,7 +152,6 @@ class OrdinaryRunner:
         return run.recorder.reply(output)
 
     def _attach_reply(self, run: _BodyRun, report: pytest.TestReport) -> None:
-        report.sections = [(title, printable(content)) for title, content in report.sections]
         if run.is_skipped and not run.given:
             setattr(report, BODY_ATTRIBUTE, (run.case.position, None, None, False))
             return

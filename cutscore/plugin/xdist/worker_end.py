@@ -88,7 +88,7 @@ class Worker:
     async def _reply(self, number: int, method: str, arguments: list[Any]) -> None:
         try:
             answer: object = await self._answer(method, arguments)
-        except Exception as error:
+        except BaseException as error:  # sys.exit() and pytest.fail() too, or the controller would wait for ever
             answer = tuple(printable(redacted_error(text)) for text in (str(error), getattr(error, "details", "")))
         self._channel.send(("answer", number, answer))
 
