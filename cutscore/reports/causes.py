@@ -22,23 +22,27 @@ class Cause:
     results: Sequence[Result]
     varies: bool
     """Whether the other cases' messages differ in their numbers or ids."""
+    kind: str | None
+    """None for an ordinary test, whose body may raise for any reason."""
 
     @property
     def heading(self) -> str:
-        kind = self.results[0].error_kind
-        return counted(len(self.results), f"{kind} error" if kind else "error") + (" like" if self.varies else "")
+        return counted(len(self.results), f"{self.kind} error" if self.kind else "error") + (
+            " like" if self.varies else ""
+        )
 
 
 def causes_of(run: Run) -> list[Cause]:
     """The commonest first."""
     groups = defaultdict(list)
-    for name in run.plan.benchmarks:
+    for name, benchmark in run.plan.benchmarks.items():
         for result in run.results_of(name):
             if result.error is not None:
-                groups[result.error_kind, _PARTICULARS.sub("#", _message(result))].append(result)
+                kind = None if benchmark.fingerprint else result.error_kind
+                groups[kind, _PARTICULARS.sub("#", _message(result))].append(result)
     return [
-        Cause(_message(results[0]), results, varies=len(set(map(_message, results))) > 1)
-        for results in sorted(groups.values(), key=len, reverse=True)
+        Cause(_message(results[0]), results, varies=len(set(map(_message, results))) > 1, kind=kind)
+        for (kind, _), results in sorted(groups.items(), key=lambda group: -len(group[1]))
     ]
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
+from cutscore.reports.ranking import cases_of
 from cutscore.reports.rows import row_of
-from cutscore.reports.wording import number, seconds, shell_command
+from cutscore.reports.wording import NAME_LIMIT, number, seconds, shell_command
 from cutscore.runs.run import Run
 from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.gates import parse_gate
+from cutscore.verdict.gating import TOO_FEW
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, GateResult, Summary
 
 _MOST_FIELDS = 3
@@ -48,7 +51,7 @@ def reconciliation(gate: GateResult, summary: Summary) -> str:
             if harmful
             else ""
         )
-    if not change.low <= 0 <= change.high:
+    if not (_found_a_real_loss(gate) and change.low <= 0 <= change.high):
         return ""
     flips = benchmark.flips if parsed.metric == "reward" and not slice_name else None
     counts = f" ({counted(flips.worse, 'example')} got worse, {flips.better:,} better)" if flips else ""
@@ -97,9 +100,54 @@ def early_stop(summary: Summary) -> str:
     )
 
 
-def flips(benchmark: BenchmarkSummary) -> str:
-    moved = benchmark.flips
-    return f"{moved.worse:,} worse, {moved.better:,} better, {moved.same:,} the same" if moved else ""
+def movement(summary: Summary, name: str) -> str:
+    """How many examples got worse and better, and whether that is chance where a test has said."""
+    benchmark = summary.benchmarks[name]
+    if not (moved := benchmark.flips) or not (total := moved.worse + moved.better + moved.same):
+        return ""
+    if moved.same == total:
+        return f"none of {counted(total, 'example')} got worse or better"
+    said = f"{moved.worse:,} of {counted(total, 'example')} got worse and {moved.better:,} better"
+    gate = next((gate for gate in summary.gates if gate.gate == f"{name}.reward.no_drop"), None)
+    if benchmark.improved:
+        return f"{said}: the gain is more than chance"
+    if gate and _found_a_real_loss(gate):
+        return f"{said}: the drop is more than chance"
+    return f"{said}, which may be chance" if gate and gate.passed and gate.p_value is not None else said
+
+
+class Fall(NamedTuple):
+    """The slice that fell most."""
+
+    slice: str
+    sentence: str
+
+
+def steepest_fall(summary: Summary, run: Run, baseline: Run | None, name: str) -> Fall | None:
+    """The slice that lost most beyond its share of the whole change, so that one unlucky example is not it."""
+    benchmark = summary.benchmarks[name]
+    if not (benchmark.flips and benchmark.flips.worse and (whole := row_of(benchmark).delta)):
+        return None
+    rows = (row_of(benchmark, slice_name=each) for each in benchmark.slices)
+    losses = [
+        (row.delta.n * (min(whole.value, 0) - row.delta.value), row.slice, row.baseline.value, row.delta.value)
+        for row in rows
+        if row.slice and row.delta and row.baseline
+    ]
+    loss, slice_name, before, change = max(losses, key=lambda each: each[0], default=(0, "", 0, 0))
+    if not loss > TOLERANCE:
+        return None
+    sentence = f"{one_line(slice_name, NAME_LIMIT)} fell most, from {number(before)} to {number(before + change)}"
+    if worse := {case.result.id for case in cases_of(name, run, baseline) if case.is_worse}:
+        tag, _, value = slice_name.partition("=")
+        held = sum(each.id in worse and each.tags.get(tag) == value for each in run.plan.benchmarks[name].examples)
+        sentence += f", and has {held:,} of the {len(worse):,} that got worse"
+    return Fall(slice_name, sentence)
+
+
+def _found_a_real_loss(gate: GateResult) -> bool:
+    """A test's gate also fails where the examples are too few to tell."""
+    return gate.p_value is not None and not gate.passed and not gate.reason.startswith(TOO_FEW)
 
 
 def pairing(benchmark: BenchmarkSummary) -> str:

@@ -13,7 +13,9 @@ from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
+from cutscore.reports.texts import texts_of
 from cutscore.reports.turns import turns_of
+from cutscore.runs.records import Transcript
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import GateResult, Summary
 
@@ -35,20 +37,39 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         for each in summary.disagreements
     ]
     parts = [
-        f"## {_MARKS[verdict.tone]} {verdict.word}: {code(summary.model)}",
+        f"## {_MARKS[verdict.tone]} {verdict.word}: {code(wording.subject(summary))}",
         prose(wording.capitalized(verdict.reason) + ".") if verdict.reason else "",
         prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
+        _within(3000, _movements(summary, run, baseline), "benchmark", separator="\n\n"),
         _gates(summary),
         _gain(summary, run),
+        _section("Changed since the baseline", _within(5000, _differences(summary), "change", separator="\n\n")),
         _section("Scores", _scores(summary, run)),
-        _within(4000, _remarks(summary, run), "remark"),
-        _within(12000, details, "benchmark", separator="\n\n"),
+        _within(4000, _remarks(summary, run, baseline), "remark"),
+        _within(8000, details, "benchmark", separator="\n\n"),
         _section("Errors", _within(3000, errors, "cause")),
         _section("Where the judge and people disagree", _within(2000, disputes, "label")),
         _cases(run, baseline, ranked),
     ]
     return _joined(parts) + "\n"
+
+
+def _movements(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
+    said = []
+    for name in summary.benchmarks:
+        if movement := findings.movement(summary, name):
+            fall = findings.steepest_fall(summary, run, baseline, name)
+            said.append(f"**{code(name)}**: {prose(movement)}." + (f" {prose(fall.sentence)}." if fall else ""))
+    return said
+
+
+def _differences(summary: Summary) -> list[str]:
+    parts = map(wording.difference_parts, summary.baseline.differences if summary.baseline else ())
+    return [
+        _joined([f"- {prose(sentence)}", fenced(wording.clipped("\n".join(diff), 2500), "diff") if diff else ""])
+        for sentence, diff in parts
+    ]
 
 
 def _gates(summary: Summary) -> str:
@@ -60,7 +81,7 @@ def _gates(summary: Summary) -> str:
         for gate in sorted(summary.gates, key=lambda gate: gate.passed)
     ]
     rows += [table_row(["not applied", code(gate, 200), prose(text)]) for gate, text in summary.why_not_applied.items()]
-    return "| Result | Gate | Why |\n|---|---|---|\n" + _within(10000, rows, "gate") if rows else ""
+    return "| Result | Gate | Why |\n|---|---|---|\n" + _within(7000, rows, "gate") if rows else ""
 
 
 def _gain(summary: Summary, run: Run) -> str:
@@ -92,16 +113,16 @@ def _figures(subject: str, measure: str, rows: Sequence[tuple[str, ScoreRow]], a
     return f"{table_row(header)}\n|---{'|--:' * (len(header) - 1)}|\n{_within(allowance, lines, 'row')}"
 
 
-def _remarks(summary: Summary, run: Run) -> list[str]:
+def _remarks(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
     remarks = [f"- **Warning:** {prose(warning)}" for warning in wording.warnings(summary)]
-    if summary.baseline:
-        remarks.append(f"- Baseline: {code(summary.baseline.model)}")
-        remarks += [f"- Changed since the baseline: {prose(text)}" for text in summary.baseline.differences]
+    if baseline and (name := wording.baseline_name(baseline)):
+        remarks.append(f"- Baseline: {prose(name)}")
     if sampling := wording.settings(summary.sampling):
         remarks.append(f"- Sampling: {code(', '.join(sampling), 400)}")
     if summary.rollouts > 1:
         remarks.append(f"- Rollouts: {summary.rollouts} for each example; n counts examples")
-    remarks.append(f"- Usage: {wording.usage(summary)}")
+    if usage := wording.usage(summary):
+        remarks.append(f"- Usage: {usage}")
     if summary.judge:
         remarks.append(f"- Judge: {prose(wording.judge_usage(summary))}")
     return [*remarks, f"- Run: {prose(', '.join([run.path.resolve().name, *wording.provenance(run.plan)]))}"]
@@ -123,8 +144,8 @@ def _details(summary: Summary, run: Run, name: str) -> str:
     # Notes stay in sight: they say when a score cannot be compared with a published one.
     notes = _within(2500, [f"- Note: {prose(note)}" for note in benchmark.notes], "note")
     said = [
-        f"cases: {wording.counts(benchmark)}",
-        ": ".join(filter(None, [findings.pairing(benchmark), findings.flips(benchmark)])),
+        f"{wording.unit(summary.rollouts)}s: {wording.counts(benchmark)}",
+        findings.pairing(benchmark),
         findings.unstable(summary, run, name),
         findings.weakest_fields(benchmark),
         findings.disagreements(summary, name),
@@ -134,43 +155,38 @@ def _details(summary: Summary, run: Run, name: str) -> str:
 
 
 def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
-    wanting = [case for case in ranked if case.imperfect or case.regressed]
+    wanting = [case for case in ranked if case.imperfect or case.is_worse]
     if not wanting:
         return ""
+    unit = wording.unit(run.plan.rollouts)
     chosen = sorted(islice(wanting, _MOST_CASES), key=lambda case: case.rank)
-    title = "Most regressed and worst cases" if baseline else "Worst cases"
-    blocks = _within(14000, [_case(case, run, baseline) for case in chosen], "case", separator="\n\n")
-    extent = f"{len(chosen)} of the {len(wanting):,} that lost marks"
-    return _section(title, _folded(extent, [blocks, "`report.html` has more, and `results.jsonl` has all."]))
+    blocks = _within(14000, [_case(case, run, baseline) for case in chosen], unit, separator="\n\n")
+    extent = f"{len(chosen)} of the {len(wanting):,} below the top reward"
+    rest = "`report.html` has more, and `results.jsonl` has all."
+    return _section(f"The worst {unit}s", _folded(extent, [blocks, rest]))
 
 
 def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
-    result, transcript = case.result, run.transcript(case.result.key)
-    facts = [f"reward {wording.number(result.reward or 0.0)}"]
-    if case.change is not None:
-        facts.append(f"{wording.number(case.change, signed=True)} from the baseline")
-    target = wording.as_text(transcript.target)
-    if transcript.answer is None:
-        texts = {"Target": target, "Response": transcript.response.text if transcript.response else ""}
-    else:
-        texts = {"Target": target, "Answer": wording.as_text(transcript.answer)}
-    # Long texts that start alike are shown from where they part.
-    long = max(map(len, texts.values())) > _CASE_TEXT_LIMIT
-    start = max(first_difference(*texts.values()) - 60, 0) if long else 0
-    if baseline and case.before and case.regressed:
-        before = baseline.transcript(case.before.key)
-        if before.answer is None:
-            texts["Baseline's response"] = before.response.text if before.response else ""
-        elif before.answer == transcript.target:
-            facts.append("whose answer equals the target")
-        else:
-            texts["Baseline's answer"] = wording.as_text(before.answer)
-    if transcript.target is None:
-        del texts["Target"]
-    facts += [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
-    where = f", from character {start + 1:,}" if start else ""
+    result = case.result
+    transcript, prompt_title, context = texts_of(run, result.key)
+    facts = [f"reward {wording.number(result.reward or 0.0)}", *wording.flags(result)]
+    if case.before:
+        facts.append(f"the baseline had {wording.number(case.before.reward or 0.0)}")
+    before = texts_of(baseline, case.before.key).transcript if baseline and case.before else None
+    target = None if transcript.target is None else wording.as_text(transcript.target)
+    said, said_before = _said(transcript), _said(before) if before else None
     blocks = [
-        f"{title}{where}:\n{fenced(wording.clipped(text[start:], _CASE_TEXT_LIMIT))}" for title, text in texts.items()
+        _text("Reason", transcript.reason),
+        _text("Baseline's reason", before.reason if before else None),
+        _text(prompt_title, transcript.prompt or None),
+        _text("Context", "\n\n".join(context) or None),
+        _text("Target", target, beside=said),
+        _text("Response", said, beside=said_before if target is None else target),
+        _text("Read as", _answer(transcript), beside=target),
+        "The baseline's response is the same."
+        if said and said == said_before
+        else _text("Baseline's response", said_before, beside=said),
+        _text("Output", transcript.output[-_CASE_TEXT_LIMIT:].strip() or None),
     ]
     if response := transcript.response:
         if turns := "\n".join(f"[{role}] {text}" for role, text in turns_of(response)):
@@ -181,6 +197,25 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         ]
         blocks.append(_within(1000, verdicts, "verdict"))
     return _joined([f"**{code(str(result.key))}**: {', '.join(facts)}", *blocks])
+
+
+def _said(transcript: Transcript) -> str | None:
+    return transcript.response.text if transcript.response else None
+
+
+def _answer(transcript: Transcript) -> str | None:
+    """Nothing where it would only repeat the response."""
+    answer = None if transcript.answer is None else wording.as_text(transcript.answer)
+    return None if answer == (_said(transcript) or "").strip() else answer
+
+
+def _text(title: str, text: str | None, beside: str | None = None) -> str:
+    """A long text that starts like the one beside it is shown from where they part."""
+    if text is None:
+        return ""
+    start = max(first_difference(text, beside) - 60, 0) if beside and len(text) > _CASE_TEXT_LIMIT else 0
+    where = f", from character {start + 1:,}" if start else ""
+    return f"{title}{where}:\n{fenced(wording.clipped(text[start:], _CASE_TEXT_LIMIT))}"
 
 
 def _within(allowance: int, items: Sequence[str], noun: str, separator: str = "\n") -> str:

@@ -22,9 +22,9 @@ def prose(text: str) -> str:
     return " ".join(map(_word, one_line(text, SENTENCE_LIMIT).split()))
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max(3, _longest_backticks(text) + 1)
-    return f"{fence}text\n{printable(text)}\n{fence}"
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
 
 
 def table_row(cells: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Cases paired with the baseline's, in the order that explains a verdict: most regressed, then worst."""
+"""Cases paired with the baseline's, in the order that explains a verdict: those that fell most, then the lowest."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -32,11 +32,11 @@ class RankedCase(NamedTuple):
     """Of the example's mean reward, since two runs' rollouts do not pair. None in a rollout with no part in it."""
 
     @property
-    def regressed(self) -> bool:
+    def is_worse(self) -> bool:
         return self.change is not None and self.change < 0
 
     @property
-    def improved(self) -> bool:
+    def is_better(self) -> bool:
         return self.change is not None and self.change > 0
 
     @property

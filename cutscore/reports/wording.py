@@ -15,12 +15,14 @@ from typing import Any, Literal
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
-from cutscore.runs.records import Plan, Result
+from cutscore.runs.records import OWN_CALLS, Plan, Result
+from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
 
 Tone = Literal["plain", "heading", "good", "bad", "warning"]
 
+NO_ANSWER = "no answer found"
 NAME_LIMIT = 100
 SENTENCE_LIMIT = 1000
 _MOST_WARNINGS = 10
@@ -38,15 +40,15 @@ def verdict(summary: Summary) -> Verdict:
     failed = sum(not gate.passed for gate in summary.gates)
     reasons = []
     if summary.shard:
-        reasons.append(f"shard {summary.shard} judges no gates; cutscore merge does")
+        reasons.append(f"shard {summary.shard} decides no gates; cutscore merge does")
     elif summary.passed is None:
-        reasons.append("--eval-only judges no gates")
+        reasons.append("--eval-only decides no gates")
     elif failed:
         reasons.append(f"{failed:,} of {counted(gates, 'gate')} failed")
     elif gates and summary.passed:
         reasons.append(f"{gates:,} of {counted(gates, 'gate')} passed")
     elif summary.passed:
-        reasons.append("no gate applied, so the scores were not judged")
+        reasons.append("no gate applied, so no score could fail the run")
     if summary.problems:
         reasons.append(f"the run has {counted(len(summary.problems), 'problem')}")
     if part := summary.stopped_early:
@@ -66,11 +68,33 @@ def _reservations(summary: Summary) -> Iterator[str]:
     if summary.not_applied:
         yield f"{counted(len(summary.not_applied), 'gate')} not applied"
     if summary.tolerated:
-        yield f"{counted(summary.tolerated, 'failed request')} tolerated"
+        yield f"{counted(summary.tolerated, 'failed request' if asks_model(summary) else 'error')} tolerated"
     if summary.reused:
-        yield f"{counted(summary.reused, 'response')} reused"
+        yield f"{counted(summary.reused, 'response' if asks_model(summary) else 'result')} reused"
     if summary.mixed:
         yield "the run is mixed: some responses came from before the function's file or the server's address changed"
+
+
+def asks_model(summary: Summary) -> bool:
+    """False for a run of ordinary tests alone, whose calls we neither make nor count."""
+    return summary.model != OWN_CALLS
+
+
+def subject(summary: Summary) -> str:
+    """What was tested: the model, or else the tests."""
+    return summary.model if asks_model(summary) else ", ".join(summary.benchmarks)
+
+
+def baseline_name(baseline: Run) -> str:
+    """Its folder, date and commit. A run's own copy of it does not know the folder."""
+    folder = [baseline.path.resolve().name] if baseline.path.is_dir() else []
+    return ", ".join([*folder, *provenance(baseline.plan)])
+
+
+def difference_parts(difference: str) -> tuple[str, list[str]]:
+    """What differs from the baseline, and the lines of the diff that may follow that."""
+    sentence, *diff = difference.split("\n")
+    return (sentence, diff) if all(line.startswith(("+", "-", " ")) for line in diff) else (difference, [])
 
 
 def warnings(summary: Summary) -> list[str]:
@@ -115,15 +139,24 @@ def is_partial(benchmark: BenchmarkSummary) -> bool:
 
 def counts(benchmark: BenchmarkSummary) -> str:
     not_run = benchmark.cases - benchmark.scored - benchmark.errors
-    parts = [
-        f"{benchmark.scored:,} of {benchmark.cases:,} scored",
-        counted(benchmark.errors, "error"),
-        f"{benchmark.truncated:,} truncated",
-        f"{benchmark.unparsed:,} unparsed",
-    ]
-    absent = "not needed" if is_partial(benchmark) else "not run"
-    parts += [f"{count:,} {what}" for count, what in ((benchmark.failed, "failed"), (not_run, absent)) if count]
-    return ", ".join(parts)
+    others = {
+        "error" if benchmark.errors == 1 else "errors": benchmark.errors,
+        "truncated": benchmark.truncated,
+        f"with {NO_ANSWER}": benchmark.unparsed,
+        "failed": benchmark.failed,
+        "not needed" if is_partial(benchmark) else "not run": not_run,
+    }
+    scored = f"{benchmark.scored:,} of {benchmark.cases:,} scored"
+    return ", ".join([scored, *(f"{count:,} {what}" for what, count in others.items() if count)])
+
+
+def unit(rollouts: int) -> str:
+    """What one result is called. An example has several cases only where it has several rollouts."""
+    return "case" if rollouts > 1 else "example"
+
+
+def flags(result: Result) -> list[str]:
+    return [word for word, holds in ((NO_ANSWER, result.unparsed), ("truncated", result.truncated)) if holds]
 
 
 def provenance(plan: Plan) -> list[str]:
@@ -143,7 +176,9 @@ def short_commit(commit: str) -> str:
 
 
 def usage(summary: Summary) -> str:
-    return _usage(summary.usage, summary.uncounted)
+    """Nothing for ordinary tests, unless they recorded their tokens."""
+    known = asks_model(summary) or summary.usage.prompt_tokens or summary.usage.completion_tokens
+    return _usage(summary.usage, summary.uncounted) if known else ""
 
 
 def judge_usage(summary: Summary) -> str:

@@ -19,6 +19,8 @@ from cutscore.verdict.metric_kinds import TTFTS, Kind, case_value, kind_of, rang
 from cutscore.verdict.serving import percentile
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, GateResult
 
+TOO_FEW = "too few examples to tell"
+"""Leads the reason of a `no_drop` or `no_rise` gate that failed although its test found nothing."""
 _FEWEST_LABELS = 30
 _MOST_ROLLOUTS_ADVISED = 100
 _END_NAMES = {
@@ -52,7 +54,7 @@ class _TestedGate:
         if corrected_p <= ALPHA:
             finding = f"a significant {loss}{chance}"
         elif not passed:
-            finding = f"too few examples to tell whether a {loss} of over a quarter of the range is chance{chance}"
+            finding = f"{TOO_FEW} whether a {loss} of over a quarter of the range is chance{chance}"
         elif self.gain.p_value <= ALPHA:
             finding = f"a significant {gain} (one-sided p = {self.gain.p_value:.2g})"
         else:
@@ -133,7 +135,7 @@ def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | No
     else:
         measure = evidence.measures[gate.metric].counting_failures(at_low_end=gate.wants_more)
         estimate, failures = measure.estimate(rows), int(measure.failed[rows].sum())
-    gaps = {"failed requests": failures}
+    gaps = {_errors(evidence): failures}
     if isinstance(measure, Labelled):
         gaps["skipped labels"] = measure.skipped(rows)
         judged = int(np.count_nonzero(measure.scored[rows]))
@@ -142,6 +144,10 @@ def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | No
                 f"the sheet labels {labelled:,} of these {judged:,} examples, and a gate needs {_FEWEST_LABELS}, or all"
             )
     return estimate, [f"{what} ({count}) count at their worst" for what, count in gaps.items() if count]
+
+
+def _errors(evidence: Evidence) -> str:
+    return "errors" if evidence.benchmark.fingerprint else "failed requests"
 
 
 def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:
@@ -167,12 +173,12 @@ def _latency(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | Non
     (now, before), (timeout, earlier_timeout) = evidence.cases_in(rows), evidence.timeouts
     value, caveats = figure(now, timeout, ""), []
     if failures := sum(result.error is not None for result in now):
-        caveats.append(f"failed requests ({failures}) count as the timeout")
+        caveats.append(f"{_errors(evidence)} ({failures}) count as the timeout")
     if gate.paired:
         # Timeouts in the baseline would make this run look quick.
         value -= figure(before, earlier_timeout if gate.wants_more else 0.0, " of the baseline")
         if failures := sum(result.error is not None for result in before):
-            caveats.append(f"the baseline's failed requests ({failures}) count against this run")
+            caveats.append(f"the baseline's {_errors(evidence)} ({failures}) count against this run")
     return Estimate(value, math.nan, math.nan, len(rows)), caveats
 
 

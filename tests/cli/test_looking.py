@@ -52,7 +52,8 @@ def test_show_repeats_the_runs_own_verdict(project, server, cutscore):
     run = project.run(f"--eval-baseline={base.folder}", "--eval-gate=echo.reward >= 0.9", "--eval-price=1,2")
     summary = cutscore("show", run.folder).partition("next: ")[0]
     assert "\nFAILED: 1 of 2 gates failed" in summary
-    assert summary in run.text
+    # The run's copy of its baseline has the date, and not the folder.
+    assert summary.replace("baseline: ", f"baseline: {base.folder.name}, ") in run.text
 
 
 @pytest.mark.parametrize(("lost", "code", "said"), [("ending", 0, "FAILED: "), ("summary", 4, "verdict is unknown")])

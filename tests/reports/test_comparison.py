@@ -36,7 +36,7 @@ def labelled(*runs):
         ({"cases": CASES[:1]}, ["task examples: #1 has 2 and #2 has 1, with 1 in common"]),
         ({"cases": [case(1), case(2, target="no")]}, ["task examples: #1 has 2 and #2 has 2, with 1 in common"]),
         ({"cases": [case(1), case(2, prompt="Well?")]}, ["task prompts: #2 words 1 example differently from #1"]),
-        ({"cases": [case(1), case(2, error="down")]}, ["task in #2: 1 of 2 scored, 1 error, 0 truncated, 0 unparsed"]),
+        ({"cases": [case(1), case(2, error="down")]}, ["task in #2: 1 of 2 scored, 1 error"]),
         ({"cases": [case(1, benchmark="other")]}, ["task is not in #2", "other is not in #1, #3"]),
     ],
 )

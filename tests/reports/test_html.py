@@ -93,7 +93,7 @@ def test_the_most_regressed_case_is_open_with_its_diff(report, regressed):
     assert first.locator(".diff").last.locator("pre del").all_inner_texts() == ["Warren"]
     assert {transcript.prompt, transcript.response.text} <= set(first.locator("pre").all_text_contents())
     before, after = first.locator(".side").all()
-    assert before.inner_text().startswith("Baseline's response, reward 1.000")
+    assert before.inner_text().startswith("Baseline, reward 1.000")
     assert before.locator("pre").text_content() == f"<answer>{transcript.target}</answer>"
     assert before.bounding_box()["y"] == after.bounding_box()["y"]
 
@@ -172,7 +172,7 @@ def test_it_works_in_firefox_by_keyboard_in_the_dark(regressed, firefox):
     assert firefox.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"
     firefox.type(TAB * 5 + ENTER)  # past the four sections, to the count of worse examples
     wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
-    assert firefox.text(".side.before h3") == "Baseline's response, reward 1.000"
+    assert firefox.text(".side.before h3") == "Baseline, reward 1.000"
     firefox.type("/zebra")
     assert firefox.text("#status") == "1 to 1 of 1"
     firefox.send("Back")
@@ -258,7 +258,7 @@ def test_the_confusion_matrix_counts_every_decision(tmp_path, visit):
     assert page.locator("#case-list .detail h3").all_inner_texts() == [
         "Prompt",
         "Target",
-        "Response, reward 0.000",
+        "This run, reward 0.000",
         "Read as",
     ]
     for cell, ids in {"td a:text('2')": ["0", "1"], "td a[title$='no answer']": ["2"], "td.hit a": ["0"]}.items():

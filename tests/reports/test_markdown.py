@@ -65,7 +65,7 @@ def test_a_real_regression(regressed):
     )
     assert re.search(r"\| `verbatim-copy` \| 0.816 \| [^|]+ \| 38 \| 1.000 \| -0.184 \|", report)
     assert "2 request errors like" in report
-    assert report.count("reward 0.000, -1.000 from the baseline") == 7
+    assert report.count(", the baseline had 1.000") == 7
     assert "Response:\n```text\n<answer>zebra crossing\n```" in report
     assert str(regressed.folder.parent) not in report
 
@@ -83,7 +83,7 @@ def test_hostile_text_has_no_effect(hostile):
 
 def test_long_texts_are_shown_from_where_they_part(tmp_path):
     run = write_run(tmp_path, [case(1, 0.0, target="a" * 5000 + "RIGHT" + "b" * 5000, answer="a" * 5000 + "WRONG")])
-    assert f"Answer, from character 4,941:\n```text\n{'a' * 60}WRONG\n```" in rendered(judged(run), run)
+    assert f"Read as, from character 4,941:\n```text\n{'a' * 60}WRONG\n```" in rendered(judged(run), run)
 
 
 def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path):
@@ -102,4 +102,4 @@ def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path
     assert len(report) < 60_000
     assert "❌ **failed** | `gate499`" in report
     left_out = set(re.findall(r"Left out for length: \d+ (\w+?)s?\.", report))
-    assert left_out >= {"problem", "gate", "row", "remark", "benchmark", "cause", "case"}
+    assert left_out >= {"problem", "gate", "row", "remark", "benchmark", "cause", "example"}

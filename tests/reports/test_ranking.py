@@ -16,7 +16,7 @@ def test_regressions_come_first_then_the_worst(tmp_path):
 def test_rollouts_that_only_changed_places_have_not_regressed(tmp_path):
     baseline = write_run(tmp_path / "a", [case("x", 1.0), case("x", 0.0, rollout=1)])
     run = write_run(tmp_path / "b", [case("x", 0.0), case("x", 1.0, rollout=1)])
-    assert [(ranked.change, ranked.regressed) for ranked in ranked_cases(run, baseline)] == [(None, False)] * 2
+    assert [(ranked.change, ranked.is_worse) for ranked in ranked_cases(run, baseline)] == [(None, False)] * 2
 
 
 def test_a_baseline_with_fewer_rollouts_still_pairs(tmp_path):

@@ -23,7 +23,7 @@ def test_the_verbose_summary_of_a_small_run(tmp_path):
         "task       0.900  0.826 to 0.945  100",
         "  kind=a   0.900  0.786 to 0.957   50",
         "  kind=b   0.900  0.786 to 0.957   50",
-        "  cases:   100 of 100 scored, 0 errors, 0 truncated, 0 unparsed",
+        "  examples: 100 of 100 scored",
         "  speed:   5.0 completion tokens a case",
         "  args:    seed=7",
         "  note:    A note.",
@@ -42,7 +42,7 @@ def test_a_real_regression(regressed, earlier):
     *lines, _ = terminal_lines(summary, run, earlier.run, "RUN", verbose=False)
     figures = lines[1].text.split()
     assert figures[:2] + figures[5:8] == ["verbatim-copy", "0.816", "38", "1.000", "-0.184"]
-    assert Line("  cases:   38 of 40 scored, 2 errors, 1 truncated, 1 unparsed", "warning") in lines
+    assert Line("  examples: 38 of 40 scored, 2 errors, 1 truncated, 1 with no answer found", "warning") in lines
     assert [line.tone for line in lines if "2 request errors like" in line.text] == ["bad"]
     assert lines[-1] == Line("FAILED: 1 of 2 gates failed; 2 failed requests tolerated", "bad")
     assert max(len(line.text) for line in lines) <= 100

@@ -27,7 +27,7 @@ def test_a_number_is_never_rounded_to_perfect_or_to_nothing(value, plain, signed
     ("gates", "changes", "expected"),
     [
         (["task.reward >= 0.5"], {}, ("Passed", "1 of 1 gate passed", "good")),
-        ([], {}, ("Scored", "no gate applied, so the scores were not judged", "plain")),
+        ([], {}, ("Scored", "no gate applied, so no score could fail the run", "plain")),
         (["task.reward >= 0.5", "task.reward > 0.5"], {}, ("Failed", "1 of 2 gates failed", "bad")),
         (
             ["task.reward >= 0.5"],
@@ -37,7 +37,7 @@ def test_a_number_is_never_rounded_to_perfect_or_to_nothing(value, plain, signed
         (
             [],
             {"passed": None, "shard": "1/3"},
-            ("No verdict", "shard 1/3 judges no gates; cutscore merge does", "warning"),
+            ("No verdict", "shard 1/3 decides no gates; cutscore merge does", "warning"),
         ),
     ],
 )

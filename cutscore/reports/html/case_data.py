@@ -10,9 +10,10 @@ from cutscore.reports.causes import error_text
 from cutscore.reports.diff import LONG, telling_difference
 from cutscore.reports.html.page import link_name
 from cutscore.reports.ranking import RankedCase
+from cutscore.reports.texts import CaseTexts, texts_of
 from cutscore.reports.turns import turns_of
 from cutscore.reports.wording import as_text, clipped, effort, number
-from cutscore.runs.records import CaseKey, Result, Transcript
+from cutscore.runs.records import CaseKey, Result
 from cutscore.runs.run import Run
 from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.serving import answers_differ
@@ -43,8 +44,8 @@ def case_data(
     unstable = {(name, id_) for name in run.plan.benchmarks for id_ in unstable_ids(run.results_of(name))}
     chosen = []
     for case in ranked[:_MOST_CASES]:
-        transcript = run.transcript(key := case.result.key)
-        record = _record(case, transcript, run, baseline)
+        texts = texts_of(run, key := case.result.key)
+        transcript, record = texts.transcript, _record(case, texts, run, baseline)
         record["outcomes"] += ["unstable"] * (key[:2] in unstable)
         if transcript.response and "judgements" in record:
             for name, judgement in zip(transcript.response.judgements, record["judgements"], strict=True):
@@ -88,16 +89,18 @@ class _Pictures:
         return [self._places[name] for name in names]
 
 
-def _record(case: RankedCase, transcript: Transcript, run: Run, baseline: Run | None) -> dict[str, Any]:
-    result = case.result
+def _record(case: RankedCase, texts: CaseTexts, run: Run, baseline: Run | None) -> dict[str, Any]:
+    result, transcript = case.result, texts.transcript
     record = {
         "benchmark": link_name(result.benchmark),
         "id": link_name(result.id),
         "tags": [link_name(f"{tag}={value}") for tag, value in transcript.tags.items()],
         "outcomes": _outcomes(case),
         "prompt": _text(transcript.prompt),
-        **_attempt(result, transcript),
+        **_attempt(result, texts),
     }
+    if texts.prompt_title != "Prompt":
+        record["promptTitle"] = texts.prompt_title
     if transcript.target is not None:
         record["target"] = _text(transcript.target)
     if run.plan.rollouts > 1:
@@ -110,10 +113,13 @@ def _record(case: RankedCase, transcript: Transcript, run: Run, baseline: Run | 
     if case.change is not None:
         record["change"] = number(case.change, signed=True)
     if baseline and case.before:
-        before = baseline.transcript(case.before.key)
-        record["before"] = earlier = _attempt(case.before, before)
-        if earlier.get("response") == record.get("response"):
-            earlier.pop("response", None)
+        texts_before = texts_of(baseline, case.before.key)
+        before, earlier = texts_before.transcript, _attempt(case.before, texts_before)
+        record["before"] = earlier
+        if "response" in earlier and earlier["response"] == record.get("response"):
+            earlier["response"] = True
+        if before.prompt != transcript.prompt and before.response and transcript.response:
+            record["promptDiff"] = _difference(before.prompt, transcript.prompt) or None
         if result.reward is not None and answers_differ(transcript, before):
             record["outcomes"].append("changed")
             # Short answers are compared at a glance.
@@ -122,13 +128,17 @@ def _record(case: RankedCase, transcript: Transcript, run: Run, baseline: Run | 
     return record
 
 
-def _attempt(result: Result, transcript: Transcript) -> dict[str, Any]:
+def _attempt(result: Result, case_texts: CaseTexts) -> dict[str, Any]:
     """One run's side of a case."""
+    transcript = case_texts.transcript
     response, answer = transcript.response, transcript.answer
     texts = {
         "response": response and response.text,
         "reasoning": response and response.reasoning,
-        "failure": transcript.failure,
+        "reason": transcript.reason,
+        "output": transcript.output.rstrip() or None,
+        "context": "\n\n".join(case_texts.context) or None,
+        "failure": None if result.failed_assert else transcript.failure,
         "warning": result.warning,
         "error": result.error and error_text(result),
     }
@@ -160,8 +170,8 @@ def _outcomes(case: RankedCase) -> list[str]:
     result = case.result
     outcomes = {
         "error": result.reward is None,
-        "regressed": case.regressed,
-        "improved": case.improved,
+        "regressed": case.is_worse,
+        "improved": case.is_better,
         "failed": result.failed,
         "unparsed": result.unparsed,
         "truncated": result.truncated,

@@ -62,6 +62,7 @@ class _Entry:
     explanation: str = ""
     culprits: Sequence[Culprit] = ()
     command: str = ""
+    diff: Sequence[str] = ()
 
 
 def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> Iterator[str]:
@@ -74,6 +75,8 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
         scripted=True,
         summary=summary,
         run=run,
+        baseline=baseline,
+        unit=wording.unit(summary.rollouts),
         verdict=wording.verdict(summary),
         sections=[_section(name, benchmark, run, most_slices) for name, benchmark in summary.benchmarks.items()],
         causes=[(cause, wording.clipped(error_text(cause.results[0]), 4000)) for cause in causes[:_MOST_CAUSES]],
@@ -105,14 +108,17 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
     if stopped := findings.early_stop(summary):
         yield _Entry("Early stop", "plain", stopped)
     yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))
-    yield from (_Entry("Changed", "plain", text) for text in (summary.baseline.differences if summary.baseline else ()))
+    for sentence, diff in map(wording.difference_parts, summary.baseline.differences if summary.baseline else ()):
+        yield _Entry("Changed", "plain", sentence, diff=diff)
 
 
 def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
-    yield "Model", summary.model
-    yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
+    if wording.asks_model(summary):
+        yield "Model", summary.model
+        yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
     yield "Rollouts", f"{summary.rollouts} for each example"
-    yield "Usage", wording.usage(summary)
+    if usage := wording.usage(summary):
+        yield "Usage", usage
     if summary.judge:
         yield "Judge", wording.judge_usage(summary)
     for name, benchmark in summary.benchmarks.items():

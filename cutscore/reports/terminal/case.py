@@ -8,8 +8,9 @@ from cutscore.reports import wording
 from cutscore.reports.diff import telling_difference
 from cutscore.reports.ranking import cases_of
 from cutscore.reports.terminal.lines import Line, listing, paragraph
+from cutscore.reports.texts import texts_of
 from cutscore.reports.turns import turns_of
-from cutscore.runs.records import CaseKey, Result, Transcript
+from cutscore.runs.records import CaseKey
 from cutscore.runs.run import Run
 
 _MOST_SUGGESTED = 5000
@@ -33,29 +34,34 @@ def example_lines(run: Run, baseline: Run | None, name: str, id_: str) -> Iterat
     if not keys:
         yield Line("This example did not run.", "warning")
         return
-    first = run.transcript(keys[0])
+    first, prompt_title, _ = texts_of(run, keys[0])
     criteria = next(example.criteria for example in run.plan.benchmarks[name].examples if example.id == id_)
     yield from listing("tags: ", [f"{tag}={value}" for tag, value in first.tags.items()])
-    yield from _block("prompt", first.prompt)
+    if first.prompt:
+        yield from _block(prompt_title.lower(), first.prompt)
     if first.target is not None:
         yield from _block("target", wording.as_text(first.target))
     for criterion, question in criteria.items():
         yield from _block(f"criterion {one_line(criterion, wording.NAME_LIMIT)}", question)
     for key in keys:
-        title = "response" + (f", rollout {key.rollout}" if run.plan.rollouts > 1 else "")
-        yield from _attempt(title, run.results[key], run.transcript(key))
+        yield from _attempt("", run, key)
     if baseline:
-        paired = {case.before.key: case.before for case in cases_of(name, run, baseline, only=id_) if case.before}
-        for key, before in paired.items():
-            title = "baseline's response" + (f", rollout {key.rollout}" if baseline.plan.rollouts > 1 else "")
-            yield from _attempt(title, before, baseline.transcript(key))
+        paired = {case.before.key: None for case in cases_of(name, run, baseline, only=id_) if case.before}
+        for key in paired:
+            yield from _attempt("baseline's ", baseline, key)
         if not paired:
             yield from (Line(""), Line("The baseline has no score to compare: this example is new or has changed."))
     yield Line("")
 
 
-def _attempt(title: str, result: Result, transcript: Transcript) -> Iterator[Line]:
-    response = transcript.response
+def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
+    result, (transcript, _, context) = run.results[key], texts_of(run, key)
+    response, rollout = transcript.response, f", rollout {key.rollout}" if run.plan.rollouts > 1 else ""
+    title = f"{whose}response{rollout}"
+    if not response and (whose or rollout):
+        yield from (Line(""), Line(f"{whose}result{rollout}:", "heading"))
+    for passage in context:
+        yield from _block(f"{whose}context{rollout}", passage)
     if response:
         if response.reasoning:
             yield from _block(f"reasoning for the {title}", response.reasoning)
@@ -68,6 +74,8 @@ def _attempt(title: str, result: Result, transcript: Transcript) -> Iterator[Lin
     if (pieces := telling_difference(target, answer)) and len(target) > _GLANCE:
         marked = "".join(_MARKS[kind].format(text) for kind, text in pieces)
         yield from _block("against the target, [-missing-] and {+extra+}", marked)
+    if transcript.output:
+        yield from _block("output", transcript.output.rstrip())
     yield Line("")
     for criterion, judgement in response.judgements.items() if response else ():
         said = f"{'yes' if judgement.passed else 'no'} to {criterion}: {judgement.reason}"
@@ -77,8 +85,9 @@ def _attempt(title: str, result: Result, transcript: Transcript) -> Iterator[Lin
             yield from _block(label, text, "bad")
     if result.reward is not None:
         scores = [f"{name} {wording.number(value)}" for name, value in result.metrics.items()]
-        flags = [word for word, holds in (("unparsed", result.unparsed), ("truncated", result.truncated)) if holds]
-        yield from listing("score: ", [f"reward {wording.number(result.reward)}", *scores, *flags], "heading")
+        scores += wording.flags(result)
+        yield from listing("score: ", [f"reward {wording.number(result.reward)}", *scores], "heading")
+    yield from paragraph("reason: ", transcript.reason or "")
     yield from listing("took:  ", wording.effort(result))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
 from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, tally
@@ -16,6 +16,7 @@ _MOST_CAUSES = 5
 _MOST_DISAGREEMENTS = 10
 _ARGUMENTS_WIDTH = 76
 _INDENT = " " * 8
+_DIFF_TONES: Mapping[str, wording.Tone] = {"-": "bad", "+": "good"}
 
 
 def terminal_lines(
@@ -30,10 +31,11 @@ def terminal_lines(
     blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
     return [
         *_scores(summary, run, verbose),
-        *_circumstances(summary, run, verbose),
+        *_circumstances(summary, run, baseline, verbose),
         *_errors(run),
         *paragraph("improved: ", findings.gain(summary), "good"),
-        *_judgement(summary, blamed, verbose),
+        *_movements(summary, run, baseline),
+        *_judgement(summary, run, blamed, verbose),
         *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
         *(
             [Line(f"{'to keep the gain' if findings.gain(summary) else 'to make this run the baseline'}: {accept}")]
@@ -88,7 +90,9 @@ def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[L
     benchmark = summary.benchmarks[name]
     wanting = benchmark.truncated or benchmark.errors or (benchmark.scored < benchmark.cases and not summary.early_stop)
     if verbose or wanting or benchmark.unparsed:
-        yield from paragraph("  cases:   ", wording.counts(benchmark), "warning" if wanting else "plain")
+        yield from paragraph(
+            f"  {wording.unit(summary.rollouts)}s: ", wording.counts(benchmark), "warning" if wanting else "plain"
+        )
     if (pairs := benchmark.pairing) and (verbose or pairs.new or pairs.changed or pairs.removed):
         yield from paragraph("  ", findings.pairing(benchmark))
     yield from paragraph("  ", findings.unstable(summary, run, name))
@@ -123,18 +127,25 @@ def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
     return shown if shown == arguments else [*shown, f"and {len(arguments) - len(shown)} more"]
 
 
-def _circumstances(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
+def _circumstances(summary: Summary, run: Run, baseline: Run | None, verbose: bool) -> Iterator[Line]:
     rollouts = [f"{summary.rollouts} rollouts"] if summary.rollouts > 1 else []
     before = summary.baseline.model if summary.baseline else summary.model
     against = [f"against {before} in the baseline"] if before != summary.model else []
-    yield from listing("model:    ", [summary.model, *wording.settings(summary.sampling), *rollouts, *against])
+    if wording.asks_model(summary):
+        yield from listing("model:    ", [summary.model, *wording.settings(summary.sampling), *rollouts, *against])
+    elif rollouts:
+        yield Line(f"rollouts: {summary.rollouts} for each example")
+    if baseline:
+        yield from paragraph("baseline: ", wording.baseline_name(baseline))
     if verbose:
         yield from listing("run:      ", wording.provenance(run.plan))
     yield from paragraph("usage:    ", wording.usage(summary))
     yield from paragraph("judge:    ", wording.judge_usage(summary))
     for difference in summary.baseline.differences if summary.baseline else ():
         if not difference.startswith("model: "):
-            yield from paragraph("changed:  ", difference)
+            sentence, diff = wording.difference_parts(difference)
+            yield from paragraph("changed:  ", sentence)
+            yield from (Line(f"{_INDENT}  {printable(line)}", _DIFF_TONES.get(line[:1], "plain")) for line in diff)
     yield from paragraph("stopped:  ", findings.early_stop(summary))
     for warning in wording.warnings(summary):
         yield from paragraph("warning:  ", warning, "warning")
@@ -147,11 +158,23 @@ def _errors(run: Run) -> Iterator[Line]:
     yield from paragraph("errors:   ", tally(causes[_MOST_CAUSES:]), "bad")
 
 
-def _judgement(summary: Summary, blamed: Mapping[str, Sequence[Culprit]], verbose: bool) -> Iterator[Line]:
+def _movements(summary: Summary, run: Run, baseline: Run | None) -> Iterator[Line]:
+    """The table has the counts, so only a benchmark with worse examples needs them said."""
+    for name, benchmark in summary.benchmarks.items():
+        if benchmark.flips and benchmark.flips.worse:
+            fall = findings.steepest_fall(summary, run, baseline, name)
+            said = f"{name}: {findings.movement(summary, name)}." + (f" {fall.sentence}." if fall else "")
+            yield from paragraph("", said, hanging=2)
+
+
+def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit]], verbose: bool) -> Iterator[Line]:
     for gate in sorted(summary.gates, key=lambda gate: not gate.passed):
         yield from _gate(gate, verbose)
         yield from paragraph(_INDENT, findings.explanation(gate, summary))
         yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
+        for culprit in blamed.get(gate.gate, ()):
+            if reason := run.transcript(culprit.result.key).reason:
+                yield from paragraph(f"{_INDENT}  ", f"{one_line(culprit.result.id, 60)}: {one_line(reason, 300)}")
     for expression, reason in summary.why_not_applied.items():
         yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")
     for problem in summary.problems:

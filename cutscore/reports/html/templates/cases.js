@@ -48,7 +48,7 @@ function diffBlock(title, pieces, old) {
     else if (kind === "fold") text.append(element("span", "fold", part));
     else text.append(element(kind, "", part.replaceAll("\n", kind === "ins" ? "↵\n" : "↵").replaceAll("\t", "→\t")));
   }
-  const key = [element("del", "", `only in ${old}`), element("ins", "", "only in this answer")];
+  const key = [element("del", "", `only in ${old}`), element("ins", "", "only in this run")];
   return element("div", "diff", element("h3", "", title, ...key), text);
 }
 
@@ -92,10 +92,13 @@ function side(title, tone, attempt, sameResponse) {
     "div",
     `side ${tone}`,
     element("h3", "", attempt.reward ? `${title}, reward ${attempt.reward}` : title),
+    attempt.reason && element("p", "reason", attempt.reason),
     block("Error", attempt.error),
-    attempt.turns ? conversation(attempt.turns) : block("", attempt.response ?? sameResponse),
+    attempt.turns ? conversation(attempt.turns) : block("", attempt.response === true ? sameResponse : attempt.response),
     block("Read as", attempt.answer),
     ...(attempt.judgements ?? []).map(judgement),
+    block("Context", attempt.context),
+    block("What the test printed", attempt.output),
     block("Warning", attempt.warning),
     block("Why the test failed", attempt.failure),
     attempt.reasoning && element("details", "", element("summary", "", "Reasoning"), element("pre", "", attempt.reasoning)),
@@ -110,16 +113,19 @@ function detail(item, tone) {
     "div",
     "detail",
     element("p", "note", item.tags.map((tag) => `${tag} · `).join(""), link),
-    beside(item.pictures && picturesBlock(item.pictures), block("Prompt", item.prompt), block("Target", item.target)),
+    beside(item.pictures && picturesBlock(item.pictures), block(item.promptTitle ?? "Prompt", item.prompt || undefined), block("Target", item.target)),
+    diffBlock("How the prompt changed", item.promptDiff, "the baseline"),
     beside(
-      item.before && side("Baseline's response", "before", item.before, item.response),
-      side(item.before ? "This run's response" : "Response", `after ${tone}`, item),
+      item.before && side("Baseline", "before", item.before, item.response),
+      side("This run", `after ${tone}`, item),
     ),
     beside(diffBlock("From the baseline", item.shift, "its answer"), diffBlock("From the target", item.diff, "the target")),
   );
 }
 
 function glimpse(item) {
+  if (item.reason) return item.reason.slice(0, 200);
+  if (item.promptTitle && !item.error && item.response === undefined) return item.prompt.slice(0, 200);
   const answer = item.exact ? item.target ?? "" : item.answer ?? item.error?.split("\n")[0] ?? item.response ?? "";
   const short = !item.exact && item.target !== undefined && answer.length + item.target.length < 80;
   return short ? `${answer} (target: ${item.target})` : answer.slice(0, 200);
@@ -148,7 +154,7 @@ function row(item, open) {
 
 function searchable(item) {
   const reasons = (item.judgements ?? []).map(({ reason }) => reason);
-  const texts = [item.benchmark, item.id, ...item.tags, item.prompt, item.target, item.answer, item.response, item.reasoning, item.error];
+  const texts = [item.benchmark, item.id, ...item.tags, item.prompt, item.target, item.answer, item.response, item.reasoning, item.error, item.reason, item.output, item.context];
   return (item.searchable ??= [...texts, ...reasons, ...(item.turns ?? []).flat()].join("\n").toLowerCase());
 }
 
