@@ -30,6 +30,7 @@ _IS_RIGHT = re.compile(
 )
 _LEAD_IN = re.compile(r"(?i)(?:it is|it['’]s|I think|I say) ")
 _LABELLED_LINE = re.compile(r"(?m)^(?:- )?(?:Option )?\(?([A-Z])(?:[.):](?!\w)|$)")
+_GOES_ON = re.compile(r"\w|[.,]\d")
 _LONGEST_OPENING = 80
 
 
@@ -43,15 +44,18 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
     alone = _LETTER_ALONE.fullmatch(text)
     if alone and alone[1] in letters:
         return alone[1]
-    for spell in (str.strip, _bare, lambda each: _bare(each).casefold()):
-        given = spell(answer)
-        for letter, option in zip(letters, options, strict=True):
-            if given and spell(option) == given:
-                return letter
+    bare, bare_options = _unquoted(text), [_unquoted(_plain(option)) for option in options]
+    for given, spellings in (
+        (answer.strip(), [option.strip() for option in options]),
+        (bare, bare_options),
+        (bare.casefold(), [option.casefold() for option in bare_options]),
+    ):
+        if given and given in spellings:
+            return letters[spellings.index(given)]
     if alone:
         return alone[1].upper() if alone[1].upper() in letters else None
 
-    reader = _OptionReader(text, options)
+    reader = _OptionReader(text, bare_options)
     for statement in reversed(list(_STATEMENT.finditer(text))):
         start = statement.start()
         before = "\n" * (start <= _LONGEST_OPENING) + text[max(start - _LONGEST_OPENING, 0) : start]
@@ -70,12 +74,10 @@ class _OptionReader:
 
     def __init__(self, text: str, options: Sequence[str]) -> None:
         self._text, self._letters = text, ascii_uppercase[: len(options)]
-        texts = {letter: bare for letter, option in zip(self._letters, options, strict=True) if (bare := _bare(option))}
+        longest_first = sorted(zip(self._letters, options, strict=True), key=lambda pair: -len(pair[1]))
         # An option that is one letter, such as a blood group, cannot be told from a label.
         self._texts = {
-            letter: re.compile(rf"{re.escape(bare)}(?!\w|[.,]\d)", re.IGNORECASE)
-            for letter, bare in sorted(texts.items(), key=lambda pair: -len(pair[1]))
-            if len(bare) > 1 or not bare.isalpha()
+            letter: option for letter, option in longest_first if len(option) > 1 or (option and not option.isalpha())
         }
 
     def option_at(self, at: int) -> tuple[str, int] | None:
@@ -96,8 +98,8 @@ class _OptionReader:
         # Other words may follow a bracketed letter: after `The answer is`, or where they may be the option's own.
         may_go_on = text[end - 1] in ")]）" and (is_announced or letter not in self._texts)
         after_label = _past(_BEFORE_ITS_TEXT, text, end)
-        if letter in self._texts and (own := self._texts[letter].match(text, after_label)):
-            end = own.end()
+        if letter in self._texts and (own_end := self._end_of(self._texts[letter], after_label)):
+            end = own_end
         elif (other := self._text_at(after_label)) and _CLAUSE_ENDS.match(text, other[1]):
             return None
         if _IS_RIGHT.match(text, end):
@@ -110,8 +112,15 @@ class _OptionReader:
         return letter
 
     def _text_at(self, at: int) -> tuple[str, int] | None:
-        matches = ((letter, pattern.match(self._text, at)) for letter, pattern in self._texts.items())
-        return next(((letter, match.end()) for letter, match in matches if match), None)
+        return next(
+            ((letter, end) for letter, option in self._texts.items() if (end := self._end_of(option, at))), None
+        )
+
+    def _end_of(self, option: str, at: int) -> int | None:
+        """Where the option's text ends, if it stands here. Compiling a pattern for each would cost most of a case."""
+        end = at + len(option)
+        stands_here = self._text[at:end].casefold() == option.casefold() and not _GOES_ON.match(self._text, end)
+        return end if stands_here else None
 
 
 def _past(pattern: re.Pattern[str], text: str, at: int) -> int:
@@ -119,8 +128,9 @@ def _past(pattern: re.Pattern[str], text: str, at: int) -> int:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r" ?\n ?", "\n", re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text.replace("−", "-")))).strip()
+    lines = _MARKUP.sub("", text.replace("−", "-")).split("\n")
+    return "\n".join([" ".join(line.split()) for line in lines]).strip()
 
 
-def _bare(text: str) -> str:
-    return _plain(text).lstrip("\"'“ ").rstrip("\"'”.。! ")
+def _unquoted(text: str) -> str:
+    return text.lstrip("\"'“ ").rstrip("\"'”.。! ")
