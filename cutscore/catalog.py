@@ -1,4 +1,4 @@
-"""Finds benchmarks by name, alias or data file."""
+"""Finds benchmarks by name, alias, data file or hub dataset."""
 
 from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
@@ -19,14 +19,18 @@ def load(benchmark: str | PathLike[str], /, **args: Any) -> Benchmark:
 
 
 def find(reference: object, *folders: Path) -> type[Benchmark]:
-    """The class that a class, name, alias or data file stands for. A relative path is tried in each folder.
+    """The class that a class, name, alias, data file or `hf:OWNER/NAME` stands for.
 
-    The last folder is the project's root.
+    A relative path is tried in each folder. The last folder is the project's root.
     """
     if isinstance(reference, type) and issubclass(reference, Benchmark):
         return _checked(reference)
     if not isinstance(reference, str | PathLike):
         raise InputError(f"expected a Benchmark class, a benchmark's name or a data file, but got {reference!r}")
+    if isinstance(reference, str) and reference.startswith("hf:"):
+        from cutscore.benchmarks.table.hub_table import hub_benchmark
+
+        return hub_benchmark(reference.removeprefix("hf:"), root=folders[-1].absolute())
     if isinstance(reference, PathLike) or Path(reference).suffix:
         return _table(Path(reference).expanduser(), folders)
     entries = registered()

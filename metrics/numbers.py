@@ -69,6 +69,14 @@ def last_number(text: str) -> str | None:
     return None
 
 
+def leading_number(text: str) -> tuple[str, str] | None:
+    """The number that opens a text, as it is spelt, and what follows it. None if it is part of another value."""
+    match = _NUMBER.match(_plain(text))
+    if match and (sign := _sign(match, boxed=False)):
+        return "-" * (sign < 0) + match.string[match.start("digits") : match.end()], match.string[match.end() :]
+    return None
+
+
 def _plain(text: str) -> str:
     text = _LATEX_SPACE.sub(r"\1 ", _NEGATIVE.sub("-", text).replace("{,}", ",").replace("\\!", ""))
     return _POWER_OF_UNIT.sub(r"\1", text) if "^" in text else text

@@ -31,6 +31,16 @@ def tagged(text: str, tag: str = "answer") -> str | None:
 
 def boxed(text: str) -> str | None:
     r"""The content of the last complete `\boxed{...}`, without wrappers such as `\text{}` or escapes such as `\_`."""
+    content = boxed_latex(text)
+    if content is None:
+        return None
+    for _ in range(_DEEPEST_WRAPPING):
+        content = _LATEX_WRAPPER.sub(r"\1", content)
+    return _LATEX_ESCAPE.sub(r"\1", content).strip()
+
+
+def boxed_latex(text: str) -> str | None:
+    r"""The content of the last complete `\boxed{...}`, as it is written."""
     final = final_text(text) or ""
     open_braces: list[int | None] = []  # where the content starts, for a brace that opens a box
     last: tuple[int, int] | None = None
@@ -43,12 +53,7 @@ def boxed(text: str) -> str | None:
             open_braces.append(None)
         elif match[0].startswith("\\boxed"):
             open_braces.append(match.end())
-    if last is None:
-        return None
-    content = final[last[0] : last[1]]
-    for _ in range(_DEEPEST_WRAPPING):
-        content = _LATEX_WRAPPER.sub(r"\1", content)
-    return _LATEX_ESCAPE.sub(r"\1", content).strip()
+    return None if last is None else final[last[0] : last[1]]
 
 
 def matched(text: str, pattern: str) -> str | None:

@@ -52,8 +52,12 @@ type.__setattr__(_WithoutSchemaMethod, "schema", _HiddenAttribute())
 class TableArguments(_WithoutSchemaMethod):
     """How a table is read and scored. What depends on the reward is checked by `Table`."""
 
-    path: ClassVar[Path]
+    title: ClassVar[str]
+    """What reports call the table."""
+    folder: ClassVar[Path]
+    """Where the files that its arguments and cells name are looked for first."""
     root: ClassVar[Path]
+    has_image_files: ClassVar[bool] = True
     argument_headings: ClassVar[Mapping[str, str]] = {
         "columns": "the file",
         "id_column": "the rows",
@@ -118,7 +122,10 @@ class TableArguments(_WithoutSchemaMethod):
     """0 or 1: the index of the first option, where targets are indices. Implies reward=choice."""
 
     parser: Literal["text", "tag", "box", "pattern", "last_number"] = "text"
-    """Where the answer is: the whole text, or the last <answer> tag, \\boxed{}, match of the pattern or number."""
+    """Where the answer is: the whole text, or the last <answer> tag, \\boxed{}, match of the pattern or number.
+
+    Under reward=math the default is box.
+    """
     tag: Annotated[str, Field(pattern=r"^[^<>/\s]+$")] | None = None
     """The name of the tag, in place of `answer`. Implies parser=tag."""
     pattern: _Text | None = None
@@ -138,6 +145,13 @@ class TableArguments(_WithoutSchemaMethod):
     criteria_column: _Name | None = None
     """A column with a question for each row. Its metric is `criterion`."""
 
+    def idle_file_argument(self, file: Path) -> str | None:
+        """The fault, if an argument is for another format than this file's."""
+        for argument, suffixes in _SUFFIXES_OF_ARGUMENT.items():
+            if getattr(self, argument) and format_suffix(file) not in suffixes:
+                return f"{argument} has no effect on {file.name}; it is for {', '.join(suffixes)}"
+        return None
+
     def is_turned_off(self, *arguments: str) -> bool:
         """Whether one of these arguments was given, and empty."""
         return any(name in self.model_fields_set and not getattr(self, name) for name in arguments)
@@ -146,7 +160,7 @@ class TableArguments(_WithoutSchemaMethod):
         """What the file holds that an argument names."""
         if (name := getattr(self, argument)) is None:
             return None
-        folders = dict.fromkeys([self.path.parent, self.root])
+        folders = dict.fromkeys([self.folder, self.root])
         for folder in folders:
             try:
                 text = tidy((folder / name).read_text("utf-8-sig"))
@@ -176,9 +190,6 @@ class TableArguments(_WithoutSchemaMethod):
         for argument, rival in _RIVALS:
             if getattr(self, argument) and getattr(self, rival):
                 raise ValueError(f"give {argument} or {rival}, not both")
-        for argument, suffixes in _SUFFIXES_OF_ARGUMENT.items():
-            if getattr(self, argument) and format_suffix(self.path) not in suffixes:
-                raise ValueError(f"{argument} has no effect on {self.path.name}; it is for {', '.join(suffixes)}")
         for argument, names in self:
             if isinstance(names, tuple) and len(set(map(fold, names))) < len(names):
                 raise ValueError(f"{argument} names a column twice")

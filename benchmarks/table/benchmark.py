@@ -1,6 +1,7 @@
 """The benchmark that a table of prompts and targets stands for."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -25,7 +26,14 @@ from cutscore.metrics.ordering import interleave
 class Table(TableArguments):
     """Send each row's prompt, and score the answer against its target."""
 
+    location: ClassVar[str]
+    """What messages call the table."""
+
     reward: str = Field(default="exact", description=f"How the answer is scored. One of: {', '.join(REWARDS)}.")
+
+    @abstractmethod
+    def files(self) -> Sequence[Path]:
+        """The files that hold the rows."""
 
     def examples(self) -> Iterable[Example]:
         def strata(example: Example) -> list[str]:
@@ -50,7 +58,7 @@ class Table(TableArguments):
 
     def _unfit_for_server(self) -> str | None:
         cause = self._contents.reward.unfit_for_server()
-        return cause and f"{self.path}: {cause}"
+        return cause and f"{self.location}: {cause}"
 
     def _cells_read(self, example: Example) -> Mapping[str, str]:
         template = self._contents.template
@@ -86,7 +94,7 @@ class Table(TableArguments):
 
     def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
         contents = self._contents
-        notes = [f"Source: the {len(contents.records):,} rows of {self.path.name}.", *contents.reward.notes()]
+        notes = [f"Source: the {len(contents.records):,} rows of {self.title}.", *contents.reward.notes()]
         notes += [note for tag, values in contents.tag_values.items() for note in values.notes(f"the tag {tag}")]
         for tag in self.tag_columns:
             if untagged := sum(tag not in example.tags for example in examples):
@@ -98,8 +106,12 @@ class Table(TableArguments):
 
     @model_validator(mode="before")
     @classmethod
-    def _imply_reward(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {"reward": name, **given} if (name := implied_reward(given)) else given
+    def _imply_reward_and_its_parser(cls, given: dict[str, Any]) -> dict[str, Any]:
+        values = {"reward": name, **given} if (name := implied_reward(given)) else given
+        kind = REWARDS.get(str(values.get("reward")))
+        if kind and kind.default_parser != "text" and not (values.get("tag") or values.get("pattern")):
+            return {"parser": kind.default_parser, **values}
+        return values
 
     @field_validator("reward")
     @classmethod
@@ -120,7 +132,7 @@ class Table(TableArguments):
             case "tag":
                 answer = parsers.tagged(text, self.tag or "answer")
             case "box":
-                answer = parsers.boxed(text)
+                answer = (parsers.boxed_latex if self._contents.reward.reads_latex else parsers.boxed)(text)
             case "last_number":
                 # Where the response broke off, the last number is only a step of its working.
                 answer = last_number(parsers.final_text(text) or "") if response.ending != "cut off" else None
@@ -149,21 +161,27 @@ class Table(TableArguments):
 
     @cached_property
     def _contents(self) -> Contents:
+        files = self.files()
         with self._naming_the_file():
-            return Contents(self)
+            return Contents(self, files)
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+            raise InputError(f"{self.location}: {error}") from None
 
 
 def table_name(file: Path) -> str | None:
     """The name of the benchmark in this file. None if it is not a kind of file that we read."""
     stem = Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
-    return re.sub(r"[^\w-]+", "-", tidy(stem)) if is_readable(file) else None
+    return benchmark_name(stem) if is_readable(file) else None
+
+
+def benchmark_name(text: str) -> str:
+    """The text as a name that gates can use."""
+    return re.sub(r"[^\w-]+", "-", tidy(text))
 
 
 def table_benchmark(path: Path, root: Path) -> type[Benchmark]:
@@ -174,11 +192,22 @@ def table_benchmark(path: Path, root: Path) -> type[Benchmark]:
 
 
 @cache
-def _subclass(table: str, file: Path, folder: Path) -> type[Table]:
+def _subclass(table: str, file: Path, project: Path) -> type[Table]:
     class FileTable(Table):
         __doc__ = f"The prompts and targets in {file.name}."
         name: ClassVar[str] = table
-        path: ClassVar[Path] = file
-        root: ClassVar[Path] = folder
+        title: ClassVar[str] = file.name
+        location: ClassVar[str] = str(file)
+        folder: ClassVar[Path] = file.parent
+        root: ClassVar[Path] = project
+
+        def files(self) -> Sequence[Path]:
+            return [file]
+
+        @model_validator(mode="after")
+        def _refuse_what_the_format_ignores(self) -> Self:
+            if fault := self.idle_file_argument(file):
+                raise ValueError(fault)
+            return self
 
     return FileTable

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutscore import InputError
@@ -17,7 +18,7 @@ from cutscore.data.formats.cells import Row, fold, is_blank
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.json_objects import SHAPE_ADVICE
 from cutscore.data.formats.paths import ABSENT, cell_at
-from cutscore.data.formats.reading import read_sheet
+from cutscore.data.formats.reading import read_parts
 from cutscore.metrics.numbers import is_bare_number
 
 if TYPE_CHECKING:
@@ -32,8 +33,8 @@ _ENCODING_ADVICE = (
 class Contents:
     """Reads and checks the whole table. Its faults name the row; the caller adds the file."""
 
-    def __init__(self, arguments: TableArguments) -> None:
-        self._arguments = arguments
+    def __init__(self, arguments: TableArguments, files: Sequence[Path]) -> None:
+        self._arguments, self._files = arguments, files
         self.template = _template_of(arguments)
         self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
         self.reward = reward_class(arguments.reward)(arguments)
@@ -74,7 +75,7 @@ class Contents:
         return {reader.record(row).id: self._response(row, column) for row in rows}
 
     def warnings(self) -> Iterator[str]:
-        name, columns = self._arguments.path.name, self.columns
+        name, columns = self._arguments.title, self.columns
         if not columns.ids and (pair := _sharing_a_prompt(self.records)):
             yield (
                 f"In {name}, {pair} share a prompt and differ in other cells, so only their order tells them apart; "
@@ -106,7 +107,7 @@ class Contents:
     def _read(self) -> tuple[Header, list[Row]]:
         arguments = self._arguments
         file = DataFile(
-            path=arguments.path,
+            path=self._files[0],
             limits=LIMITS,
             search=header_search(arguments, self.template.names if self.template else ()),
             delimiter=arguments.delimiter,
@@ -115,7 +116,7 @@ class Contents:
             encoding=arguments.encoding or "utf-8",
             encoding_advice=_ENCODING_ADVICE,
         )
-        sheet = read_sheet(file)
+        sheet = read_parts(file, self._files[1:])
         rows: list[Row] = []
         header = Header(sheet, rows)
         try:
@@ -131,6 +132,11 @@ class Contents:
             if len(rows) == 1 and all(isinstance(cell, dict) and "0" in cell for cell in rows[0].cells.values()):
                 raise InputError(f"it is one object that holds its columns; {SHAPE_ADVICE}")
         self.columns = columns = find_columns(header, arguments, needs_target=self.reward.needs_target)
+        if columns.image and not arguments.has_image_files:
+            raise InputError(
+                f"it has the column {columns.image!r}, but images are read only beside a local table; "
+                'save it as one, or set the argument image_column to "" to leave them out'
+            )
         if file.suffix == ".parquet":
             used = [columns.prompt, columns.messages, columns.image, *columns.ids, *columns.targets]
             used += [*columns.tags.values(), *map(fold, self.template.names if self.template else ())]

@@ -90,6 +90,10 @@ class RecordReader:
             raise InputError(f"{row.place} has an empty prompt, in the column {columns.prompt!r}")
         options, inputs = self._options(row), _inputs(cells)
         target, row_id = self._target(row, reply), self._id(row, key, image)
+        if columns.target in columns.options:  # or the right option would always have the same letter
+            right = self._text(row, columns.target)
+            options = sorted(options, key=lambda option: _digest(f"{row_id}\0{option}"))
+            target = [letter for letter, option in zip(ascii_uppercase, options, strict=False) if option == right]
         tools = self._read(row, columns.tools, read_tools) if columns.tools else ()
         return Record(
             place=row.place,
@@ -99,7 +103,7 @@ class RecordReader:
             else _with_options(row, prompt if columns.messages else key, options, image),
             data=self._data(key if columns.prompt or columns.messages else row_id, options, tools),
             target=target,
-            image=_image_file(self._arguments.path.parent, image, row.place) if image else None,
+            image=_image_file(self._arguments.folder, image, row.place) if image else None,
             options=options,
             tags={tag: value for tag, column in columns.tags.items() if (value := self._text(row, column))},
             cluster=self._text(row, columns.cluster) or None,
@@ -150,7 +154,7 @@ class RecordReader:
         columns = self._columns
         if not (columns.choices or columns.options):
             return ()
-        listed = self._read(row, columns.choices, _listed_options) if columns.choices else []
+        listed = self._read(row, columns.choices, listed_options) if columns.choices else []
         options = listed or [str(self._text(row, column)) for column in columns.options]
         while options and not options[-1]:
             options.pop()
@@ -172,7 +176,7 @@ class RecordReader:
                 raise InputError(f"{row.place} has an empty id, in the column {self._columns.ids[0]!r}")
             row_id = str("/".join(parts))
         else:  # not the row's number, with which saved responses would meet the wrong rows once the table was sorted
-            row_id = _digest(f"{key}\0{image}")[:12]
+            row_id = id_from_prompt(key, image)
             repeats = self._repeats[row_id] = self._repeats.get(row_id, 0) + 1
             row_id += f"-{repeats}" * (repeats > 1)
         if row_id in self._places:
@@ -213,11 +217,17 @@ def _with_options(
         raise InputError(f"{row.place} has chat messages, to which neither options nor an image is added; {advice}")
     if isinstance(prompt, list) or not options:
         return prompt
+    return lettered_question(prompt, options)
+
+
+def lettered_question(question: str, options: Sequence[str]) -> str:
+    """The question, and then a line `A. text` for each option."""
     lines = (f"{letter}. {text}" for letter, text in zip(ascii_uppercase, options, strict=False))
-    return "\n".join([prompt, *lines]).strip()
+    return "\n".join([question, *lines]).strip()
 
 
-def _listed_options(cell: Any) -> list[str]:
+def listed_options(cell: Any) -> list[str]:
+    """The options in a cell that holds a list. Raises CellError."""
     options = decoded(cell, 'a list such as ["red", "green"]')
     if isinstance(options, dict):
         if [key.upper() for key in options] != list(ascii_uppercase[: len(options)]):
@@ -236,6 +246,11 @@ def _inputs(cells: Mapping[str, Any]) -> dict[str, Any]:
             with suppress(CellError):  # a fault only in a column that is used
                 inputs[name] = as_json(cell)
     return inputs
+
+
+def id_from_prompt(prompt: str, image: str = "") -> str:
+    """The id of a row that has none of its own."""
+    return _digest(f"{prompt}\0{image}")[:12]
 
 
 def _digest(text: str) -> str:

@@ -4,15 +4,17 @@ import hashlib
 import re
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from functools import cached_property
 from http.client import responses
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cutscore import InputError
+from cutscore.core.escaping import printable
 from cutscore.data.cache import cache_root, cached_folder
 
 if TYPE_CHECKING:
@@ -20,6 +22,49 @@ if TYPE_CHECKING:
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _OTHER_SOURCES = "Use source=sample, which needs no download, or source=PATH for a local copy."
+_GATED = "it is gated. Accept its terms on its page on the hub, and put a token of that account in HF_TOKEN"
+_MISSING = "it does not exist, or it is private. Check its name, or put a token that may read it in HF_TOKEN"
+
+
+class HubRepo:
+    """A dataset on the hub, at one revision. The hub is first asked when its commit or its files are needed.
+
+    `advice` ends each message on a failure, and says what the user can do without the hub.
+    """
+
+    def __init__(self, name: str, revision: str | None, advice: str) -> None:
+        self.name, self.revision, self._advice = name, revision, advice
+        self._failure = f"cannot get {name}{f' at revision {revision}' if revision else ''} from the hub"
+
+    @property
+    def commit(self) -> str:
+        if not is_commit(commit := self._info.sha or ""):
+            raise InputError(f"{self._failure}: it names no commit. {self._advice}")
+        return commit
+
+    @cached_property
+    def sizes(self) -> Mapping[str, int]:
+        """The size of each file, by its name. It is 0 where the hub does not give it."""
+        return {file.rfilename: file.size or 0 for file in self._info.siblings or ()}
+
+    def download(self, name: str, folder: Path) -> None:
+        from huggingface_hub import hf_hub_download
+
+        commit = self.commit
+        # The library's progress bar shows only on a terminal.
+        print(f"cutscore: downloading {printable(name)} of {self.name}", file=sys.stderr, flush=True)
+        with asking_hub(self._failure, self._advice):
+            hf_hub_download(self.name, name, repo_type="dataset", revision=commit, local_dir=folder)
+
+    @cached_property
+    def _info(self) -> "DatasetInfo":
+        with asking_hub(self._failure, self._advice):
+            return _listing(self.name, self.revision)
+
+
+def is_commit(revision: str) -> bool:
+    """Whether a revision is a full commit, whose files never change."""
+    return bool(_COMMIT.fullmatch(revision))
 
 
 def hub_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> tuple[Path, str]:
@@ -29,28 +74,19 @@ def hub_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> tu
     def name_at(commit: str) -> str:
         return f"hub/{repo}/{commit}-{selection}"
 
-    if revision and _COMMIT.fullmatch(revision) and (folder := cache_root() / name_at(revision)).is_dir():
+    if revision and is_commit(revision) and (folder := cache_root() / name_at(revision)).is_dir():
         return folder, revision
 
-    failure = f"cannot get {repo}{f' at revision {revision}' if revision else ''} from the hub"
-    with asking_hub(failure, _OTHER_SOURCES):
-        listing = _listing(repo, revision)
-    commit = listing.sha or ""
-    names = [file.rfilename for file in listing.siblings or ()]
-    wanted = [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]
-    if not wanted or not _COMMIT.fullmatch(commit):
+    dataset = HubRepo(repo, revision, _OTHER_SOURCES)
+    wanted = [name for name in dataset.sizes if any(fnmatchcase(name, pattern) for pattern in patterns)]
+    if not wanted:
         raise InputError(f"the hub lists no {' or '.join(patterns)} in {repo}. {_OTHER_SOURCES}")
 
     def download(folder: Path) -> None:
-        from huggingface_hub import hf_hub_download
-
         for name in wanted:
-            # The library's progress bar shows only on a terminal.
-            print(f"cutscore: downloading {name} of {repo}", file=sys.stderr, flush=True)
-            with asking_hub(failure, _OTHER_SOURCES):
-                hf_hub_download(repo, name, repo_type="dataset", revision=commit, local_dir=folder)
+            dataset.download(name, folder)
 
-    return cached_folder(name_at(commit), download), commit
+    return cached_folder(name_at(dataset.commit), download), dataset.commit
 
 
 def _listing(repo: str, revision: str | None) -> "DatasetInfo":
@@ -61,7 +97,7 @@ def _listing(repo: str, revision: str | None) -> "DatasetInfo":
 
     def ask() -> None:
         try:
-            answer.set_result(HfApi().dataset_info(repo, revision=revision, timeout=patience))
+            answer.set_result(HfApi().dataset_info(repo, revision=revision, timeout=patience, files_metadata=True))
         except Exception as error:
             answer.set_exception(error)
 
@@ -86,6 +122,10 @@ def asking_hub(failure: str, advice: str) -> Iterator[None]:
 
 
 def _cause(error: BaseException) -> str:
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+    if isinstance(error, RepositoryNotFoundError):
+        return _GATED if isinstance(error, GatedRepoError) else _MISSING
     if isinstance(error, FileNotFoundError) and error.__cause__:  # the client's "not in the cache either"
         return _cause(error.__cause__)
     # An HTTP error's own text holds the address, which may be signed or hold a password.

@@ -24,10 +24,10 @@ def source_kind(source: str) -> Literal["hub", "sample", "local"]:
     return "sample" if source == "sample" else "local"
 
 
-def local_path(source: str) -> Path:
+def local_path(source: str, others: str = "hub, sample") -> Path:
     path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     if not source or not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
-        raise InputError(f"source {source!r} is not a file or a folder. A source is hub, sample or a local path.")
+        raise InputError(f"source {source!r} is not a file or a folder. A source is {others} or a local path.")
     return path.absolute()
 
 

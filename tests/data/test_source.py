@@ -109,7 +109,7 @@ def test_a_download_keeps_the_users_time_outs_and_sends_no_telemetry(hub, monkey
 @pytest.mark.parametrize(
     ("repo", "revision", "pattern", "cause"),
     [
-        ("o/other", None, "*.csv", "answered 404"),
+        ("o/other", None, "*.csv", "does not exist, or it is private"),
         ("o/d", "v9", "*.csv", "at revision v9.*answered 404"),
         ("o/d", None, "*.zip", r"lists no \*.zip"),
         ("o/listed-but-gone", None, "*.csv", "answered 404"),

@@ -19,6 +19,8 @@ class MockHub:
         self.requests = []
         self.downloads = []
         self.silent = False
+        self.gated = set()
+        """The datasets whose files are listed, but not given."""
         self._revisions = {}
         self._closing = threading.Event()
 
@@ -68,8 +70,14 @@ class MockHub:
             case ["api", "datasets", owner, name, *rest]:
                 if found := self._revisions.get((f"{owner}/{name}", rest[-1] if rest else "main")):
                     commit, files = found
-                    listing = {"id": f"{owner}/{name}", "sha": commit, "siblings": [{"rfilename": f} for f in files]}
-                    return 200, {}, json.dumps(listing).encode()
+                    siblings = [{"rfilename": file, "size": len(content or b"")} for file, content in files.items()]
+                    return 200, {}, json.dumps({"id": f"{owner}/{name}", "sha": commit, "siblings": siblings}).encode()
+                known = (f"{owner}/{name}", "main") in self._revisions
+                return 404, {"X-Error-Code": "RevisionNotFound" if known else "RepoNotFound"}, b""
+            case ["datasets", owner, name, "resolve", _, *parts] if f"{owner}/{name}" in self.gated and parts != [
+                "README.md"
+            ]:
+                return 401, {"X-Error-Code": "GatedRepo"}, b""
             case ["datasets", owner, name, "resolve", revision, *parts]:
                 commit, files = self._revisions[f"{owner}/{name}", revision]
                 if (content := files["/".join(parts)]) is not None:

@@ -9,6 +9,7 @@ from cutscore.benchmarks.table.rewards.function import FunctionReward
 from cutscore.benchmarks.table.rewards.json_fields import JsonReward
 from cutscore.benchmarks.table.rewards.judge import JudgeReward
 from cutscore.benchmarks.table.rewards.label import LabelReward
+from cutscore.benchmarks.table.rewards.mathematics import MathReward
 from cutscore.benchmarks.table.rewards.numeric import NumericReward
 from cutscore.benchmarks.table.rewards.parsed import ParsedReward
 from cutscore.benchmarks.table.rewards.reward import Reward
@@ -23,6 +24,7 @@ REWARDS: Mapping[str, type[Reward]] = {
     "qa": text.QaReward,
     "json": JsonReward,
     "numeric": NumericReward,
+    "math": MathReward,
     "label": LabelReward,
     "choice": ChoiceReward,
     "parsed": ParsedReward,

@@ -51,7 +51,7 @@ class FunctionReward(AnyTargetReward):
 
 def _imported(arguments: TableArguments) -> ImportedFunction:
     spec = arguments.reward.removeprefix("python:")
-    imported = import_function(spec, [arguments.root, arguments.path.parent], "reward")
+    imported = import_function(spec, [arguments.root, arguments.folder], "reward")
     function, name = imported.call, spec.partition(":")[2]
     try:
         inspect.signature(function).bind("answer", "target", "inputs")

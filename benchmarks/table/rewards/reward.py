@@ -42,6 +42,9 @@ class Reward(ABC):
     """The arguments, as `name` or `name=value`, that it heeds. One that only other rewards list is refused."""
     implied_by: ClassVar[Sequence[str]] = ()
     """The arguments that select it where `reward` is not given."""
+    default_parser: ClassVar[str] = "text"
+    reads_latex: ClassVar[bool] = False
+    """Whether a box is given to it as it is written, and not as plain text."""
     ignores_case_by_default: ClassVar[bool] = False
     rests_on_judgements: ClassVar[bool] = False
     needs_text: ClassVar[bool] = True

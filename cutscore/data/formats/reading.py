@@ -1,9 +1,11 @@
 """Picks the reader for a file."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Sheet
+from cutscore.data.formats.cells import Row, Sheet
 from cutscore.data.formats.data_file import DataFile, format_suffix
 from cutscore.data.formats.delimited import read_delimited
 from cutscore.data.formats.json_objects import read_json
@@ -35,3 +37,20 @@ def read_sheet(file: DataFile) -> Sheet:
     from cutscore.data.formats.parquet import read_parquet
 
     return read_parquet(file)
+
+
+def read_parts(first: DataFile, others: Sequence[Path]) -> Sheet:
+    """One sheet from a dataset that may be split over several files, which must have the same columns."""
+    sheet = read_sheet(first)
+
+    def rows() -> Iterator[Row]:
+        for path in (first.path, *others):
+            try:
+                part = sheet if path == first.path else read_sheet(replace(first, path=path))
+                if set(part.names or ()) != set(sheet.names or ()):
+                    raise InputError(f"its columns are not those of {first.path.name}")
+                yield from (Row(f"{row.place} of {path.name}", row.cells) for row in part.rows)
+            except InputError as error:
+                raise InputError(f"{path.name}: {error}") from None
+
+    return replace(sheet, rows=first.limits.limited(rows())) if others else sheet

@@ -185,7 +185,7 @@ def test_a_plain_table_keeps_what_released_baselines_hold(table):
 
 def test_the_listing_groups_the_arguments_and_the_manual_has_each(table, capsys):
     benchmark = table("prompt,target\nq,a")
-    list_benchmarks(str(benchmark.path))
+    list_benchmarks(benchmark.location)
     groups = dict(re.findall(r"  arguments for (.*)\n((?:    .*\n)+)", capsys.readouterr().out))
     assert list(groups) == ["the file", "the rows", "the prompt", "the target", "the answer", "the score"]
     manual = (Path(__file__).parents[3] / "docs/tables.md").read_text()

@@ -1,0 +1,1 @@
+"""MATH-500: competition problems in mathematics."""

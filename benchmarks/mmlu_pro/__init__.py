@@ -1,0 +1,1 @@
+"""MMLU-Pro: questions with up to ten options."""

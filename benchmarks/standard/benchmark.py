@@ -1,0 +1,148 @@
+"""The base of a benchmark on a published dataset."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from cutscore import Benchmark, Example, InputError
+from cutscore.benchmarks.standard.rows import DatasetRow, read_rows
+from cutscore.benchmarks.table.capacity import LIMITS
+from cutscore.benchmarks.table.columns import Header
+from cutscore.benchmarks.table.records import id_from_prompt
+from cutscore.benchmarks.table.values import CellError
+from cutscore.data.formats.cells import Unreadable
+from cutscore.data.formats.paths import ABSENT
+from cutscore.data.formats.reading import SUFFIXES, is_readable
+from cutscore.data.hub import HubRepo
+from cutscore.data.hub_datasets import HubSplit, hub_split
+from cutscore.data.source import local_path, source_note
+from cutscore.data.splits import files_of
+from cutscore.metrics.ordering import interleave
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PublishedDataset:
+    """Where a dataset is on the hub, and which columns it has."""
+
+    repo: str
+    subset: str | None = None
+    split: str = "test"
+    columns: Sequence[str]
+    """Those that must be there. The first holds the question."""
+    id_column: str | None = None
+    """The dataset's own column of ids. A column named `id` wins over it."""
+
+
+class StandardBenchmark(Benchmark):
+    """A benchmark with one example for each row of a dataset, from the hub or from a local copy.
+
+    A subclass names its `dataset`, turns a row into an `example`, and scores a response.
+    """
+
+    dataset: ClassVar[PublishedDataset]
+
+    source: str = "hub"
+    """hub, or a local file or folder with the dataset's columns."""
+    revision: str | None = Field(default=None, min_length=1)
+    """A branch, tag or commit; by default the latest. With a full commit, a cached copy needs no connection."""
+    seed: int = 42
+    """Decides the order of the examples."""
+
+    @abstractmethod
+    def example(self, row: DatasetRow) -> Example: ...
+
+    def examples(self) -> Iterable[Example]:
+        by_id: dict[str, DatasetRow] = {}
+        for row in self._contents[1]:
+            if (first := by_id.setdefault(self.id_of(row), row)) is not row:
+                column = self._id_column or self.dataset.columns[0]
+                raise row.fault(column, f"repeats {first.row.place}; give each row its own value in a column `id`")
+        # Sorted first, so that the order of the file does not decide which examples come first.
+        examples = [self.example(by_id[id_]) for id_ in sorted(by_id)]
+        return interleave(examples, lambda example: [example.tags.get(tag, "") for tag in self.tags], self.seed)
+
+    def id_of(self, row: DatasetRow) -> str:
+        return row.text(self._id_column) if self._id_column else id_from_prompt(row.text(self.dataset.columns[0]))
+
+    def tags_of(self, row: DatasetRow) -> dict[str, str]:
+        return {tag: value for tag in self.tags if (value := row.optional(tag))}
+
+    def rows_for_shots(self, split: str) -> list[DatasetRow]:
+        """The rows of another split, from which worked examples are taken."""
+        if self.source == "hub":
+            files = hub_split(self._repo, self.dataset.subset, split, LIMITS).files
+        else:
+            files, has_splits = files_of(self._local_path, split)
+            if not has_splits:
+                raise InputError(
+                    f"{self.name} takes its shots from the split {split}, which {self.source} does not have. "
+                    f"Give a folder with files such as {self.dataset.split}.jsonl and {split}.jsonl."
+                )
+        return read_rows(f"{self._location}, split {split}", files, self.dataset.columns)[1]
+
+    def logged_responses(self, column: str) -> Mapping[str, str | None]:
+        header, rows = self._contents
+        try:
+            column = header.named(column, "the model")
+        except InputError as error:
+            raise InputError(f"{self._location}: {error}") from None
+        if column.partition(".")[0] in self.dataset.columns:
+            raise InputError(f"{column!r} is a column of {self.name} itself; name the one that holds the responses")
+        return {self.id_of(row): row.read(column, _logged_text) for row in rows}
+
+    def scoring_settings(self) -> Mapping[str, object]:
+        return {}  # the arguments only choose examples and prompts, which a baseline is matched on one by one
+
+    def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
+        revision = [f"The dataset's revision was {self._hub_split.commit}."] if self.source == "hub" else []
+        return [source_note(self.source, self.dataset.repo), *revision]
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.source == "sample":
+            raise ValueError("it has no generated sample; source is hub, or a local file or folder")
+        if self.revision and self.source != "hub":
+            raise ValueError("revision applies only to source=hub")
+        return self
+
+    @cached_property
+    def _contents(self) -> tuple[Header, list[DatasetRow]]:
+        files = self._hub_split.files if self.source == "hub" else files_of(self._local_path, self.dataset.split)[0]
+        return read_rows(self._location, files, self.dataset.columns)
+
+    @cached_property
+    def _id_column(self) -> str | None:
+        return next((name for name in ("id", self.dataset.id_column) if name and self._contents[0].has(name)), None)
+
+    @property
+    def _location(self) -> str:
+        return self.dataset.repo if self.source == "hub" else self.source
+
+    @cached_property
+    def _repo(self) -> HubRepo:
+        return HubRepo(self.dataset.repo, self.revision, "Use source=PATH for a local copy.")
+
+    @cached_property
+    def _hub_split(self) -> HubSplit:
+        return hub_split(self._repo, self.dataset.subset, self.dataset.split, LIMITS)
+
+    @property
+    def _local_path(self) -> Path:
+        path = local_path(self.source, others="hub")
+        if path.is_file() and not is_readable(path):
+            raise InputError(f"{path} is not a file that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
+        # A clone of the dataset has a folder for each subset.
+        return path / self.dataset.subset if self.dataset.subset and (path / self.dataset.subset).is_dir() else path
+
+
+def _logged_text(cell: Any) -> str | None:
+    if cell is None or cell is ABSENT:
+        return None
+    if not isinstance(cell, str):
+        raise CellError(cell.reason if isinstance(cell, Unreadable) else "is not text; name the response's text")
+    return str(cell)

@@ -1,0 +1,49 @@
+"""Compares the answer with the target as mathematics."""
+
+from collections.abc import Iterable, Sequence
+
+from cutscore import InputError, Metric, Score
+from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore.benchmarks.table.records import Record
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
+from cutscore.benchmarks.table.targets import each_target, refuse_rounded
+from cutscore.metrics.mathematics import MISSING_EXTRA, can_compare_mathematics, same_mathematics
+from cutscore.metrics.parsers import boxed_latex
+
+
+class MathReward(Reward):
+    metric = Metric(binary=True, doc="The answer equals the target as mathematics")
+    takes = (*TEXT_ARGUMENTS, "parser=last_number")
+    default_parser = "box"
+    reads_latex = True
+
+    def __init__(self, arguments: TableArguments) -> None:
+        super().__init__(arguments)
+        if not can_compare_mathematics():
+            raise InputError(MISSING_EXTRA)
+
+    def read_target(self, cell: object) -> object:
+        refuse_rounded(cell)
+        return super().read_target(cell)
+
+    def prepare(self, records: Sequence[Record]) -> None:
+        for record in records:
+            if any("\n#### " in target for target in each_target(record.target)):
+                raise InputError(f"{record.place} has a worked solution as its target; add target_pattern='#### (.*)'")
+
+    def spelling(self, target: str) -> str:
+        return math_target(target)
+
+    def score(self, submission: Submission) -> Score:
+        return math_score(submission.answer, submission.targets)
+
+
+def math_target(text: str) -> str:
+    """The right answer in a cell: the last box of a worked solution, or else all of the text."""
+    return (boxed_latex(text) or str(text)).strip()
+
+
+def math_score(answer: str | None, targets: Iterable[str]) -> Score:
+    """1 if the answer equals any of the targets as mathematics."""
+    right = answer is not None and any(same_mathematics(answer, target) for target in targets)
+    return Score(reward=float(right), answer=answer)
