@@ -16,7 +16,8 @@ from cutscore.data.formats.reading import DELIMITED, SUFFIXES, read_sheet
 from cutscore.runs.labels import Item, Mark
 
 _READ_BACK = ("key", "label")
-_LABELS = {"": None} | dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+_LABELS = {"": None} | dict.fromkeys(("yes", "y", "true"), True) | dict.fromkeys(("no", "n", "false"), False)
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,20})(?:\.0+)?")
 _LIMITS = Limits(most_bytes=500_000_000, most_rows=1_000_000)
 _FORMULA = re.compile(r"\s*[=+\-@]")
 # A spreadsheet that expects another separator ignores our quotes, and starts cells at these places too.
@@ -42,11 +43,11 @@ def read_marks(path: Path) -> list[Mark]:
     try:
         rows = [_mark(row) for row in _rows(path)]
         if all(mark.label is None for mark in rows):
-            raise InputError("it has no labels yet; write yes or no in the column label")
+            raise InputError("it has no labels yet; write yes or no in the column label, or a number for a scale")
         marks: dict[str, Mark] = {}
         for mark in rows:
             first = marks.get(mark.key)
-            if first and {first.label, mark.label} == {True, False}:
+            if first and len({first.label, mark.label} - {None}) > 1:
                 raise InputError(f"{first.place} and {mark.place} have the same key and different labels")
             if mark.key and (not first or first.label is None):
                 marks[mark.key] = mark
@@ -65,9 +66,9 @@ def _as_text(text: str) -> str:
 
 
 def _is_unused(path: Path) -> bool:
-    """Whether it is a sheet of ours with no label, and no column that someone added."""
+    """Whether it is a sheet of ours with no label, and no column that someone added. Older ones have no context."""
     try:
-        return all(set(row.cells) == set(Item._fields) and _mark(row).label is None for row in _rows(path))
+        return all({*row.cells, "context"} == set(Item._fields) and _mark(row).label is None for row in _rows(path))
     except InputError:
         return False
 
@@ -96,8 +97,11 @@ def _mark(row: Row) -> Mark:
         if isinstance(cell := cells.get(name), Unreadable):
             raise InputError(f"the {name} in {row.place} {cell.reason}")
     key, label = ("" if cells.get(name) is None else fold(str(cells[name])) for name in _READ_BACK)
-    if label not in _LABELS:
-        raise InputError(f"{row.place} has the label {one_line(label, 40)!r}; write yes or no, or leave it empty")
+    if not ((number := _WHOLE_NUMBER.fullmatch(label)) or label in _LABELS):
+        raise InputError(
+            f"{row.place} has the label {one_line(label, 40)!r}; write yes or no, or a whole number for a scale, "
+            "or leave it empty"
+        )
     if label and not key:
         raise InputError(f"{row.place} has a label and no key")
-    return Mark(row.place, key, _LABELS[label])
+    return Mark(row.place, key, int(number[1]) if number else _LABELS[label])

@@ -21,14 +21,16 @@ def label(path: Path, count: int, seed: int, sheet: Path) -> None:
     if run.faults:
         raise InputError(f"{path} is not whole ({run.faults[0]}). Finish it with --eval-resume.")
     if not (cases := shuffled_cases(run, seed)):
-        raise InputError(f"{path} has no judged case; that takes criteria and --eval-judge")
+        raise InputError(f"{path} has no judged case; that takes --eval-judge, and a criterion that is not `versus`")
     items = [item for case in cases[:count] for item in items_of(run, *case, seed)]
     write_sheet(sheet, items)
     command = shlex.join(["cutscore", "report", str(path), f"--eval-labels={sheet}"])
+    has_scales = any(item.criterion in run.plan.benchmarks[item.benchmark].scales for item in items)
+    labels = "yes or no" + ", or with the number that the question asks for" * has_scales
     print(
         printable(
             f"Wrote {sheet}: {len(items):,} rows, on {len(cases[:count]):,} of {len(cases):,} judged examples.\n"
-            "Fill in its column label with yes or no, from the top and skipping no row. Then run:\n"
+            f"Fill in its column label with {labels}, from the top and skipping no row. Then run:\n"
             f"  {command}"
         )
     )

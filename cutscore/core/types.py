@@ -25,8 +25,12 @@ class Example:
     """The input without the prompt's wording. A baseline must match it, as it must the target and images."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """JSON values for the user's own code: a `python:` model or a reward function that names `inputs`."""
-    criteria: Mapping[str, str] = field(default_factory=dict)
-    """Questions for the judge, by name, where yes is good. Each name is a binary metric."""
+    criteria: Mapping[str, str | Mapping[str, Any]] = field(default_factory=dict)
+    """Questions for the judge, by name. Each name is a metric.
+
+    One is a question to which yes is good, or `{"question": ..., "scale": [1, 5]}`, or
+    `{"question": ..., "versus": "baseline"}`.
+    """
     tools: Sequence[Mapping[str, Any]] = ()
     """OpenAI tool definitions, sent with each request."""
 

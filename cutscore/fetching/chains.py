@@ -4,24 +4,28 @@ Each call is journalled on arrival and looked up before it is made, so a resumed
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
+from cutscore.core.criteria import Criterion, Versus, criterion_of
 from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, TURN_LIMIT, is_cut_off
 from cutscore.core.messages import assistant_message
 from cutscore.core.types import Judgement, Message, Response, Usage
 from cutscore.fetching.caller import Caller
-from cutscore.fetching.judge import EMPTY_RESPONSE, is_empty, question_on
+from cutscore.fetching.judge import Question, Rival, both_orders, foregone, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import AttemptError, Prompt
 from cutscore.runs.codec import digest
 from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal
-from cutscore.runs.judgements import EarlierJudgements, keep_reused
+from cutscore.runs.judgements import EarlierJudgements, JudgementReader, keep_reused
 from cutscore.runs.records import CaseKey, Reply
 from cutscore.runs.saved import SavedResponses
+from cutscore.runs.visible import is_empty
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +39,7 @@ class Sources:
     judge_digest: str | None = None
     """Identifies the judge, so that another's judgements are not reused."""
     earlier_judgements: EarlierJudgements = field(default_factory=EarlierJudgements)
+    find_rival: Callable[[Request], Rival | None] = lambda _: None
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By benchmark and id, for a model that takes them."""
     max_turns: int
@@ -69,7 +74,7 @@ class Chain:
         if not (self._request.criteria and self._journal.answered(self._key)):
             return {}
         with self._release_slot():
-            return await self._judge_all(self._request.criteria)
+            return await self._judge_all({name: criterion_of(each) for name, each in self._request.criteria.items()})
 
     async def _respond(self) -> None:
         sources, key = self._sources, self._key
@@ -132,37 +137,72 @@ class Chain:
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
         return messages
 
-    async def _judge_all(self, criteria: Mapping[str, str]) -> dict[str, Any]:
+    async def _judge_all(self, criteria: Mapping[str, Criterion]) -> dict[str, Any]:
         response = self._journal.reply(self._key).response
         assert response
-        if is_empty(response):  # a judge would find that it avoids whatever a criterion forbids
-            return {"judgements": dict.fromkeys(criteria, EMPTY_RESPONSE)}
-        # Two names for one question share its call. All calls end before any failure is raised.
-        questions = list(dict.fromkeys(criteria.values()))
-        outcomes = await asyncio.gather(*(self._judge(response, each) for each in questions), return_exceptions=True)
+        distinct = list(dict.fromkeys(criteria.values()))  # two names for one criterion share its calls
+        outcomes = dict(zip(distinct, await _all_of(self._judge(response, each) for each in distinct), strict=True))
         added: dict[str, Any] = {"judgements": {}, "judge_requests": {}}
-        for name, question in criteria.items():
-            if isinstance(outcome := outcomes[questions.index(question)], BaseException):
-                raise outcome
+        for name, criterion in criteria.items():
+            asked, outcome = outcomes[criterion]
             if isinstance(outcome, str):
                 added.setdefault("error", f"the judge failed on {name}: {outcome}")
-            else:
-                added["judge_requests"][name], added["judgements"][name] = outcome
+            elif outcome:
+                added["judgements"][name] = outcome
+                added["judge_requests"] |= {name: asked} if asked else {}
         return added
 
-    async def _judge(self, response: Response, criterion: str) -> tuple[str, Judgement] | str:
-        """The digest of the request and its judgement, or why there is none."""
-        sources, key, question = self._sources, self._key, question_on(self._request, response, criterion)
-        asked = digest([sources.judge_digest, question.prompt.messages])
-        if earlier := sources.earlier_judgements.find(key, asked, question.judgement_in):
-            keep_reused(self._journal, key, asked, earlier)
+    async def _judge(self, response: Response, criterion: Criterion) -> tuple[str, Judgement | str | None]:
+        """The digest of what was asked, if anything was, and the judgement, or why the judge gave none.
+
+        A comparison with nothing has neither. The verdict counts that against the run if the example pairs.
+        """
+        if not isinstance(criterion, Versus):
+            if is_empty(response):
+                return "", criterion.of_empty_response()
+            question = question_on(self._request, response, criterion)
+            return self._digest_of([question]), await self._ask(question)
+        if not (rival := self._sources.find_rival(self._request)):
+            return "", None
+        if judgement := foregone(response, rival.response, criterion):
+            return "", judgement
+        questions = both_orders(self._request, response, rival, criterion)
+        asked = self._digest_of(questions)
+        if earlier := self._earlier(asked):  # results keep the outcome alone, and not each call's verdict
             return asked, earlier
-        if not sources.judge:
+        as_a, as_b = await _all_of(map(self._ask, questions))
+        if isinstance(as_a, str) or isinstance(as_b, str):
+            return asked, as_a if isinstance(as_a, str) else as_b
+        return asked, criterion.of_both_orders(as_a, as_b)
+
+    async def _ask(self, question: Question) -> Judgement | str:
+        """The judge's verdict, or why there is none."""
+        asked, judge = self._digest_of([question]), self._sources.judge
+        if earlier := self._earlier(asked, question.judgement_in):
+            return earlier
+        if not judge:
             return "no saved judgement answers this request, and there is no --eval-judge"
         name = f"{JUDGE_CALL} {asked}"
-        reply = await sources.judge.call(key, name, question.prompt, self._stop_token, question.correction_for)
-        judgement = reply.response and question.judgement_in(reply.response)
-        return (asked, judgement) if judgement else str(reply.error)
+        reply = await judge.call(self._key, name, question.prompt, self._stop_token, question.correction_for)
+        return (reply.response and question.judgement_in(reply.response)) or str(reply.error)
+
+    def _digest_of(self, questions: Sequence[Question]) -> str:
+        return digest([self._sources.judge_digest, *(question.prompt.messages for question in questions)])
+
+    def _earlier(self, asked: str, read: JudgementReader = lambda _: None) -> Judgement | None:
+        if earlier := self._sources.earlier_judgements.find(self._key, asked, read):
+            keep_reused(self._journal, self._key, asked, earlier)
+        return earlier
+
+
+async def _all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Runs them side by side. All end before any failure is raised, since each is being paid for."""
+    results = []
+    for outcome in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
 
 
 def _messages_of(turn: Response) -> list[Message]:

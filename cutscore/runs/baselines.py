@@ -14,6 +14,7 @@ from cutscore.runs.matching import example_pairs, is_same_example, scoring_diffe
 from cutscore.runs.recording import write_whole
 from cutscore.runs.records import SCORING, CaseKey, Plan, PlannedBenchmark, result_line, score_fields
 from cutscore.runs.run import BASELINE_FILE, Run, decode_plan
+from cutscore.runs.visible import is_empty
 
 Scorer = Callable[[Sequence[tuple[CaseKey, Response]]], Sequence[Score]]
 """Scores the responses of cases, wherever the benchmarks' code is."""
@@ -40,14 +41,15 @@ def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
     """Score the baseline's responses by today's rules, in memory, where those have changed. Says so if it did."""
     if baseline.plan.scoring > plan.scoring or not (keys := _outdated_cases(baseline, plan)):
         return None
+    responses = {key: _as_judged_today(baseline, key) for key in keys}
     try:
-        scores = score([(key, baseline.transcript(key).response or Response(text="")) for key in keys])
+        scores = score(list(responses.items()))
     except InputError as error:
         raise InputError(f"{baseline.path} must be scored again, but {error}. {_how_to_rescore(baseline)}") from None
     moved = 0
     for key, new in zip(keys, scores, strict=True):
         moved += new.reward != baseline.results[key].reward
-        baseline.amend(replace(baseline.results[key], **score_fields(new)), new.answer)
+        baseline.amend(replace(baseline.results[key], **score_fields(new)), new.answer, responses[key].judgements)
     cause = _why_outdated(baseline, plan)
     benchmarks = {name: _scored_as(plan, each) for name, each in baseline.plan.benchmarks.items()}
     baseline.plan = replace(baseline.plan, scoring=plan.scoring, benchmarks=benchmarks)
@@ -111,6 +113,16 @@ def _outdated_cases(baseline: Run, plan: Plan) -> list[CaseKey]:
             }
             keys += [result.key for result in baseline.results_of(name) if result.id in ids and result.error is None]
     return keys
+
+
+def _as_judged_today(baseline: Run, key: CaseKey) -> Response:
+    """The case's response. The first releases let the judge pass an empty one."""
+    response = baseline.transcript(key).response or Response(text="")
+    if not (response.judgements and is_empty(response)):
+        return response
+    benchmark = baseline.plan.benchmarks[key.benchmark]
+    worst = {name: benchmark.criterion(name).of_empty_response() for name in response.judgements}
+    return replace(response, judgements=worst)
 
 
 def _scored_as(plan: Plan, earlier: PlannedBenchmark) -> PlannedBenchmark:

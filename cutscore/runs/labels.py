@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from cutscore.core.messages import text_of, transcript_of
 from cutscore.runs.codec import digest
 from cutscore.runs.records import CaseKey, PlannedExample
 from cutscore.runs.run import Run
-from cutscore.runs.visible import visible_messages
+from cutscore.runs.visible import visible_context, visible_messages
 
 _SEEDS_TRIED = 10_000
 
@@ -28,6 +28,7 @@ class Item(NamedTuple):
     criterion: str
     question: str
     prompt: str
+    context: str
     response: str
     target: str
     label: str = ""
@@ -38,7 +39,8 @@ class Mark(NamedTuple):
 
     place: str
     key: str
-    label: bool | None
+    label: bool | int | None
+    """A yes or a no, or a number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +51,9 @@ class Label:
     """In the sheet."""
     case: CaseKey
     criterion: str
-    judge: bool
-    people: bool | None
+    judge: bool | int
+    """Yes or no, or the number on a scale."""
+    people: bool | int | None
     """None where they skipped the row."""
 
 
@@ -64,21 +67,26 @@ def shuffled_cases(run: Run, seed: int) -> list[tuple[CaseKey, PlannedExample]]:
 
 
 def items_of(run: Run, case: CaseKey, example: PlannedExample, seed: int) -> Iterator[Item]:
-    """The sheet's rows for one case: one for each criterion."""
+    """The sheet's rows for one case: one for each criterion that people can label."""
     transcript = run.transcript(case)
     assert transcript.response
     messages = visible_messages(transcript.response)
     response = transcript_of(messages) if len(messages) > 1 else text_of(messages[0]).strip()
     target = "" if transcript.target is None else transcript.target
+    context, scales = visible_context(transcript.response), run.plan.benchmarks[case.benchmark].scales
     for criterion, question in example.criteria.items():
+        if scale := scales.get(criterion):
+            question += f" (Give a whole number from {scale[0]}, the worst, to {scale[1]}, the best.)"
+        shown = [transcript.prompt, criterion, question, response, *[context] * bool(context)]
         yield Item(
             # The letter keeps a spreadsheet from reading it as a number.
-            key=f"k{digest([*case, example.digest, transcript.prompt, criterion, question, response])}s{seed}",
+            key=f"k{digest([*case, example.digest, *shown])}s{seed}",
             benchmark=case.benchmark,
             id=case.id,
             criterion=criterion,
             question=question,
             prompt=transcript.prompt,
+            context=context,
             response=response,
             target=target if isinstance(target, str) else json.dumps(target, ensure_ascii=False),
         )
@@ -98,8 +106,9 @@ def labels_of(run: Run, marks: Sequence[Mark]) -> list[Label]:
     if strangers := [mark for mark in filled if _split(mark.key)[0] not in known]:
         raise InputError(
             f"--eval-labels: {len(strangers):,} of its {len(filled):,} rows in use are about no judged response of "
-            f"{run.path}, first {strangers[0].place}. A label holds only for the same prompt, target, question and "
-            "response. Give the run that the sheet was drawn from, or draw a new sheet with `cutscore label`."
+            f"{run.path}, first {strangers[0].place}. A label holds only for the same prompt, context, target, "
+            "question and response. Give the run that the sheet was drawn from, or draw a new sheet with "
+            "`cutscore label`."
         )
     draws: defaultdict[int | None, list[Label]] = defaultdict(list)  # several, where sheets were joined
     for mark in marks:
@@ -110,7 +119,7 @@ def labels_of(run: Run, marks: Sequence[Mark]) -> list[Label]:
     for seed, rows in draws.items():
         for label in _down_to_last_filled(_as_drawn(run, rows, seed)):
             first = labels.get((label.case, label.criterion))
-            if first and {first.people, label.people} == {True, False}:
+            if first and len({first.people, label.people} - {None}) > 1:
                 raise InputError(f"--eval-labels: {first.place} and {label.place} label one response differently")
             if not first or first.people is None:
                 labels[label.case, label.criterion] = label
@@ -141,8 +150,20 @@ def _down_to_last_filled(rows: Sequence[Label]) -> list[Label]:
     return [row for place, row in enumerate(rows) if place <= last.get((row.case.benchmark, row.criterion), -1)]
 
 
-def _label(run: Run, place: str, case: CaseKey, criterion: str, people: bool | None) -> Label:
-    return Label(place, case, criterion, bool(run.results[case].metrics[criterion]), people)
+def _label(run: Run, place: str, case: CaseKey, criterion: str, people: bool | int | None) -> Label:
+    verdict = run.results[case].metrics[criterion]
+    if scale := run.plan.benchmarks[case.benchmark].scales.get(criterion):
+        if people is None or (not isinstance(people, bool) and scale[0] <= people <= scale[1]):
+            return Label(place, case, criterion, int(verdict), people)
+        wanted = f"a whole number from {scale[0]} to {scale[1]}"
+    elif people in (None, 0, 1):
+        return Label(place, case, criterion, bool(verdict), None if people is None else bool(people))
+    else:
+        wanted = "yes or no"
+    written = ("yes" if people else "no") if isinstance(people, bool) else str(people)
+    raise InputError(
+        f"--eval-labels: {place} has the label {written!r}; for {criterion} write {wanted}, or leave it empty"
+    )
 
 
 def _rank(seed: int, benchmark: str, id_: str) -> str:
@@ -156,8 +177,13 @@ def _split(key: str) -> tuple[str, int | None]:
 
 
 def _judged(run: Run) -> Iterator[tuple[CaseKey, PlannedExample]]:
+    """Each case that people can label, and its example with only the criteria that they can."""
     for name, benchmark in run.plan.benchmarks.items():
-        examples = {example.id: example for example in benchmark.examples if example.criteria}
+        examples = {
+            example.id: replace(example, criteria=criteria)
+            for example in benchmark.examples
+            if (criteria := {key: text for key, text in example.criteria.items() if key not in benchmark.versus})
+        }
         for result in run.results_of(name):
             if result.error is None and result.id in examples:
                 yield result.key, examples[result.id]

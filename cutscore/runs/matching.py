@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cutscore.core.criteria import Criterion, Versus
 from cutscore.runs.records import Plan, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
@@ -62,6 +63,7 @@ def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
         ("revision of cutscore's scoring", plan.scoring, other.scoring),
         ("list of benchmarks", sorted(plan.benchmarks), sorted(other.benchmarks)),
         ("fingerprint of the function's code", plan.fingerprint, other.fingerprint),
+        ("baseline that the judge compared with", plan.versus_baseline, other.versus_baseline),
     ]:
         if ours != theirs:
             yield _changed(f"the {what}", ours, theirs)
@@ -158,14 +160,20 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     if metric and lacks_metric(benchmark, earlier, metric):
         return set()
     pairs = [pair for pair in example_pairs(benchmark, earlier) if is_same_example(*pair)]
+    if metric in benchmark.versus:  # it takes the baseline's responses, and none of its judgements
+        return {now.id for now, _ in pairs} if plan.versus_baseline == plan.baseline else set()
 
-    def same_questions(now: Mapping[str, str], old: Mapping[str, str]) -> bool:
+    def rests_on(criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
         if metric in benchmark.criteria or metric in earlier.criteria:
-            now, old = ({key: text for key, text in each.items() if key == metric} for each in (now, old))
-        return now == old and (not now or _has_same_judge(plan, other))
+            return {key: each for key, each in criteria.items() if key == metric}
+        return {key: each for key, each in criteria.items() if not isinstance(each, Versus)}
+
+    def is_judged_alike(now: PlannedExample, old: PlannedExample) -> bool:
+        criteria = rests_on(benchmark.criteria_of(now))
+        return criteria == rests_on(earlier.criteria_of(old)) and (not criteria or _has_same_judge(plan, other))
 
     if metric in (*benchmark.criteria, *benchmark.judged, *earlier.criteria, *earlier.judged):
-        pairs = [(now, old) for now, old in pairs if same_questions(now.criteria, old.criteria)]
+        pairs = [pair for pair in pairs if is_judged_alike(*pair)]
     return {now.id for now, _ in pairs}
 
 
@@ -176,7 +184,7 @@ def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric:
             count for each in earlier.set_metrics.values() for count in Formula(each.formula, earlier.classes).counts
         }
         return not kept.issuperset(Formula(benchmark.set_metrics[metric].formula, benchmark.classes).counts)
-    return metric in benchmark.metrics and metric not in earlier.metrics
+    return metric in benchmark.metrics and metric not in (*earlier.metrics, *benchmark.versus)
 
 
 def count_examples(ids: Sequence[str]) -> str:
@@ -215,7 +223,10 @@ def _argument_differences(benchmark: PlannedBenchmark, earlier: PlannedBenchmark
 
 
 def _changed_examples(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, part: str) -> list[str]:
-    return [now.id for now, then in example_pairs(benchmark, earlier) if getattr(now, part) != getattr(then, part)]
+    pairs = example_pairs(benchmark, earlier)
+    if part == "criteria":
+        return [now.id for now, then in pairs if benchmark.criteria_of(now) != earlier.criteria_of(then)]
+    return [now.id for now, then in pairs if getattr(now, part) != getattr(then, part)]
 
 
 def _example_difference(name: str, part: str, changed: Sequence[str]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import Any
 from zlib import crc32
 
 from cutscore.core.benchmark import Benchmark, overrides
+from cutscore.core.criteria import Criterion, Scale, Versus, criterion_of
 from cutscore.core.errors import InputError
 from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints
@@ -35,11 +36,12 @@ class LoadedBenchmark:
     other_ids: Sequence[str]
 
     def score(self, example: Example, response: Response) -> Score:
+        judgements, versus = response.judgements, self.planned.versus
+        if versus:  # a reward that rested on them would say nothing once its run became the baseline
+            response = replace(response, judgements={k: each for k, each in judgements.items() if k not in versus})
         score = self.benchmark.score_response(example, response)
         score = checked_score(score, self.planned.metrics, self.planned.classes, self.counts)
-        verdicts = {
-            name: float(each.passed) for name, each in response.judgements.items() if name in self.planned.criteria
-        }
+        verdicts = {name: each.value for name, each in judgements.items() if name in self.planned.criteria}
         return replace(score, metrics={**verdicts, **score.metrics}) if verdicts else score
 
     @property
@@ -73,7 +75,8 @@ def load_benchmark(
     elif count is not None and not benchmark.sets_own_count():
         examples, other_ids = examples[:count], [example.id for example in examples[count:]]
     metrics, set_metrics = declared_metrics(benchmark)
-    criteria = _criteria_metrics(name, examples, {**metrics, **set_metrics})
+    criteria = _criteria_of(name, examples)
+    metrics |= {key: _metric_of(name, key, each, {**metrics, **set_metrics}) for key, each in criteria.items()}
     judged = [metric for metric in dict.fromkeys(benchmark._judged_metrics()) if metric not in criteria]
     classes = list(benchmark.class_names())
     try:
@@ -87,8 +90,10 @@ def load_benchmark(
         name=name,
         args=_with_sets_sorted(benchmark, benchmark.model_dump(mode="json")),
         signature=_signature(benchmark),
-        metrics=metrics | criteria,
+        metrics=metrics,
         criteria=list(criteria),
+        scales={key: (each.low, each.high) for key, each in criteria.items() if isinstance(each, Scale)},
+        versus=[key for key, each in criteria.items() if isinstance(each, Versus)],
         judged=judged if criteria else (),
         set_metrics=set_metrics,
         classes=classes,
@@ -112,31 +117,33 @@ def declared_metrics(benchmark: Benchmark) -> tuple[dict[str, Metric], dict[str,
     )
 
 
-def _criteria_metrics(
-    name: str, examples: Sequence[Example], declared: Mapping[str, Metric | SetMetric]
-) -> dict[str, Metric]:
-    """A metric for each name of a criterion. The benchmark may declare it too, to describe it."""
-    questions: dict[str, str] = {}
+def _criteria_of(name: str, examples: Sequence[Example]) -> dict[str, Criterion]:
+    """One for each name of a criterion, checked. Examples may word it differently, and must agree on its kind."""
+    found: dict[str, Criterion] = {}
     for example in examples:
-        for criterion, question in example.criteria.items():
-            if not (isinstance(question, str) and question.strip()):
-                raise InputError(f"{name}, example {example.id!r}: the criterion {criterion} needs a question")
-            if _PLACEHOLDER.search(question):
-                raise InputError(
-                    f"{name}, example {example.id!r}: the criterion {criterion} holds {{{{ }}}}, which nothing "
-                    "fills in. Write the value into the question."
-                )
-            questions[criterion] = (
-                question if questions.get(criterion, question) == question else "Its criterion is met"
-            )
-    metrics = {}
-    for criterion, question in questions.items():
-        _check_name("criterion", criterion)
-        metric = declared.get(criterion, Metric(binary=True, doc=question))
-        if criterion in ("reward", *RATES) or not isinstance(metric, Metric) or metric.range != (0, 1):
-            raise InputError(f"{name}'s criterion {criterion} has the name of another metric; rename it")
-        metrics[criterion] = metric
-    return metrics
+        for key, given in example.criteria.items():
+            try:
+                criterion = criterion_of(given)
+                if _PLACEHOLDER.search(criterion.question):
+                    raise ValueError("holds {{ }}, which nothing fills in. Write the value into the question.")
+                if (first := found.setdefault(key, criterion)) != criterion:
+                    if replace(first, question=criterion.question) != criterion:
+                        raise ValueError("has another kind or scale than in an earlier example. Give it another name.")
+                    found[key] = replace(first, question="Its criterion is met")
+            except ValueError as error:
+                raise InputError(f"{name}, example {example.id!r}: the criterion {key} {error}") from None
+    return found
+
+
+def _metric_of(name: str, key: str, criterion: Criterion, declared: Mapping[str, Metric | SetMetric]) -> Metric:
+    """The criterion's metric. The benchmark may declare it too, to describe it."""
+    _check_name("criterion", key)
+    metric = declared.get(key, criterion.metric)
+    fits = isinstance(metric, Metric) and metric.range == criterion.range and metric.binary <= criterion.metric.binary
+    if key in ("reward", *RATES) or not fits:
+        raise InputError(f"{name}'s criterion {key} has the name of another metric; rename it")
+    assert isinstance(metric, Metric)
+    return metric
 
 
 def _with_sets_sorted(benchmark: Benchmark, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -175,7 +182,7 @@ def _plan_example(
             prompt_digest=digest([messages, example.tools] if example.tools else messages),
             scorer_digest=digest(scorer) if scorer else "",
             cell_digests=_cell_digests(cells) if cells else "",
-            criteria=shared(example.criteria),
+            criteria=shared({key: criterion_of(each).question for key, each in example.criteria.items()}),
         )
     except (OSError, KeyError) as error:
         raise InputError(f"{name}, example {example.id!r}: cannot read its image: {error}") from None

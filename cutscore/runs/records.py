@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from cutscore.core.criteria import Criterion, Scale, Versus, YesOrNo
 from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.types import Message, Metric, Response, Score, SetMetric, Usage
 from cutscore.runs.codec import decode, digest, fields_of
@@ -61,6 +62,7 @@ class PlannedExample:
     cell_digests: str = ""
     """`NAME:CONTENT`, both as digests, for each cell that a template read. One text takes less memory than a dict."""
     criteria: Mapping[str, str] = field(default_factory=dict)
+    """The question of each. Its benchmark has their kinds."""
 
     def cells_differ(self, other: "PlannedExample") -> bool:
         """Whether a cell that both runs read was edited between them."""
@@ -97,6 +99,14 @@ class PlannedBenchmark:
     fingerprint: str | None = None
     """For an ordinary test, that of its file, its conftests and the modules that they import."""
     body_digest: str | None = None
+
+    def criteria_of(self, example: PlannedExample) -> dict[str, Criterion]:
+        return {name: self.criterion(name, question) for name, question in example.criteria.items()}
+
+    def criterion(self, name: str, question: str = "") -> Criterion:
+        if name in self.scales:
+            return Scale(question, *self.scales[name])
+        return Versus(question) if name in self.versus else YesOrNo(question)
 
     def cases(self, rollouts: int, shard: Shard | None) -> Iterator[CaseKey]:
         for position, example in enumerate(self.examples):
@@ -155,6 +165,8 @@ class Plan:
     """The benchmarks that gates or the baseline named, and the user chose not to run. None where not recorded."""
     baseline: str | None = None
     """A digest of the baseline of which `baseline.jsonl` is a copy."""
+    versus_baseline: str | None = None
+    """A digest of the baseline whose responses the judge was shown. `report` and `merge` may be given another."""
 
     warnings: Sequence[str] = ()
     started: str | None = None

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
+from cutscore.core.types import Judgement
 from cutscore.runs.codec import decode, shared
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
@@ -46,7 +47,7 @@ class Run:
         self.early_stop: EarlyStop | None = None
         self._lines = lines
         self._spans: dict[CaseKey, tuple[int, int]] = {}
-        self._answers: dict[CaseKey, Any] = {}
+        self._amended: dict[CaseKey, tuple[Any, Mapping[str, Judgement]]] = {}
 
     @staticmethod
     def open(path: Path) -> "Run":
@@ -60,10 +61,10 @@ class Run:
         for span, number, line in lines:
             self._note(decode(Result, line, f"{self._lines.path}, line {number}"), span)
 
-    def amend(self, result: Result, answer: Any) -> None:
+    def amend(self, result: Result, answer: Any, judgements: Mapping[str, Judgement]) -> None:
         """Give a case another score, in memory alone."""
         self._note(result, self._spans[result.key])
-        self._answers[result.key] = answer
+        self._amended[result.key] = answer, judgements
 
     def rename(self, benchmark: str, ids: Mapping[str, str]) -> None:
         """Give some of a benchmark's examples other ids, in memory alone."""
@@ -113,7 +114,11 @@ class Run:
 
     def transcript(self, key: CaseKey) -> Transcript:
         transcript = unflattened(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
-        return replace(transcript, answer=self._answers[key]) if key in self._answers else transcript
+        if key not in self._amended:
+            return transcript
+        answer, judgements = self._amended[key]
+        response = transcript.response and replace(transcript.response, judgements=judgements)
+        return replace(transcript, answer=answer, response=response)
 
     def picture(self, name: str) -> bytes | None:
         """A JPEG thumbnail, or None if the folder was copied without it."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cutscore.core.messages import assistant_message, parts_of
+from cutscore.core.messages import assistant_message, parts_of, text_of
 from cutscore.core.types import Message, Response
 from cutscore.metrics.parsers import final_text
 
@@ -15,6 +15,19 @@ def visible_messages(response: Response) -> list[Message]:
         return messages
     shown_calls = sum(len(message.get("tool_calls") or ()) for message in messages)
     return [*messages, assistant_message(replace(response, text=text, tool_calls=response.tool_calls[shown_calls:]))]
+
+
+def is_empty(response: Response) -> bool:
+    """Whether the judge would be shown no text and no tool call as the response."""
+    return not (response.tool_calls or text_of(visible_messages(response)[-1]).strip())
+
+
+def visible_context(response: Response) -> str:
+    """The texts that the answer should rest on, numbered if there are several."""
+    texts = [text.strip() for text in response.context]
+    if len(texts) > 1 and any(texts):
+        return "\n\n".join(f"[{number}] {text}" for number, text in enumerate(texts, 1))
+    return "".join(texts)
 
 
 def _without_reasoning(message: Message) -> Message:

@@ -15,15 +15,22 @@ from cutscore.stats.resampling import Floats, Integers
 _PSEUDO_VERDICTS, _PSEUDO_LABELS = (0.0, 0.0, 1.0, 1.0), (0.0, 1.0, 0.0, 1.0)
 
 
-def corrected_interval(rates: ArrayLike, verdicts: ArrayLike, labels: ArrayLike, clusters: ArrayLike) -> Estimate:
+def corrected_interval(
+    rates: ArrayLike,
+    verdicts: ArrayLike,
+    labels: ArrayLike,
+    clusters: ArrayLike,
+    bounds: tuple[float, float] = (0.0, 1.0),
+) -> Estimate:
     """Each has an entry for every example, and at least one example has a label.
 
     `rates` is the judge's mean over the example's rollouts. `verdicts` and `labels` are the judge's and people's on
-    the rollout that was labelled; a label is NaN where none was.
+    the rollout that was labelled; a label is NaN where none was. All lie within `bounds`, such as the ends of a scale.
     """
     from scipy.special import stdtrit
 
-    table = np.array([rates, verdicts, labels], dtype=np.float64)
+    bottom, span = bounds[0], bounds[1] - bounds[0]
+    table = (np.array([rates, verdicts, labels], dtype=np.float64) - bottom) / span
     groups = np.unique(clusters, return_inverse=True)[1]
     labelled = ~np.isnan(table[2])
     count, size = int(labelled.sum()), usual_cluster_size(groups[labelled])
@@ -39,16 +46,21 @@ def corrected_interval(rates: ArrayLike, verdicts: ArrayLike, labels: ArrayLike,
     radius = float(stdtrit(freedom, 1 - TAIL)) * math.sqrt(variance * effective_count / freedom) + 0.5 / len(groups)
     # Few errors in one direction have a long tail, which a symmetric interval cuts short.
     rate, (said, meant) = float(table[0].mean()), table[1:, labelled]
-    low = min(centre - radius, value - rate * _unseen_errors(said, 1 - meant, size))
-    high = max(centre + radius, value + (1 - rate) * _unseen_errors(1 - said, meant, size))
-    return Estimate(value, max(low, 0.0), min(high, 1.0), count)
+    low = min(centre - radius, value - rate * _unseen_errors(said, meant, size))
+    high = max(centre + radius, value + (1 - rate) * _unseen_errors(1 - said, 1 - meant, size))
+    value, low, high = (bottom + span * each for each in (value, max(low, 0.0), min(high, 1.0)))
+    return Estimate(value, low, high, count)
 
 
-def _unseen_errors(given: Floats, wrong: Floats, cluster_size: float) -> float:
-    """How much more often than in the sample one verdict may be wrong, by Clopper and Pearson's bound."""
+def _unseen_errors(given: Floats, deserved: Floats, cluster_size: float) -> float:
+    """How much more often than in the sample one verdict may be wrong, by Clopper and Pearson's bound.
+
+    On a scale, the part of a grade that people would not give counts as that part of an error.
+    """
     from scipy.special import betaincinv
 
-    errors, right = float(given @ wrong) / cluster_size, float(given @ (1 - wrong)) / cluster_size
+    upheld = np.minimum(given, deserved)
+    errors, right = float((given - upheld).sum()) / cluster_size, float(upheld.sum()) / cluster_size
     return float(betaincinv(errors + 1, right, 1 - TAIL)) - errors / (errors + right) if right else 0.0
 
 

@@ -68,6 +68,12 @@ def too_few_for_gate(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -
     benchmark, earlier = plan.benchmarks[gate.benchmark], baseline.plan.benchmarks[gate.benchmark]
     if (passing := Passing.named(gate.metric)) and passing.tries > baseline.plan.rollouts:
         return Mismatch(f"{gate.metric} needs {passing.tries} rollouts, and it has {baseline.plan.rollouts}", "")
+    if gate.metric in benchmark.versus and plan.versus_baseline != baseline.digest:
+        return Mismatch(
+            f"the judge was not shown its responses for {gate.metric}",
+            "To compare with them, run the benchmark with --eval-baseline and --eval-judge; --eval-responses=RUN "
+            "spares the model's requests.",
+        )
     remedy = _how_to_refresh(baseline, gate.benchmark, min_paired)
     covered = {example.id for example in benchmark.examples if gate.covers(example)}
     paired = covered & paired_ids(plan, baseline.plan, gate.benchmark, source_of(gate.metric))

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cutscore.core.criteria import EVEN
 from cutscore.runs.records import EarlyStop, PlannedBenchmark, Result
 from cutscore.stats.significance import DropTest
 from cutscore.verdict.measures import Measure, Rows, measures_of
@@ -40,7 +41,12 @@ class Evidence:
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
         """This run's, by metric."""
-        return {**measures_of(self.benchmark, self.results, self.passing), **self.extra}
+        measures = measures_of(self.benchmark, self.results, self.passing)
+        for name in self.benchmark.versus if self.earlier is not None else ():
+            # A case that pairs and was not compared, as where the baseline's is an error, counts as a failed one.
+            cases, measure = measures["error_rate"].scored, measures[name]
+            measures[name] = replace(measure, failed=cases - measure.scored).only(self.compared_rows(name))
+        return {**measures, **self.extra}
 
     @cached_property
     def baseline(self) -> Mapping[str, Measure] | None:
@@ -48,12 +54,21 @@ class Evidence:
         if self.earlier is None:
             return None
         measures = measures_of(self.benchmark, self.earlier, self.passing)
+        for name in self.benchmark.versus:  # whatever the baseline scored against its own baseline
+            once = np.ones(len(self.benchmark.examples))
+            even = replace(measures[name], sums=EVEN * once[:, np.newaxis], squares=None, scored=once, failed=0 * once)
+            measures[name] = even.only(self.compared_rows(name))
         return {name: measure.only(self.paired_rows(name)) for name, measure in measures.items()}
 
     def paired_rows(self, metric: str) -> Rows:
         """The places in the plan of the examples on which the metric compares with the baseline's."""
         ids = self.paired_ids(source_of(metric)) if self.paired_ids else {result.id for result in self.earlier or ()}
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
+
+    def compared_rows(self, criterion: str) -> Rows:
+        """Those of the paired rows that have this `versus` criterion."""
+        having = np.flatnonzero([criterion in example.criteria for example in self.benchmark.examples])
+        return np.intersect1d(self.paired_rows(criterion), having)
 
     @cached_property
     def _matched(self) -> "Evidence":

@@ -6,14 +6,16 @@ from functools import partial
 
 import numpy as np
 
+from cutscore.core.criteria import EVEN
 from cutscore.core.grading import TOLERANCE
 from cutscore.runs.matching import Pairing
 from cutscore.runs.records import Result
+from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import ALPHA
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.measures import Measure, Rows, slices_of
-from cutscore.verdict.summary import BenchmarkSummary, Estimates, Figures, Flips, Spent
+from cutscore.verdict.summary import BenchmarkSummary, Estimates, Figures, Flips, Spent, VersusTally
 
 
 def summarize(evidence: Evidence, cases: int, usage: Spent, pairing: Pairing | None) -> BenchmarkSummary:
@@ -50,6 +52,19 @@ def summarize(evidence: Evidence, cases: int, usage: Spent, pairing: Pairing | N
         improved=_has_improved(evidence),
         unstable=len(unstable_ids(results)),
     )
+
+
+def versus_tallies(evidence: Evidence, run: Run) -> dict[str, VersusTally]:
+    """The wins, ties and losses of each `versus` criterion, over the cases that its metric covers."""
+    tallies, examples = {}, evidence.benchmark.examples
+    for name in evidence.benchmark.versus:
+        ids = {examples[row].id for row in np.flatnonzero(evidence.measures[name].scored).tolist()}
+        values = {r.key: r.metrics[name] for r in evidence.results if r.id in ids and name in r.metrics}
+        tied = (run.transcript(key).response for key, value in values.items() if value == EVEN)
+        by_order = sum(each.judgements[name].order_decided for each in tied if each and name in each.judgements)
+        if counts := Counter(values.values()):
+            tallies[name] = VersusTally(wins=counts[1], ties=counts[EVEN], losses=counts[0], order_decided=by_order)
+    return tallies
 
 
 def unstable_ids(results: Iterable[Result]) -> list[str]:

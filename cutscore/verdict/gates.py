@@ -9,7 +9,7 @@ from typing import Literal
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.grading import TOLERANCE
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
-from cutscore.verdict.metric_kinds import TTFTS, Kind, Passing, kind_of, named_kinds, range_of
+from cutscore.verdict.metric_kinds import TTFTS, Kind, Passing, kind_of, named_kinds, range_of, range_of_change
 
 _SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
 _GATE = re.compile(
@@ -62,7 +62,7 @@ class Gate:
     """Whether a higher value is the safer one."""
 
     def compares_runs(self, benchmark: PlannedBenchmark) -> bool:
-        return self.paired or kind_of(benchmark, self.metric) is Kind.CHANGED
+        return self.paired or self.metric in benchmark.versus or kind_of(benchmark, self.metric) is Kind.CHANGED
 
     @property
     def subject(self) -> str:
@@ -111,7 +111,7 @@ def check_gate(
     if gate.metric in TTFTS and kind_of(benchmark, gate.metric) is Kind.LATENCY and not streams:
         raise _refusal(gate.text, "only a streamed response has a time to its first token, so it needs --eval-stream")
     if gate.bound:
-        _check_threshold(gate, gate.bound, *range_of(benchmark, gate.metric))
+        _check_threshold(gate, gate.bound, benchmark)
     if gate.compares_runs(benchmark) and not has_baseline:
         raise _refusal(gate.text, "it compares with an earlier run, so it needs --eval-baseline=RUN")
     for tag, value in gate.slice.items():
@@ -149,13 +149,14 @@ def _check_form(gate: Gate, benchmark: PlannedBenchmark, rollouts: int) -> None:
             raise _refusal(gate.text, f"it needs --eval-rollouts={passing.tries} or more, and the run has {rollouts}")
 
 
-def _check_threshold(gate: Gate, bound: Bound, low: float, high: float) -> None:
+def _check_threshold(gate: Gate, bound: Bound, benchmark: PlannedBenchmark) -> None:
+    low, high = range_of(benchmark, gate.metric)
     is_share = low >= -1 and high <= 1
     if bound.in_percent and not is_share:
         raise _refusal(gate.text, f"{gate.metric} runs from {low:g} to {high:g}, so write its number without %")
     subject = gate.metric
     if gate.paired:
-        subject, low, high = f"a change in {gate.metric}", low - high, high - low
+        subject, (low, high) = f"a change in {gate.metric}", range_of_change(benchmark, gate.metric)
     if low - TOLERANCE <= bound.threshold <= high + TOLERANCE:
         return
     cause = f"{subject} runs from {low:g} to {high:g}, so this gate would always pass or always fail."

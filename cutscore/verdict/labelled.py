@@ -11,7 +11,7 @@ from cutscore.stats.correction import corrected_interval
 from cutscore.stats.intervals import Estimate, mean_interval
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.measures import Floats, Measure, Rows
-from cutscore.verdict.metric_kinds import AGREEMENT, CORRECTED, Kind, kind_of
+from cutscore.verdict.metric_kinds import AGREEMENT, CORRECTED, Kind, kind_of, labelled_criteria
 from cutscore.verdict.summary import Disagreement
 
 
@@ -22,7 +22,7 @@ class Labelled(Measure):
     places: Rows
     """The example of each row of the sheet."""
     judge: Floats
-    """The verdict on each row, as 1 or 0."""
+    """The value of the verdict on each row."""
     people: Floats
     """Their label on each row, or NaN where they skipped it."""
 
@@ -56,7 +56,7 @@ class Labelled(Measure):
 
 class _Agreement(Labelled):
     def _estimate(self, rows: Rows) -> Estimate | None:
-        agreed = self._by_example(1 - abs(self.judge - self.people))
+        agreed = self._by_example(1 - np.sign(abs(self.judge - self.people)))
         rows = rows[~np.isnan(agreed[rows])]
         return mean_interval(agreed[rows], self.clusters[rows], self.bounds) if len(rows) else None
 
@@ -67,7 +67,7 @@ class _Corrected(Labelled):
         if np.isnan(people[judged]).all():
             return None
         rates, verdicts = self.sums[judged, 0] / self.scored[judged], self._by_example(self.judge)[judged]
-        found = corrected_interval(rates, verdicts, people[judged], self.clusters[judged])
+        found = corrected_interval(rates, verdicts, people[judged], self.clusters[judged], self.bounds)
         # A failed request has no response to label, so its share of the run stands at the worst.
         failed = self._counted_failures(rows).sum()
         share = float(failed / (failed + self.scored[rows].sum()))
@@ -79,7 +79,7 @@ def with_labels(evidence: Evidence, labels: Sequence[Label]) -> Evidence:
     """The evidence with each criterion's `_agreement` and `_corrected` measures."""
     benchmark, extra = evidence.benchmark, dict(evidence.extra)
     places = {example.id: place for place, example in enumerate(benchmark.examples)}
-    for name in benchmark.criteria:
+    for name in labelled_criteria(benchmark):
         own = [label for label in labels if (label.case.benchmark, label.criterion) == (benchmark.name, name)]
         fields: dict[str, Any] = vars(evidence.measures[name]) | {
             "places": np.array([places[label.case.id] for label in own], dtype=np.intp),
@@ -88,7 +88,7 @@ def with_labels(evidence: Evidence, labels: Sequence[Label]) -> Evidence:
         }
         measures = {
             name + CORRECTED: _Corrected(**fields),
-            name + AGREEMENT: replace(_Agreement(**fields), failed=np.zeros(len(places))),
+            name + AGREEMENT: replace(_Agreement(**fields), failed=np.zeros(len(places)), bounds=(0.0, 1.0)),
         }
         extra |= {metric: each for metric, each in measures.items() if kind_of(benchmark, metric) is Kind.LABELLED}
     return replace(evidence, extra=extra)

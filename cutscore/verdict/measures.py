@@ -213,6 +213,8 @@ def example_value(
         return passing.chance(right, len(rollouts)) if len(rollouts) >= passing.tries else None
     stand_in = range_of(benchmark, metric)[0 if failures_low else 1]
     values = [case_value(benchmark, result, metric) if result.error is None else stand_in for result in rollouts]
+    if metric in benchmark.versus:  # a case that pairs and was not compared counts as a failed one
+        values = [stand_in if value is None else value for value in values]
     applying = [value for value in values if value is not None]
     return fmean(applying) if applying else None
 

@@ -5,6 +5,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from cutscore.core.criteria import EVEN
 from cutscore.runs.records import RATES, PlannedBenchmark, Result
 
 TOKENS = "completion_tokens"
@@ -46,13 +47,18 @@ class Passing(NamedTuple):
         return (ways - math.comb(rollouts - right, self.tries)) / ways
 
 
+def labelled_criteria(benchmark: PlannedBenchmark) -> list[str]:
+    """Those that people can label."""
+    return [name for name in benchmark.criteria if name not in benchmark.versus]
+
+
 def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
     """The kind of each metric that the benchmark has, but for `pass@K` and `pass^K`."""
     return {
         TOKENS: Kind.TOKENS,
         CHANGED: Kind.CHANGED,
         **dict.fromkeys(LATENCIES, Kind.LATENCY),
-        **{name + suffix: Kind.LABELLED for name in benchmark.criteria for suffix in (AGREEMENT, CORRECTED)},
+        **{name + suffix: Kind.LABELLED for name in labelled_criteria(benchmark) for suffix in (AGREEMENT, CORRECTED)},
         **dict.fromkeys([*benchmark.metrics, *RATES], Kind.MEAN),
         **dict.fromkeys(benchmark.set_metrics, Kind.SET),
     }
@@ -67,7 +73,15 @@ def range_of(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
     """The least and the most that the metric can be."""
     if declared := benchmark.metrics.get(metric) or benchmark.set_metrics.get(metric):
         return declared.range
+    if (criterion := metric.removesuffix(CORRECTED)) in benchmark.scales:
+        return benchmark.metrics[criterion].range
     return (0.0, math.inf if metric == TOKENS or metric in LATENCIES else 1.0)
+
+
+def range_of_change(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
+    """The least and the most that its change from a baseline can be."""
+    low, high = range_of(benchmark, metric)
+    return (low - EVEN, high - EVEN) if metric in benchmark.versus else (low - high, high - low)
 
 
 def case_value(benchmark: PlannedBenchmark, result: Result, metric: str) -> float | None:

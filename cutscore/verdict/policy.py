@@ -43,9 +43,12 @@ def checked_gates(
             has_baseline = bool(baseline or plan.shard or expects_baseline)
             check_gate(gate, benchmark, has_baseline=has_baseline, rollouts=plan.rollouts, streams=plan.stream)
     if baseline or expects_baseline:
-        guarded = {gate.benchmark for gate in chosen if _guards_reward(gate)}
         names = {**plan.benchmarks, **(baseline.plan.benchmarks if baseline else {})}
-        chosen += [parse_gate(f"{name}.reward.no_drop") for name in names if name not in guarded]
+        wanted = [(name, "reward") for name in names]
+        if baseline or plan.versus_baseline:  # the run that is to be the first baseline compares with nothing
+            wanted += [(name, metric) for name, benchmark in plan.benchmarks.items() for metric in benchmark.versus]
+        guarded = {(gate.benchmark, gate.metric) for gate in chosen if _guards_metric(gate)}
+        chosen += [parse_gate(f"{name}.{metric}.no_drop") for name, metric in wanted if (name, metric) not in guarded]
     return chosen
 
 
@@ -65,6 +68,6 @@ def unpairable_gates(
     return found
 
 
-def _guards_reward(gate: Gate) -> bool:
-    """Whether it fails when the whole benchmark's reward falls far enough from the baseline's."""
-    return gate.paired and gate.wants_more and gate.metric == "reward" and not gate.slice
+def _guards_metric(gate: Gate) -> bool:
+    """Whether it fails when its metric falls far enough from the baseline's, over the whole benchmark."""
+    return gate.paired and gate.wants_more and not gate.slice

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from cutscore.core.criteria import EVEN
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import EarlyStop, Plan, PlannedBenchmark, Result
 from cutscore.stats.stopping import ABOVE, OPEN, SideTest
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.measures import example_value
-from cutscore.verdict.metric_kinds import Kind, kind_of, range_of, source_of
+from cutscore.verdict.metric_kinds import Kind, kind_of, range_of, range_of_change, source_of
 from cutscore.verdict.policy import Policy
 
 
@@ -21,7 +22,7 @@ class Stopper:
     def __init__(self, plan: Plan, policy: Policy, risk: float, seed: int) -> None:
         self._plan, self._risk, self._seed = plan, risk, seed
         gates = {name: [gate for gate in policy.gates if gate.benchmark == name] for name in plan.benchmarks}
-        reasons = {name: _why_whole(benchmark, gates[name]) for name, benchmark in plan.benchmarks.items()}
+        reasons = {name: _why_whole(benchmark, gates[name], policy) for name, benchmark in plan.benchmarks.items()}
         self.whole: Mapping[str, str] = {name: reason for name, reason in reasons.items() if reason}
         """For each benchmark that cannot stop early, a sentence that says why."""
         stoppable = {name: some for name, some in gates.items() if name not in self.whole}
@@ -75,8 +76,11 @@ class GateWatch:
         low, high = range_of(benchmark, gate.metric)
         self._earlier: defaultdict[str, list[Result]] = defaultdict(list)
         if gate.paired:
+            low, high = range_of_change(benchmark, gate.metric)
+        if gate.metric in benchmark.versus:
+            self.ids &= {example.id for example in benchmark.examples if gate.metric in example.criteria}
+        if gate.compares_runs(benchmark):
             assert policy.baseline
-            low, high = low - high, high - low
             self.ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, source_of(gate.metric))
             for result in policy.baseline.results_of(gate.benchmark):
                 self._earlier[result.id].append(result)
@@ -103,6 +107,8 @@ class GateWatch:
         value = example_value(self._benchmark, metric, results, failures_low=self._is_floor)
         if value is None or not self.gate.paired:
             return value
+        if metric in self._benchmark.versus:
+            return value - EVEN
         before = example_value(self._benchmark, metric, self._earlier[results[0].id], failures_low=not self._is_floor)
         return None if before is None else value - before
 
@@ -110,10 +116,12 @@ class GateWatch:
         return (value - self._worst) / (self._best - self._worst)
 
 
-def _why_whole(benchmark: PlannedBenchmark, gates: Sequence[Gate]) -> str | None:
+def _why_whole(benchmark: PlannedBenchmark, gates: Sequence[Gate], policy: Policy) -> str | None:
     name = benchmark.name
     if not gates:
         return f"{name} runs whole, as it has no gate"
+    if any(gate.text in policy.unpairable for gate in gates):
+        return f"{name} runs whole, so that it can become the baseline that its gates lack"
     for gate in gates:
         is_mean = kind_of(benchmark, gate.metric) in (Kind.MEAN, Kind.PASSING)
         if is_mean and gate.bound and gate.bound.end == "value":

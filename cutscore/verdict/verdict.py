@@ -13,7 +13,7 @@ from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.verdict.differences import differences_from
 from cutscore.verdict.evidence import Evidence
-from cutscore.verdict.figures import summarize
+from cutscore.verdict.figures import summarize, versus_tallies
 from cutscore.verdict.gating import decide
 from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_labels
 from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
@@ -58,7 +58,8 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         if policy.labels:
             evidence[name] = with_labels(evidence[name], policy.labels)
         pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
-        benchmarks[name] = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
+        summary = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
+        benchmarks[name] = replace(summary, versus=versus_tallies(evidence[name], run))
     serving = {name: latencies_of(each) for name, each in evidence.items()}
     gates = [] if plan.shard else decide(policy.gates, evidence, policy.unpairable)
     undecided = _undecided(gates, run.early_stop)

@@ -77,7 +77,7 @@ def value(run, metric):
 def test_the_sheet_has_one_rollout_of_each_drawn_example_and_no_verdict(desk):
     desk.run("--eval-rollouts=3")
     rows = desk.draw("-n", 8)
-    assert list(rows[0]) == ["key", "benchmark", "id", "criterion", "question", "prompt", "response", "target", "label"]
+    assert " ".join(rows[0]) == "key benchmark id criterion question prompt context response target label"
     assert [(row["criterion"], row["question"]) for row in rows] == list(CRITERIA.items()) * 8
     assert (len({row["id"] for row in rows}), {row["label"] for row in rows}) == (8, {""})
     assert rows[0]["response"].startswith("Réponse")

@@ -22,7 +22,7 @@ MARKS = [("k1", True), ("k2", None), ("k3", False), ("k4", None)]
 
 
 def item(text):
-    return Item("k1", "b", text, "c", text, text, text, text)
+    return Item("k1", "b", text, "c", text, text, text, text, text)
 
 
 def as_text(rows, **dialect):

@@ -57,7 +57,9 @@ def test_each_criterion_is_one_call_and_one_metric(project, server, judge, worke
         1,
         False,
     )
-    assert run.results[0]["judgements"]["right"] == {"passed": False, "reason": "So it seems."}
+    assert (
+        run.results[0]["judgements"]["right"].items() >= {"passed": False, "reason": "So it seems.", "value": 0}.items()
+    )
     assert (run.summary["usage"]["prompt_tokens"], run.summary["usage"]["judge"]["cost"]) == (50_000, 100_000)
 
 

@@ -1,12 +1,15 @@
 """What a run says of itself before its first case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from cutscore.core.criteria import Versus
 from cutscore.core.plurals import counted
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import PreparedRun
+from cutscore.plugin.controller.rivals import Rivals
+from cutscore.runs.records import CaseKey
 
 
 def settings_lines(settings: Settings, ini: Path | None) -> Iterator[str]:
@@ -32,6 +35,9 @@ def introduction(
     if plan.marker_gates:
         yield f"gates from markers: {'; '.join(plan.marker_gates)}"
     yield from collection.notices
+    for name, benchmark in () if plan.versus_baseline else plan.benchmarks.items():
+        if benchmark.versus:
+            yield f"{name} has no baseline to compare with, so the judge is not asked {', '.join(benchmark.versus)}"
     if drawn := settings.cases.drawn_order:
         yield f"stopping early at a risk of {drawn.risk:g}, with --eval-stop-seed={drawn.seed}"
     sure = [request for request in collection.requests if request.ahead]
@@ -41,9 +47,23 @@ def introduction(
     if collection.bodies:
         requests = f"{requests} and " * bool(sure) + counted(len(unrun), "run") + " of a test's body"
     if counting:
-        calls = sum(len(set(request.criteria.values())) for request in sure if request.criteria)
-        calls += sum(len(plan.benchmarks[body.key.benchmark].criteria) for body in collection.bodies)
-        judging = f" and {'up to ' * bool(settings.earlier_folders)}{counted(calls, 'judge call')}" if calls else ""
+        calls = _judge_calls(prepared, [each.key for each in sure] + [each.key for each in collection.bodies])
+        may_be_fewer = bool(settings.earlier_folders or plan.versus_baseline)
+        judging = f" and {'up to ' * may_be_fewer}{counted(calls, 'judge call')}" if calls else ""
         yield f"a run would make {requests}{judging}"
     elif (prepared.model or collection.bodies) and settings.earlier_folders:
         yield f"reusing {counted(plan.reused, 'response')}, which leaves {requests} to make"
+
+
+def _judge_calls(prepared: PreparedRun, cases: Iterable[CaseKey]) -> int:
+    """A comparison takes two, and none where the example does not pair."""
+    rivals = Rivals(prepared.plan, prepared.policy.baseline)
+    calls = {
+        (name, example.id): sum(
+            2 * rivals.pairs(name, example.id) if isinstance(each, Versus) else 1
+            for each in set(benchmark.criteria_of(example).values())
+        )
+        for name, benchmark in prepared.plan.benchmarks.items()
+        for example in benchmark.examples
+    }
+    return sum(calls[key[:2]] for key in cases)

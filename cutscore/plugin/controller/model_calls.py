@@ -20,6 +20,7 @@ from cutscore.plugin.benchmark_code import BenchmarkCode
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import PreparedRun
+from cutscore.plugin.controller.rivals import Rivals
 from cutscore.runs.journal import Journal
 from cutscore.runs.judgements import EarlierJudgements
 from cutscore.runs.records import CaseKey
@@ -62,6 +63,7 @@ class ModelCalls:
             judge=callers.get("judge"),
             judge_digest=prepared.plan.judge_identity,
             earlier_judgements=self._earlier_judgements,
+            find_rival=Rivals(prepared.plan, prepared.policy.baseline).find,
             inputs=prepared.inputs,
             max_turns=self._limits.max_turns,
             read_image=self._code.image,

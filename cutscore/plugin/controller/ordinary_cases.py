@@ -121,9 +121,8 @@ class OrdinaryCases:
         if reply.error or not example.criteria:
             conclude(reply, {})
             return
-        request = Request(
-            key=key, messages=reply.outcome.prompt, criteria=example.criteria, target=reply.outcome.target
-        )
+        criteria = self._run.plan.benchmarks[key.benchmark].criteria_of(example)
+        request = Request(key=key, messages=reply.outcome.prompt, criteria=criteria, target=reply.outcome.target)
         with self._judged:
             self._being_judged += 1
         self._fetcher.judge_later(position, request, partial(self._after_judge, position, conclude))
@@ -192,7 +191,7 @@ class OrdinaryCases:
             result = replace(
                 result,
                 reward=outcome.reward,
-                metrics={**{name: float(each.passed) for name, each in response.judgements.items()}, **outcome.metrics},
+                metrics={**{name: each.value for name, each in response.judgements.items()}, **outcome.metrics},
                 failed=failure is not None,
                 failed_assert=outcome.failed_assert,
             )

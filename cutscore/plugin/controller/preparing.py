@@ -18,6 +18,7 @@ from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.run_gates import with_gates
 from cutscore.runs.codec import digest, fields_of
+from cutscore.runs.matching import example_pairs
 from cutscore.runs.records import SCORING, CaseKey, Plan, PlannedBenchmark
 from cutscore.runs.replies import replies_in
 from cutscore.runs.resuming import answered_before
@@ -131,24 +132,30 @@ def _judge_record(
     if judge:
         name, sampling = judge.options.name, judge.options.sampling
         return _JudgeRecord(name, digest([name, sampling, judge.source, prompt_digest()]), judge.fingerprint)
-    judged = [benchmark for benchmark in collected.benchmarks.values() if benchmark.criteria]
-    if only_counts or not judged:
+    if only_counts:
         return _JudgeRecord()
-    earlier = settings.source.earlier
-    for benchmark in judged:
-        if not (earlier and earlier.judge and _was_judged(benchmark, earlier.benchmarks.get(benchmark.name))):
+    earlier, record = settings.source.earlier, _JudgeRecord()
+    kept = earlier.versus_baseline if earlier else None
+    baseline = None if settings.cases.only else settings.baseline.digest if settings.baseline else kept
+    for benchmark in collected.benchmarks.values():
+        if not (names := {name for name in benchmark.criteria if baseline or name not in benchmark.versus}):
+            continue
+        is_saved = earlier and earlier.judge and _was_judged(names, benchmark, earlier.benchmarks.get(benchmark.name))
+        if not (earlier and is_saved) or (benchmark.versus and baseline not in (None, kept)):
             raise InputError(
                 f"{benchmark.name} has criteria that no saved judgement answers: give a judge with --eval-judge"
             )
-    assert earlier
-    return _JudgeRecord(earlier.judge, earlier.judge_digest, earlier.judge_fingerprint)
+        record = _JudgeRecord(earlier.judge, earlier.judge_digest, earlier.judge_fingerprint)
+    return record
 
 
-def _was_judged(benchmark: PlannedBenchmark, earlier: PlannedBenchmark | None) -> bool:
-    """Whether the earlier run asked each question of each example that it had."""
-    asked = {example.id: set(example.criteria.values()) for example in earlier.examples} if earlier else {}
-    return bool(asked) and all(
-        asked[example.id].issuperset(example.criteria.values()) for example in benchmark.examples if example.id in asked
+def _was_judged(names: Set[str], benchmark: PlannedBenchmark, earlier: PlannedBenchmark | None) -> bool:
+    """Whether the earlier run asked each of these criteria of each example that it had."""
+    return earlier is not None and all(
+        each in earlier.criteria_of(then).values()
+        for now, then in example_pairs(benchmark, earlier)
+        for name, each in benchmark.criteria_of(now).items()
+        if name in names
     )
 
 

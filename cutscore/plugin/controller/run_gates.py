@@ -117,7 +117,8 @@ def _paired(plan: Plan, baseline: Run, settings: Settings, code: BenchmarkCode) 
         planned = {example.id for example in benchmarks[name].examples}
         if absent := [each.id for each in baseline.plan.benchmarks[name].examples if each.id not in planned]:
             benchmarks[name] = replace(benchmarks[name], other_ids=code.existing(name, absent))
-    plan = replace(plan, benchmarks=benchmarks, baseline=baseline.digest)
+    shown = baseline.digest if any(benchmark.versus for benchmark in benchmarks.values()) else None
+    plan = replace(plan, benchmarks=benchmarks, baseline=baseline.digest, versus_baseline=shown)
     if news := rescore(baseline, plan, code.scores):
         plan = replace(plan, warnings=[*plan.warnings, news])
     return plan, policy_of(plan, baseline, settings.verdict)
