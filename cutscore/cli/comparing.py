@@ -26,17 +26,25 @@ def compare(paths: Sequence[Path], out: Path | None) -> None:
             except InputError as error:
                 unread.append(str(error).replace(str(path), path.name))
     if not opened:
-        raise InputError(f"no run can be opened: {unread[0]}")
+        raise InputError(f"no run can be opened: {unread[0]}. Name the folders that runs wrote.")
     if folders:
         opened.sort(key=lambda pair: start_of(pair[1].path, pair[1].plan))
-    names = [run.path.resolve().name for _, run in opened]
-    labels = names if len(set(names)) == len(names) else [str(run.path) for _, run in opened]
-    runs = [(label, *pair) for label, pair in zip(labels, opened, strict=True)]
+    runs = [(label, *pair) for label, pair in zip(_labels([run.path for _, run in opened]), opened, strict=True)]
     comparison = Comparison(runs, over_time=bool(folders), unread=unread)
     page = (out or new_folder_in(Path(RUNS_FOLDER))) / _PAGE
     page.parent.mkdir(parents=True, exist_ok=True)
     write_whole(page, [comparison.html().encode()])
-    print(*(line.text for line in comparison.lines()), printable(f"chart: {page}"), sep="\n")
+    print(*(line.text for line in comparison.lines()), printable(f"report: {page}"), sep="\n")
+
+
+def _labels(paths: Sequence[Path]) -> list[str]:
+    """Each folder's name, with as few of its parents as tell the folders apart."""
+    parts = [path.resolve().parts for path in paths]
+    depth = 1
+    while len({each[-depth:] for each in parts}) < len(set(parts)):
+        depth += 1
+    labels = ["/".join(each[-depth:]) for each in parts]
+    return [label + " (again)" * labels[:place].count(label) for place, label in enumerate(labels)]
 
 
 def _open(path: Path) -> tuple[Summary, Run]:

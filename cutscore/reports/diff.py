@@ -17,9 +17,9 @@ _WORD = re.compile(r"[^\s\u2e80-\u9fff\uff00-\uffef]{1,40}|\s+|.")
 
 
 class Piece(NamedTuple):
-    kind: Literal["same", "del", "ins", "fold"]
+    kind: Literal["same", "del", "ins", "space", "fold"]
     text: str
-    """For a fold, what it stands for."""
+    """For a fold, what it stands for. For `space`, the new text, which differs only in its white space."""
 
 
 def first_difference(old: str, new: str) -> int:
@@ -32,8 +32,21 @@ def telling_difference(old: object, new: object) -> list[Piece]:
     """Nothing unless both are text, and have something in common: it would only repeat them."""
     if not (isinstance(old, str) and isinstance(new, str)) or old == new:
         return []
-    pieces = difference(old, new)
-    return pieces if any(piece.kind == "same" for piece in pieces) else []
+    pieces: list[Piece] = []
+    for piece in difference(old, new):
+        last = pieces[-1] if pieces else Piece("same", "")
+        if (last.kind, piece.kind) == ("del", "ins") and "".join(last.text.split()) == "".join(piece.text.split()):
+            pieces[-1] = Piece("space", piece.text)
+        else:
+            pieces.append(piece)
+    # Whatever stands beside it, white space that came or went is no misread word.
+    pieces = [
+        Piece("space", text if kind == "ins" else "")
+        if kind in ("del", "ins") and text.isspace()
+        else Piece(kind, text)
+        for kind, text in pieces
+    ]
+    return pieces if any(piece.kind in ("same", "space") for piece in pieces) else []
 
 
 def difference(old: str, new: str) -> list[Piece]:

@@ -62,9 +62,9 @@ def reconciliation(gate: GateResult, summary: Summary) -> str:
 
 
 def gain(summary: Summary) -> str:
-    """Names the benchmarks that are significantly better than the baseline."""
+    """Names the benchmarks that are better than the baseline by more than chance."""
     names = [name for name, benchmark in summary.benchmarks.items() if benchmark.improved]
-    return f"significantly better than the baseline: {', '.join(names)}" if names else ""
+    return f"better than the baseline by more than chance: {', '.join(names)}" if names else ""
 
 
 def accept_command(summary: Summary, run: Run, folder: str | None = None) -> str:
@@ -123,9 +123,8 @@ class Fall(NamedTuple):
     sentence: str
 
 
-def steepest_fall(summary: Summary, run: Run, baseline: Run | None, name: str) -> Fall | None:
+def steepest_fall(benchmark: BenchmarkSummary, run: Run, baseline: Run | None, name: str) -> Fall | None:
     """The slice that lost most beyond its share of the whole change, so that one unlucky example is not it."""
-    benchmark = summary.benchmarks[name]
     if not (benchmark.flips and benchmark.flips.worse and (whole := row_of(benchmark).delta)):
         return None
     rows = (row_of(benchmark, slice_name=each) for each in benchmark.slices)
@@ -167,13 +166,6 @@ def weakest_fields(benchmark: BenchmarkSummary) -> str:
     return "the fields that fail most: " + ", ".join(f"{name} {number(fields[name])}" for name in failing)
 
 
-def disagreements(summary: Summary, name: str) -> str:
-    found = [each for each in summary.disagreements if each.benchmark == name]
-    lenient = sum(each.judge for each in found)
-    sides = f"the judge alone said yes to {lenient:,}, and people alone to {len(found) - lenient:,}"
-    return f"the judge and people disagree on {counted(len(found), 'label')}: {sides}" if found else ""
-
-
 def speed(summary: Summary, name: str) -> str:
     return ", ".join(_speed(summary, name))
 
@@ -191,4 +183,4 @@ def _speed(summary: Summary, name: str) -> Iterator[str]:
     tokens = row_of(summary.benchmarks[name], "completion_tokens")
     if tokens.estimate and (mean := tokens.estimate.value):
         baseline, delta = (each.value if each else None for each in (tokens.baseline, tokens.delta))
-        yield f"{mean:,.1f} completion tokens a case{before(mean, baseline, delta, '{:,.1f}'.format)}"
+        yield f"{mean:,.1f} completion tokens a response{before(mean, baseline, delta, '{:,.1f}'.format)}"

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from cutscore.core.plurals import counted
-from cutscore.reports import findings, wording
+from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase
-from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
-from cutscore.reports.texts import texts_of
+from cutscore.reports.rows import ScoreRow, chief_rows, meaning, metric_rows, row_of, slice_rows
+from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
 from cutscore.runs.records import Transcript
 from cutscore.runs.run import Run
-from cutscore.verdict.summary import GateResult, Summary
+from cutscore.verdict.summary import Disagreement, GateResult, Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
 _MOST_CASES = 8
@@ -31,11 +31,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         for cause in causes_of(run)
     ]
     details = [_details(summary, run, name) for name in summary.benchmarks]
-    disputes = [
-        f"- {code(each.benchmark)} {code(each.id)}, {code(each.criterion)}: "
-        + ("the judge said yes, people no" if each.judge else "the judge said no, people yes")
-        for each in summary.disagreements
-    ]
+    disagreements = [_disagreement(each, run) for each in summary.disagreements]
     parts = [
         f"## {_MARKS[verdict.tone]} {verdict.word}: {code(wording.subject(summary))}",
         prose(wording.capitalized(verdict.reason) + ".") if verdict.reason else "",
@@ -49,7 +45,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         _within(4000, _remarks(summary, run, baseline), "remark"),
         _within(8000, details, "benchmark", separator="\n\n"),
         _section("Errors", _within(3000, errors, "cause")),
-        _section("Where the judge and people disagree", _within(2000, disputes, "label")),
+        _section("Where the judge and people disagree", _within(2000, disagreements, "label")),
         _cases(run, baseline, ranked),
     ]
     return _joined(parts) + "\n"
@@ -59,7 +55,7 @@ def _movements(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
     said = []
     for name in summary.benchmarks:
         if movement := findings.movement(summary, name):
-            fall = findings.steepest_fall(summary, run, baseline, name)
+            fall = findings.steepest_fall(summary.benchmarks[name], run, baseline, name)
             said.append(f"**{code(name)}**: {prose(movement)}." + (f" {prose(fall.sentence)}." if fall else ""))
     return said
 
@@ -70,6 +66,14 @@ def _differences(summary: Summary) -> list[str]:
         _joined([f"- {prose(sentence)}", fenced(wording.clipped("\n".join(diff), 2500), "diff") if diff else ""])
         for sentence, diff in parts
     ]
+
+
+def _disagreement(label: Disagreement, run: Run) -> str:
+    planned = run.plan.benchmarks[label.benchmark]
+    judge, people = (judging.answer_to(planned, label.criterion, each) for each in (label.judge, label.people))
+    return (
+        f"- {code(label.benchmark)} {code(label.id)}, {code(label.criterion)}: the judge said {judge}, people {people}"
+    )
 
 
 def _gates(summary: Summary) -> str:
@@ -104,7 +108,7 @@ def _figures(subject: str, measure: str, rows: Sequence[tuple[str, ScoreRow]], a
     if not rows:
         return ""
     paired = any(row.delta for _, row in rows)
-    header = [subject, measure, "95% interval", "n", *(("Baseline", "Change", "95% interval") if paired else ())]
+    header = [subject, measure, "95% interval", "n", *(("Baseline", "Change", "Its 95% interval") if paired else ())]
     lines = [
         table_row([f"{label}, {name}" if name else label, *part.cells(), *(part.baseline_cells() if paired else ())])
         for label, row in rows
@@ -134,12 +138,15 @@ def _details(summary: Summary, run: Run, name: str) -> str:
     slices = [(code(row.slice or ""), row) for group in groups for row in group.rows]
     facts = [f"- {code(group.tag)}: {group.left_out}" for group in groups if group.left_out]
     facts += [f"- Arguments: {code(', '.join(wording.settings(benchmark.args)) or 'none', 600)}"]
+    planned = run.plan.benchmarks[name]
+    meanings = {row.metric: meaning(planned, row.metric) for row in (row_of(benchmark), *metric_rows(benchmark))}
+    facts += [f"- {code(metric)}: {prose(text)}" for metric, text in meanings.items() if text]
     if speed := findings.speed(summary, name):
         facts.insert(0, f"- Speed: {prose(speed)}")
     folded = [
         _figures("Slice", "Reward", slices, allowance=3000),
         _figures("Metric", "Value", [(code(row.metric), row) for row in metric_rows(benchmark)], allowance=2000),
-        _within(1500, facts, "remark"),
+        _within(2500, facts, "remark"),
     ]
     # Notes stay in sight: they say when a score cannot be compared with a published one.
     notes = _within(2500, [f"- Note: {prose(note)}" for note in benchmark.notes], "note")
@@ -148,20 +155,21 @@ def _details(summary: Summary, run: Run, name: str) -> str:
         findings.pairing(benchmark),
         findings.unstable(summary, run, name),
         findings.weakest_fields(benchmark),
-        findings.disagreements(summary, name),
+        *judging.criteria_findings(summary, planned),
+        judging.disagreements(summary, name),
     ]
     in_sight = "\n".join([*(f"- {prose(wording.capitalized(text))}" for text in said if text), notes]).strip()
     return _joined([f"#### {code(name)}", in_sight, _folded("Slices and metrics", folded)])
 
 
 def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
-    wanting = [case for case in ranked if case.imperfect or case.is_worse]
+    wanting = [case for case in ranked if case.imperfect or case.is_worse or case.lost]
     if not wanting:
         return ""
     unit = wording.unit(run.plan.rollouts)
     chosen = sorted(islice(wanting, _MOST_CASES), key=lambda case: case.rank)
     blocks = _within(14000, [_case(case, run, baseline) for case in chosen], unit, separator="\n\n")
-    extent = f"{len(chosen)} of the {len(wanting):,} below the top reward"
+    extent = f"{len(chosen)} of the {len(wanting):,} that fell short"
     rest = "`report.html` has more, and `results.jsonl` has all."
     return _section(f"The worst {unit}s", _folded(extent, [blocks, rest]))
 
@@ -182,6 +190,7 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         _text("Context", "\n\n".join(context) or None),
         _text("Target", target, beside=said),
         _text("Response", said, beside=said_before if target is None else target),
+        "The response repeats itself." if repetition(transcript) else "",
         _text("Read as", _answer(transcript), beside=target),
         "The baseline's response is the same."
         if said and said == said_before
@@ -189,10 +198,11 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         _text("Output", transcript.output[-_CASE_TEXT_LIMIT:].strip() or None),
     ]
     if response := transcript.response:
-        if turns := "\n".join(f"[{role}] {text}" for role, text in turns_of(response)):
+        if turns := "\n".join(f"[{turn.title}] {turn.text}" for turn in turns_of(response)):
             blocks.append(f"Conversation:\n{fenced(wording.clipped(turns, 2 * _CASE_TEXT_LIMIT))}")
+        planned = run.plan.benchmarks[result.benchmark]
         verdicts = [
-            f"- {code(criterion)}: {'yes' if each.passed else '**no**'}. {code(each.reason, 200)}"
+            f"- {code(criterion)}: **{judging.verdict_on(planned, criterion, each)[0]}**. {code(each.reason, 200)}"
             for criterion, each in response.judgements.items()
         ]
         blocks.append(_within(1000, verdicts, "verdict"))

@@ -21,7 +21,7 @@ _MOST_CULPRITS = 3
 
 
 class RankedCase(NamedTuple):
-    rank: tuple[float, float, bool, int]
+    rank: tuple[float, float, bool, bool, int]
     """Lowest first. It compares across benchmarks."""
     result: Result
     share: float
@@ -30,6 +30,8 @@ class RankedCase(NamedTuple):
     """The baseline's case on this example, if they pair: the same rollout, unless another shows the change."""
     change: float | None
     """Of the example's mean reward, since two runs' rollouts do not pair. None in a rollout with no part in it."""
+    lost: bool = False
+    """Whether the judge preferred the baseline's response on some criterion."""
 
     @property
     def is_worse(self) -> bool:
@@ -88,6 +90,7 @@ def cases_of(name: str, run: Run, baseline: Run | None, only: str | None = None)
     """In the plan's order."""
     low, high = bounds = range_of(run.plan.benchmarks[name], "reward")
     results = [result for result in run.results_of(name) if only in (None, result.id)]
+    versus = run.plan.benchmarks[name].versus
     earlier: Mapping[str, list[Result]] = {}
     if baseline and name in baseline.plan.benchmarks:
         earlier = _scored_by_example(baseline.results_of(name), paired_ids(run.plan, baseline.plan, name, "reward"))
@@ -106,7 +109,8 @@ def cases_of(name: str, run: Run, baseline: Run | None, only: str | None = None)
                 before = next(showing)
         share = 0.0 if result.reward is None else share_of(result.reward, bounds)
         drop = min(change or 0.0, 0.0) / (high - low)
-        yield RankedCase((drop, share, result.reward is None, position), result, share, before, change)
+        lost = any(result.metrics.get(criterion) == 0 for criterion in versus)
+        yield RankedCase((drop, share, result.reward is None, not lost, position), result, share, before, change, lost)
 
 
 def _scored_by_example(results: Iterable[Result], ids: Container[str]) -> Mapping[str, list[Result]]:

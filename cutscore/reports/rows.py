@@ -5,11 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cutscore.reports.wording import interval, is_partial, number
+from cutscore.reports.wording import NO_ANSWER, interval, is_partial, number
 from cutscore.runs.records import RATES, PlannedBenchmark
 from cutscore.stats.intervals import Estimate
-from cutscore.verdict.metric_kinds import TOKENS, Kind, kind_of
+from cutscore.verdict.metric_kinds import AGREEMENT, CHANGED, CORRECTED, TOKENS, Kind, Passing, kind_of
 from cutscore.verdict.summary import BenchmarkSummary, Figures
+
+_MEANINGS = {
+    "unparsed_rate": f"The share of responses with {NO_ANSWER} in them",
+    "truncated_rate": "The share of responses that were cut off at the token limit",
+    "error_rate": "The share that ended in an error, and so have no score",
+    CHANGED: "The share of answers that differ from the baseline's",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +106,30 @@ def chief_rows(benchmark: BenchmarkSummary, planned: PlannedBenchmark) -> list[S
         for row in metric_rows(benchmark)
         if row.metric in planned.criteria or kind_of(planned, row.metric) in (Kind.PASSING, Kind.LABELLED)
     ]
+
+
+def meaning(planned: PlannedBenchmark, metric: str) -> str:
+    """What a metric measures, as far as that is known."""
+    if metric in planned.criteria:
+        questions = {example.criteria[metric] for example in planned.examples if metric in example.criteria}
+        said = "The share on which the judge said yes"
+        if metric in planned.versus:
+            said = "The judge's choice against the baseline's response: 1 for a win, 0.5 for a tie and 0 for a loss"
+        elif metric in planned.scales:
+            said = "The judge's mean grade"
+        return f"{said}. It was asked: {questions.pop()}" if len(questions) == 1 else said
+    if declared := planned.metrics.get(metric) or planned.set_metrics.get(metric):
+        return declared.doc
+    if passing := Passing.named(metric):
+        if passing.tries == 1:
+            return "The chance that one try at an example passes"
+        tries = f"all of {passing.tries} tries" if passing.needs_all else f"at least one of {passing.tries} tries"
+        return f"The chance of passing {tries} at an example"
+    if metric.endswith(AGREEMENT):
+        return "How often people gave the same verdict as the judge"
+    if metric.endswith(CORRECTED):
+        return "What people would have given, estimated from the examples that they checked"
+    return _MEANINGS.get(metric, "")
 
 
 def slice_rows(benchmark: BenchmarkSummary, most: int) -> list[TagRows]:

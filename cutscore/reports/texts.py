@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from cutscore.core.escaping import one_line
 from cutscore.runs.records import CaseKey, Transcript
 from cutscore.runs.run import Run
 
 _PARAMETERS = re.compile(r"\[user\]\n(?=\w+ = |\Z)")
+_PHRASE = 40
+_FEWEST_REPEATS = 8
 
 
 class CaseTexts(NamedTuple):
@@ -28,3 +31,17 @@ def texts_of(run: Run, key: CaseKey) -> CaseTexts:
         if not (response and response.messages):
             transcript = replace(transcript, response=None, answer=None)
     return CaseTexts(transcript, title, response.context if response else ())
+
+
+def repetition(transcript: Transcript) -> str:
+    """Says that the response is caught in a loop, if a phrase from its middle or end recurs far more than is asked."""
+    text = transcript.response.text if transcript.response else ""
+    if len(text) < _PHRASE * _FEWEST_REPEATS:
+        return ""
+    target = transcript.target if isinstance(transcript.target, str) else ""
+    for end in (len(text), len(text) * 3 // 4, len(text) // 2):
+        phrase = text[end - _PHRASE : end]
+        times = text.count(phrase)
+        if times >= _FEWEST_REPEATS and times * _PHRASE * 20 >= len(text) and times > 2 * target.count(phrase):
+            return f'The response repeats itself: "{one_line(phrase, _PHRASE)}" occurs {times:,} times.'
+    return ""

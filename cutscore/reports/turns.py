@@ -1,28 +1,47 @@
 """A response as the conversation that led to it."""
 
-from typing import NamedTuple
+import re
+from typing import Literal, NamedTuple
 
 from cutscore.core.messages import assistant_message, text_of
 from cutscore.core.types import Response
+from cutscore.reports.wording import as_text
+
+# The chat format has no field for a tool's failure, so it is known by how its text starts.
+_TOOL_ERROR = re.compile(r'(?:\w*(?:error|exception):|traceback \(|\{\s*"error":(?!\s*(?:null|false|"")))', re.I)
 
 
 class Turn(NamedTuple):
-    role: str
+    kind: Literal["assistant", "other", "call", "result", "error"]
+    name: str
+    """The message's role, or for the last three kinds the tool."""
     text: str
+
+    @property
+    def title(self) -> str:
+        return {"call": "call to ", "result": "result of ", "error": "error from "}.get(self.kind, "") + self.name
 
 
 def turns_of(response: Response) -> list[Turn]:
-    """Nothing for a response that is only its text."""
+    """Each call to a tool is a turn of its own. Nothing for a response that is only its text."""
     if not (response.messages or response.tool_calls):
         return []
-    turns, tools = [], {}
+    turns: list[Turn] = []
+    tools: dict[str, str] = {}
     for message in response.messages or [assistant_message(response)]:
-        for call in message.get("tool_calls") or ():
-            tools[str(call.get("id"))] = (call.get("function") or call).get("name")
-        tool = tools.get(str(message.get("tool_call_id", "")))
-        turns.append(Turn(f"tool {tool}" if tool else str(message.get("role")), text_of(message).strip()))
+        role, calls = str(message.get("role")), message.get("tool_calls") or ()
+        text = text_of({"content": message.get("content")}).strip()
+        if role == "tool":
+            tool = tools.get(str(message.get("tool_call_id"))) or str(message.get("name") or "a tool")
+            turns.append(Turn("error" if message.get("is_error") or _TOOL_ERROR.match(text) else "result", tool, text))
+        elif text or not calls:
+            turns.append(Turn("assistant" if role == "assistant" else "other", role, text))
+        for call in calls:
+            function = call.get("function") or call
+            tools[str(call.get("id"))] = tool = str(function.get("name"))
+            turns.append(Turn("call", tool, as_text(function.get("arguments"))))
     # An app may list only what it retrieved.
-    answer = response.text.strip()
-    if answer and not any(role == "assistant" and text.startswith(answer) for role, text in turns):
-        turns.append(Turn("assistant", answer))
-    return [] if turns == [("assistant", answer)] else turns
+    answer = Turn("assistant", "assistant", response.text.strip())
+    if answer.text and not any(turn.kind == "assistant" and turn.text.startswith(answer.text) for turn in turns):
+        turns.append(answer)
+    return [] if turns == [answer] else turns

@@ -44,26 +44,28 @@ class _TestedGate:
     gain: DropTest
     is_share: bool
     """Whether the metric runs from 0 to 1, so that a change is said in points."""
-    details: str
+    figures: str
+    caveats: Sequence[str]
 
     def result(self, corrected_p: float, family: int) -> GateResult:
-        loss, gain = ("drop", "gain") if self.gate.wants_more else ("rise", "fall")
-        correction = f", {corrected_p:.2g} corrected for {family} gates" if family > 1 else ""
-        chance = f" (one-sided p = {self.loss.p_value:.2g}{correction})"
+        loss, worsened, improved = ("drop", "fell", "rose") if self.gate.wants_more else ("rise", "rose", "fell")
+        metric, correction = self.gate.metric, f", {corrected_p:.2g} corrected for {family} gates" if family > 1 else ""
+        chance = f", one-sided p = {self.loss.p_value:.2g}{correction}"
         passed = corrected_p > ALPHA and not self.loss.fails_anyway
         if corrected_p <= ALPHA:
-            finding = f"a significant {loss}{chance}"
+            finding = f"{metric} {worsened} by more than chance"
         elif not passed:
-            finding = f"{TOO_FEW} whether a {loss} of over a quarter of the range is chance{chance}"
+            finding = f"{TOO_FEW} whether a {loss} of over a quarter of the range is chance"
         elif self.gain.p_value <= ALPHA:
-            finding = f"a significant {gain} (one-sided p = {self.gain.p_value:.2g})"
+            finding, chance = f"{metric} {improved} by more than chance", f", one-sided p = {self.gain.p_value:.2g}"
         else:
-            finding = f"no significant {loss}{self._left_open(loss)}{chance if self.loss.drop > TOLERANCE else ''}"
+            finding = f"{metric} shows no {loss} beyond chance{self._left_open(loss)}"
+            chance = chance if self.loss.drop > TOLERANCE else ""
         return GateResult(
             gate=self.gate.text,
             value=self.change.value,
             passed=passed,
-            reason=f"{finding}: {self.details}",
+            reason="; ".join([f"{finding}: {self.figures}{chance}", *self.caveats]),
             p_value=self.loss.p_value,
         )
 
@@ -236,14 +238,15 @@ def _test_change(
         raise _UndecidableError(f"{gate.metric} applies to none of the rollouts that both runs have")
     if not math.isfinite(loss.p_value):
         raise _UndecidableError(f"{gate.metric} is not finite")
-    details = [f"the change is {change.value:+.4f} ({change.low:+.4f} to {change.high:+.4f}){part}"]
+    figures = f"the change is {change.value:+.4f} (95% interval {change.low:+.4f} to {change.high:+.4f}){part}"
+    details = []
     if not evidence.has_equal_rollouts:
         details.append("the test takes only each example's first rollouts, as many as both runs have")
     if not can_be_significant(loss.clusters):
-        details.append(f"no change is significant on {counted(loss.clusters, 'independent example')}")
+        details.append(f"no change can be told from chance on {counted(loss.clusters, 'independent example')}")
     is_share = range_of(evidence.benchmark, gate.metric) == (0, 1)
     return _TestedGate(
-        gate=gate, change=change, loss=loss, gain=gain, is_share=is_share, details="; ".join([*details, *caveats])
+        gate=gate, change=change, loss=loss, gain=gain, is_share=is_share, figures=figures, caveats=[*details, *caveats]
     )
 
 

@@ -74,8 +74,8 @@ def test_a_case_is_shown_whole_and_cannot_drive_the_terminal(tmp_path, cutscore)
     assert "p" * 50_000 + "\\x1b[2J\n    score: 1" in shown
     assert "the quick bro[-w-]n fox" in shown
     shown = cutscore("show", "run", "agent")
-    assert '(calls look_up with {"order": 7})\n\n    [tool look_up]\n    shipped' in shown
-    assert "judge: no to polite: It is <b>curt." in shown
+    assert '[call to look_up]\n    {"order": 7}\n\n    [result of look_up]\n    shipped' in shown
+    assert "judge: polite: no. It is <b>curt." in shown
 
 
 def test_eval_only_prints_each_of_its_cases(project, server, workers):
@@ -97,16 +97,16 @@ def test_a_folder_is_followed_in_order_of_time_and_a_broken_run_is_listed(tmp_pa
     (tmp_path / "eval-runs/broken/run.json").write_text("{")
     for _ in range(2):  # the second finds the page of the first in the folder
         shown = " ".join(cutscore("compare", "eval-runs").split())
-        assert "#1 z scores highest, but cannot be told apart from #2." in shown
-        assert "#3 fell from #2: -0.633 on 30 examples (19 worse, 0 better)" in shown
-        assert (shown.count("left out: "), shown.count("fell from")) == (1, 1)
+        assert "z scores highest, but cannot be told apart from y." in shown
+        assert "fell by 0.633 at x (2026-03-03 10:00 UTC): against y, 19 of 30 examples got worse and 0 better" in shown
+        assert (shown.count("left out: "), shown.count("fell by")) == (1, 1)
     assert "cannot be read" in cutscore("compare", "eval-runs/z", "eval-runs/broken", code=4)
 
 
 def test_a_folder_of_the_first_format_is_shown_and_compared(cutscore):
     assert "PASSED: 2 of 2 gates passed" in cutscore("show", FORMAT_1)
     assert "the prompt is too long" in cutscore("show", FORMAT_1, "words-86")
-    assert "cannot be told apart from #2" in cutscore("compare", FORMAT_1, FORMAT_1)
+    assert f"cannot be told apart from {FORMAT_1.name} (again)" in cutscore("compare", FORMAT_1, FORMAT_1)
     assert "colours over time" in cutscore("compare", FORMAT_1.parent)
 
 

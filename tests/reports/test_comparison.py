@@ -3,11 +3,12 @@ import re
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect
 
 from cutscore.core.escaping import printable
 from cutscore.reports.compare.contrasts import Entrant
 from cutscore.reports.compare.differences import differences
-from cutscore.reports.compare.history import history
+from cutscore.reports.compare.history import history, story
 from cutscore.reports.compare.standings import standings
 from cutscore.reports.compare.views import Comparison
 from tests.reports.folders import case, judged, write_run
@@ -26,29 +27,29 @@ def labelled(*runs):
     [
         ({}, []),
         ({"cases": CASES[::-1]}, []),
-        ({"model": "n"}, ["model: m in #1, #3; n in #2"]),
-        ({"sampling": {"temperature": 0}}, ["sampling temperature: not set in #1, #3; 0 in #2"]),
-        ({"args": {"seed": 2}}, ["task argument seed: not set in #1, #3; 2 in #2"]),
+        ({"model": "n"}, ["model: m in a, c; n in b"]),
+        ({"sampling": {"temperature": 0}}, ["sampling temperature: not set in a, c; 0 in b"]),
+        ({"args": {"seed": 2}}, ["task argument seed: not set in a, c; 2 in b"]),
         (
             {"signature": "v2"},
-            ["task scoring rules: v1 in #1, #3; v2 in #2. These scores do not measure the same thing"],
+            ["task scoring rules: v1 in a, c; v2 in b. These scores do not measure the same thing"],
         ),
-        ({"cases": CASES[:1]}, ["task examples: #1 has 2 and #2 has 1, with 1 in common"]),
-        ({"cases": [case(1), case(2, target="no")]}, ["task examples: #1 has 2 and #2 has 2, with 1 in common"]),
-        ({"cases": [case(1), case(2, prompt="Well?")]}, ["task prompts: #2 words 1 example differently from #1"]),
-        ({"cases": [case(1), case(2, error="down")]}, ["task in #2: 1 of 2 scored, 1 error"]),
-        ({"cases": [case(1, benchmark="other")]}, ["task is not in #2", "other is not in #1, #3"]),
+        ({"cases": CASES[:1]}, ["task examples: a has 2 and b has 1, with 1 in common"]),
+        ({"cases": [case(1), case(2, target="no")]}, ["task examples: a has 2 and b has 2, with 1 in common"]),
+        ({"cases": [case(1), case(2, prompt="Well?")]}, ["task prompts: b words 1 example differently from a"]),
+        ({"cases": [case(1), case(2, error="down")]}, ["task in b: 1 of 2 scored, 1 error"]),
+        ({"cases": [case(1, benchmark="other")]}, ["task is not in b", "other is not in a, c"]),
     ],
 )
 def test_what_differs(tmp_path, other, expected):
-    usual = write_run(tmp_path / "a", CASES)
-    assert list(differences(labelled(usual, write_run(tmp_path / "b", **{"cases": CASES} | other), usual))) == expected
+    usual, same = (write_run(tmp_path / name, CASES) for name in "ac")
+    assert list(differences(labelled(usual, write_run(tmp_path / "b", **{"cases": CASES} | other), same))) == expected
 
 
 def test_a_part_of_a_run_is_marked(tmp_path):
-    [(label, summary, run)] = labelled(write_run(tmp_path, CASES))
-    runs = [(label, replace(summary, complete=False), run), (label, replace(summary, shard="1/2"), run)]
-    assert list(differences(runs)) == ["#1 is incomplete", "#2 is only shard 1/2 of a run"]
+    [(_, summary, run)] = labelled(write_run(tmp_path, CASES))
+    runs = [("a", replace(summary, complete=False), run), ("b", replace(summary, shard="1/2"), run)]
+    assert list(differences(runs)) == ["a is incomplete", "b is only shard 1/2 of a run"]
 
 
 def right_up_to(folder, right, total=100, **fields):
@@ -56,7 +57,7 @@ def right_up_to(folder, right, total=100, **fields):
 
 
 def entrants(*runs):
-    return [Entrant(number, *each, "task") for number, each in enumerate(labelled(*runs), 1)]
+    return [Entrant(*each, "task") for each in labelled(*runs)]
 
 
 def test_runs_are_ranked_with_their_cost_and_latency(tmp_path):
@@ -65,11 +66,11 @@ def test_runs_are_ranked_with_their_cost_and_latency(tmp_path):
     lines = Comparison([(run.path.name, judged(run, price=(10, 0)), run) for run in runs]).lines()
     start = next(place for place, line in enumerate(lines) if line.text.startswith("task "))
     assert [line.text for line in lines[start : start + 5]] == [
-        "task        reward    95% interval  cost  latency  behind",
-        "  #2 best    0.900  0.826 to 0.945  1.00   0.90 s                        highest",
-        "  #3 close   0.880  0.802 to 0.930  1.00   0.88 s  -0.020  cannot tell, p = 1.00",
-        "  #1 poor    0.500  0.404 to 0.596  1.00   0.50 s  -0.400       worse, p < 0.001",
-        "  On the 100 examples that they share, #2 best scores highest, but cannot be told apart from #3.",
+        "task     reward    95% interval  cost  latency  behind",
+        "  best    0.900  0.826 to 0.945  1.00   0.90 s                        highest",
+        "  close   0.880  0.802 to 0.930  1.00   0.88 s  -0.020  cannot tell, p = 1.00",
+        "  poor    0.500  0.404 to 0.596  1.00   0.50 s  -0.400       worse, p < 0.001",
+        "  On the 100 examples that they share, best scores highest, but cannot be told apart from close.",
     ]
 
 
@@ -108,8 +109,8 @@ def test_what_cannot_be_ranked_is_listed_with_the_reason(tmp_path):
     assert [place.excluded for place in standings(entrants(*runs))] == [
         *[""] * 3,
         "it did not finish",
-        "it is scored by other rules than #6",
-        "it can be compared with #6 on 9 of that run's 100 examples",
+        "it is scored by other rules than close",
+        "it can be compared with close on 9 of that run's 100 examples",
     ]
 
 
@@ -117,22 +118,62 @@ def test_history_marks_real_changes_and_skips_what_does_not_pair(tmp_path):
     runs = [right_up_to(tmp_path / str(n), right) for n, right in enumerate([90, 89, 60, 90])]
     runs.insert(2, right_up_to(tmp_path / "relabelled", 0, target="other"))
     steps = history(entrants(*runs))
-    assert [(step.previous and step.previous.number, step.direction) for step in steps] == [
+    assert [(step.previous and step.previous.label, step.direction) for step in steps] == [
         (None, ""),
-        (1, ""),
+        ("0", ""),
         (None, ""),
-        (2, "fell"),
-        (4, "rose"),
+        ("1", "fell"),
+        ("2", "rose"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("later", "said"),
+    [
+        ([], "No later run shows whether it recovered"),
+        ([61], "It has not recovered: 2 is still 0.290 below 0"),
+        ([61, 90], "It recovered at 3"),
+        ([88], "It recovered at 2, which is 0.020 below 0; that may be chance"),
+    ],
+)
+def test_a_history_says_where_it_fell_in_which_slice_and_whether_it_recovered(tmp_path, later, said):
+    def run(name, right):
+        return write_run(tmp_path / name, [case(n, float(n < right), tags={"half": str(n // 50)}) for n in range(100)])
+
+    runs = [run(str(n), right) for n, right in enumerate([90, 60, *later])]
+    assert story(history(entrants(*runs)))[0][1] == (
+        "The reward fell by 0.300 at 1: against 0, 30 of 100 examples got worse and 0 better. "
+        f"half=1 fell most, from 0.800 to 0.200, and has 30 of the 30 that got worse. {said}."
+    )
+
+
+def test_rows_and_marks_lead_to_the_examples_that_differ_and_fit_a_phone(tmp_path, visit):
+    runs = [right_up_to(tmp_path / f"nightly-2026-03-01-{name}", right) for name, right in RIGHT.items()]
+    (tmp_path / "compare.html").write_text(Comparison(labelled(*runs), over_time=True).html(), encoding="utf-8")
+    page = visit(tmp_path / "compare.html")
+    page.click(".standings th a:has-text('close')")
+    expect(page.locator(".case-id")).to_have_text(["task 88", "task 89"])
+    assert [side.inner_text().split()[:4] for side in page.locator(".side").all()] == [
+        ["nightly-2026-03-01-best,", "reward", "1.000", "yes."],
+        ["nightly-2026-03-01-close,", "reward", "0.000", "no."],
+    ]
+    page.locator(".history circle").nth(1).click()
+    expect(page.locator("#status")).to_have_text("1 to 25 of 40")
+    assert page.input_value("#pair") == "nightly-2026-03-01-best against nightly-2026-03-01-poor"
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".standings th a").first.bounding_box()["height"] < 32
+    assert "Cost" not in page.text_content(".standings")
 
 
 def test_real_runs_of_different_benchmarks_in_the_terminal(earlier, regressed, hostile):
     lines = Comparison(labelled(earlier.run, regressed.run, hostile.run)).lines()
     assert all(line.text.isprintable() and len(line.text) <= 100 for line in lines)
     assert not {"good", "bad"} & {line.tone for line in lines}
-    charted = [line.text.split()[:3] for line in lines if re.match(r"  #\d \w+ +\d", line.text)]
-    assert charted == [["#1", "earlier", "1.000"], ["#2", "regressed", "0.816"], *[["#3", "run", "0.000"]] * 2]
-    assert "  - verbatim-copy is not in #3" in [line.text for line in lines]
+    charted = [line.text.split()[:2] for line in lines if re.match(r"  \w+ +\d\S+ +\S+ to ", line.text)]
+    assert charted == [["earlier", "1.000"], ["regressed", "0.816"], *[["run", "0.000"]] * 2]
+    assert "  - verbatim-copy is not in run" in [line.text for line in lines]
 
 
 def test_real_runs_of_different_benchmarks_in_a_browser(earlier, regressed, hostile, visit, tmp_path):
@@ -141,9 +182,9 @@ def test_real_runs_of_different_benchmarks_in_a_browser(earlier, regressed, host
     page = visit(tmp_path / "compare.html")
     assert page.locator("article > table .value").all_inner_texts() == ["1.000", "0.816", "0.000", "0.000"]
     assert page.locator("article > table circle").count() == 4
-    assert "sampling temperature: not set in #1, #3; 0.5 in #2" in page.inner_text("#differences")
+    assert "; 0.5 in regressed" in page.inner_text("#differences")
     assert page.inner_text("#runs").count(printable(HOSTILE)) == 2
-    assert page.locator("img, script").count() == 0
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 
 
 @pytest.mark.parametrize("part", ["scorer_digest", "scoring"])
@@ -152,6 +193,6 @@ def test_runs_that_other_code_scored_are_not_ranked_together(tmp_path, part):
     task = new.plan.benchmarks["task"]
     edited = replace(task, examples=[replace(task.examples[0], scorer_digest="edited"), *task.examples[1:]])
     new.plan = replace(new.plan, **({"scoring": 1} if part == "scoring" else {"benchmarks": {"task": edited}}))
-    assert [place.excluded for place in standings(entrants(old, new))] == ["", "it is scored by other rules than #2"]
+    assert [place.excluded for place in standings(entrants(old, new))] == ["", "it is scored by other rules than new"]
     (difference,) = differences(labelled(old, new))
-    assert ("#1 predates corrections" if part == "scoring" else "#2 scored 1 example by other code") in difference
+    assert ("old predates corrections" if part == "scoring" else "new scored 1 example by other code") in difference

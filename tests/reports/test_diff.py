@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.reports.diff import LONG, difference
+from cutscore.reports.diff import LONG, difference, telling_difference
 
 FILLER = " ".join(f"word{n}" for n in range(100))
 
@@ -32,6 +32,12 @@ def test_long_texts_differ_by_word_and_fold_what_is_the_same():
     assert [kind for kind, _ in pieces] == ["same", "fold", "same", "del", "ins", "same", "fold", "same"]
     assert (pieces[3].text, pieces[4].text) == ("colour", "color")
     assert pieces[1].text == f"{len(FILLER) + 1 - len(pieces[0].text) - len(pieces[2].text)} characters the same"
+
+
+@pytest.mark.parametrize(("old", "new"), [("a\nb c", "a b c"), ("every one", "everyone"), ("line", "line\n")])
+@pytest.mark.parametrize("lead", ["Well, ", f"{FILLER} "])
+def test_other_white_space_is_no_misread_word(lead, old, new):
+    assert {kind for kind, _ in telling_difference(lead + old, lead + new)} - {"fold"} == {"same", "space"}
 
 
 def test_long_chinese_is_not_one_word():

@@ -10,9 +10,11 @@ from cutscore.reports import findings
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.ranking import ranked_cases
+from cutscore.reports.terminal.case import case_lines
 from cutscore.reports.terminal.summary import terminal_lines
+from cutscore.runs.labels import Label
 from cutscore.runs.records import EarlyStop
-from cutscore.verdict.summary import Disagreement, Totals, Uncounted
+from cutscore.verdict.summary import Disagreement, Totals, Uncounted, VersusTally
 from tests.reports.folders import EPISODE, case, judged, write_run
 
 
@@ -37,6 +39,68 @@ def test_a_significant_drop_beside_an_interval_that_holds_zero_is_explained(tmp_
 
     clear = judged(write_run(tmp_path / "c", [case(n, 0.1) for n in range(40)]), baseline=baseline)
     assert findings.reconciliation(clear.gates[0], clear) == ""
+
+
+def test_a_gate_that_failed_for_too_few_examples_claims_nothing_about_chance(tmp_path):
+    baseline, run = (write_run(tmp_path / str(each), [case(n, each) for n in range(2)]) for each in (1.0, 0.0))
+    summary = judged(run, baseline=baseline)
+    change = summary.benchmarks["task"].delta.metrics["reward"]
+    assert (summary.passed, change.low <= 0 <= change.high) == (False, True)
+    assert findings.reconciliation(summary.gates[0], summary) == ""
+    assert findings.movement(summary, "task") == "2 of 2 examples got worse and 0 better"
+
+
+def test_the_slice_that_fell_most_is_not_one_unlucky_example(tmp_path):
+    def run(name, wrong):
+        channels = ["fax"] + ["phone"] * 19 + ["web"] * 80
+        return write_run(
+            tmp_path / name, [case(n, float(n not in wrong), tags={"by": by}) for n, by in enumerate(channels)]
+        )
+
+    baseline, now = run("a", {99}), run("b", {*range(10), 50})
+    phrases = [
+        "11 of 100 examples got worse and 1 better: the drop is more than chance",
+        "by=phone fell most, from 1.000 to 0.526, and has 9 of the 11 that got worse",
+    ]
+    all_say(phrases, judged(now, baseline=baseline), now, baseline)
+
+
+def test_peoples_labels_are_told_in_a_sentence(tmp_path):
+    cases = [case(n, metrics={"polite": float(n < 30)}) for n in range(40)]
+    run = write_run(
+        tmp_path, cases, metrics=dict.fromkeys(["reward", "polite"], Metric(binary=True)), criteria=["polite"]
+    )
+    labels = [Label("row", key, "polite", n < 30, n < 28) for n, key in enumerate(run.plan.cases())]
+    said = "people checked 40 of 40 and agreed with the judge on 38. They would pass about 70%; the judge passed 75%"
+    all_say([said], judged(run, labels=labels), run)
+
+
+@pytest.mark.parametrize(
+    ("tally", "said"),
+    [
+        ((3, 2, 1, 1), "3 wins, 2 ties and 1 loss; the order decided 1 of the ties"),
+        ((0, 6, 0, 6), "0 wins, 6 ties and 0 losses; the order decided them all"),
+    ],
+)
+def test_grades_and_comparisons_with_the_baseline_are_shown(tmp_path, tally, said):
+    verdicts = {"clear": {"passed": False, "value": 4}, "nicer": {"passed": False, "value": 0}}
+    lost = case("lost", judgements=verdicts, metrics={"clear": 4, "nicer": 0})
+    metrics = {"reward": Metric(), "clear": Metric(range=(1, 5)), "nicer": Metric()}
+    planned = {"metrics": metrics, "criteria": ["clear", "nicer"], "scales": {"clear": (1, 5)}, "versus": ["nicer"]}
+    run = write_run(tmp_path, [case("fine"), lost], **planned)
+    summary = judged(run)
+    counts = VersusTally(**dict(zip(("wins", "ties", "losses", "order_decided"), tally, strict=True)))
+    summary = replace(summary, benchmarks={"task": replace(summary.benchmarks["task"], versus={"nicer": counts})})
+    all_say([f"nicer, against the baseline: {said}"], summary, run)
+    ranked = ranked_cases(run, None)
+    assert ranked[0].result.id == "lost"
+    for report in (
+        render_markdown(summary, run, None, ranked),
+        "".join(render_html(summary, run, None, ranked)),
+        "\n".join(line.text for line in case_lines(run, None, "lost")),
+    ):
+        assert "4 on a scale of 1 to 5" in report
+        assert "worse than the baseline" in report
 
 
 def test_an_edited_table_says_how_much_of_it_was_compared(tmp_path):
@@ -67,7 +131,7 @@ def test_rollouts_and_speed_are_shown(tmp_path):
     run = write_run(tmp_path, cases, metrics={"reward": Metric(binary=True)})
     all_say(["pass@2", "pass^2", "0.342 to 1.000"], judged(run), run)
     assert "pass^2" in render_markdown(judged(run), run, None, []).partition("<details>")[0]
-    all_say(["latency_p50 1.50 s", "30.0 completion tokens a case"], judged(run), run, verbose=True)
+    all_say(["latency_p50 1.50 s", "30.0 completion tokens a response"], judged(run), run, verbose=True)
 
 
 def test_the_judges_bill_and_its_disagreements_with_people_are_shown(tmp_path):
@@ -81,9 +145,9 @@ def test_the_judges_bill_and_its_disagreements_with_people_are_shown(tmp_path):
         disagreements=[Disagreement(benchmark="task", id="x", rollout=0, criterion="polite", judge=False, people=True)],
     )
     bill = "j, 900 prompt and 50 completion tokens, 1 retry, cost 0.2500, 1 timed-out attempt of unknown cost"
-    all_say([bill, "disagree on 1 label: the judge alone said yes to 0, and people alone to 1"], summary, run)
+    all_say([bill, "disagree on 1 label: the judge was kinder on 0, and people on 1"], summary, run)
     markdown = render_markdown(summary, run, None, ranked_cases(run, None))
-    assert "[tool look_up] shipped" in markdown
+    assert "[result of look_up] shipped" in markdown
     assert "- `polite`: **no**. `It is <b>curt.`" in markdown
 
 
@@ -126,7 +190,7 @@ def test_a_significant_gain_comes_with_the_command_that_keeps_it(tmp_path, monke
     summary = judged(run, "task.reward.delta >= -0.1", baseline=baseline)
     assert (summary.benchmarks["task"].improved, bool(findings.accept_command(summary, run))) == (improved, improved)
     if improved:
-        all_say(["ignificantly better than the baseline: task", "cutscore accept RUN"], summary, run, baseline)
+        all_say(["etter than the baseline by more than chance: task", "cutscore accept RUN"], summary, run, baseline)
         assert findings.accept_command(summary, run, "-my $run") == "cutscore accept './-my $run'"
         assert findings.accept_command(replace(summary, complete=False), run) == ""
 

@@ -19,8 +19,10 @@ from tests.reports.firefox import ENTER, TAB
 from tests.reports.folders import EPISODE, case, judged, write_run
 from tests.reports.hostile_benchmark import HOSTILE
 from tests.support.project import wait_until
+from tests.support.server import tool_call
 
 ROWS = "#case-list > details > summary"
+OPEN = "#case-list > details[open] .case-id"
 
 
 @pytest.fixture
@@ -99,13 +101,20 @@ def test_the_most_regressed_case_is_open_with_its_diff(report, regressed):
 
 
 def test_filters_and_search_combine(report, regressed):
-    counts = {"Regressed": 7, "Errors": 2, "Unparsed": 1, "Truncated": 1, "Below full marks": 7, "Full marks": 31}
+    counts = {
+        "Worse": 7,
+        "Errors": 2,
+        "No answer found": 1,
+        "Truncated": 1,
+        "Below the top reward": 7,
+        "Top reward": 31,
+    }
     for label, count in counts.items():
         report.select_option("#outcome", label=label)
         assert status(report) == f"1 to {min(count, 25)} of {count}"
     report.fill("#search", "CROSSING zebra")
-    assert status(report) == "No case matches"
-    report.select_option("#outcome", label="Regressed")
+    assert status(report) == "No example matches"
+    report.select_option("#outcome", label="Worse")
     assert status(report) == "1 to 1 of 1"
 
     report.fill("#search", "")
@@ -123,8 +132,8 @@ def test_a_slice_in_the_chart_leads_to_its_cases(report):
 
 
 def test_the_counts_at_the_top_and_a_gates_worst_cases_lead_to_them(report):
-    assert report.inner_text(".flips").split()[1:8] == ["7", "worse", "0", "better", "31", "the", "same"]
-    report.click(".flips a")
+    assert report.inner_text(".flips").startswith("7 of 38 examples got worse and 0 better: the drop is more than")
+    report.click("text=Show the 7 worse")
     expect(report.locator("#status")).to_have_text("1 to 7 of 7")
     worst = report.locator(".culprits a").last
     worst.click()
@@ -132,7 +141,7 @@ def test_the_counts_at_the_top_and_a_gates_worst_cases_lead_to_them(report):
 
 
 def test_a_view_is_kept_in_the_address_and_back_returns_to_the_one_before(report, regressed, visit):
-    report.select_option("#outcome", label="Regressed")
+    report.select_option("#outcome", label="Worse")
     report.locator("#search").press_sequentially("zebra")
     sent = visit(regressed.folder / "report.html", report.evaluate("location.hash"))
     assert (status(sent), sent.input_value("#search")) == ("1 to 1 of 1", "zebra")
@@ -149,9 +158,74 @@ def test_an_id_is_found_first_and_can_be_linked_whatever_it_holds(tmp_path, visi
     page.fill("#search", "7")
     assert page.locator(".case-id").all_inner_texts()[:2] == ["task 7", "task 17"]
     page.fill("#search", odd)
-    assert visit(path, page.get_attribute(".permalink", "href")).locator(".case-id").all_inner_texts() == [
-        f"task {odd}"
+    assert visit(path, page.get_attribute(".permalink", "href")).inner_text(OPEN) == f"task {odd}"
+
+
+def test_the_address_holds_the_open_example_and_the_filters(report, regressed, visit):
+    report.select_option("#outcome", label="Worse")
+    report.locator(ROWS).nth(2).click()
+    third = report.locator(".case-id").nth(2).inner_text()
+
+    def is_kept(page):
+        expect(page.locator(OPEN)).to_have_text([third])
+        return (page.input_value("#outcome"), status(page)) == ("worse", "1 to 7 of 7")
+
+    for address in (report.evaluate("location.hash"), report.locator(".permalink").last.get_attribute("href")):
+        assert is_kept(visit(regressed.folder / "report.html", address))
+    report.click("nav >> text=Scores")
+    assert is_kept(report)
+    expect(report.locator("#scores h2")).to_be_in_viewport()
+    report.click(".whole a")
+    expect(report.locator("#status")).to_have_text("1 to 25 of 40")
+    report.go_back()
+    assert is_kept(report)
+
+
+def test_search_says_when_a_filter_hides_a_match(report):
+    report.select_option("#outcome", label="Top reward")
+    report.fill("#search", "zebra crossing")
+    assert "The filters hide 1 match." in report.inner_text(".count")
+    report.click("text=Search without the filters")
+    expect(report.locator("#status")).to_have_text("1 to 1 of 1")
+    assert report.locator("#status").bounding_box()["y"] < report.locator("#case-list").bounding_box()["y"]
+
+
+def test_a_picture_that_does_not_fit_comes_from_the_folder_and_stands_beside_the_diff(tmp_path, browser, monkeypatch):
+    monkeypatch.setattr("cutscore.reports.html.case_data._PICTURES_SHARE", 0.01)
+    pictures = {"large-a.jpg": jpeg(900), "a.jpg": jpeg(100)}
+    cases = [case(1, 0.5, target="a wet day", answer="a wet bay", pictures=list(pictures))]
+    path = saved(write_run(tmp_path / "run", cases, pictures=pictures))
+    with browser.new_context(offline=True) as context:
+        for file, side in [(path, 900), (shutil.copy(path, tmp_path / "alone.html"), 100)]:
+            page = context.new_page()
+            page.goto(file.as_uri())
+            expect(page.locator("img")).to_have_js_property("naturalWidth", side)
+            assert page.locator(".pictures").bounding_box()["y"] == page.locator(".diff").bounding_box()["y"]
+
+
+def test_a_long_conversation_is_whole_and_is_found_by_its_tools(tmp_path, visit):
+    failing = [
+        {"role": "assistant", "content": "One moment.", "tool_calls": [tool_call("refund", {})]},
+        {"role": "tool", "tool_call_id": "call", "content": "Error: " + "no funds\n" * 2000 + "END"},
     ]
+    page = visit(saved(write_run(tmp_path, [case("a", 0.0, **EPISODE), case("b", messages=failing * 10)])))
+    page.select_option("#tool", "refund")
+    assert page.locator(".case-id").all_inner_texts() == ["task b"]
+    assert page.locator(".turn b").all_inner_texts()[:3] == ["assistant", "call to refund", "error from refund"]
+    assert page.text_content(".turn.error pre") == failing[1]["content"]
+    assert page.locator(".turns, .turns *").evaluate_all(
+        "all => all.every(box => box.scrollHeight <= box.clientHeight + 1)"
+    )
+
+
+def test_a_loop_is_named_and_a_judged_answer_has_no_diff(tmp_path, visit):
+    looping = case("loop", 0.0, response="It begins well. " + "And so on. " * 200)
+    asked = case("asked", 0.1, target="Again. " * 200, response="Again. " * 200)
+    by_judge = case("judged", 0.2, target="Bobby Scott", answer="Bobby Russell", judgements=EPISODE["judgements"])
+    page = visit(saved(write_run(tmp_path, [looping, asked, by_judge])))
+    assert page.locator(f"{ROWS}:has-text('repeats itself') .case-id").all_inner_texts() == ["task loop"]
+    page.fill("#search", "judged")
+    assert (page.locator(".judgement").count(), page.locator(".diff").count()) == (1, 0)
 
 
 def test_slices_start_with_the_worst_change_and_sort(tmp_path, visit):
@@ -170,7 +244,7 @@ def test_slices_start_with_the_worst_change_and_sort(tmp_path, visit):
 def test_it_works_in_firefox_by_keyboard_in_the_dark(regressed, firefox):
     firefox.send("Navigate", url=(regressed.folder / "report.html").as_uri())
     assert firefox.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"
-    firefox.type(TAB * 5 + ENTER)  # past the four sections, to the count of worse examples
+    firefox.type(TAB * 6 + ENTER)  # past the four sections and the slice that fell, to the count of worse examples
     wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
     assert firefox.text(".side.before h3") == "Baseline, reward 1.000"
     firefox.type("/zebra")
@@ -186,9 +260,9 @@ def test_everything_works_by_keyboard(report):
     assert status(report) == "1 to 6 of 6"
     keys.press("Backspace")
     keys.press("Backspace")
-    for _ in ("benchmark", "slice", "outcome"):
+    for _ in ("slice", "outcome"):
         keys.press("Tab")
-    keys.type("Full")
+    keys.type("Top")
     assert status(report) == "1 to 25 of 31"
     keys.press("Tab")
     keys.press("Enter")
@@ -254,14 +328,14 @@ def test_the_confusion_matrix_counts_every_decision(tmp_path, visit):
     run = write_run(tmp_path, [case(n, 0.0, labels=each) for n, each in enumerate(labels)], classes=["up", "down"])
     page = visit(saved(run))
     rows = [row.locator("th, td").all_inner_texts() for row in page.locator(".matrix tr").all()]
-    assert rows == [["", "up", "down", "no answer"], ["up", "1", "2", ""], ["down", "", "", "1"]]
+    assert rows == [["", "up", "down", "no answer found"], ["up", "1", "2", ""], ["down", "", "", "1"]]
     assert page.locator("#case-list .detail h3").all_inner_texts() == [
         "Prompt",
         "Target",
         "This run, reward 0.000",
         "Read as",
     ]
-    for cell, ids in {"td a:text('2')": ["0", "1"], "td a[title$='no answer']": ["2"], "td.hit a": ["0"]}.items():
+    for cell, ids in {"td a:text('2')": ["0", "1"], "td a[title$='no answer found']": ["2"], "td.hit a": ["0"]}.items():
         page.click(f".matrix {cell}")
         expect(page.locator(".case-id")).to_have_text([f"task {id_}" for id_ in ids])
 
@@ -291,11 +365,11 @@ def test_a_conversation_is_shown_with_its_verdicts_and_where_people_disagree(tmp
     )
     page = visit(path)
     page.click("text=The judge and people disagree on 1 label")
-    expect(page.locator(".turn b")).to_have_text(["assistant", "tool look_up", "assistant"])
-    assert page.inner_text(".turn pre") == '(calls look_up with {"order": 7})'
+    expect(page.locator(".turn b")).to_have_text(["call to look_up", "result of look_up", "assistant"])
+    assert page.inner_text(".turn pre") == '{"order": 7}'
     assert page.locator(".judgement > *").all_inner_texts() == [
-        "no",
-        "people said yes",
+        "judge: no",
+        "people: yes",
         "polite",
         "",
         "It is <b>curt.",
@@ -322,7 +396,7 @@ def test_a_digit_is_enlarged_without_smoothing_and_embedded_once(tmp_path, visit
     digit = page.locator("img.tiny")
     assert digit.evaluate("image => [image.naturalWidth, getComputedStyle(image).imageRendering]") == [28, "pixelated"]
     assert digit.bounding_box()["width"] > 5 * 28
-    assert "Pictures left out: 1" in page.inner_text(".pictures")
+    assert "A picture is left out" in page.inner_text(".pictures")
     assert path.read_text(encoding="utf-8").count('"/9j/') == 1
 
 
@@ -330,15 +404,15 @@ def test_a_case_shows_what_the_baseline_answered(tmp_path, visit):
     baseline = write_run(tmp_path / "a", [case("other", 1.0), case("x", 0.5, answer="perhaps")])
     page = visit(saved(write_run(tmp_path / "b", [case("x", 0.0)]), baseline))
     assert page.locator(".side.before pre").all_inner_texts() == ["perhaps.", "perhaps"]
-    assert "-0.500 from baseline" in page.inner_text(ROWS)
+    assert "worse: -0.500" in page.inner_text(ROWS)
 
 
 def test_a_rollout_that_was_right_has_not_regressed(tmp_path, visit):
     baseline = write_run(tmp_path / "a", [case("x"), case("x", rollout=1)])
     page = visit(saved(write_run(tmp_path / "b", [case("x"), case("x", 0.0, rollout=1)]), baseline))
     assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1", "task x rollout 0"]
-    assert page.locator(f"{ROWS} .badge").all_inner_texts() == ["-0.500 over its rollouts"]
-    page.select_option("#outcome", label="Regressed")
+    assert page.locator(f"{ROWS} .badge").all_inner_texts() == ["worse: -0.500 over its rollouts"]
+    page.select_option("#outcome", label="Worse")
     assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1"]
 
 
@@ -348,7 +422,7 @@ def test_50_000_cases_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
     assert path.stat().st_size < 10_000_000
     page = visit(path)
     kept = int(status(page).split()[-1].replace(",", ""))
-    assert f"{50_000 - kept:,} of 50,000 cases are left out" in page.inner_text("#left-out")
+    assert f"{50_000 - kept:,} of 50,000 examples are left out" in page.inner_text("#left-out")
     assert page.inner_text(".case-id") == "task 49999"
 
 

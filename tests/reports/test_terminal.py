@@ -24,7 +24,7 @@ def test_the_verbose_summary_of_a_small_run(tmp_path):
         "  kind=a   0.900  0.786 to 0.957   50",
         "  kind=b   0.900  0.786 to 0.957   50",
         "  examples: 100 of 100 scored",
-        "  speed:   5.0 completion tokens a case",
+        "  speed:   5.0 completion tokens a response",
         "  args:    seed=7",
         "  note:    A note.",
         "",

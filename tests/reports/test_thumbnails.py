@@ -17,12 +17,14 @@ def heights(thumbnails, reward, shade, benchmark="task"):
     return [Image.open(io.BytesIO(base64.b64decode(copy))).height for copy in new.values()]
 
 
-def test_only_a_benchmarks_worst_cases_get_a_readable_picture_and_each_is_sent_once():
+def test_a_long_run_keeps_readable_pictures_of_its_worst_cases_and_each_is_sent_once(monkeypatch):
+    monkeypatch.setattr("cutscore.plugin.cases.thumbnails._ALWAYS_READABLE", 18)
     thumbnails = Thumbnails()
-    assert [heights(thumbnails, 0.9, shade) for shade in range(18)] == [[1280]] * 16 + [[320]] * 2
-    assert heights(thumbnails, 0.9, 17) == heights(thumbnails, 0.9, 0) == []
-    assert heights(thumbnails, 0.1, 17) == heights(thumbnails, 1.0, 18, "other") == [1280]
-    assert heights(thumbnails, None, 19) == [320]
+    assert [heights(thumbnails, 0.9, shade) for shade in range(20)] == [[1280, 320]] * 18 + [[320]] * 2
+    assert heights(thumbnails, 0.9, 19) == heights(thumbnails, 0.9, 0) == []
+    assert heights(thumbnails, 0.1, 19) == [1280]
+    assert heights(thumbnails, 1.0, 20, "other") == [1280, 320]
+    assert heights(thumbnails, None, 21) == [320]
 
 
 def test_a_broken_picture_keeps_its_name_and_has_no_copy():

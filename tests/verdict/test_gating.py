@@ -115,7 +115,7 @@ def test_several_no_drop_gates_share_one_level(folder):
 def test_a_cluster_falls_as_one(folder):
     gate = only_gate(in_clusters(folder(scores(*[0.9] * 8)), 2), baseline=folder(scores(*[1] * 8)))
     assert (gate.passed, gate.p_value) == (True, 1 / 16)
-    assert "no change is significant on 4 independent examples" in gate.reason
+    assert "no change can be told from chance on 4 independent examples" in gate.reason
 
 
 @pytest.mark.parametrize("metric", ["reward", "ratio"])
@@ -160,10 +160,10 @@ def test_a_wholly_wrong_model_never_passes(folder, examples, size, gates, was_ri
 @pytest.mark.parametrize(
     ("before", "after", "finding"),
     [
-        ([1] * 100, [1] * 100, "no significant drop, and no drop of more than 4 points: "),
-        ([1] * 100, [0] + [1] * 99, "no significant drop, and no drop of more than 6 points (one-sided p = 0.5): "),
-        ([0] + [1] * 99, [1] * 100, "no significant drop, and no drop of more than 3 points: "),
-        ([0] * 6 + [1] * 94, [1] * 100, "a significant gain (one-sided p = 0.016): "),
+        ([1] * 100, [1] * 100, "reward shows no drop beyond chance, and no drop of more than 4 points: "),
+        ([1] * 100, [0] + [1] * 99, "reward shows no drop beyond chance, and no drop of more than 6 points: "),
+        ([0] + [1] * 99, [1] * 100, "reward shows no drop beyond chance, and no drop of more than 3 points: "),
+        ([0] * 6 + [1] * 94, [1] * 100, "reward rose by more than chance: "),
     ],
 )
 def test_a_passed_no_drop_says_what_it_leaves_open(folder, before, after, finding):

@@ -8,32 +8,38 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable
 
+from cutscore.reports.html.pictures import READABLE
 from cutscore.runs.records import Result
 
 _SMALL_SIDE = 320
 _READABLE_SIDE = 1280
+_ALWAYS_READABLE = 250
 _WORST_CASES = 16
 
 
 class Thumbnails:
-    """One process's copies. A readable one is eight times the size, so only the worst cases so far get one."""
+    """One process's copies. A readable one is eight times the size, so a long run keeps those of its worst cases."""
 
     def __init__(self) -> None:
-        self._sent: set[str] = set()
+        self._copies: dict[str, list[str]] = {}
+        self._readable: set[str] = set()
         self._lowest: defaultdict[str, list[float]] = defaultdict(list)
 
     def of(self, result: Result, pictures: Iterable[bytes]) -> tuple[list[str], dict[str, str]]:
         """The names of the case's copies, and by name those that were not given before, in base64."""
-        readable = self._among_worst(result)
-        names, new = [], {}
+        readable = self._among_worst(result) or len(self._copies) < _ALWAYS_READABLE
+        names: list[str] = []
+        new: dict[str, str] = {}
         for picture in pictures:
             name = thumbnail_name(picture)
-            if readable or f"large-{name}" in self._sent:
-                name = f"large-{name}"
-            if name not in self._sent and (copy := make_thumbnail(picture, readable=readable)):
-                new[name] = base64.b64encode(copy).decode()
-            names.append(name)
-        self._sent.update(names)
+            if name not in (self._readable if readable else self._copies):
+                copies = _copies_of(picture, name, readable=readable)
+                sent = self._copies.get(name, ())
+                new |= {each: base64.b64encode(copy).decode() for each, copy in copies.items() if each not in sent}
+                self._copies[name] = list(copies) or [name]
+                if readable:
+                    self._readable.add(name)
+            names += self._copies[name]
         return names, new
 
     def _among_worst(self, result: Result) -> bool:
@@ -49,17 +55,20 @@ def thumbnail_name(picture: bytes) -> str:
     return hashlib.sha256(picture).hexdigest()[:20] + ".jpg"
 
 
-def make_thumbnail(picture: bytes, *, readable: bool = False) -> bytes | None:
-    """None for a picture that cannot be decoded, which costs the report a picture and the run nothing."""
+def _copies_of(picture: bytes, name: str, *, readable: bool) -> dict[str, bytes]:
+    """None of a picture that cannot be decoded, which costs the report a picture and the run nothing."""
     from PIL import Image
 
-    side, quality = (_READABLE_SIDE, 30) if readable else (_SMALL_SIDE, 60)
+    copies = {}
     try:
         with Image.open(io.BytesIO(picture)) as original:
             tiny = max(original.size) <= _SMALL_SIDE
             image = original if original.mode in ("L", "RGB") else original.convert("RGB")
-            image.thumbnail((side, side), Image.Resampling.HAMMING, reducing_gap=1.0)
-            image.save(content := io.BytesIO(), "JPEG", quality=90 if tiny else quality, optimize=readable)
+            wanted = [(READABLE + name, _READABLE_SIDE, 30)] if readable and not tiny else []
+            for copy, side, quality in [*wanted, (name, _SMALL_SIDE, 90 if tiny else 60)]:
+                image.thumbnail((side, side), Image.Resampling.HAMMING, reducing_gap=1.0)
+                image.save(content := io.BytesIO(), "JPEG", quality=quality, optimize=copy != name)
+                copies[copy] = content.getvalue()
     except (OSError, ValueError, Image.DecompressionBombError, Image.DecompressionBombWarning):
-        return None
-    return content.getvalue()
+        return {}
+    return copies

@@ -12,8 +12,9 @@ from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import ALPHA, holm
 from cutscore.verdict.evidence import Evidence
+from cutscore.verdict.figures import summarize
 from cutscore.verdict.measures import Rows, measures_of
-from cutscore.verdict.summary import Summary
+from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,6 @@ class Contrast:
 class Entrant:
     """One benchmark of one run."""
 
-    number: int
     label: str
     summary: Summary
     run: Run
@@ -61,7 +61,7 @@ class Entrant:
             return "it stopped early"
         if self.summary.shard or self.run.plan.only:
             return "it is one shard" if self.summary.shard else "it ran under --eval-only"
-        return "it did not finish" if self.run.faults else "" if self.scored else "it has no scored case"
+        return "it did not finish" if self.run.faults else "" if self.scored else "it has no score"
 
     def scores_like(self, other: "Entrant") -> bool:
         """Whether the same response would have the same score in both."""
@@ -83,14 +83,22 @@ class Entrant:
 
     def against(self, other: "Entrant", ids: Collection[str]) -> Contrast:
         """By the test of `no_drop`, with the other as the baseline."""
-        ours, theirs = ([result for result in each.scored if result.id in ids] for each in (self, other))
-        evidence, rows = Evidence(benchmark=self.planned, results=ours, earlier=theirs), self._rows(ids)
+        evidence, rows = self._evidence(other, ids), self._rows(ids)
         now, before = evidence.pair("reward")
         change, signs = now.change(before, rows), now.signs_of_change(before)
         assert change
         test = evidence.test_change("reward", rows, change.value, wants_more=True, gain=change.value > 0)
         assert test
         return Contrast(change=change, worse=signs.count(-1), better=signs.count(1), p_value=test.p_value)
+
+    def figures_against(self, other: "Entrant") -> BenchmarkSummary:
+        """Every metric and slice on the examples that they share, with the other as the baseline."""
+        own = self.summary.benchmarks[self.name]
+        return summarize(self._evidence(other, self.shared_with(other)), own.cases, own.usage, None)
+
+    def _evidence(self, other: "Entrant", ids: Collection[str]) -> Evidence:
+        ours, theirs = ([result for result in each.scored if result.id in ids] for each in (self, other))
+        return Evidence(benchmark=self.planned, results=ours, earlier=theirs)
 
     def _rows(self, ids: Collection[str]) -> Rows:
         return np.flatnonzero([example.id in ids for example in self.planned.examples])

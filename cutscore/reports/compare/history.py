@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cutscore.core.plurals import counted
 from cutscore.reports.compare.contrasts import Contrast, Entrant, corrected
+from cutscore.reports.findings import steepest_fall
+from cutscore.reports.wording import number, provenance
 from cutscore.stats.intervals import Estimate
 
 
@@ -35,3 +38,45 @@ def history(entrants: Sequence[Entrant]) -> list[Step]:
                 break
     contrasts = dict(zip(previous, corrected(tested, 2 * len(tested)), strict=True))
     return [Step(each, each.estimate(each.ids), previous.get(each), contrasts.get(each)) for each in whole]
+
+
+def story(steps: Sequence[Step]) -> list[tuple[Step, str]]:
+    """Each real change in a few sentences, the falls first: where, in which slice, and whether it recovered."""
+    told = []
+    for place, step in enumerate(steps):
+        now, before, contrast = step.entrant, step.previous, step.contrast
+        if not (step.direction and before and contrast):
+            continue
+        when = f" ({', '.join(facts)})" if (facts := provenance(now.run.plan)) else ""
+        sentences = [
+            f"The reward {step.direction} by {number(abs(contrast.change.value))} at {now.label}{when}: against "
+            f"{before.label}, {contrast.worse:,} of {counted(contrast.change.n, 'example')} got worse and "
+            f"{contrast.better:,} better"
+        ]
+        if step.direction == "fell" and (
+            fall := steepest_fall(now.figures_against(before), now.run, before.run, now.name)
+        ):
+            sentences.append(fall.sentence)
+        if before.summary.model != now.summary.model:
+            sentences.append(f"The model went from {before.summary.model} to {now.summary.model}")
+        if step.direction == "fell":
+            sentences.append(_recovery(before, steps[place + 1 :]))
+        told.append((step, ". ".join(sentences) + "."))
+    return sorted(told, key=lambda pair: pair[0].direction != "fell")
+
+
+def _recovery(before: Entrant, later: Sequence[Step]) -> str:
+    """A gap that is merely no longer beyond chance is no recovery: a run must close it, or be a real rise."""
+    verdict = "No later run shows whether it recovered"
+    for step in later:
+        if 2 * len(ids := step.entrant.shared_with(before)) < len(before.ids):
+            continue
+        gap, label = step.entrant.against(before, ids), step.entrant.label
+        if gap.change.value >= 0:
+            return f"It recovered at {label}"
+        behind = f"{number(-gap.change.value)} below {before.label}"
+        if step.direction == "rose" and not gap.is_real:
+            return f"It recovered at {label}, which is {behind}; that may be chance"
+        state = "It has not recovered" if gap.is_real else "It is not clear whether it recovered"
+        verdict = f"{state}: {label} is still {behind}"
+    return verdict

@@ -56,6 +56,6 @@ def _group(anchor: Entrant, entrants: Sequence[Entrant]) -> tuple[list[Entrant],
 
 def _why(entrant: Entrant, anchor: Entrant) -> str:
     if not entrant.scores_like(anchor):
-        return f"it is scored by other rules than #{anchor.number}"
+        return f"it is scored by other rules than {anchor.label}"
     shared = len(entrant.shared_with(anchor))
-    return f"it can be compared with #{anchor.number} on {shared:,} of that run's {len(anchor.ids):,} examples"
+    return f"it can be compared with {anchor.label} on {shared:,} of that run's {len(anchor.ids):,} examples"

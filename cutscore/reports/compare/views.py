@@ -8,11 +8,13 @@ from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
 from cutscore.reports import wording
 from cutscore.reports.compare.contrasts import Contrast, Entrant
-from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, differences
-from cutscore.reports.compare.history import Step, history
+from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, differences, listed
+from cutscore.reports.compare.history import Step, history, story
 from cutscore.reports.compare.standings import Place, standings
-from cutscore.reports.html.page import render_page
-from cutscore.reports.rows import ScoreRow, metric_rows, row_of, share_of
+from cutscore.reports.html.case_data import CaseList, with_cases
+from cutscore.reports.html.page import link_name, render_page
+from cutscore.reports.ranking import cases_of
+from cutscore.reports.rows import ScoreRow, meaning, metric_rows, row_of, share_of
 from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, table
 from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
@@ -34,8 +36,8 @@ class _MetricByRun:
 
     name: str
     bounds: tuple[float, float]
-    rows: Sequence[tuple[int, ScoreRow]]
-    """By the run's number."""
+    rows: Sequence[tuple[Entrant, ScoreRow]]
+    meaning: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,7 @@ class _Compared:
     bounds: tuple[float, float]
     places: Sequence[Place]
     steps: Sequence[Step]
+    story: Sequence[tuple[Step, str]]
     metrics: Sequence[_MetricByRun]
     slices: Sequence[_MetricByRun]
     slices_left_out: int
@@ -55,11 +58,33 @@ class _Compared:
         if len(ranked) < 2 or not ranked[0].reward:
             return "No two runs can be ranked." if len(self.places) > 1 else ""
         best, examples = ranked[0].entrant, counted(ranked[0].reward.n, "example")
-        close = [f"#{place.entrant.number}" for place in ranked if place.contrast and not place.contrast.is_real]
-        lead = f"On the {examples} that they share, #{best.number} {best.label}"
+        close = [place.entrant.label for place in ranked if place.contrast and not place.contrast.is_real]
+        lead = f"On the {examples} that they share, {best.label}"
         if not close:
             return f"{lead} is best, by more than chance."
-        return f"{lead} scores highest, but cannot be told apart from {', '.join(close)}."
+        return f"{lead} scores highest, but cannot be told apart from {listed(close)}."
+
+    @property
+    def calm(self) -> str:
+        """What a history with no real change says."""
+        if not self.steps or self.story:
+            return ""
+        if any(step.previous for step in self.steps):
+            return "No change from one run to the next is more than chance."
+        return "No two of these runs share enough examples to be tested."
+
+    @property
+    def pairs(self) -> dict[Entrant, tuple[Entrant, Entrant]]:
+        """The two runs that each ranked run's row leads to: it and the highest, or for that the runner-up."""
+        best, *others = [place.entrant for place in self.places if not place.excluded] or [self.places[0].entrant]
+        return {each: (each, best) for each in others} | ({best: (others[0], best)} if others else {})
+
+    @property
+    def standings(self) -> tuple[list[str], list[list[str]]]:
+        """The headings and each place's cells, without the columns that no run fills."""
+        rows = [_standing(place, self.places) for place in self.places]
+        headings = [name for name in rows[0] if any(row[name] for row in rows)]
+        return headings, [[row[name] for name in headings] for row in rows]
 
     @property
     def span(self) -> tuple[float, float]:
@@ -81,92 +106,108 @@ class Comparison:
 
     def lines(self) -> list[Line]:
         lines = [Line("runs", "heading")]
-        for number, (label, summary, run) in enumerate(self._runs, 1):
-            facts = "; ".join([summary.model, *_facts(summary, run)])
-            lines += paragraph(f"  #{number} ", f"{label}: {facts}")
+        for label, summary, run in self._runs:
+            lines += paragraph("  ", f"{label}: {'; '.join(_facts(summary, run))}", hanging=4)
         lines += [line for why in self._unread for line in paragraph("  left out: ", why, "warning")]
         for compared in self._benchmarks:
-            lines += [Line(""), *_standings_lines(compared), *_history_lines(compared)]
+            lines += [Line(""), *_history_lines(compared), *_standings_lines(compared)]
         found = [line for text in self._differences for line in paragraph("  - ", text, "warning")]
         lines += [Line(""), Line("differences", "heading"), *(found or [Line(f"  {_SAME}")])]
         return [*lines, Line(""), *paragraph("", _METHOD)]
 
     def html(self) -> str:
-        return render_page(
+        pairs = {pair: None for each in self._benchmarks for pair in each.pairs.values()}
+        pairs |= {
+            (step.entrant, step.previous): None for each in self._benchmarks for step in each.steps if step.previous
+        }
+        lists = [_differing(*pair) for pair in pairs]
+        unit = wording.unit(max(summary.rollouts for _, summary, _ in self._runs))
+        page = render_page(
             "comparison.html",
-            scripted=False,
-            runs=[(wording.setting(label), summary, _facts(summary, run)) for label, summary, run in self._runs],
+            runs=[(label, _facts(summary, run)) for label, summary, run in self._runs],
             unread=self._unread,
             benchmarks=self._benchmarks,
             differences=self._differences or [_SAME],
             method=_METHOD,
-            standing=_standing,
+            pair_name=_pair_name,
             step_text=_step_text,
-            share_of=share_of,
+            unit=unit,
+            case_count=sum(len(each.ranked) for each in lists),
+            cases_title=f"{unit.capitalize()}s on which two runs differ",
+            cases_order="Those that fell most come first",
         )
+        return "".join(with_cases(page, lists, in_run_folder=False))
+
+
+def _pair_name(entrant: Entrant, other: Entrant) -> str:
+    return f"{entrant.label} against {other.label}"
+
+
+def _differing(entrant: Entrant, other: Entrant) -> CaseList:
+    cases = sorted(case for case in cases_of(entrant.name, entrant.run, other.run) if case.change is not None)
+    labels = {
+        "pair": link_name(_pair_name(entrant, other)),
+        "sides": [link_name(other.label), link_name(entrant.label)],
+    }
+    return CaseList(entrant.run, other.run, cases, labels=labels)
 
 
 def _facts(summary: Summary, run: Run) -> list[str]:
     judge = [f"judge {wording.judge_usage(summary)}"] if summary.judge else []
-    return [*wording.provenance(run.plan), wording.usage(summary), *judge]
+    return [*filter(None, [wording.subject(summary), *wording.provenance(run.plan), wording.usage(summary), *judge])]
 
 
 def _compared(name: str, runs: LabelledRuns, over_time: bool) -> _Compared:
-    entrants = [
-        Entrant(number, wording.setting(label), summary, run, name)
-        for number, (label, summary, run) in enumerate(runs, 1)
-        if name in summary.benchmarks
-    ]
-    held = {each.number: each.summary.benchmarks[name] for each in entrants}
+    entrants = [Entrant(label, summary, run, name) for label, summary, run in runs if name in summary.benchmarks]
+    held = {each: each.summary.benchmarks[name] for each in entrants}
 
     def measure(metric: str, slice_name: str | None = None) -> _MetricByRun:
-        rows = [(number, row_of(benchmark, metric, slice_name)) for number, benchmark in held.items()]
+        rows = [(entrant, row_of(benchmark, metric, slice_name)) for entrant, benchmark in held.items()]
         lows, highs = zip(*(range_of(each.run.plan.benchmarks[name], metric) for each in entrants), strict=True)
-        return _MetricByRun(slice_name or metric, (min(lows), max(highs)), rows)
+        said = "" if slice_name else meaning(entrants[-1].planned, metric)
+        return _MetricByRun(slice_name or metric, (min(lows), max(highs)), rows, said)
 
     metrics = dict.fromkeys(row.metric for benchmark in held.values() for row in metric_rows(benchmark))
     metrics |= dict.fromkeys(
         rate for rate in RATES for each in held.values() if rate in each.metrics and each.metrics[rate].value
     )
     slices = list(dict.fromkeys(slice_name for benchmark in held.values() for slice_name in benchmark.slices))
+    steps = history(entrants) if over_time else []
     return _Compared(
         name=name,
         notes=list(dict.fromkeys(note for benchmark in held.values() for note in benchmark.notes)),
         bounds=measure("reward").bounds,
         places=standings(entrants),
-        steps=history(entrants) if over_time else [],
+        steps=steps,
+        story=story(steps),
         metrics=[measure(metric) for metric in metrics],
         slices=[measure("reward", slice_name) for slice_name in slices[:_MOST_SLICES]],
         slices_left_out=max(len(slices) - _MOST_SLICES, 0),
     )
 
 
-def _standing(place: Place, places: Sequence[Place]) -> list[str]:
-    """Its reward and interval, its cost and median latency, how far it is behind, and whether that is real."""
-    summary, name = place.entrant.summary, place.entrant.name
+def _standing(place: Place, places: Sequence[Place]) -> dict[str, str]:
+    """Its cells by their headings. The last says whether its distance from the highest is more than chance."""
+    summary, name, contrast = place.entrant.summary, place.entrant.name, place.contrast
     cost, latency = summary.benchmarks[name].usage.cost, summary.serving.get(name, {}).get("latency_p50")
-    cells = [
-        *ScoreRow("reward", None, place.reward, None, None, wording.is_partial(summary.benchmarks[name])).cells()[:2],
-        "-" if cost is None else wording.money(cost),
-        wording.seconds(latency.value) if latency else "-",
-    ]
-    if not (contrast := place.contrast):
-        leads = not place.excluded and any(each.contrast for each in places)
-        return [*cells, "", "highest" if leads else "not ranked"]
-    finding = "worse" if contrast.is_real else "cannot tell"
-    return [*cells, wording.number(contrast.change.value, signed=True), f"{finding}, {_p(contrast)}"]
+    row = ScoreRow("reward", None, place.reward, None, None, wording.is_partial(summary.benchmarks[name]))
+    finding = "highest" if not place.excluded and any(each.contrast for each in places) else "not ranked"
+    if contrast:
+        finding = f"{'worse' if contrast.is_real else 'cannot tell'}, {_p(contrast)}"
+    return {
+        "reward": row.cells()[0],
+        "95% interval": row.cells()[1],
+        "cost": "" if cost is None else wording.money(cost),
+        "latency": wording.seconds(latency.value) if latency else "",
+        "behind": wording.number(contrast.change.value, signed=True) if contrast else "",
+        "": finding,
+    }
 
 
 def _step_text(step: Step) -> str:
-    if not (step.contrast and step.previous):
+    if not step.contrast:
         return ""
-    contrast, before, now = step.contrast, step.previous.summary.model, step.entrant.summary.model
-    text = (
-        f"{step.direction or 'no clear change'} from #{step.previous.number}: "
-        f"{wording.number(contrast.change.value, signed=True)} on {counted(contrast.change.n, 'example')} "
-        f"({contrast.worse:,} worse, {contrast.better:,} better), {_p(contrast)}"
-    )
-    return text + (f"; the model went from {before} to {now}" if step.direction and before != now else "")
+    return f"{step.direction or 'cannot tell'}, {_p(step.contrast)}"
 
 
 def _p(contrast: Contrast) -> str:
@@ -174,23 +215,22 @@ def _p(contrast: Contrast) -> str:
 
 
 def _label(entrant: Entrant) -> str:
-    return f"  #{entrant.number} {one_line(entrant.label, wording.SENTENCE_LIMIT)}"
+    return f"  {one_line(entrant.label, wording.SENTENCE_LIMIT)}"
 
 
 def _standings_lines(compared: _Compared) -> Iterator[Line]:
-    rows = [[one_line(compared.name, WIDTH), "reward", "95% interval", "cost", "latency", "behind", ""]]
-    heading, *others = table(
-        rows + [[_label(place.entrant), *_standing(place, compared.places)] for place in compared.places]
-    )
+    headings, cells = compared.standings
+    rows = [[_label(place.entrant), *row] for place, row in zip(compared.places, cells, strict=True)]
+    heading, *others = table([[one_line(compared.name, WIDTH), *headings], *rows])
     yield Line(heading, "heading")
     yield from map(Line, others)
     yield from paragraph("  ", compared.conclusion)
     for place in compared.places:
         if place.excluded:
-            yield from paragraph("  ", f"#{place.entrant.number} is not ranked: {place.excluded}.", "warning")
+            yield from paragraph("  ", f"{place.entrant.label} is not ranked: {place.excluded}.", "warning")
     for measure in compared.metrics if len(compared.places) <= _MOST_RUNS_WITH_METRICS else ():
         name = one_line(measure.name, 40).ljust(max(len(one_line(each.name, 40)) for each in compared.metrics))
-        yield from listing(f"  {name}  ", [f"#{number} {row.cells()[0]}" for number, row in measure.rows])
+        yield from listing(f"  {name}  ", [f"{entrant.label} {row.cells()[0]}" for entrant, row in measure.rows])
     for note in compared.notes:
         yield from paragraph("  note: ", note)
 
@@ -213,10 +253,9 @@ def _history_lines(compared: _Compared) -> Iterator[Line]:
         mark = step.direction or ("unpaired" if not step.previous and step is not compared.steps[0] else "")
         rows.append([_label(step.entrant), *cells, _chart(step.reward, compared.span), mark])
     heading, *others = table(rows)
-    yield from (Line(""), Line(heading, "heading"), *map(Line, others))
-    for step in compared.steps:
-        if step.direction:
-            yield from paragraph(f"  #{step.entrant.number} ", _step_text(step))
+    for text in [text for _, text in compared.story] or [compared.calm]:
+        yield from paragraph("", f"{compared.name}: {text}", hanging=2)
+    yield from (Line(heading, "heading"), *map(Line, others), Line(""))
 
 
 def _chart(estimate: Estimate, bounds: tuple[float, float]) -> str:

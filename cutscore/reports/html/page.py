@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
-from cutscore.reports import findings, wording
+from cutscore.reports import findings, judging, wording
 from cutscore.reports.rows import share_of
 from cutscore.stats.intervals import Estimate
 
@@ -20,12 +20,15 @@ if TYPE_CHECKING:
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render_page(template: str, *, scripted: bool, **context: object) -> str:
+def render_page(template: str, *, links_pictures: bool = False, **context: object) -> str:
+    """With `links_pictures`, the page may show pictures from its own disk or server."""
     style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
-    script = (_TEMPLATES / "cases.js").read_text(encoding="utf-8") if scripted else ""
-    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src {_source(style)}"
-    if script:
-        policy += f"; script-src {_source(script)}; require-trusted-types-for 'script'"
+    script = (_TEMPLATES / "cases.js").read_text(encoding="utf-8")
+    pictures = "data: file: 'self'" if links_pictures else "data:"
+    policy = (
+        f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src {pictures}; style-src {_source(style)}; "
+        f"script-src {_source(script)}; require-trusted-types-for 'script'"
+    )
     return printable(_environment().get_template(template).render(context, style=style, script=script, policy=policy))
 
 
@@ -73,11 +76,14 @@ def _environment() -> "Environment":
     environment.globals |= {
         "wording": wording,
         "findings": findings,
+        "judging": judging,
         "counted": counted,
         "mark": _mark,
         "cases_link": _cases_link,
     }
     environment.filters["name"] = lambda text: one_line(text, wording.NAME_LIMIT)
-    environment.filters["answer"] = lambda text: "no answer" if text is None else one_line(text, wording.NAME_LIMIT)
+    environment.filters["answer"] = lambda text: (
+        wording.NO_ANSWER if text is None else one_line(text, wording.NAME_LIMIT)
+    )
     environment.filters["sentence"] = lambda text: one_line(text, wording.SENTENCE_LIMIT)
     return environment

@@ -5,30 +5,28 @@ from dataclasses import dataclass
 
 from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, error_text, tally
-from cutscore.reports.html.case_data import case_data
+from cutscore.reports.html.case_data import CaseList, with_cases
 from cutscore.reports.html.confusion import Confusion, confusion_of
 from cutscore.reports.html.page import compile_templates, render_page
 from cutscore.reports.ranking import Culprit, RankedCase, culprits
-from cutscore.reports.rows import ScoreRow, TagRows, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, TagRows, meaning, metric_rows, row_of, slice_rows
 from cutscore.runs.records import RATES
-from cutscore.runs.run import Run
+from cutscore.runs.run import PICTURES_FOLDER, Run
 from cutscore.verdict.metric_kinds import AGREEMENT, range_of
 from cutscore.verdict.summary import BenchmarkSummary, Summary
 
-_MOST_BYTES = 9_500_000
 _MOST_CAUSES = 20
 _MOST_SLICES = 1000
 _MOST_SLICES_OF_A_TAG = 40
-_CASES_GO_HERE = '<script type="application/json" id="case-data">'
 _OUTCOME_OF = {
-    "unparsed_rate": "unparsed",
+    "unparsed_rate": "no-answer",
     "truncated_rate": "truncated",
     "error_rate": "error",
     "changed_rate": "changed",
 }
 
 # The plugin imports this module while the server is busy, and would otherwise compile them once it is idle.
-compile_templates("report.html", "page.html", "chart.html")
+compile_templates("report.html", "page.html", "chart.html", "cases.html")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +70,7 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
     causes = causes_of(run)
     page = render_page(
         "report.html",
-        scripted=True,
+        links_pictures=(run.path / PICTURES_FOLDER).is_dir(),
         summary=summary,
         run=run,
         baseline=baseline,
@@ -85,12 +83,10 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
         facts=_facts(summary),
         provenance=[run.path.resolve().name, *wording.provenance(run.plan)],
         case_count=len(run.results),
+        cases_title=f"{wording.unit(summary.rollouts).capitalize()}s",
+        cases_order="Those that fell most come first, then the lowest" if baseline else "The lowest come first",
     )
-    head, opening, tail = page.partition(_CASES_GO_HERE)
-    yield head + opening
-    # The cases take whatever room the rest has left.
-    yield from case_data(summary, run, baseline, ranked, _MOST_BYTES - len(page.encode()))
-    yield tail
+    return with_cases(page, [CaseList(run, baseline, ranked, summary.disagreements)], in_run_folder=True)
 
 
 def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entry]:
@@ -104,7 +100,7 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
             yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, culprits(gate, run, baseline))
     yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
     if gain := findings.gain(summary):
-        yield _Entry("Improved", "good", gain, command=findings.accept_command(summary, run))
+        yield _Entry("Better", "good", gain, command=findings.accept_command(summary, run))
     if stopped := findings.early_stop(summary):
         yield _Entry("Early stop", "plain", stopped)
     yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))
@@ -137,11 +133,9 @@ def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int)
         metrics=metric_rows(benchmark)
         + [row for row in rates if any(each and each.value for each in (row.estimate, row.baseline))],
         ranges={metric: range_of(planned, metric) for metric in ("reward", *benchmark.metrics)},
-        docs={
-            metric: each.doc for declared in (planned.metrics, planned.set_metrics) for metric, each in declared.items()
-        },
+        docs={metric: meaning(planned, metric) for metric in ("reward", *benchmark.metrics)},
         confusion=confusion_of(run, name),
         filters={metric: {"outcome": outcome} for metric, outcome in _OUTCOME_OF.items()}
-        | {criterion + AGREEMENT: {"outcome": "disputed"} for criterion in planned.criteria}
+        | {criterion + AGREEMENT: {"outcome": "disagree"} for criterion in planned.criteria}
         | {metric: {"metric": metric, "below": f"{each.range[1]:g}"} for metric, each in planned.metrics.items()},
     )

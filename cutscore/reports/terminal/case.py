@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import one_line, printable
-from cutscore.reports import wording
+from cutscore.reports import judging, wording
 from cutscore.reports.diff import telling_difference
 from cutscore.reports.ranking import cases_of
 from cutscore.reports.terminal.lines import Line, listing, paragraph
-from cutscore.reports.texts import texts_of
+from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
 from cutscore.runs.records import CaseKey
 from cutscore.runs.run import Run
 
 _MOST_SUGGESTED = 5000
 _GLANCE = 30
-_MARKS = {"same": "{}", "del": "[-{}-]", "ins": "{{+{}+}}", "fold": " [... {} ...] "}
+_MARKS = {"same": "{}", "del": "[-{}-]", "ins": "{{+{}+}}", "space": "{}", "fold": " [... {} ...] "}
 
 
 def case_lines(run: Run, baseline: Run | None, id_: str) -> list[Line]:
@@ -66,20 +66,24 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
         if response.reasoning:
             yield from _block(f"reasoning for the {title}", response.reasoning)
         turns = turns_of(response)
-        yield from _block(title, "\n\n".join(f"[{role}]\n{text}" for role, text in turns) or response.text)
+        yield from _block(title, "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns) or response.text)
+        yield from paragraph("", repetition(transcript), "warning")
     answer, target = transcript.answer, transcript.target
     if answer is not None and not (response and wording.as_text(answer) == response.text.strip()):
         yield from _block("read as", "(the target)" if answer == target else wording.as_text(answer))
-    # Short texts are compared at a glance.
-    if (pieces := telling_difference(target, answer)) and len(target) > _GLANCE:
-        marked = "".join(_MARKS[kind].format(text) for kind, text in pieces)
-        yield from _block("against the target, [-missing-] and {+extra+}", marked)
+    # Short texts are compared at a glance, and a judge reads for the meaning.
+    if not (response and response.judgements) and (pieces := telling_difference(target, answer)):
+        if "".join(target.split()) == "".join(answer.split()):
+            yield from (Line(""), Line("The answer differs from the target only in white space."))
+        elif len(target) > _GLANCE:
+            marked = "".join(_MARKS[kind].format(text) for kind, text in pieces)
+            yield from _block("against the target, [-missing-] and {+extra+}", marked)
     if transcript.output:
         yield from _block("output", transcript.output.rstrip())
     yield Line("")
     for criterion, judgement in response.judgements.items() if response else ():
-        said = f"{'yes' if judgement.passed else 'no'} to {criterion}: {judgement.reason}"
-        yield from paragraph("judge: ", said, "good" if judgement.passed else "bad")
+        said, tone = judging.verdict_on(run.plan.benchmarks[key.benchmark], criterion, judgement)
+        yield from paragraph("judge: ", f"{criterion}: {said}. {judgement.reason}", tone)
     for label, text in (("error", result.error), ("test failed", transcript.failure), ("warning", result.warning)):
         if text:
             yield from _block(label, text, "bad")

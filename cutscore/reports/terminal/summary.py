@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
-from cutscore.reports import findings, wording
+from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, culprits
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
@@ -33,7 +33,7 @@ def terminal_lines(
         *_scores(summary, run, verbose),
         *_circumstances(summary, run, baseline, verbose),
         *_errors(run),
-        *paragraph("improved: ", findings.gain(summary), "good"),
+        *paragraph("", findings.gain(summary), "good", hanging=2),
         *_movements(summary, run, baseline),
         *_judgement(summary, run, blamed, verbose),
         *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
@@ -62,7 +62,7 @@ def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
     most = 12 if len(summary.benchmarks) < 3 else 9
     slices = {name: slice_rows(each, most) if verbose else [] for name, each in summary.benchmarks.items()}
     chief = {name: chief_rows(each, run.plan.benchmarks[name]) for name, each in summary.benchmarks.items()}
-    paired = ("baseline", "change", "95% interval", "worse", "better") if compared else ()
+    paired = ("baseline", "change", "its 95% interval", "worse", "better") if compared else ()
     rows = [["", "reward", "95% interval", "n", *paired]]
     for name, benchmark in summary.benchmarks.items():
         moves = [f"{benchmark.flips.worse:,}", f"{benchmark.flips.better:,}"] if benchmark.flips else ["", ""]
@@ -97,12 +97,14 @@ def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[L
         yield from paragraph("  ", findings.pairing(benchmark))
     yield from paragraph("  ", findings.unstable(summary, run, name))
     yield from paragraph("  ", findings.weakest_fields(benchmark))
-    yield from paragraph("  ", findings.disagreements(summary, name))
+    for sentence in judging.criteria_findings(summary, run.plan.benchmarks[name]):
+        yield from paragraph("  ", sentence)
+    yield from paragraph("  ", judging.disagreements(summary, name))
 
 
 def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[ScoreRow]) -> Iterator[Line]:
-    disputed = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
-    yield from listing("    ", disputed[:_MOST_DISAGREEMENTS] + ["..."] * (len(disputed) > _MOST_DISAGREEMENTS))
+    disagreeing = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
+    yield from listing("    ", disagreeing[:_MOST_DISAGREEMENTS] + ["..."] * (len(disagreeing) > _MOST_DISAGREEMENTS))
     metrics = [f"{row.metric} {row.cells()[0]}" + _change(row) for row in metric_rows(benchmark) if row not in shown]
     yield from listing("  metrics: ", metrics)
     yield from paragraph("  speed:   ", findings.speed(summary, name))
@@ -162,7 +164,7 @@ def _movements(summary: Summary, run: Run, baseline: Run | None) -> Iterator[Lin
     """The table has the counts, so only a benchmark with worse examples needs them said."""
     for name, benchmark in summary.benchmarks.items():
         if benchmark.flips and benchmark.flips.worse:
-            fall = findings.steepest_fall(summary, run, baseline, name)
+            fall = findings.steepest_fall(benchmark, run, baseline, name)
             said = f"{name}: {findings.movement(summary, name)}." + (f" {fall.sentence}." if fall else "")
             yield from paragraph("", said, hanging=2)
 
@@ -187,7 +189,7 @@ def _gate(gate: GateResult, verbose: bool) -> list[Line]:
     reason = gate.reason
     # A test that passed without a reservation needs only its finding: the table has the change.
     if gate.passed and gate.p_value is not None and not verbose and "; " not in reason:
-        reason = reason.partition(": ")[0].partition(" (")[0]
+        reason = reason.partition(": ")[0]
     lead = "PASS  " if gate.passed else "FAIL  "
     return paragraph(lead, f"{gate.gate}: {reason}", "good" if gate.passed else "bad", hanging=len(_INDENT))
 

@@ -1,0 +1,48 @@
+"""The pictures that a page holds, and those that it finds beside it in the run's folder."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from cutscore.runs.run import PICTURES_FOLDER, Run
+
+READABLE = "large-"
+"""Leads the name of a picture's readable copy. The rest is the name of its small one."""
+_READABLE_SHARE = 0.6
+
+
+class Pictures:
+    """Each is held once, however many cases show it. Readable copies leave some room for small ones."""
+
+    def __init__(self, most: int, *, may_link: bool) -> None:
+        self.encoded: list[str] = []
+        self.size = 0
+        self._most = most
+        self._may_link = may_link
+        self._known: dict[str, dict[str, Any]] = {}
+
+    def add(self, run: Run, names: Sequence[str], room: int) -> list[dict[str, Any]]:
+        """For each picture, its `place` in `encoded` if a copy fits, and the `file` of a better one that does not."""
+        room, pictures = min(self._most, room), dict.fromkeys(name.removeprefix(READABLE) for name in names)
+        for small in pictures:
+            if small in self._known:
+                continue
+            large = Path(READABLE + small).name
+            found = self._held(run.picture(large), room * _READABLE_SHARE)
+            if not found:
+                found = self._held(run.picture(small), room)
+                best = next((name for name in (large, *([] if found else [small])) if run.picture(name)), None)
+                if best and self._may_link:
+                    found["file"] = f"{PICTURES_FOLDER}/{quote(Path(best).name)}"
+            self._known[small] = found
+        return [self._known[small] for small in pictures]
+
+    def _held(self, content: bytes | None, room: float) -> dict[str, Any]:
+        text = base64.b64encode(content or b"").decode()
+        if not text or self.size + len(text) + 3 > room:
+            return {}
+        self.encoded.append(text)
+        self.size += len(text) + 3
+        return {"place": len(self.encoded) - 1}
