@@ -251,7 +251,7 @@ class Collector:
         )
 
     def _asked_one_at_a_time(self, cases: Sequence[tuple[pytest.Item, Case]]) -> dict[str, str]:
-        """By benchmark, a fixture that lasts for one case, and so lets a `python:` model be called for one at a time."""
+        """By benchmark, a fixture that lasts for one case, so that a `python:` model is called for one at a time."""
         found = {}
         for name, item in {case.key.benchmark: item for item, case in cases if parameter_of(item)}.items():
             for fixture, scope in fixtures_with_effects(item).items():
