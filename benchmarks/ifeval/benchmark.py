@@ -44,20 +44,22 @@ class IfEval(StandardBenchmark):
             loose = strict or any(check(reading, **arguments) for reading in readings)
             verdicts.append({"id": instruction["id"], "strict": strict, "loose": loose})
         counts = {way: sum(verdict[way] for verdict in verdicts) for way in ("strict", "loose")}
+        missed = [verdict["id"] for verdict in verdicts if not verdict["strict"]]
         return Score(
-            reward=float(counts["strict"] == len(verdicts)),
+            reward=float(not missed),
+            reason=f"Not followed: {', '.join(missed)}." if missed else None,
             answer=verdicts if response else None,
             metrics={"prompt_loose": float(counts["loose"] == len(verdicts))},
             counts={**counts, "instructions": len(verdicts)},
         )
 
     def _scorer_inputs(self, example: Example) -> object:
-        """Another version of either library may judge a text otherwise, so a baseline is then scored again."""
-        return self._library_versions
+        """Another version of the language detector may judge a text otherwise, so a baseline is then scored again."""
+        return self._detector_version
 
     @cached_property
-    def _library_versions(self) -> list[str]:
-        return [version("py3langid"), version("nltk")]
+    def _detector_version(self) -> str:
+        return version("py3langid")
 
 
 def _loose_readings(response: str) -> list[str]:

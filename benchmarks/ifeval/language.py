@@ -1,15 +1,22 @@
-"""Tells a text's language, and counts its sentences and words. Nothing here is downloaded or random."""
+"""Tells a text's language, and counts its sentences and words. Nothing here is downloaded or random.
 
-from functools import cache
-from typing import Any
-
-# Punkt's trained model is a download, so it is given the common abbreviations in its place.
-_ABBREVIATIONS = "mr mrs ms dr prof st jr sr vs inc ltd co corp mt gen col lt e.g i.e a.m p.m u.s u.s.a u.k d.c ph.d"
-# Having seen these in lower case, it takes one with a capital for a sentence's start, as in `plan B. The next`.
-_NEVER_NAMES = """
-    so the this that these those there here it he she we they you his her its our their my your it's that's let let's
-    in on at as if for with from by but and or however then also when while what why how after before each some please
+nltk's splitter is not used: its model is a download, and it gives up on a long run of punctuation, which is just what
+a broken server writes.
 """
+
+import re
+from itertools import pairwise
+
+_CLOSERS = "\"'”’»)]}*"
+_WORD = re.compile(r"\w+(?:[-./]\w+)*")
+_ABBREVIATION = re.compile(
+    r"(?i)\W*+(?:mrs?|ms|dr|prof|st|jr|sr|vs|inc|ltd|co|corp|mt|gen|col|lt|ph\.d|[a-z](?:\.[a-z]){0,3})\."
+)
+# After an abbreviation or an initial, only a word that is never a name shows that a new sentence has begun.
+_OPENING_WORD = re.compile(
+    r"""(?x) (?: The|This|That|These|Those|There|Here|It|He|She|We|They|You|His|Her|Its|Our|Their|My|Your|Let|Please|So
+    |In|On|At|As|If|For|With|From|By|But|And|Or|However|Then|Also|When|While|What|Why|How|After|Before|Each|Some ) \b"""
+)
 # In the log of the odds. On a few words, such as `hello world`, many languages come this close to the likeliest.
 _TOO_CLOSE_TO_TELL = 5
 _LONGEST_SAMPLE = 10_000
@@ -26,20 +33,18 @@ def is_written_in(text: str, language: str) -> bool:
 
 
 def count_sentences(text: str) -> int:
-    return len(_sentence_splitter().tokenize(text))
+    """A sentence ends at a full stop, a question mark or an exclamation mark. A line break alone does not end one."""
+    words = text.split()
+    return bool(words) + sum(_ends_sentence(word.rstrip(_CLOSERS), following) for word, following in pairwise(words))
 
 
 def count_capital_words(text: str) -> int:
-    from nltk.tokenize import NLTKWordTokenizer
-
-    words = map(NLTKWordTokenizer().tokenize, _sentence_splitter().tokenize(text))
-    return sum(word.isupper() for sentence in words for word in sentence)
+    return sum(word.isupper() for word in _WORD.findall(text))
 
 
-@cache
-def _sentence_splitter() -> Any:
-    from nltk.tokenize.punkt import PunktSentenceTokenizer, PunktTrainer
-
-    parameters = PunktTrainer(_NEVER_NAMES).get_params()
-    parameters.abbrev_types = set(_ABBREVIATIONS.split())
-    return PunktSentenceTokenizer(parameters)
+def _ends_sentence(word: str, following: str) -> bool:
+    if word.endswith("..") or _ABBREVIATION.fullmatch(word):
+        return bool(_OPENING_WORD.match(following))
+    if word.endswith(".") and word[:-1].isdecimal():  # as in a numbered list
+        return not following[0].islower()
+    return word.endswith((".", "?", "!"))

@@ -90,7 +90,8 @@ class RecordReader:
             raise InputError(f"{row.place} has an empty prompt, in the column {columns.prompt!r}")
         options, inputs = self._options(row), _inputs(cells)
         target, row_id = self._target(row, reply), self._id(row, key, image)
-        if columns.target in columns.options:  # or the right option would always have the same letter
+        # Or the right option would always have the same letter. A template shows the options in its own order.
+        if columns.target in columns.options and not self._template:
             right = self._text(row, columns.target)
             options = sorted(options, key=lambda option: _digest(f"{row_id}\0{option}"))
             target = [letter for letter, option in zip(ascii_uppercase, options, strict=False) if option == right]

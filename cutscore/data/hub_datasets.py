@@ -78,7 +78,7 @@ def _files_of_split(repo: HubRepo, outline: Path, subset: str | None, split: str
     if f"{repo.name.partition('/')[2]}.py" in repo.sizes:
         raise InputError(
             f"{repo.name} is built by a script, and cutscore runs no dataset's code. "
-            "Try the hub's converted copy, with the argument revision=refs/convert/parquet."
+            "Save its rows as a file, and run that."
         )
     with _using_datasets(f"cannot find the data files of {repo.name}", outline) as datasets:
         _refuse_files_elsewhere(repo, outline)

@@ -3,6 +3,9 @@
 import gzip
 import io
 import json
+import re
+import shlex
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +14,7 @@ from cutscore.benchmarks.table import hub_table
 from cutscore.data.formats.data_file import Limits
 from tests.benchmarks.standard.rows import GSM8K, IFEVAL, MATH, MMLU_PRO, card, jsonl, parquet
 from tests.support.hub import MockHub
+from tests.support.server import last_text
 
 COMMIT = "a" * 40
 ROWS = [{"prompt": "08001", "target": "08001"}, {"prompt": "NA", "target": "NA"}]
@@ -163,3 +167,20 @@ def test_a_dataset_out_of_reach_is_one_message_before_any_request(project, serve
     assert (outcome.code, server.bodies, outcome.text.count("cannot get")) == (4, [], 1)
     assert cause in outcome.text
     assert "Traceback" not in outcome.text
+
+
+def test_the_manuals_recipes_run(project, server, hub):
+    aime = [{"ID": "2024-I-1", "Problem": "How many?", "Solution": "Count.", "Answer": 33}]
+    hub.publish("Maxwell-Jia/AIME_2024", {"aime_2024_problems.parquet": parquet(aime)})
+    gpqa = b"Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2,Incorrect Answer 3\nWhich?,iron,b2,c3,d4\n"
+    subsets = {name: {"train": f"{name}.csv"} for name in ("gpqa_main", "gpqa_diamond")}
+    hub.publish("Idavidrein/gpqa", {"README.md": card(**subsets), "gpqa_main.csv": None, "gpqa_diamond.csv": gpqa})
+    replies = {row["question"]: row["answer"] for row in GSM8K} | {"How many?": r"\boxed{033}"}
+    server.reply = lambda body: replies.get(last_text(body), "The answer is iron.")
+    docs = Path(__file__).parents[3] / "docs"
+    manual = (docs / "standard-benchmarks.md").read_text() + (docs / "tables.md").read_text()
+    recipes = re.findall(r"^cutscore (run hf:.*?)^```", manual.replace("\\\n", ""), re.MULTILINE | re.DOTALL)
+    assert len(recipes) == 3
+    for recipe in recipes:
+        outcome = project.command(*shlex.split(recipe), "-b", server.url)
+        assert (outcome.code, {result["reward"] for result in outcome.results}) == (0, {1}), outcome.text

@@ -59,6 +59,13 @@ def test_strict_and_loose(local, text, strict, loose):
     score = benchmark.score(benchmark.examples()[0], text)
     assert score.counts == {"strict": strict, "loose": loose, "instructions": 2}
     assert (score.reward, score.metrics["prompt_loose"]) == (strict == 2, loose == 2)
+    assert ("punctuation:no_comma" in (score.reason or "")) == (strict < 2)
+
+
+@pytest.mark.parametrize("mark", "!.[*<")
+def test_the_endless_punctuation_of_a_broken_server_gets_a_verdict(mark):
+    verdicts = {kind: CHECKS[kind](mark * 200_000, **arguments) for kind, (arguments, _, _) in CASES.items()}
+    assert not verdicts["length_constraints:number_words"]
 
 
 @given(st.text(st.sampled_from('ab A.*<>[]"\n,-`1\ud800é'), max_size=40) | st.text(max_size=20))
