@@ -140,10 +140,15 @@ class TableArguments(_WithoutSchemaMethod):
     """Which of . and , is the decimal mark in a number like 1,234. Alone, it implies reward=numeric."""
     schema: _Name | None = None  # type: ignore[assignment]
     """A JSON Schema file that the answer should fit, for reward=json or parsed. Implies the first."""
-    criteria: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], _Name] = Field(default_factory=dict)
-    """Questions for the judge, where yes is good, as a JSON object. Each name becomes a metric."""
+    criteria: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], _Name | dict[str, Any]] = Field(default_factory=dict)
+    """Questions for the judge, where yes is good, as a JSON object. Each name becomes a metric.
+
+    One may be an object, with its "question" and "scale": [1, 5] or "versus": "baseline".
+    """
     criteria_column: _Name | None = None
     """A column with a question for each row. Its metric is `criterion`."""
+    context_column: _Name | None = None
+    """A column with the text, or a list of texts, that the answer should rest on. The judge sees it."""
 
     def idle_file_argument(self, file: Path) -> str | None:
         """The fault, if an argument is for another format than this file's."""

@@ -17,6 +17,7 @@ from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards import REWARDS, implied_reward, refuse_idle_arguments, reward_class
 from cutscore.benchmarks.table.rewards.reward import Submission
 from cutscore.benchmarks.table.values import tidy
+from cutscore.data.formats.cells import fold
 from cutscore.data.formats.reading import SUFFIXES, is_readable
 from cutscore.metrics import parsers
 from cutscore.metrics.numbers import last_number
@@ -55,6 +56,9 @@ class Table(TableArguments):
 
     def _judged_metrics(self) -> Iterable[str]:
         return ("reward",) if self._contents.reward.rests_on_judgements else ()
+
+    def _context_input(self) -> str | None:
+        return self.context_column and fold(self.context_column)
 
     def _unfit_for_server(self) -> str | None:
         cause = self._contents.reward.unfit_for_server()

@@ -30,6 +30,7 @@ class Columns:
     cluster: str | None
     choices: str | None
     criterion: str | None
+    context: str | None
     tools: str | None
     ids: Sequence[str]
     options: Sequence[str]
@@ -118,8 +119,10 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
         return {name: header.named(name, argument) for name in ([given] if isinstance(given, str) else given)}
 
     tags, fields, options = named("tag_columns"), named("target_columns"), [*named("choice_columns").values()]
-    for role in ("cluster", "choices", "criteria", "tools"):
+    for role in ("cluster", "choices", "criteria", "context", "tools"):
         roles.update((role, column) for column in named(f"{role}_column").values())
+    if "context" in roles and roles["context"] in (roles.get("target"), *fields.values()):
+        raise InputError("context_column names the target, which the judge sees already")
     return Columns(
         prompt=roles.get("prompt"),
         messages=roles.get("messages"),
@@ -128,6 +131,7 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
         cluster=roles.get("cluster"),
         choices=roles.get("choices"),
         criterion=roles.get("criteria"),
+        context=roles.get("context"),
         tools=roles.get("tools"),
         ids=ids,
         options=options,

@@ -96,6 +96,8 @@ class RecordReader:
             options = sorted(options, key=lambda option: _digest(f"{row_id}\0{option}"))
             target = [letter for letter, option in zip(ascii_uppercase, options, strict=False) if option == right]
         tools = self._read(row, columns.tools, read_tools) if columns.tools else ()
+        if columns.context:
+            self._read(row, columns.context, _texts)  # the run takes them from the inputs
         return Record(
             place=row.place,
             id=row_id,
@@ -236,6 +238,13 @@ def listed_options(cell: Any) -> list[str]:
             raise CellError(f"holds an object, not a list of options; name one of its keys after a dot: {keys}")
         options = options.values()
     return [str(as_text(option)) for option in options]
+
+
+def _texts(cell: Any) -> list[str]:
+    texts = cell if isinstance(cell, list) else [cell]
+    if isinstance(cell, list) and any(isinstance(each, list | dict) for each in cell):
+        raise CellError("holds a list with more than texts in it")
+    return list(map(as_text, texts))
 
 
 def _inputs(cells: Mapping[str, Any]) -> dict[str, Any]:

@@ -81,7 +81,10 @@ def refuse_unfilled_names(
 
 
 def refuse_unfilled_criteria(arguments: TableArguments, header: Header, records: Sequence[Record]) -> None:
-    questions = [(f"the criterion {name!r}", question) for name, question in arguments.criteria.items()]
+    questions = [
+        (f"the criterion {name!r}", given if isinstance(given, str) else str(given.get("question")))
+        for name, given in arguments.criteria.items()
+    ]
     questions += [(f"the criterion in {record.place}", record.criterion) for record in records if record.criterion]
     for subject, question in questions:
         if found := re.search(r"\{\{[^{}]*\}\}", question) or _placeholder(question, set(header.names)):

@@ -59,6 +59,10 @@ class Benchmark(BaseModel):
         """The metrics that may rest on judgements, which another judge or criterion therefore unpairs."""
         return ("reward", *self.declared_metrics()) if overrides(type(self), "score_response") else ()
 
+    def _context_input(self) -> str | None:
+        """Where in each example's `inputs` the context of its response is, if the benchmark has that."""
+        return None
+
     def _cells_read(self, example: Example) -> Mapping[str, str]:
         """What a template put into the prompt, by name. It is not `data`, since another template may read others."""
         return {}

@@ -55,16 +55,10 @@ class Criterion:
         return Metric(range=self.range, binary=len(self.verdicts) == 2, doc=self.question)
 
     @property
-    def reply_schema(self) -> dict[str, Any]:
-        """The JSON schema of the judge's reply."""
+    def verdict_schema(self) -> dict[str, Any]:
+        """The JSON schema of a verdict."""
         verdicts = list(self.verdicts)
-        verdict = {"type": "string" if isinstance(verdicts[0], str) else "integer", "enum": verdicts}
-        return {
-            "type": "object",
-            "properties": {"reason": {"type": "string"}, "verdict": verdict},
-            "required": ["reason", "verdict"],
-            "additionalProperties": False,
-        }
+        return {"type": "string" if isinstance(verdicts[0], str) else "integer", "enum": verdicts}
 
     def value_of(self, verdict: object) -> float | None:
         """The value of what the judge wrote under "verdict". None if that is no verdict of this kind."""

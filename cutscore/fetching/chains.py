@@ -42,6 +42,8 @@ class Sources:
     find_rival: Callable[[Request], Rival | None] = lambda _: None
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By benchmark and id, for a model that takes them."""
+    contexts: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    """By benchmark and id, where the data holds them. They take the place of a response's own."""
     max_turns: int
     read_image: Callable[[int], bytes]
     next_messages: Callable[[CaseKey, Sequence[Message]], Awaitable[Sequence[Message]]]
@@ -69,12 +71,19 @@ class Chain:
         self._stop_token, self._release_slot = stop_token, release_slot
 
     async def run(self) -> dict[str, Any]:
-        """Puts the case's reply in the journal. Returns the fields that judging adds to it: verdicts, or an error."""
+        """Puts the case's reply in the journal. Returns the fields to add to it: its context, verdicts or an error."""
         await self._respond()
-        if not (self._request.criteria and self._journal.answered(self._key)):
+        if not self._journal.answered(self._key):
             return {}
+        contexts = self._sources.contexts.get(self._key.benchmark)
+        added: dict[str, Any] = {"context": contexts[self._key.id]} if contexts else {}
+        if not self._request.criteria:
+            return added
+        response = self._journal.reply(self._key).response
+        assert response
+        criteria = {name: criterion_of(each) for name, each in self._request.criteria.items()}
         with self._release_slot():
-            return await self._judge_all({name: criterion_of(each) for name, each in self._request.criteria.items()})
+            return added | await self._judge_all(replace(response, **added), criteria)
 
     async def _respond(self) -> None:
         sources, key = self._sources, self._key
@@ -137,9 +146,7 @@ class Chain:
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
         return messages
 
-    async def _judge_all(self, criteria: Mapping[str, Criterion]) -> dict[str, Any]:
-        response = self._journal.reply(self._key).response
-        assert response
+    async def _judge_all(self, response: Response, criteria: Mapping[str, Criterion]) -> dict[str, Any]:
         distinct = list(dict.fromkeys(criteria.values()))  # two names for one criterion share its calls
         outcomes = dict(zip(distinct, await _all_of(self._judge(response, each) for each in distinct), strict=True))
         added: dict[str, Any] = {"judgements": {}, "judge_requests": {}}

@@ -168,7 +168,8 @@ class Fetcher:
                 self._loop.close()
 
     def _first_state(self, request: Request) -> int:
-        if not (request.criteria or self._sources.saved) and self._journal.answered(request.key):
+        needs_more = request.criteria or self._sources.saved or request.key.benchmark in self._sources.contexts
+        if not needs_more and self._journal.answered(request.key):
             return _DONE
         return _OPEN if request.ahead else _ON_DEMAND
 

@@ -162,7 +162,7 @@ def _question(criterion: Criterion, sections: Mapping[str, str], task: str) -> Q
     hints = "".join(hint for kind, hint in _HINTS.items() if any(name.startswith(kind) for name in sections))
     user = f"{material}\n\n{task}{hints}\nCriterion: {criterion.question}"
     messages = [{"role": "system", "content": criterion.instruction}, {"role": "user", "content": user}]
-    return Question(criterion, Prompt(messages), material)
+    return Question(criterion, Prompt(messages, verdict_schema=criterion.verdict_schema), material)
 
 
 def _all_said(response: Response) -> str:

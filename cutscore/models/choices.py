@@ -25,13 +25,13 @@ JUDGEMENT_FORMAT = {
         "name": "judgement",
         "schema": {
             "type": "object",
-            "properties": {"reason": {"type": "string", "maxLength": 300}, "verdict": {"enum": ["yes", "no"]}},
+            "properties": {"reason": {"type": "string", "maxLength": 300}, "verdict": {}},
             "required": ["reason", "verdict"],
             "additionalProperties": False,
         },
     },
 }
-"""Holds the embedded judge to the form. Not every provider takes it."""
+"""Holds the embedded judge to the form, and each call fills in its verdict. Not every provider takes it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,7 +81,8 @@ class Endpoint:
 
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()
-        async with transport.post(wire.request(settings, prompt)) as answer:
+        sent = _with_verdict(settings, prompt.verdict_schema) if prompt.verdict_schema else settings
+        async with transport.post(wire.request(sent, prompt)) as answer:
             status, headers = answer.status, answer.headers
             if self._stream and status < 300 and "application/json" not in headers.get("content-type", ""):
                 # A stream's headers were written before its cost was known.
@@ -100,3 +101,11 @@ class Endpoint:
             raise outcome
         ttft = (first_token or ended) - started if self._stream else None
         return replace(outcome, latency=ended - started, ttft=ttft)
+
+
+def _with_verdict(settings: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, in which any JSON schema's property `verdict` has become this one. Servers differ on its place."""
+    copy = {key: _with_verdict(each, schema) if isinstance(each, Mapping) else each for key, each in settings.items()}
+    if isinstance(properties := copy.get("properties"), dict) and "verdict" in properties:
+        properties["verdict"] = schema
+    return copy

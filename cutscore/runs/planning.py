@@ -95,6 +95,7 @@ def load_benchmark(
         scales={key: (each.low, each.high) for key, each in criteria.items() if isinstance(each, Scale)},
         versus=[key for key, each in criteria.items() if isinstance(each, Versus)],
         judged=judged if criteria else (),
+        context_input=benchmark._context_input(),
         set_metrics=set_metrics,
         classes=classes,
         notes=list(benchmark.report_notes(examples)) if examples else [],

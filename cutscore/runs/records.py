@@ -94,6 +94,8 @@ class PlannedBenchmark:
     """The criteria on which the judge compares a response with the baseline's."""
     judged: Sequence[str] = ()
     """Its other metrics that may rest on any of an example's judgements."""
+    context_input: str | None = None
+    """Where in each example's `inputs` the context of its response is, as for a table's `context_column`."""
     other_ids: Sequence[str] = ()
     """The baseline's examples that it still has, beyond `--eval-examples`."""
     fingerprint: str | None = None

@@ -237,7 +237,8 @@ def test_the_requests_are_the_same_whichever_side_is_the_baselines(one, other, c
 
 def test_each_response_comes_with_what_is_its_own_and_the_rest_is_shown_once():
     ours, theirs = Response(text="Lima", context="An atlas."), Response(text="Cusco", context="A map.")
-    names = [re.findall(r"^<(\w.*)-\w+>$", compared(ours, theirs, each)[0].material, re.M) for each in (None, ("x", "y"))]
+    shown = [compared(ours, theirs, prompts)[0].material for prompts in (None, ("x", "y"))]
+    names = [re.findall(r"^<(\w.*)-\w+>$", each, re.M) for each in shown]
     assert names == [
         ["conversation", "target", "context-A", "response-A", "context-B", "response-B"],
         ["target", "conversation-A", "context-A", "response-A", "conversation-B", "context-B", "response-B"],

@@ -1,6 +1,7 @@
 """Scores by a judge's verdicts, which the run obtains."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
@@ -17,23 +18,37 @@ class JudgeReward(AnyTargetReward):
 
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
-        count = len(arguments.criteria) + bool(arguments.criteria_column)
+        # A comparison with the baseline is no part of the reward.
+        counted = [given for given in arguments.criteria.values() if _counts(given)]
+        count = len(counted) + bool(arguments.criteria_column)
+        has_scales = any(isinstance(given, dict) and "scale" in given for given in counted)
         self.needs_target = not count
-        self.metric = Metric(binary=count <= 1, doc="The share of the criteria that are met")
+        doc = "The mean of the criteria, each from 0 to 1" if has_scales else "The share of the criteria that are met"
+        self.metric = Metric(binary=count <= 1 and not has_scales, doc=doc)
 
     def prepare(self, records: Sequence[Record]) -> None:
+        if self.needs_target and "correct" in self.arguments.criteria:
+            raise InputError("criteria names 'correct', by which reward=judge scores; give it another name")
         for record in records:
-            if not self.criteria(record):
+            if not any(map(_counts, self.criteria(record).values())):
                 column = self.arguments.criteria_column
                 raise InputError(f"{record.place} has nothing to be judged by; put a question in the column {column!r}")
 
-    def criteria(self, record: Record) -> Mapping[str, str]:
-        return {"correct": _CORRECT} if self.needs_target else super().criteria(record)
+    def criteria(self, record: Record) -> Mapping[str, Any]:
+        return {"correct": _CORRECT, **super().criteria(record)} if self.needs_target else super().criteria(record)
 
     def score(self, submission: Submission) -> Score:
         if submission.answer is None and not submission.response.tool_calls:  # silence avoids every fault
             return Score(reward=0.0, answer=None)
-        criteria, judgements = submission.example.criteria, submission.response.judgements
-        if unjudged := [name for name in criteria if name not in judgements]:
-            raise ValueError(f"reward=judge needs a judgement of {unjudged[0]!r}, which a run gets from --eval-judge")
-        return Score(reward=sum(judgements[name].passed for name in criteria) / len(criteria), answer=submission.answer)
+        criteria = {name: given for name, given in submission.example.criteria.items() if _counts(given)}
+        judgements, total = submission.response.judgements, 0.0
+        for name, given in criteria.items():
+            if name not in judgements:
+                raise ValueError(f"reward=judge needs a judgement of {name!r}, which a run gets from --eval-judge")
+            low, high = (0, 1) if isinstance(given, str) else given.get("scale", (0, 1))
+            total += (judgements[name].value - low) / (high - low)
+        return Score(reward=total / len(criteria), answer=submission.answer)
+
+
+def _counts(criterion: str | Mapping[str, Any]) -> bool:
+    return isinstance(criterion, str) or "versus" not in criterion

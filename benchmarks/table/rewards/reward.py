@@ -76,7 +76,7 @@ class Reward(ABC):
     def spelling(self, target: str) -> str:
         return str(target)
 
-    def criteria(self, record: Record) -> Mapping[str, str]:
+    def criteria(self, record: Record) -> Mapping[str, Any]:
         shared = self.arguments.criteria
         return {**shared, "criterion": record.criterion} if record.criterion else shared
 

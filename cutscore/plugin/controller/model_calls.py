@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from cutscore.core.escaping import one_line
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Usage
+from cutscore.data.formats.paths import ABSENT, cell_at
 from cutscore.fetching.budget import Budget
 from cutscore.fetching.caller import Caller, FirstAnswers
 from cutscore.fetching.chains import Sources
@@ -16,14 +17,14 @@ from cutscore.fetching.throttling import Pace
 from cutscore.models.choices import ModelChoice
 from cutscore.models.guarded import GuardedModel
 from cutscore.models.model import AttemptError
-from cutscore.plugin.benchmark_code import BenchmarkCode
+from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import PreparedRun
 from cutscore.plugin.controller.rivals import Rivals
 from cutscore.runs.journal import Journal
 from cutscore.runs.judgements import EarlierJudgements
-from cutscore.runs.records import CaseKey
+from cutscore.runs.records import CaseKey, Plan
 
 # How far to ask ahead, in multiples of the concurrency. Far enough that one slow response does not idle the rest,
 # unless the user expects to stop early.
@@ -41,6 +42,7 @@ class ModelCalls:
         self._choices = [choice for choice in (prepared.model, prepared.judge) if choice]
         self._models = {choice: GuardedModel(choice.open(cleanup)) for choice in self._choices}
         self._earlier_judgements = EarlierJudgements(settings.earlier_folders if prepared.plan.judge else ())
+        self._contexts = _contexts_of(prepared.plan, code)
         self._paces: dict[object, Pace] = {}
         self.budget = None if limits.max_cost is None else Budget(limits.max_cost, self._stop)
         self.concurrency = prepared.model.concurrency if prepared.model else limits.concurrency
@@ -65,6 +67,7 @@ class ModelCalls:
             earlier_judgements=self._earlier_judgements,
             find_rival=Rivals(prepared.plan, prepared.policy.baseline).find,
             inputs=prepared.inputs,
+            contexts=self._contexts,
             max_turns=self._limits.max_turns,
             read_image=self._code.image,
             next_messages=self._next_messages,
@@ -123,3 +126,16 @@ class ModelCalls:
                 f"next_messages failed: {one_line(redacted_error(str(error)), 500)}\n{redacted_error(error.details)}"
             )
             raise AttemptError(cause.rstrip()) from None
+
+
+def _contexts_of(plan: Plan, code: BenchmarkCode) -> ByExample:
+    """Each example's context, for the benchmarks whose data holds it."""
+
+    def texts(cell: object) -> list[str]:
+        return [str(each) for each in (cell if isinstance(cell, list) else [cell]) if each not in (None, "", ABSENT)]
+
+    paths = {name: each.context_input for name, each in plan.benchmarks.items() if each.context_input}
+    return {
+        name: {id_: texts(cell_at(inputs, paths[name])) for id_, inputs in examples.items()}
+        for name, examples in (code.inputs(list(paths)) if paths else {}).items()
+    }
