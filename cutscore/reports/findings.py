@@ -1,15 +1,16 @@
 """What the figures mean, in the sentences that all reports share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
-from cutscore.reports.ranking import cases_of
+from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import row_of
 from cutscore.reports.wording import NAME_LIMIT, number, seconds, shell_command
+from cutscore.runs.records import PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.gates import parse_gate
@@ -112,7 +113,10 @@ def movement(summary: Summary, name: str) -> str:
     if benchmark.improved:
         return f"{said}: the gain is more than chance"
     if gate and _found_a_real_loss(gate):
-        return f"{said}: the drop is more than chance"
+        # The counts leave out the errors of both runs, and the test does not.
+        change = row_of(benchmark).delta
+        is_alike = change and gate.value is not None and abs(gate.value - change.value) <= TOLERANCE
+        return f"{said}: the drop is more than chance" + ("" if is_alike else ", with errors counted at their worst")
     return f"{said}, which may be chance" if gate and gate.passed and gate.p_value is not None else said
 
 
@@ -123,7 +127,7 @@ class Fall(NamedTuple):
     sentence: str
 
 
-def steepest_fall(benchmark: BenchmarkSummary, run: Run, baseline: Run | None, name: str) -> Fall | None:
+def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases: Iterable[RankedCase]) -> Fall | None:
     """The slice that lost most beyond its share of the whole change, so that one unlucky example is not it."""
     if not (benchmark.flips and benchmark.flips.worse and (whole := row_of(benchmark).delta)):
         return None
@@ -137,10 +141,11 @@ def steepest_fall(benchmark: BenchmarkSummary, run: Run, baseline: Run | None, n
     if not loss > TOLERANCE:
         return None
     sentence = f"{one_line(slice_name, NAME_LIMIT)} fell most, from {number(before)} to {number(before + change)}"
-    if worse := {case.result.id for case in cases_of(name, run, baseline) if case.is_worse}:
+    if worse := {case.result.id for case in cases if case.is_worse and case.result.benchmark == planned.name}:
         tag, _, value = slice_name.partition("=")
-        held = sum(each.id in worse and each.tags.get(tag) == value for each in run.plan.benchmarks[name].examples)
-        sentence += f", and has {held:,} of the {len(worse):,} that got worse"
+        held = sum(each.id in worse and each.tags.get(tag) == value for each in planned.examples)
+        share = f"all {held:,}" if held == len(worse) > 1 else f"{held:,} of the {len(worse):,}"
+        sentence += f", and has {share} that got worse"
     return Fall(slice_name, sentence)
 
 

@@ -37,25 +37,25 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         prose(wording.capitalized(verdict.reason) + ".") if verdict.reason else "",
         prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
-        _within(3000, _movements(summary, run, baseline), "benchmark", separator="\n\n"),
+        _within(2000, _movements(summary, run, ranked), "benchmark", separator="\n\n"),
         _gates(summary),
         _gain(summary, run),
-        _section("Changed since the baseline", _within(5000, _differences(summary), "change", separator="\n\n")),
+        _section("Changed since the baseline", _within(4000, _differences(summary), "change", separator="\n\n")),
         _section("Scores", _scores(summary, run)),
         _within(4000, _remarks(summary, run, baseline), "remark"),
-        _within(8000, details, "benchmark", separator="\n\n"),
+        _within(11000, details, "benchmark", separator="\n\n"),
         _section("Errors", _within(3000, errors, "cause")),
         _section("Where the judge and people disagree", _within(2000, disagreements, "label")),
-        _cases(run, baseline, ranked),
+        _cases(run, baseline, ranked, is_open=summary.passed is False),
     ]
     return _joined(parts) + "\n"
 
 
-def _movements(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
+def _movements(summary: Summary, run: Run, ranked: Sequence[RankedCase]) -> list[str]:
     said = []
     for name in summary.benchmarks:
         if movement := findings.movement(summary, name):
-            fall = findings.steepest_fall(summary.benchmarks[name], run, baseline, name)
+            fall = findings.steepest_fall(summary.benchmarks[name], run.plan.benchmarks[name], ranked)
             said.append(f"**{code(name)}**: {prose(movement)}." + (f" {prose(fall.sentence)}." if fall else ""))
     return said
 
@@ -162,7 +162,7 @@ def _details(summary: Summary, run: Run, name: str) -> str:
     return _joined([f"#### {code(name)}", in_sight, _folded("Slices and metrics", folded)])
 
 
-def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
+def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase], *, is_open: bool) -> str:
     wanting = [case for case in ranked if case.imperfect or case.is_worse or case.lost]
     if not wanting:
         return ""
@@ -171,7 +171,7 @@ def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
     blocks = _within(14000, [_case(case, run, baseline) for case in chosen], unit, separator="\n\n")
     extent = f"{len(chosen)} of the {len(wanting):,} that fell short"
     rest = "`report.html` has more, and `results.jsonl` has all."
-    return _section(f"The worst {unit}s", _folded(extent, [blocks, rest]))
+    return _section(f"The worst {unit}s", _folded(extent, [blocks, rest], is_open=is_open))
 
 
 def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
@@ -244,8 +244,8 @@ def _section(title: str, body: str) -> str:
     return f"### {title}\n\n{body}" if body else ""
 
 
-def _folded(title: str, parts: Iterable[str]) -> str:
-    return _joined([f"<details><summary>{title}</summary>", *parts, "</details>"])
+def _folded(title: str, parts: Iterable[str], *, is_open: bool = False) -> str:
+    return _joined([f"<details{' open' * is_open}><summary>{title}</summary>", *parts, "</details>"])
 
 
 def _joined(parts: Iterable[str]) -> str:

@@ -98,7 +98,7 @@ def test_a_folder_is_followed_in_order_of_time_and_a_broken_run_is_listed(tmp_pa
     for _ in range(2):  # the second finds the page of the first in the folder
         shown = " ".join(cutscore("compare", "eval-runs").split())
         assert "z scores highest, but cannot be told apart from y." in shown
-        assert "fell by 0.633 at x (2026-03-03 10:00 UTC): against y, 19 of 30 examples got worse and 0 better" in shown
+        assert "fell by 0.633 at x (2026-03-03 10:00 UTC). Against y, 19 of 30 examples got worse and 0 better" in shown
         assert (shown.count("left out: "), shown.count("fell by")) == (1, 1)
     assert "cannot be read" in cutscore("compare", "eval-runs/z", "eval-runs/broken", code=4)
 

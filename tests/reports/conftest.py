@@ -41,9 +41,13 @@ class Finished:
         return (self.folder / name).read_text(encoding="utf-8")
 
 
-def evaluate(root, name, reply, *arguments, status):
+def clean_environment():
     unwanted = ("OPENAI_", "PYTEST_ADDOPTS", "PYTEST_XDIST_")
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
+    return {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
+
+
+def evaluate(root, name, reply, *arguments, status):
+    environment = clean_environment()
 
     def serve_and_run():
         with ModelServer() as server:

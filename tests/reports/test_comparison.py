@@ -141,9 +141,9 @@ def test_a_history_says_where_it_fell_in_which_slice_and_whether_it_recovered(tm
         return write_run(tmp_path / name, [case(n, float(n < right), tags={"half": str(n // 50)}) for n in range(100)])
 
     runs = [run(str(n), right) for n, right in enumerate([90, 60, *later])]
-    assert story(history(entrants(*runs)))[0][1] == (
-        "The reward fell by 0.300 at 1: against 0, 30 of 100 examples got worse and 0 better. "
-        f"half=1 fell most, from 0.800 to 0.200, and has 30 of the 30 that got worse. {said}."
+    assert " ".join(story(history(entrants(*runs)))[0][1]) == (
+        "The reward fell by 0.300 at 1. Against 0, 30 of 100 examples got worse and 0 better. "
+        f"half=1 fell most, from 0.800 to 0.200, and has all 30 that got worse. {said}."
     )
 
 

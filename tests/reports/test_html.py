@@ -253,6 +253,16 @@ def test_it_works_in_firefox_by_keyboard_in_the_dark(regressed, firefox):
     wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
 
 
+def test_firefox_opens_a_linked_example_and_finds_its_picture_in_the_folder(tmp_path, firefox, monkeypatch):
+    monkeypatch.setattr("cutscore.reports.html.case_data._PICTURES_SHARE", 0.01)
+    pictures = {"large-a.jpg": jpeg(900), "a.jpg": jpeg(100)}
+    cases = [*(case(n, 0.0) for n in range(30)), case("last", pictures=list(pictures))]
+    path = saved(write_run(tmp_path, cases, pictures=pictures))
+    firefox.send("Navigate", url=path.as_uri() + "#cases?open=task:last")
+    assert (firefox.text(OPEN), firefox.text("#status")) == ("task last", "26 to 31 of 31")
+    wait_until(lambda: firefox.evaluate("document.images[0].naturalWidth") == 900, seconds=20)
+
+
 def test_everything_works_by_keyboard(report):
     keys = report.keyboard
     keys.press("/")

@@ -74,7 +74,7 @@ def test_hostile_text_has_no_effect(hostile):
     report = hostile.read("report.md")
     assert report.count("onerror") >= 12
     tags = {token.content.strip() for token in PARSER.parse(report) if token.type == "html_block"}
-    assert all(re.fullmatch(r"<details><summary>[\w ]+</summary>|</details>", tag) for tag in tags)
+    assert all(re.fullmatch(r"<details( open)?><summary>[\w ]+</summary>|</details>", tag) for tag in tags)
     tokens = inline_tokens(report)
     assert {token.type for token in tokens} <= {"text", "code_inline", "strong_open", "strong_close", "softbreak"}
     assert not any(LIVE.search(token.content) for token in tokens if token.type == "text")

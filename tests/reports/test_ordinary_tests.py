@@ -1,10 +1,13 @@
 """What the reports say of a marked test, as a reviewer and its author read them."""
 
+import subprocess
+import sys
+
 import pytest
 
 from cutscore.reports.terminal.case import case_lines
 from cutscore.runs.baselines import open_copy
-from cutscore.runs.run import Run
+from tests.reports.conftest import Finished, clean_environment
 
 TESTS = """
 import os
@@ -28,23 +31,37 @@ def test_chat(eval_record):
 """
 
 
-@pytest.fixture
-def broken(project, monkeypatch):
-    project.pytester.makepyfile(test_echo=TESTS)
-    project.run("--cutscore", model=False, out="good")
-    monkeypatch.setenv("BROKEN", "1")
-    result = project.run("--cutscore", "--eval-baseline=good", "--eval-max-errors=1", model=False, out="bad")
-    return result, project.path / "bad"
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ordinary")
+    (folder / "test_app.py").write_text(TESTS)
+    return folder
+
+
+def scored(root, name, *options, broken, status):
+    """In a process of its own, since the browser's event loop may hold this thread."""
+    command = [sys.executable, "-m", "pytest", "--cutscore", "--eval-max-errors=1", f"--eval-out={name}", *options]
+    environment = clean_environment() | {"BROKEN": "1" * broken}
+    process = subprocess.run(command, cwd=root, env=environment, capture_output=True, encoding="utf-8")
+    assert process.returncode == status, process.stdout + process.stderr
+    return Finished(root / name, process.stdout)
+
+
+@pytest.fixture(scope="module")
+def broken(root):
+    scored(root, "good", broken=False, status=0)
+    return scored(root, "bad", "--eval-baseline=good", broken=True, status=1)
 
 
 def test_the_markdown_alone_explains_a_regression(broken):
-    report = (broken[1] / "report.md").read_text(encoding="utf-8")
+    report = broken.read("report.md")
     for expected in [
         "## ❌ Failed: `bare, chat`",
-        "6 of 11 examples got worse and 0 better: the drop is more than chance. "
-        "`team=post` fell most, from 1.000 to 0.000, and has 6 of the 6 that got worse.",
+        "6 of 11 examples got worse and 0 better: the drop is more than chance, with errors counted at their worst. "
+        "`team=post` fell most, from 1.000 to 0.000, and has all 6 that got worse.",
         "```diff\n [user]\n-Be kind.\n+Be brief.\n Help me.\n```",
         "- Baseline: good, 20",
+        "<details open><summary>7 of the 7",
         "reward 0.000, the baseline had 1.000\n\nReason:\n```text\n0 went astray",
         "Parameters:\n```text\nteam = post\nn = 0\n```\n\nOutput:\n```text\nrouting 0\n```",
         "Help me.\n```\n\nContext:\n```text\nWe always help.\n```\n\nResponse:\n```text\nNo.\n```\n\n"
@@ -55,13 +72,29 @@ def test_the_markdown_alone_explains_a_regression(broken):
     assert not [word for word in ("tests' own", "tokens", "request", "Target") if word in report]
 
 
+def test_a_run_that_passes_still_says_which_asserts_failed(root):
+    run = scored(root, "lenient", "-k", "bare", "--eval-gate=bare.reward >= 0.1", broken=True, status=0)
+    assert "asserts:  bare post-0: 0 went astray" in run.output
+    assert "and 3 more failed asserts" in run.output
+
+
+def test_the_page_sets_the_reason_beside_the_baseline_and_has_no_empty_boxes(broken, visit):
+    page = visit(broken.folder / "report.html", "#cases?benchmark=bare")
+    titles = ["Parameters", "Baseline, reward 1.000", "What the test printed", "This run, reward 0.000"]
+    assert page.locator("#case-list .detail h3").all_inner_texts() == [*titles, titles[2]]
+    assert page.inner_text(".side.after .reason").startswith("0 went astray")
+    assert page.locator(".lines > :is(del, ins)").all_inner_texts() == ["-Be kind.", "+Be brief."]
+    page.select_option("#benchmark", "chat")
+    assert page.locator(".side.after pre").all_inner_texts() == ["No.", "We always help."]
+
+
 def test_the_terminal_gives_the_reason_and_the_diff_and_no_model(broken):
-    said = broken[0].text.partition("= cutscore =")[2].partition("\nreport: ")[0]
+    said = broken.output.partition("= cutscore =")[2].partition("\nreport: ")[0]
     assert "\n          -Be kind.\n          +Be brief.\n" in said
     assert "post-0: 0 went astray" in said
     assert not [word for word in ("model:", "tokens", "request") if word in said]
 
-    run = Run.open(broken[1])
+    run = broken.run
     shown = "\n".join(line.text for line in case_lines(run, open_copy(run.path, run.plan), "post-0"))
     assert (
         "parameters:\n    team = post\n    n = 0\n\noutput:\n    routing 0\n\nscore: reward 0.000\nreason: 0 went"

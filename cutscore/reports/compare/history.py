@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cutscore.core.plurals import counted
 from cutscore.reports.compare.contrasts import Contrast, Entrant, corrected
 from cutscore.reports.findings import steepest_fall
+from cutscore.reports.ranking import cases_of
 from cutscore.reports.wording import number, provenance
 from cutscore.stats.intervals import Estimate
 
@@ -40,7 +41,7 @@ def history(entrants: Sequence[Entrant]) -> list[Step]:
     return [Step(each, each.estimate(each.ids), previous.get(each), contrasts.get(each)) for each in whole]
 
 
-def story(steps: Sequence[Step]) -> list[tuple[Step, str]]:
+def story(steps: Sequence[Step]) -> list[tuple[Step, list[str]]]:
     """Each real change in a few sentences, the falls first: where, in which slice, and whether it recovered."""
     told = []
     for place, step in enumerate(steps):
@@ -49,19 +50,18 @@ def story(steps: Sequence[Step]) -> list[tuple[Step, str]]:
             continue
         when = f" ({', '.join(facts)})" if (facts := provenance(now.run.plan)) else ""
         sentences = [
-            f"The reward {step.direction} by {number(abs(contrast.change.value))} at {now.label}{when}: against "
-            f"{before.label}, {contrast.worse:,} of {counted(contrast.change.n, 'example')} got worse and "
-            f"{contrast.better:,} better"
+            f"The reward {step.direction} by {number(abs(contrast.change.value))} at {now.label}{when}",
+            f"Against {before.label}, {contrast.worse:,} of {counted(contrast.change.n, 'example')} got worse and "
+            f"{contrast.better:,} better",
         ]
-        if step.direction == "fell" and (
-            fall := steepest_fall(now.figures_against(before), now.run, before.run, now.name)
-        ):
+        cases = cases_of(now.name, now.run, before.run)
+        if step.direction == "fell" and (fall := steepest_fall(now.figures_against(before), now.planned, cases)):
             sentences.append(fall.sentence)
         if before.summary.model != now.summary.model:
             sentences.append(f"The model went from {before.summary.model} to {now.summary.model}")
         if step.direction == "fell":
             sentences.append(_recovery(before, steps[place + 1 :]))
-        told.append((step, ". ".join(sentences) + "."))
+        told.append((step, [f"{sentence}." for sentence in sentences]))
     return sorted(told, key=lambda pair: pair[0].direction != "fell")
 
 

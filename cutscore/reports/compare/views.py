@@ -47,7 +47,7 @@ class _Compared:
     bounds: tuple[float, float]
     places: Sequence[Place]
     steps: Sequence[Step]
-    story: Sequence[tuple[Step, str]]
+    story: Sequence[tuple[Step, Sequence[str]]]
     metrics: Sequence[_MetricByRun]
     slices: Sequence[_MetricByRun]
     slices_left_out: int
@@ -253,7 +253,7 @@ def _history_lines(compared: _Compared) -> Iterator[Line]:
         mark = step.direction or ("unpaired" if not step.previous and step is not compared.steps[0] else "")
         rows.append([_label(step.entrant), *cells, _chart(step.reward, compared.span), mark])
     heading, *others = table(rows)
-    for text in [text for _, text in compared.story] or [compared.calm]:
+    for text in [" ".join(sentences) for _, sentences in compared.story] or [compared.calm]:
         yield from paragraph("", f"{compared.name}: {text}", hanging=2)
     yield from (Line(heading, "heading"), *map(Line, others), Line(""))
 

@@ -74,6 +74,7 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
         summary=summary,
         run=run,
         baseline=baseline,
+        ranked=ranked,
         unit=wording.unit(summary.rollouts),
         verdict=wording.verdict(summary),
         sections=[_section(name, benchmark, run, most_slices) for name, benchmark in summary.benchmarks.items()],

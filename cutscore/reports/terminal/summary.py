@@ -6,13 +6,14 @@ from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
 from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of, tally
-from cutscore.reports.ranking import Culprit, culprits
+from cutscore.reports.ranking import Culprit, cases_of, culprits
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
 from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, table
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 
 _MOST_CAUSES = 5
+_MOST_ASSERTS = 3
 _MOST_DISAGREEMENTS = 10
 _ARGUMENTS_WIDTH = 76
 _INDENT = " " * 8
@@ -33,6 +34,7 @@ def terminal_lines(
         *_scores(summary, run, verbose),
         *_circumstances(summary, run, baseline, verbose),
         *_errors(run),
+        *(() if any(blamed.values()) else _failed_asserts(run)),
         *paragraph("", findings.gain(summary), "good", hanging=2),
         *_movements(summary, run, baseline),
         *_judgement(summary, run, blamed, verbose),
@@ -160,11 +162,22 @@ def _errors(run: Run) -> Iterator[Line]:
     yield from paragraph("errors:   ", tally(causes[_MOST_CAUSES:]), "bad")
 
 
+def _failed_asserts(run: Run) -> Iterator[Line]:
+    """pytest prints none that a gate covers, and a gate that passed blames none."""
+    ordinary = (name for name, benchmark in run.plan.benchmarks.items() if benchmark.fingerprint)
+    failed = [result.key for name in ordinary for result in run.results_of(name) if result.failed_assert]
+    for key in failed[:_MOST_ASSERTS]:
+        reason = one_line(run.transcript(key).reason or "", 300)
+        yield from paragraph("asserts:  ", f"{one_line(str(key), wording.NAME_LIMIT)}: {reason}")
+    if rest := failed[_MOST_ASSERTS:]:
+        yield Line(f"{_INDENT}  and {counted(len(rest), 'more failed assert')}")
+
+
 def _movements(summary: Summary, run: Run, baseline: Run | None) -> Iterator[Line]:
     """The table has the counts, so only a benchmark with worse examples needs them said."""
     for name, benchmark in summary.benchmarks.items():
         if benchmark.flips and benchmark.flips.worse:
-            fall = findings.steepest_fall(benchmark, run, baseline, name)
+            fall = findings.steepest_fall(benchmark, run.plan.benchmarks[name], cases_of(name, run, baseline))
             said = f"{name}: {findings.movement(summary, name)}." + (f" {fall.sentence}." if fall else "")
             yield from paragraph("", said, hanging=2)
 
