@@ -44,7 +44,9 @@ pytest() { relay pytest "$@"; }
 
 def good_model(body):
     if "\nCriterion: " in last_text(body):
-        return '{"reason": "It is.", "verdict": "yes"}'
+        asked = body["messages"][0]["content"]
+        verdict = '"tie"' if '"tie"' in asked else "5" if "whole number" in asked else '"yes"'
+        return f'{{"reason": "It is.", "verdict": {verdict}}}'
     return next((answer for cue, answer in ANSWERS.items() if cue in last_text(body)), None) or perfect_copy(body)
 
 

@@ -116,13 +116,13 @@ def _outdated_cases(baseline: Run, plan: Plan) -> list[CaseKey]:
 
 
 def _as_judged_today(baseline: Run, key: CaseKey) -> Response:
-    """The case's response. The first releases let the judge pass an empty one."""
+    """The case's response, without its comparisons. The first releases let the judge pass an empty one."""
     response = baseline.transcript(key).response or Response(text="")
-    if not (response.judgements and is_empty(response)):
-        return response
     benchmark = baseline.plan.benchmarks[key.benchmark]
-    worst = {name: benchmark.criterion(name).of_empty_response() for name in response.judgements}
-    return replace(response, judgements=worst)
+    judgements = {name: each for name, each in response.judgements.items() if name not in benchmark.versus}
+    if judgements and is_empty(response):
+        judgements = {name: benchmark.criterion(name).of_empty_response() for name in judgements}
+    return replace(response, judgements=judgements)
 
 
 def _scored_as(plan: Plan, earlier: PlannedBenchmark) -> PlannedBenchmark:

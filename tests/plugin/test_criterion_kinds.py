@@ -327,3 +327,11 @@ def test_a_published_judges_comparisons_are_replayed(project, judge, reference_d
     run_table(project, rows, "--eval-model=column:output_1", out="old", **arguments)
     run = run_table(project, rows, "--eval-model=column:output_2", *judge.against, **arguments)
     assert (tally(run), len(judge.bodies)) == ((55, 5, 40, 5), 200)
+
+
+def test_a_baselines_own_losses_are_kept_from_the_code_that_scores_it_again(project, server, judge):
+    project.run(out="first")
+    server.reply = answering("2")
+    project.run(*judge.options, "--eval-baseline=first", out="old")
+    write(project)  # other code, whose assert would refuse them
+    assert project.run("--eval-baseline=old").code == 0

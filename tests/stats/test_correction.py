@@ -84,3 +84,10 @@ def test_a_real_judge_narrows_it_by_a_tenth(reference_data):
     found = simulation.simulate(simulation.published(reference_data), 100, TRIALS)
     assert found.low + found.high <= at_most(0.05)
     assert found.width <= 0.9 * found.width_alone
+
+
+@given(EXAMPLES)
+def test_a_scale_moves_and_stretches_it(rows):
+    verdicts, labels, clusters = np.array(rows).T
+    found = corrected_interval(1 + 4 * verdicts, 1 + 4 * verdicts, 1 + 4 * labels, clusters, (1, 5))
+    assert ends(found) == pytest.approx([1 + 4 * end for end in ends(corrected(rows))])
