@@ -134,7 +134,7 @@ class Comparison:
             unit=unit,
             case_count=sum(len(each.ranked) for each in lists),
             cases_title=f"{unit.capitalize()}s on which two runs differ",
-            cases_order="Those that fell most come first",
+            cases_order="Within each pair of runs, those that fell most come first",
         )
         return "".join(with_cases(page, lists, in_run_folder=False))
 
