@@ -29,5 +29,5 @@ class ChatFormat:
     def joiner(self) -> ChatStream:
         return ChatStream()
 
-    def as_completion(self, body: Any) -> Any:
+    def as_completion(self, body: Any, settings: Mapping[str, Any]) -> Any:
         return body

@@ -90,7 +90,7 @@ class Endpoint:
             else:
                 body, first_token = await read_whole(answer.chunks), None
         ended = time.perf_counter()
-        body = wire.as_completion(body) if status < 300 else body
+        body = wire.as_completion(body, settings) if status < 300 else body
         outcome = read_answer(status, headers, body, prompt.messages, answered_before=self._answered)
         if isinstance(outcome, AttemptError):
             if status == 400 and (corrected := wire.corrected(settings, str(body))):

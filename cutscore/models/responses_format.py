@@ -6,7 +6,7 @@ from typing import Any
 from cutscore.core.errors import InputError
 from cutscore.core.messages import parts_of
 from cutscore.core.types import Message
-from cutscore.models.json_paths import at, list_at
+from cutscore.models.json_paths import at, figure_at, list_at
 from cutscore.models.model import Prompt
 
 OUTPUT_ITEMS = "output_items"
@@ -51,7 +51,7 @@ class ResponsesFormat:
     def joiner(self) -> "ResponsesStream":
         return ResponsesStream()
 
-    def as_completion(self, body: Any) -> Any:
+    def as_completion(self, body: Any, settings: Mapping[str, Any]) -> Any:
         if not isinstance(body, dict):
             return body
         counts = counts if isinstance(counts := body.get("usage"), dict) else {}
@@ -59,7 +59,8 @@ class ResponsesFormat:
         if body.get("error") or not isinstance(body.get("output"), list):
             return body | {"usage": usage}
         message = _message(body["output"])
-        return {"choices": [{"message": message, "finish_reason": _finish_reason(body, message)}], "usage": usage}
+        reason = _finish_reason(body, message, figure_at(settings, "max_output_tokens"))
+        return {"choices": [{"message": message, "finish_reason": reason}], "usage": usage}
 
 
 class ResponsesStream:
@@ -154,7 +155,9 @@ def _texts(parts: list[Any], name: str) -> list[str]:
     return [text for part in parts if isinstance(text := at(part, name), str)]
 
 
-def _finish_reason(body: dict[str, Any], message: dict[str, Any]) -> Any:
+def _finish_reason(body: dict[str, Any], message: dict[str, Any], most_tokens: int | None) -> Any:
     if body.get("status") == "completed":
+        if most_tokens and (figure_at(body, "usage", "output_tokens") or 0) >= most_tokens:
+            return "max_output_tokens"  # llama.cpp calls every response completed
         return "tool_calls" if message.get("tool_calls") else "stop"
     return at(body, "incomplete_details", "reason") or body.get("status")

@@ -55,7 +55,7 @@ def _read(value: Any, conversation: Sequence[Message]) -> Response:
     if _is_completion(value):
         return _from_completion(_plain(value), conversation)
     if _member(value, "object") == "response":
-        return _from_completion(ResponsesFormat().as_completion(_plain(value)), conversation)
+        return _from_completion(ResponsesFormat().as_completion(_plain(value), {}), conversation)
     if _member(value, "role") == "assistant" and _has(value, "stop_reason"):
         return _from_completion(anthropic_as_completion(_plain(value)), conversation)
     if _is_unread_reply(value) or (isinstance(value, list) and any(map(_is_unread_reply, value))):

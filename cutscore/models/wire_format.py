@@ -37,4 +37,5 @@ class WireFormat(Protocol):
 
     def joiner(self) -> StreamJoiner: ...
 
-    def as_completion(self, body: Any) -> Any: ...
+    def as_completion(self, body: Any, settings: Mapping[str, Any]) -> Any:
+        """The chat completion that says the same as this answer to a request with these settings."""

@@ -77,6 +77,11 @@ def test_a_failure_goes_by_its_code(server, code, kind):
         assert (type(failure), str(failure).endswith("the cause")) == (kind, True)
 
 
+def test_a_response_that_used_every_token_is_cut_off_whatever_its_status(server):
+    endings = [ask(server, "4", sampling={"max_tokens": limit}).ending for limit in (7, 8)]
+    assert endings == ["cut off", "finished"]
+
+
 def test_encrypted_reasoning_is_not_asked_of_a_model_that_has_none(server):
     words = "Encrypted content is not supported with this model."
     assert ask(server, lambda body: refusal(400, words) if "include" in body else "4").text == "4"

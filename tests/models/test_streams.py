@@ -72,7 +72,7 @@ def read_in_pieces(wire, events, size):
             yield sent[start : start + size]
 
     body, _ = asyncio.run(read_stream(chunks(), wire.joiner()))
-    return read_answer(200, {}, wire.as_completion(body), answered_before=False)
+    return read_answer(200, {}, wire.as_completion(body, {}), answered_before=False)
 
 
 TEXTS = st.text(st.sampled_from('a é字\n\r\u2028\x85"\\{}'), min_size=1, max_size=12)
