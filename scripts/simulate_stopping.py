@@ -53,7 +53,7 @@ class WholeRun:
             earlier=list(self.baseline.results_of("b")) if self.baseline else None,
             passing=[gate.metric for gate in policy.gates if Passing.named(gate.metric)],
         )
-        return decide(policy.gates, {"b": evidence})
+        return decide(policy.gates, {"b": evidence}, policy.unpairable)
 
     def stopper(self, gates: Sequence[str], risk: float) -> Stopper:
         return Stopper(self.run.plan, self.policy(gates), risk, seed=0)

@@ -230,6 +230,7 @@ def join_turns(turns: Sequence[Response], messages: Sequence[Message], *, wants_
         usage=_total([turn.usage for turn in turns]),
         latency=sum(latencies) if len(latencies) == len(turns) else None,
         tool_calls=[call for turn in turns for call in turn.tool_calls],
+        context=list(dict.fromkeys(text for turn in turns for text in turn.context)),
         messages=messages,
     )
 

@@ -26,6 +26,7 @@ def anthropic_as_completion(message: dict[str, Any]) -> dict[str, Any]:
     )
     return {
         "choices": [{"message": chat_message, "finish_reason": message["stop_reason"]}],
+        "model": message.get("model"),
         "usage": {
             "prompt_tokens": fresh + written + cached,
             "completion_tokens": output,

@@ -15,11 +15,12 @@ class ChatStream:
     def __init__(self) -> None:
         self.size, self.has_token = 0, False
         self._choices: defaultdict[str, _StreamedChoice] = defaultdict(_StreamedChoice)
-        self._usage = self._error = None
+        self._model = self._usage = self._error = None
 
     def add(self, event: Any) -> None:
         if not isinstance(event, dict):
             return
+        self._model = event.get("model") or self._model
         self._usage = event.get("usage") or self._usage  # vLLM may repeat running totals
         self._error = self._error or event.get("error")
         for choice in list_at(event, "choices"):
@@ -37,6 +38,7 @@ class ChatStream:
         # A gateway that sends the calls as a second choice ends only one of them.
         return {
             "choices": [{"finish_reason": reason, **choice} for choice in choices],
+            "model": self._model,
             "usage": self._usage,
             "error": self._error,
         }

@@ -59,7 +59,6 @@ class ModelChoice(ABC):
     """A model that the user named. `check` refuses what cannot be asked, and `open` then makes it ready."""
 
     is_billed: ClassVar[bool] = True
-    is_retried: ClassVar[bool] = True
     is_function: ClassVar[bool] = False
     """Whether it is the user's own code, which runs in this process."""
 

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -19,6 +20,7 @@ from cutscore.models.usage import read_usage
 
 _NUMBER = re.compile(r"\d+(\.\d+)?([eE]-\d+)?")
 _LONGEST_MALFORMED_CALL = 2_000
+_LONGEST_MODEL_NAME = 500
 
 
 def read_answer(
@@ -72,7 +74,8 @@ def read_completion(
     elif cause := why_unscorable(response.finish_reason):
         failure = AttemptError(cause)
     else:
-        return response
+        served = at(body, "model")
+        return replace(response, served_model=served[:_LONGEST_MODEL_NAME] if isinstance(served, str) else None)
     failure.usage = usage
     return failure
 

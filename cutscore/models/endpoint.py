@@ -49,7 +49,7 @@ class Endpoint:
         self._stream, self._reads_tools = stream, reads_tools
         self._settings = self._wire.settings(model, sampling, stream=stream)
         self._transport: Transport | None = None
-        self._key_source = ""
+        self._key_source = self._url = ""
         self._answered = False
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
         preload(self._wire.resource)
@@ -61,11 +61,23 @@ class Endpoint:
             address = self._find_address()
             self._transport = Transport(address, self._wire.resource, self._concurrency)
             self._key_source = address.key_source
+            self._url = f"{address.url}/{self._wire.resource.replace('.', '/')}"
         async with self._starting:
             await asyncio.sleep(0)
+        try:
+            return await self._attempt(self._transport, prompt)
+        except AttemptError as error:
+            error.url = "" if isinstance(error, UnreachableError) else self._url  # which says where it tried
+            raise
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.close()
+
+    async def _attempt(self, transport: Transport, prompt: Prompt) -> Response:
         started = time.perf_counter()
         try:
-            response = await self._ask(self._transport, prompt)
+            response = await self._ask(transport, prompt)
         except DroppedError as error:
             seconds = time.perf_counter() - started
             if seconds < _GATEWAY_PATIENCE_SECONDS or isinstance(error, UnreachableError):
@@ -74,10 +86,6 @@ class Endpoint:
         self._answered = True
         check_prompt_size(prompt, response.usage)
         return response
-
-    async def close(self) -> None:
-        if self._transport:
-            await self._transport.close()
 
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()

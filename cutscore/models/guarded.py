@@ -1,7 +1,7 @@
 """Keeps secrets out of whatever a model of any kind says or fails with."""
 
 from cutscore.core.escaping import one_line
-from cutscore.core.redaction import redacted_error, variable_leaked_in
+from cutscore.core.redaction import redacted, redacted_error, variable_leaked_in
 from cutscore.core.types import Response
 from cutscore.models.model import AttemptError, FatalError, Model, Prompt
 
@@ -37,6 +37,7 @@ class GuardedModel:
 def _worded(error: AttemptError) -> AttemptError:
     message = one_line(redacted_error(str(error)), _LONGEST_CAUSE)
     message += f" ({error.advice})" if error.advice else ""
+    message += f" [{redacted(error.url)}]" if error.url else ""
     message += f"\n{redacted_error(error.details)}" if error.details else ""
-    error.args, error.advice, error.details = (message,), "", ""
+    error.args, error.advice, error.details, error.url = (message,), "", "", ""
     return error

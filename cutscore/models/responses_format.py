@@ -60,7 +60,7 @@ class ResponsesFormat:
             return body | {"usage": usage}
         message = _message(body["output"])
         reason = _finish_reason(body, message, figure_at(settings, "max_output_tokens"))
-        return {"choices": [{"message": message, "finish_reason": reason}], "usage": usage}
+        return {"choices": [{"message": message, "finish_reason": reason}], "model": body.get("model"), "usage": usage}
 
 
 class ResponsesStream:

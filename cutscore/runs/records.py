@@ -133,7 +133,7 @@ class Plan:
     """None unless some case is an episode."""
     concurrency: int | None = None
     timeout: float | None = None
-    price: Any = None
+    price: tuple[float, ...] | None = None
     reused: int = 0
     """Responses that an earlier attempt or run had asked for."""
     mixed: bool = False
@@ -158,7 +158,7 @@ class Plan:
     """Of the judge's name, its sampling, our prompt for it and, for a function, its own text."""
     judge_fingerprint: str | None = None
     """Of the code of a `python:` judge."""
-    judge_price: Any = None
+    judge_price: tuple[float, ...] | None = None
     case_min: float | None = None
     marker_gates: Sequence[str] = ()
     flag_gates: Sequence[str] = ()

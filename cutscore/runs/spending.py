@@ -1,16 +1,15 @@
 """What a run was billed for: every attempt in its journal, whether or not its response was scored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from cutscore.core.types import Usage
 from cutscore.runs.records import Reply, Result
 
-Price = tuple[float, float]
+Price = tuple[float, ...]
 """Per million prompt and completion tokens, and optionally per million cached prompt tokens."""
 
 
-def cost_of(usage: Usage | None, price: Sequence[float] | None) -> float | None:
+def cost_of(usage: Usage | None, price: Price | None) -> float | None:
     """What the usage cost, or None if that is unknown. The user's price wins over the provider's figure."""
     if usage and price:
         prompt, completion, cached = price if len(price) == 3 else (*price, price[0])

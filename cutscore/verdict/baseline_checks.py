@@ -98,7 +98,9 @@ def _too_few(paired: int, planned: int, min_paired: float) -> bool:
 
 def _how_to_refresh(baseline: Run, name: str, min_paired: float) -> str:
     lead = f"--eval-min-paired is {min_paired:g}."
-    if baseline.plan.model.startswith(("responses:", "column:")) or baseline.plan.benchmarks[name].fingerprint:
+    plan = baseline.plan
+    is_file = plan.model.startswith("responses:") and not plan.origin  # a model of the Responses API has an address
+    if is_file or plan.model.startswith("column:") or plan.benchmarks[name].fingerprint:
         return f"{lead} Make a new baseline, by running it again with another --eval-out"  # no request would be saved
     folder = baseline.path if baseline.path.is_dir() else "BASELINE"  # a run's copy of one is a file
     words = [f"--eval-responses={folder}", f"--eval-model={baseline.plan.model}", "--eval-out=NEW_BASELINE"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from cutscore.runs.labels import Label
 from cutscore.runs.records import Plan
 from cutscore.runs.run import Run
+from cutscore.runs.spending import Price
 from cutscore.verdict.baseline_checks import Mismatch, incomparable, too_few_for_gate, too_few_pairs
 from cutscore.verdict.gates import Gate, check_gate, parse_gate
 
@@ -21,7 +22,7 @@ class Policy:
     baseline: Run | None = None
     labels: Sequence[Label] = ()
     max_errors: int = 0
-    price: tuple[float, float] | None = None
+    price: Price | None = None
     """Per million prompt, completion and cached tokens."""
     unpairable: Mapping[str, str] = field(default_factory=dict)
     """The gates that fail because the baseline cannot serve them, each with the cause. A new baseline mends them."""

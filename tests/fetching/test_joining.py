@@ -7,6 +7,8 @@ from cutscore.fetching.chains import join_turns
 
 MESSAGES = [{"role": "assistant", "content": "All of it."}]
 FIRST_LAST_JOINED = {
+    "served_model": ("a", "b", "b"),
+    "context": (["p", "q"], ["q", "r"], ["p", "q", "r"]),
     "text": ("One moment.", "Done.", "Done."),
     "reasoning": ("Look.", "Tell.", "Tell."),
     "finish_reason": ("length", "stop", "length"),

@@ -80,6 +80,25 @@ def test_a_temporary_failure_is_retried_and_counted(project, server, failure, mo
     assert "2 retries" in run.text
 
 
+def test_a_failed_request_names_its_url(project, server):
+    server.reply = lambda body: refusal(400, "no")
+    run = project.run("--eval-examples=1")
+    path = "responses" if server.speaks_responses else "chat/completions"
+    assert run.results[0]["error"] == f"HTTP 400: no [{server.url}/{path}]"
+
+
+def test_a_baseline_shows_that_the_server_now_serves_another_model(project, server):
+    def serving(name):
+        return lambda body: web.json_response(json.loads(completion(last_text(body)).body) | {"model": name})
+
+    server.reply = serving("m-2025")
+    before = project.run("--eval-examples=2")
+    server.reply = serving("m-2026")
+    run = project.run("--eval-examples=2", f"--eval-baseline={before.folder}")
+    assert run.results[0]["served_model"] == "m-2026"
+    assert "the server's name for the model: m-2025 before, m-2026 now" in run.text
+
+
 @chat_only
 def test_retries_run_out_and_the_run_says_that_it_waits(project, server):
     failing_first(server, 9, TEMPORARY["no choices"])
@@ -143,7 +162,7 @@ def test_a_refused_prompt_is_that_cases_error(project, server, failure):
     server.reply = lambda body: THIS_CASE_ONLY[failure]() if number(body) == 0 else last_text(body)
     run = project.run("--eval-max-tokens=9")
     assert (run.code, run.echo["scored"], len(server.bodies)) == (1, 9, 10)
-    assert run.results[0]["error"].endswith("the server's words")
+    assert run.results[0]["error"].partition(f" [{server.url}/")[0].endswith("the server's words")
 
 
 @chat_only
@@ -227,7 +246,7 @@ def test_no_secret_reaches_a_file_or_a_message(project, server, monkeypatch):
     url = f"--eval-base-url={server.url}?code=hush-query"
     run = project.run("--eval-api-key-var=OWN_KEY", "--eval-header", "x-token: Basic hush-header-0123456789", url, "-l")
     assert server.headers[0]["Authorization"] == "Bearer sk-hush-0123456789abcdef"
-    assert run.results[1]["error"] == "HTTP 400: bad Bearer *** or *** or ***"
+    assert run.results[1]["error"].startswith(f"HTTP 400: bad Bearer *** or *** or *** [{server.url}/")
     files = [*run.folder.iterdir(), *project.path.glob("*.xml")]
     assert "hush" not in run.text + "".join(file.read_text() for file in files)
 
@@ -258,14 +277,14 @@ def test_a_header_that_is_no_secret_is_scored_but_leaves_errors(project, server)
     project.write(marked("cutscore(Echo, offset=10**17)"))
     server.reply = lambda body: refusal(400, f"no {10**17}") if number(body) > 10**17 else last_text(body)
     results = project.run(f"--eval-header=X-Team: {10**17}", "--eval-examples=2").results
-    assert (results[0]["reward"], results[1]["error"]) == (1, "HTTP 400: no ***")
+    assert (results[0]["reward"], results[1]["error"]) == (1, f"HTTP 400: no *** [{server.url}/chat/completions]")
 
 
 def test_a_long_error_is_not_cut_inside_a_secret(project, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "hush" * 20)
     server.reply = lambda body: refusal(400, "x" * 460 + "hush" * 20 + "y" * 99)
     error = project.run("--eval-examples=1").results[0]["error"]
-    assert (len(error), "hush" in error) == (500, False)
+    assert (error.index(f" [{server.url}/"), "hush" in error) == (500, False)
 
 
 @chat_only

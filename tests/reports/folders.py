@@ -1,13 +1,14 @@
 """Writes run folders directly, for sizes and contents that a real run would take too long to reach."""
 
 import json
+from dataclasses import replace
 
 from cutscore.core.types import Metric
+from cutscore.plugin.config.gate_choice import policy_of
+from cutscore.plugin.config.verdict_settings import VerdictSettings
 from cutscore.runs.codec import fields_of
 from cutscore.runs.records import FORMAT, Plan, PlannedBenchmark, PlannedExample
 from cutscore.runs.run import ENDING_FILE, PICTURES_FOLDER, PLAN_FILE, RESULTS_FILE, Run
-from cutscore.verdict.gates import parse_gate
-from cutscore.verdict.policy import Policy, checked_gates
 from cutscore.verdict.verdict import verdict_of
 from tests.support.server import tool_call
 
@@ -66,6 +67,11 @@ def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **plann
     return Run.open(folder)
 
 
-def judged(run, *gates, baseline=None, **policy):
-    chosen = checked_gates(run.plan, [parse_gate(gate) for gate in gates], baseline)
-    return verdict_of(run, Policy(gates=chosen, baseline=baseline, **policy))
+def judged(run, *gates, baseline=None, max_errors=0, min_paired=0.8, **policy):
+    """The verdict on a run that was given these gates and this baseline as flags."""
+    options = {"flag_gates": gates, "ini_gates": (), "partial": False, "price": None, "baseline_is_flag": True}
+    settings = VerdictSettings(
+        baseline=baseline and baseline.path, max_errors=max_errors, min_paired=min_paired, **options
+    )
+    given = policy_of(replace(run.plan, flag_gates=gates), baseline, settings)
+    return verdict_of(run, replace(given, accept_options=(), **policy))

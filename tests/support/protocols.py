@@ -84,7 +84,7 @@ def chat_chunks(completion, count=3):
                     for piece in (pieces(value, count) if isinstance(value, str) else [value])
                 )
         yield delta(choice["finish_reason"], index)
-    yield {"choices": [], "usage": completion.get("usage")}
+    yield {"choices": [], "model": completion.get("model"), "usage": completion.get("usage")}
 
 
 def responses_body(completion):
@@ -109,6 +109,7 @@ def responses_body(completion):
     }
     return {
         "object": "response",
+        "model": completion.get("model"),
         "status": status,
         "incomplete_details": details,
         "output": output,

@@ -67,7 +67,7 @@ def test_passing_needs_a_binary_reward_and_enough_rollouts_in_both_runs(folder):
         first(folder(tries([1, 1])), "pass@2 >= 0")
     with pytest.raises(InputError, match="--eval-rollouts=3"):
         first(run, "pass@3 >= 0")
-    with pytest.raises(InputError, match="the baseline has 1"):
+    with pytest.raises(InputError, match="pass@2 needs 2 rollouts, and it has 1"):
         first(run, "pass@2.no_drop", baseline=folder(tries([1]), metrics=BINARY))
 
 

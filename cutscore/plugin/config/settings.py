@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
 
 import pytest
 
@@ -78,7 +77,7 @@ def read_settings(config: pytest.Config) -> Settings:
     return Settings(
         source=source,
         judge=judge,
-        judge_price=cast(Any, options.judge_price),
+        judge_price=options.judge_price,
         limits=CallLimits(
             concurrency=options.concurrency,
             timeout=options.timeout,
@@ -120,7 +119,7 @@ def _source(options: OptionValues, root: Path) -> Source:
             headers=options.header,
             stream=options.stream,
             sampling={**options.sampling, **{key: value for key, value in limits.items() if value is not None}},
-            price=cast(Any, options.price),
+            price=options.price,
             concurrency=options.concurrency,
             timeout=options.timeout,
         )
@@ -144,7 +143,7 @@ def _judge(options: OptionValues, root: Path) -> ModelChoice | None:
             headers=[*(options.header if shares_server else ()), *options.judge_header],
             takes_default_key=shares_server,
             sampling=options.judge_sampling,
-            price=cast(Any, options.judge_price),
+            price=options.judge_price,
             concurrency=options.judge_concurrency or options.concurrency,
             timeout=options.timeout,
         )

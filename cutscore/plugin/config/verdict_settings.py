@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
 
 from cutscore.plugin.config.option_values import OptionValues
 from cutscore.runs.accepted import open_baseline
@@ -36,7 +35,7 @@ def verdict_settings(options: OptionValues) -> VerdictSettings:
         min_paired=options.min_paired,
         max_errors=options.max_errors,
         partial=options.partial,
-        price=cast(Any, options.price),
+        price=options.price,
     )
 
 

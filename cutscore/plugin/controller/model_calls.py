@@ -100,7 +100,7 @@ class ModelCalls:
             self._models[choice],
             concurrency=choice.concurrency,
             timeout=limits.timeout,
-            retries=limits.retries if choice.is_retried else 0,
+            retries=limits.retries,
             on_retry=on_retry,
             on_billed=charge,
             pace=self._paces.setdefault(endpoint, Pace(limits.rpm)) if limits.rpm else None,
