@@ -300,7 +300,9 @@ def unequal_rollouts(name: str, before: int, after: int, trials: int) -> tuple[f
     def trial() -> tuple[bool, bool, bool]:
         scores, clusters = tries(generator, before + after)
         benchmark, rows = plan_of(tuple(clusters.tolist())), np.arange(len(clusters))
-        evidence = Evidence(benchmark=benchmark, results=results(scores[before:]), earlier=results(scores[:before]))
+        evidence = Evidence(
+            benchmark=benchmark, results=results(scores[before:]), baseline_results=results(scores[:before])
+        )
         now, earlier = evidence.pair(metric)
         change = now.change(earlier, rows)
         assert change

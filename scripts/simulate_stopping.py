@@ -50,7 +50,7 @@ class WholeRun:
         evidence = Evidence(
             benchmark=self.run.plan.benchmarks["b"],
             results=list(self.run.results_of("b")),
-            earlier=list(self.baseline.results_of("b")) if self.baseline else None,
+            baseline_results=list(self.baseline.results_of("b")) if self.baseline else None,
             passing=[gate.metric for gate in policy.gates if Passing.named(gate.metric)],
         )
         return decide(policy.gates, {"b": evidence}, policy.unpairable)

@@ -105,8 +105,13 @@ def preloaded():
         is_collected = ".test_" in module.name or module.name.endswith(".run_command")
         if not is_collected and ".embedded." not in module.name:  # the engine's libraries are optional
             import_module(module.name)
+
+
+@pytest.fixture(autouse=True)
+def small_heap():
+    """pytest collects garbage several times as each inner run ends, and would walk through every loaded library."""
     gc.collect()
-    gc.freeze()  # or each collection in an inner run walks through all of this
+    gc.freeze()
 
 
 @pytest.fixture

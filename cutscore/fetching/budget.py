@@ -15,14 +15,15 @@ class Budget:
     def __init__(self, most: float, on_spent: Callable[[str], None]) -> None:
         self._most, self._on_spent = most, on_spent
         self.spent = 0.0
-        self.blind: str | None = None
+        self.why_cost_unknown: str | None = None
         """Why the cost is unknown, which fails the run however far it got."""
 
     def charge(self, who: str, usage: Usage | None, price: Price | None) -> None:
+        """Add one call of `who`, the model or the judge. A call of unknown cost stops the run too."""
         if (cost := cost_of(usage, price)) is None:
             lack = f"reports no cost, and has no {price_option(who)}" if usage else "reports no usage"
-            self.blind = self.blind or f"--eval-max-cost cannot be kept: the {who} {lack}"
-            self._on_spent(self.blind)
+            self.why_cost_unknown = self.why_cost_unknown or f"--eval-max-cost cannot be kept: the {who} {lack}"
+            self._on_spent(self.why_cost_unknown)
             return
         self.spent += cost
         if self.spent >= self._most * (1 - 1e-9):

@@ -40,7 +40,7 @@ class Caller:
     """Makes the calls to the model, or to the judge, and has `record` save the reply to each."""
 
     def __init__(
-        self, role: str, retrier: Retrier, first_answers: "FirstAnswers", record: Callable[[Reply], None]
+        self, role: str, retrier: Retrier, first_answers: "FailureBreaker", record: Callable[[Reply], None]
     ) -> None:
         self._retrier, self._first_answers, self._record = retrier, first_answers, record
         self._lead = "" if role == "model" else f"the {role}: "
@@ -117,7 +117,7 @@ class Caller:
         return AttemptError(cause)
 
 
-class FirstAnswers:
+class FailureBreaker:
     """Stops a run whose first examples all fail alike.
 
     Refusals come sooner than responses, so it first lets the cases in flight end, and one success among them lifts it.

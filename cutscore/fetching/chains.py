@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sources:
+class ChainResources:
     """Where chains get their replies. The journal and saved responses are tried before the model is asked."""
 
     journal: Journal
@@ -63,11 +63,11 @@ class Chain:
     def __init__(
         self,
         request: Request,
-        sources: Sources,
+        resources: ChainResources,
         stop_token: StopToken,
         release_slot: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self._request, self._key, self._sources, self._journal = request, request.key, sources, sources.journal
+        self._request, self._key, self._resources, self._journal = request, request.key, resources, resources.journal
         self._stop_token, self._release_slot = stop_token, release_slot
 
     async def run(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Chain:
         await self._respond()
         if not self._journal.answered(self._key):
             return {}
-        contexts = self._sources.contexts.get(self._key.benchmark)
+        contexts = self._resources.contexts.get(self._key.benchmark)
         added: dict[str, Any] = {"context": contexts[self._key.id]} if contexts else {}
         if not self._request.criteria:
             return added
@@ -86,24 +86,24 @@ class Chain:
             return added | await self._judge_all(replace(response, **added), criteria)
 
     async def _respond(self) -> None:
-        sources, key = self._sources, self._key
-        saved = sources.saved.reply(key) if sources.saved else None
-        if saved and (saved.error is None or not sources.model):
+        resources, key = self._resources, self._key
+        saved = resources.saved.reply(key) if resources.saved else None
+        if saved and (saved.error is None or not resources.model):
             if not self._journal.holds(saved):
                 self._journal.add(saved)
-        elif sources.model and not self._journal.answered(key):
+        elif resources.model and not self._journal.answered(key):
             try:
-                messages = await with_images(self._request, sources.read_image)
+                messages = await with_images(self._request, resources.read_image)
             except Exception as error:  # a damaged zip raises several kinds
                 self._journal.add(Reply(**key._asdict(), error=f"cannot read the image: {error}"))
                 return
             if self._request.episode:
-                self._journal.add(await self._run_episode(sources.model, messages))
+                self._journal.add(await self._run_episode(resources.model, messages))
             else:
-                await sources.model.call(key, "", self._prompt(messages), self._stop_token)
+                await resources.model.call(key, "", self._prompt(messages), self._stop_token)
 
     def _prompt(self, messages: Sequence[Message]) -> Prompt:
-        inputs = self._sources.inputs.get(self._key.benchmark, {}).get(self._key.id)
+        inputs = self._resources.inputs.get(self._key.benchmark, {}).get(self._key.id)
         return Prompt(messages, self._request.tools, inputs)
 
     async def _run_episode(self, model: Caller, opening: Sequence[Message]) -> Reply:
@@ -131,7 +131,7 @@ class Chain:
                 raise
             except AttemptError as error:
                 return Reply(**self._key._asdict(), error=str(error), retries=retries)
-            if not more or len(turns) >= self._sources.max_turns:
+            if not more or len(turns) >= self._resources.max_turns:
                 wants_more = bool(more)
                 break
         response = join_turns(turns, following, wants_more=wants_more)
@@ -142,7 +142,7 @@ class Chain:
             return earlier.response.messages
         self._stop_token.raise_if_stopped()
         with self._release_slot():
-            messages = await self._sources.next_messages(self._key, following)
+            messages = await self._resources.next_messages(self._key, following)
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
         return messages
 
@@ -169,7 +169,7 @@ class Chain:
                 return "", criterion.of_empty_response()
             question = question_on(self._request, response, criterion)
             return self._digest_of([question]), await self._ask(question)
-        if not (rival := self._sources.find_rival(self._request)):
+        if not (rival := self._resources.find_rival(self._request)):
             return "", None
         if judgement := foregone(response, rival.response, criterion):
             return "", judgement
@@ -184,7 +184,7 @@ class Chain:
 
     async def _ask(self, question: Question) -> Judgement | str:
         """The judge's verdict, or why there is none."""
-        asked, judge = self._digest_of([question]), self._sources.judge
+        asked, judge = self._digest_of([question]), self._resources.judge
         if earlier := self._earlier(asked, question.judgement_in):
             return earlier
         if not judge:
@@ -194,10 +194,10 @@ class Chain:
         return (reply.response and question.judgement_in(reply.response)) or str(reply.error)
 
     def _digest_of(self, questions: Sequence[Question]) -> str:
-        return digest([self._sources.judge_digest, *(question.prompt.messages for question in questions)])
+        return digest([self._resources.judge_digest, *(question.prompt.messages for question in questions)])
 
     def _earlier(self, asked: str, read: JudgementReader = lambda _: None) -> Judgement | None:
-        if earlier := self._sources.earlier_judgements.find(self._key, asked, read):
+        if earlier := self._resources.earlier_judgements.find(self._key, asked, read):
             keep_reused(self._journal, self._key, asked, earlier)
         return earlier
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from cutscore.fetching.chains import Chain, Sources
+from cutscore.fetching.chains import Chain, ChainResources
 from cutscore.fetching.requests import Request
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import FatalError
@@ -57,7 +57,7 @@ class Fetcher:
     def __init__(
         self,
         requests: Sequence[Request],
-        sources: Sources,
+        resources: ChainResources,
         *,
         concurrency: int,
         window: int,
@@ -67,7 +67,7 @@ class Fetcher:
         held: Iterable[int] = (),
     ) -> None:
         self._keys = [request.key for request in requests]
-        self._sources, self._journal = sources, sources.journal
+        self._resources, self._journal = resources, resources.journal
         self._concurrency, self._window = concurrency, window
         self._most_chains = _MOST_CHAINS * max(concurrency, judge_concurrency)
         self._stage_ends = [*stage_starts, len(requests)]
@@ -131,27 +131,27 @@ class Fetcher:
                     self._states[position] = _ON_DEMAND
         self._stop_chains(positions)
 
-    def stop(self, reason: str) -> None:
+    def stop_asking(self, reason: str) -> None:
         """Ask no more. Calls in flight finish and are scored, and the other tests are skipped."""
         with self._lock:
             self._stopped = self._stopped or reason
         self._stop_chains(None)
 
     def halt(self, fatal: str | None = None) -> None:
-        """As `stop`, and end the session. After a fatal cause nothing is waited for."""
+        """As `stop_asking`, and end the session. After a fatal cause nothing is waited for."""
         with self._lock:
             self.fatal, self._halted = self.fatal or fatal, True
             if fatal and not self._loop.is_closed():
                 self._loop.call_soon_threadsafe(self._cancel)
-        self.stop("the session has ended")
+        self.stop_asking("the session has ended")
 
     def counts(self) -> tuple[int, int, int]:
         """Cases that are done, those that are running, and all that are expected."""
         done, running = self._states.count(_DONE), self._states.count(_RUNNING)
         return done, running, done + running if self._stopped else len(self._states) - self._states.count(_ON_DEMAND)
 
-    def drain(self) -> None:
-        """Wait for the calls in flight, which are being paid for."""
+    def wait_for_calls_in_flight(self) -> None:
+        """Halts, and waits for them, since they are being paid for."""
         self.halt()
         if not self.fatal:
             asyncio.run_coroutine_threadsafe(self._chains_ended(), self._loop).result()
@@ -168,7 +168,7 @@ class Fetcher:
                 self._loop.close()
 
     def _first_state(self, request: Request) -> int:
-        needs_more = request.criteria or self._sources.saved or request.key.benchmark in self._sources.contexts
+        needs_more = request.criteria or self._resources.saved or request.key.benchmark in self._resources.contexts
         if not needs_more and self._journal.answered(request.key):
             return _DONE
         return _OPEN if request.ahead else _ON_DEMAND
@@ -224,7 +224,8 @@ class Fetcher:
     async def _run(self, position: int, stop_token: StopToken) -> None:
         state = _ON_DEMAND
         try:
-            if judged := await Chain(self._requests.pop(position), self._sources, stop_token, self._release_slot).run():
+            chain = Chain(self._requests.pop(position), self._resources, stop_token, self._release_slot)
+            if judged := await chain.run():
                 self._judge_fields[position] = judged
             state = _DONE
         except StoppedError:
@@ -296,4 +297,4 @@ class Fetcher:
     async def _wind_down(self) -> None:
         self._cancel()
         await self._chains_ended()
-        await self._sources.close()
+        await self._resources.close()

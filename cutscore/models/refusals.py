@@ -65,7 +65,12 @@ _RULES = (
     Rule(RateLimitError, {200}, "rate_limit_exceeded"),  # OpenAI's Responses
     # Wrong for every case
     Rule(FatalError, {400, 404}, "(use|in|only) /?v1/responses", advice="name the model as responses:NAME"),  # OpenAI
-    Rule(FatalError, {400}, "only supports? stream|for non-stream", advice="give --eval-stream"),  # Qwen
+    Rule(
+        FatalError,
+        {400},
+        "only supports? stream|for non-stream",
+        advice="give --eval-stream; a judge is never streamed",
+    ),  # Qwen
     Rule(FatalError, _ANY, f"insufficient_quota|invalid_api_key|{_BAD_PARAMETER}"),  # OpenAI
     Rule(FatalError, {400}, "Please pass a valid API key"),  # Gemini
     Rule(FatalError, {400}, "credit balance is too low"),  # Anthropic

@@ -12,7 +12,7 @@ from cutscore.plugin.config.ini_guard import refuse_displaced_ini
 from cutscore.plugin.config.option_values import as_usage_error
 from cutscore.plugin.config.settings import read_settings
 from cutscore.plugin.controller.controller import Controller
-from cutscore.plugin.host import keep_environment_steady
+from cutscore.plugin.pytest_patches import keep_environment_steady
 from cutscore.plugin.redacting import ReportRedactor
 from cutscore.plugin.runner import TestRunner
 

@@ -38,7 +38,7 @@ def causes_of(run: Run) -> list[Cause]:
     for name, benchmark in run.plan.benchmarks.items():
         for result in run.results_of(name):
             if result.error is not None:
-                kind = None if benchmark.fingerprint else result.error_kind
+                kind = None if benchmark.is_ordinary_test else result.error_kind
                 groups[kind, _PARTICULARS.sub("#", _message(result))].append(result)
     return [
         Cause(_message(results[0]), results, varies=len(set(map(_message, results))) > 1, kind=kind)

@@ -6,6 +6,7 @@ from heapq import nlargest
 from itertools import zip_longest
 from typing import NamedTuple
 
+from cutscore.core.criteria import EVEN
 from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
 from cutscore.reports.rows import share_of
@@ -71,6 +72,8 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
     for case in cases_of(benchmark.name, run, baseline if parsed.paired else None):
         result, now = case.result, case_value(benchmark, case.result, metric)
         before = case_value(benchmark, case.before, metric) if case.before else None if parsed.paired else best
+        if parsed.paired and metric in benchmark.versus:  # whatever the baseline scored against its own baseline
+            before = EVEN
         if now is None or before is None or result.id not in covered:
             continue
         harm = -(case.change or 0.0) if parsed.paired and metric == "reward" else sign * (before - now)

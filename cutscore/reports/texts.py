@@ -25,7 +25,7 @@ def texts_of(run: Run, key: CaseKey) -> CaseTexts:
     """An ordinary test's result has stand-ins for what it did not record, which a reader should not see."""
     transcript, title = run.transcript(key), "Prompt"
     response = transcript.response
-    if run.plan.benchmarks[key.benchmark].fingerprint:
+    if run.plan.benchmarks[key.benchmark].is_ordinary_test:
         if parameters := _PARAMETERS.match(transcript.prompt):
             transcript, title = replace(transcript, prompt=transcript.prompt[parameters.end() :]), "Parameters"
         if not (response and response.messages):

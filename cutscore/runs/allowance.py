@@ -4,6 +4,8 @@ from cutscore.runs.records import CaseKey
 
 
 class ErrorAllowance:
+    """Tolerates the first `limit` cases that it is asked about."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._places: dict[CaseKey, int] = {}

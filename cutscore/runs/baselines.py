@@ -26,7 +26,7 @@ def align_ids(baseline: Run, plan: Plan) -> None:
     An id can hang on a set's place in its list, as where pytest numbers ids that repeat.
     """
     for name, benchmark in plan.benchmarks.items():
-        if not (benchmark.fingerprint and (earlier := baseline.plan.benchmarks.get(name))):
+        if not (benchmark.is_ordinary_test and (earlier := baseline.plan.benchmarks.get(name))):
             continue
         unchanged = {now.id for now, then in example_pairs(benchmark, earlier) if now.digest == then.digest}
         free = {example.digest: example.id for example in benchmark.examples if example.id not in unchanged}
@@ -104,7 +104,7 @@ def _outdated_cases(baseline: Run, plan: Plan) -> list[CaseKey]:
     for name, benchmark in plan.benchmarks.items():
         earlier = baseline.plan.benchmarks.get(name)
         # An ordinary test scores itself, so its old results stand as they are.
-        if earlier and not benchmark.fingerprint and not any(scoring_differences(benchmark, earlier)):
+        if earlier and not benchmark.is_ordinary_test and not any(scoring_differences(benchmark, earlier)):
             ids = {
                 now.id
                 for now, then in example_pairs(benchmark, earlier)

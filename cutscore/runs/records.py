@@ -102,6 +102,10 @@ class PlannedBenchmark:
     """For an ordinary test, that of its file, its conftests and the modules that they import."""
     body_digest: str | None = None
 
+    @property
+    def is_ordinary_test(self) -> bool:
+        return self.fingerprint is not None
+
     def criteria_of(self, example: PlannedExample) -> dict[str, Criterion]:
         return {name: self.criterion(name, question) for name, question in example.criteria.items()}
 
@@ -182,7 +186,7 @@ class Plan:
 
     @property
     def has_ordinary_tests(self) -> bool:
-        return any(benchmark.fingerprint for benchmark in self.benchmarks.values())
+        return any(benchmark.is_ordinary_test for benchmark in self.benchmarks.values())
 
     @property
     def judge_identity(self) -> str | None:
@@ -210,7 +214,7 @@ class EarlyStop:
     """For each gate of those: whether it passes, or None where another's failure had ended the run."""
 
 
-STOPPED = "the run stopped: "
+STOPPED_PREFIX = "the run stopped: "
 """Leads the fault of a run that could not go on asking."""
 
 

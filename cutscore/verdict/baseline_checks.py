@@ -100,7 +100,7 @@ def _how_to_refresh(baseline: Run, name: str, min_paired: float) -> str:
     lead = f"--eval-min-paired is {min_paired:g}."
     plan = baseline.plan
     is_file = plan.model.startswith("responses:") and not plan.origin  # a model of the Responses API has an address
-    if is_file or plan.model.startswith("column:") or plan.benchmarks[name].fingerprint:
+    if is_file or plan.model.startswith("column:") or plan.benchmarks[name].is_ordinary_test:
         return f"{lead} Make a new baseline, by running it again with another --eval-out"  # no request would be saved
     folder = baseline.path if baseline.path.is_dir() else "BASELINE"  # a run's copy of one is a file
     words = [f"--eval-responses={folder}", f"--eval-model={baseline.plan.model}", "--eval-out=NEW_BASELINE"]

@@ -36,7 +36,7 @@ def _served_names(of: Run, run: Run) -> str:
 def _reworded_examples(baseline: Run, run: Run, name: str) -> list[str]:
     benchmark = run.plan.benchmarks[name]
     pairs = [pair for pair in example_pairs(benchmark, baseline.plan.benchmarks[name]) if is_same_example(*pair)]
-    if not benchmark.fingerprint:
+    if not benchmark.is_ordinary_test:
         return [now.id for now, then in pairs if now.prompt_digest != then.prompt_digest]
     # An ordinary test's prompt is known only from its results, and only where its body got as far as recording.
     changed = []

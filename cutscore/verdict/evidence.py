@@ -21,7 +21,7 @@ class Evidence:
     benchmark: PlannedBenchmark
     results: Sequence[Result]
     """In the plan's order, as are the baseline's."""
-    earlier: Sequence[Result] | None
+    baseline_results: Sequence[Result] | None
     """The baseline's results, for the examples that pair."""
     paired_ids: Callable[[str], Collection[str]] | None = None
     """For a metric, the examples that it compares on, where those may be fewer."""
@@ -33,7 +33,7 @@ class Evidence:
     """This run's `--eval-timeout` and the baseline's, which stand in for the latency of a failed request."""
     unequal_load: str | None = None
     """Why this run's latencies do not compare with the baseline's."""
-    gap: str | None = None
+    why_incomplete: str | None = None
     """Why the results do not stand for the whole plan."""
     stop: EarlyStop | None = None
     """Set if it cut this benchmark short."""
@@ -42,18 +42,18 @@ class Evidence:
     def measures(self) -> Mapping[str, Measure]:
         """This run's, by metric."""
         measures = measures_of(self.benchmark, self.results, self.passing)
-        for name in self.benchmark.versus if self.earlier is not None else ():
+        for name in self.benchmark.versus if self.baseline_results is not None else ():
             # A case that pairs and was not compared, as where the baseline's is an error, counts as a failed one.
             cases, measure = measures["error_rate"].scored, measures[name]
             measures[name] = replace(measure, failed=cases - measure.scored).only(self.compared_rows(name))
         return {**measures, **self.extra}
 
     @cached_property
-    def baseline(self) -> Mapping[str, Measure] | None:
+    def baseline_measures(self) -> Mapping[str, Measure] | None:
         """The baseline's measures, on the examples that pair."""
-        if self.earlier is None:
+        if self.baseline_results is None:
             return None
-        measures = measures_of(self.benchmark, self.earlier, self.passing)
+        measures = measures_of(self.benchmark, self.baseline_results, self.passing)
         for name in self.benchmark.versus:  # whatever the baseline scored against its own baseline
             once = np.ones(len(self.benchmark.examples))
             even = replace(measures[name], sums=EVEN * once[:, np.newaxis], squares=None, scored=once, failed=0 * once)
@@ -62,7 +62,11 @@ class Evidence:
 
     def paired_rows(self, metric: str) -> Rows:
         """The places in the plan of the examples on which the metric compares with the baseline's."""
-        ids = self.paired_ids(source_of(metric)) if self.paired_ids else {result.id for result in self.earlier or ()}
+        ids = (
+            self.paired_ids(source_of(metric))
+            if self.paired_ids
+            else {result.id for result in self.baseline_results or ()}
+        )
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
 
     def compared_rows(self, criterion: str) -> Rows:
@@ -77,19 +81,19 @@ class Evidence:
         Swapping an example's two results is fair only when both had as many tries. Failed requests, and cases that a
         metric does not apply to, count as tries: which rollouts stay must not depend on how they turned out.
         """
-        assert self.earlier is not None
-        ours, theirs = (Counter(result.id for result in results) for results in (self.results, self.earlier))
+        assert self.baseline_results is not None
+        ours, theirs = (Counter(result.id for result in results) for results in (self.results, self.baseline_results))
         if all(theirs[id_] in (0, count) for id_, count in ours.items()):
             return self
-        results, earlier = (_first(results, ours & theirs) for results in (self.results, self.earlier))
-        return replace(self, results=results, earlier=earlier)
+        results, earlier = (_first(results, ours & theirs) for results in (self.results, self.baseline_results))
+        return replace(self, results=results, baseline_results=earlier)
 
     def pair(self, metric: str, *, wants_more: bool = True) -> tuple[Measure, Measure]:
         """This run's measure and the baseline's, with the failed requests of both counting against this run."""
-        assert self.baseline
+        assert self.baseline_measures
         return (
             self.measures[metric].counting_failures(at_low_end=wants_more),
-            self.baseline[metric].counting_failures(at_low_end=not wants_more),
+            self.baseline_measures[metric].counting_failures(at_low_end=not wants_more),
         )
 
     def test_change(self, metric: str, rows: Rows, change: float, *, wants_more: bool, gain: bool) -> DropTest | None:
@@ -109,7 +113,7 @@ class Evidence:
     def cases_in(self, rows: Rows) -> tuple[list[Result], list[Result]]:
         """This run's results for these examples, and the baseline's."""
         ids = {self.benchmark.examples[row].id for row in rows.tolist()}
-        return [r for r in self.results if r.id in ids], [r for r in self.earlier or () if r.id in ids]
+        return [r for r in self.results if r.id in ids], [r for r in self.baseline_results or () if r.id in ids]
 
 
 def _first(results: Sequence[Result], room: Counter[str]) -> list[Result]:

@@ -20,7 +20,8 @@ from cutscore.verdict.summary import BenchmarkSummary, Estimates, Figures, Flips
 
 def summarize(evidence: Evidence, cases: int, usage: Spent, pairing: Pairing | None) -> BenchmarkSummary:
     """The benchmark's part of the summary. `cases` is how many were planned."""
-    benchmark, results, now, before = evidence.benchmark, evidence.results, evidence.measures, evidence.baseline
+    benchmark, results = evidence.benchmark, evidence.results
+    now, before = evidence.measures, evidence.baseline_measures
     scored = [result for result in results if result.error is None]
     own = _figures(evidence, now, lambda _, measure, rows: measure.estimate(rows))
     baseline = delta = flips = paired = unpaired = None
@@ -79,7 +80,7 @@ def unstable_ids(results: Iterable[Result]) -> list[str]:
 
 def _has_improved(evidence: Evidence) -> bool:
     """By the test of `no_drop` the other way round. Failed requests count against the gain."""
-    if not evidence.baseline or evidence.gap or evidence.stop:
+    if not evidence.baseline_measures or evidence.why_incomplete or evidence.stop:
         return False
     (now, before), rows = evidence.pair("reward"), evidence.paired_rows("reward")
     if not (change := now.change(before, rows)) or change.value <= 0:

@@ -100,14 +100,14 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
     if evidence is None:
         causes = "--lf or an error in collection left it out"
         raise _UndecidableError(f"no case of {gate.benchmark} ran: {causes}")
-    if evidence.gap:
-        raise _UndecidableError(evidence.gap)
+    if evidence.why_incomplete:
+        raise _UndecidableError(evidence.why_incomplete)
     if evidence.stop and evidence.stop.decisions.get(gate.text) is None:
         raise _UndecidableError("the run stopped early without deciding this gate; finish it with --eval-resume")
     kind = kind_of(evidence.benchmark, gate.metric)
     rows = covered = np.flatnonzero([gate.covers(example) for example in evidence.benchmark.examples])
     if gate.compares_runs(evidence.benchmark):
-        if evidence.earlier is None:
+        if evidence.baseline_results is None:
             raise _UndecidableError("the run's folder has no copy of its baseline; give --eval-baseline")
         rows = np.intersect1d(covered, evidence.paired_rows(gate.metric))
     if kind is Kind.TOKENS:
@@ -117,7 +117,7 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
         raise _UndecidableError(f"{gate.metric} applies to none of these cases" + " in both runs" * gate.paired)
     if not math.isfinite(estimate.value):
         raise _UndecidableError(f"{gate.metric} is not finite")
-    part = f" on {estimate.n:,} of {len(covered):,} examples" if len(rows) < len(covered) else ""
+    part = f" on {estimate.n:,} of {len(covered):,} examples" if estimate.n < len(covered) else ""
     if evidence.stop:
         result = _decided_early(gate, estimate, evidence.stop, len(evidence.benchmark.examples))
     elif gate.bound:
@@ -149,7 +149,7 @@ def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | No
 
 
 def _errors(evidence: Evidence) -> str:
-    return "errors" if evidence.benchmark.fingerprint else "failed requests"
+    return "errors" if evidence.benchmark.is_ordinary_test else "failed requests"
 
 
 def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from cutscore.core.criteria import EVEN
 from cutscore.runs.matching import paired_ids
-from cutscore.runs.records import EarlyStop, Plan, PlannedBenchmark, Result
+from cutscore.runs.records import EarlyStop, Plan, Result
 from cutscore.stats.stopping import ABOVE, OPEN, SideTest
+from cutscore.verdict.covered_asserts import covered_examples
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.measures import example_value
 from cutscore.verdict.metric_kinds import Kind, kind_of, range_of, range_of_change, source_of
@@ -22,10 +23,10 @@ class Stopper:
     def __init__(self, plan: Plan, policy: Policy, risk: float, seed: int) -> None:
         self._plan, self._risk, self._seed = plan, risk, seed
         gates = {name: [gate for gate in policy.gates if gate.benchmark == name] for name in plan.benchmarks}
-        reasons = {name: _why_whole(benchmark, gates[name], policy) for name, benchmark in plan.benchmarks.items()}
-        self.whole: Mapping[str, str] = {name: reason for name, reason in reasons.items() if reason}
+        reasons = {name: _why_whole(plan, name, gates[name], policy) for name in plan.benchmarks}
+        self.why_runs_whole: Mapping[str, str] = {name: reason for name, reason in reasons.items() if reason}
         """For each benchmark that cannot stop early, a sentence that says why."""
-        stoppable = {name: some for name, some in gates.items() if name not in self.whole}
+        stoppable = {name: some for name, some in gates.items() if name not in self.why_runs_whole}
         # Any one gate fails the run, so they share that risk. A wrong pass needs one particular gate to err.
         failing_risk = risk / max(1, sum(map(len, stoppable.values())))
         self.watches = {
@@ -116,12 +117,14 @@ class GateWatch:
         return (value - self._worst) / (self._best - self._worst)
 
 
-def _why_whole(benchmark: PlannedBenchmark, gates: Sequence[Gate], policy: Policy) -> str | None:
-    name = benchmark.name
+def _why_whole(plan: Plan, name: str, gates: Sequence[Gate], policy: Policy) -> str | None:
+    benchmark = plan.benchmarks[name]
     if not gates:
         return f"{name} runs whole, as it has no gate"
     if any(gate.text in policy.unpairable for gate in gates):
         return f"{name} runs whole, so that it can become the baseline that its gates lack"
+    if benchmark.is_ordinary_test and len(covered_examples(plan, policy, name)) < len(benchmark.examples):
+        return f"{name} runs whole, as no gate on its reward covers every example, and so one failed assert can fail it"
     for gate in gates:
         is_mean = kind_of(benchmark, gate.metric) in (Kind.MEAN, Kind.PASSING)
         if is_mean and gate.bound and gate.bound.end == "value":

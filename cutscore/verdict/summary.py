@@ -163,7 +163,7 @@ class BaselineSummary:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class StoppedEarly:
+class ExamplesUsed:
     """How many examples an early stop used, and how many were planned, over all benchmarks."""
 
     used: int
@@ -180,7 +180,7 @@ class Summary:
     """Whether every planned case has a score or an error."""
     passed: bool | None
     """None for a shard and under `--eval-only`, which judge no gates."""
-    stopped_early: StoppedEarly | None = None
+    stopped_early: ExamplesUsed | None = None
     early_stop: EarlyStop | None = None
     """The risk, the seed, and the benchmarks that were cut short. Their estimates have no intervals."""
     problems: Sequence[str]

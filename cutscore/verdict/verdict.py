@@ -8,7 +8,7 @@ from functools import cache, partial
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.codec import fields_of
 from cutscore.runs.matching import paired_ids, pairing_of
-from cutscore.runs.records import STOPPED, EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
+from cutscore.runs.records import STOPPED_PREFIX, EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.verdict.differences import differences_from
@@ -21,9 +21,9 @@ from cutscore.verdict.policy import Policy
 from cutscore.verdict.serving import changed_answers, latencies_of
 from cutscore.verdict.summary import (
     BaselineSummary,
+    ExamplesUsed,
     GateResult,
     Spent,
-    StoppedEarly,
     Summary,
     Totals,
     Uncounted,
@@ -42,16 +42,14 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
         stop = run.early_stop if run.early_stop and name in run.early_stop.used else None
-        gap = _why_incomplete(
-            results[name], stop.used[name] * plan.rollouts if stop else cases, too_many_errors=allowance.exceeded
-        )
+        needed = stop.used[name] * plan.rollouts if stop else cases
         own = Evidence(
             benchmark=benchmark,
             results=results[name],
-            earlier=None,
+            baseline_results=None,
             passing=_passing(plan, benchmark, policy),
             timeouts=(plan.timeout, None),
-            gap=gap,
+            why_incomplete=_why_incomplete(benchmark, results[name], needed, too_many_errors=allowance.exceeded),
             stop=stop,
         )
         evidence[name] = _with_baseline(own, run, policy.baseline) if policy.baseline else own
@@ -65,12 +63,13 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     undecided = _undecided(gates, run.early_stop)
     not_applied = {**policy.not_applied, **dict.fromkeys(undecided, "another gate's failure ended the run")}
     problems = list(run.faults)
-    if allowance.exceeded and not any(STOPPED in fault for fault in run.faults):  # which names their cause
-        problems.append(f"failed requests: {errors['request']} (--eval-max-errors is {policy.max_errors})")
+    if allowance.exceeded and not any(STOPPED_PREFIX in fault for fault in run.faults):  # which names their cause
+        what = "errors" if plan.has_ordinary_tests else "failed requests"
+        problems.append(f"{what}: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
     warnings = [*plan.warnings, *policy.warnings, *_case_warnings(everything), *skipped_warnings(policy.labels)]
     if not plan.shard:
-        problems += [] if allowance.exceeded else _unscored(results)
+        problems += [] if allowance.exceeded else _unscored(plan, results)
     spending = sum(map(run.spending, plan.benchmarks), Spending())
     judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
     return Summary(
@@ -121,7 +120,7 @@ def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
     declares_changed_rate = kind_of(benchmark, CHANGED) is not Kind.CHANGED
     return replace(
         evidence,
-        earlier=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
+        baseline_results=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
         paired_ids=pairs,
         extra={} if declares_changed_rate else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
         timeouts=(run.plan.timeout, baseline.plan.timeout),
@@ -135,19 +134,22 @@ def _undecided(gates: Sequence[GateResult], stop: EarlyStop | None) -> list[str]
     return still_open if any(not gate.passed and gate.gate not in still_open for gate in gates) else []
 
 
-def _stopped_early(plan: Plan, stop: EarlyStop) -> StoppedEarly:
+def _stopped_early(plan: Plan, stop: EarlyStop) -> ExamplesUsed:
     planned = {name: len(benchmark.examples) for name, benchmark in plan.benchmarks.items()}
-    return StoppedEarly(used=sum({**planned, **stop.used}.values()), planned=sum(planned.values()))
+    return ExamplesUsed(used=sum({**planned, **stop.used}.values()), planned=sum(planned.values()))
 
 
-def _why_incomplete(results: Sequence[Result], cases: int, *, too_many_errors: bool) -> str | None:
+def _why_incomplete(
+    benchmark: PlannedBenchmark, results: Sequence[Result], cases: int, *, too_many_errors: bool
+) -> str | None:
     kinds = Counter(result.error_kind for result in results)
     if len(results) < cases:
         return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run"
     if kinds["scorer"]:
         return f"{kinds['scorer']} of {cases} cases could not be scored"
     if kinds["request"] and too_many_errors:
-        return f"{kinds['request']} of {cases} requests failed"
+        what = "cases are errors" if benchmark.is_ordinary_test else "requests failed"
+        return f"{kinds['request']} of {cases} {what}"
     return None
 
 
@@ -158,10 +160,11 @@ def _problems(errors: Counter[ErrorKind | None], failed: int) -> Iterator[str]:
         yield f"cases whose test failed: {failed}"
 
 
-def _unscored(results: Mapping[str, Sequence[Result]]) -> Iterator[str]:
+def _unscored(plan: Plan, results: Mapping[str, Sequence[Result]]) -> Iterator[str]:
     for name, some in results.items():
         if some and all(result.error_kind == "request" for result in some):
-            yield f"{name} has no scored case: every request failed"
+            cause = "each is an error" if plan.benchmarks[name].is_ordinary_test else "every request failed"
+            yield f"{name} has no scored case: {cause}"
 
 
 def _case_warnings(results: Sequence[Result]) -> Iterator[str]:

@@ -11,8 +11,8 @@ from queue import Empty, SimpleQueue
 import pytest
 
 from cutscore.core.types import Response
-from cutscore.fetching.caller import Caller, FirstAnswers
-from cutscore.fetching.chains import Sources
+from cutscore.fetching.caller import Caller, FailureBreaker
+from cutscore.fetching.chains import ChainResources
 from cutscore.fetching.fetcher import Fetcher, ReplyBatch
 from cutscore.fetching.requests import Request
 from cutscore.fetching.retrying import Retrier
@@ -30,8 +30,8 @@ class Bench:
         self.failures = {}
         self.journal = Journal(path / "responses.jsonl", writable=True)
         retrier = Retrier(self, concurrency=concurrency, timeout=60, retries=0)
-        caller = Caller("model", retrier, FirstAnswers(99, resumed=False), self.journal.add)
-        sources = Sources(journal=self.journal, model=caller, max_turns=1, read_image=None, next_messages=None)
+        caller = Caller("model", retrier, FailureBreaker(99, resumed=False), self.journal.add)
+        sources = ChainResources(journal=self.journal, model=caller, max_turns=1, read_image=None, next_messages=None)
         requests = [
             Request(key=CaseKey("b", str(n), 0), messages=[{"content": str(n)}], ahead=n not in on_demand)
             for n in range(cases)
@@ -136,7 +136,7 @@ def test_after_a_stop_what_is_in_flight_lands_and_is_delivered(bench):
     run = bench(50)
     first = run.want(0)
     wait_until(lambda: run.in_flight == 4)
-    run.fetcher.stop("enough")
+    run.fetcher.stop_asking("enough")
     assert run.get(4, "other") == ReplyBatch(skip="enough")
     with pytest.raises(Empty):
         first.get_nowait()
@@ -152,7 +152,7 @@ def test_a_halt_releases_the_readers_and_draining_keeps_what_was_paid_for(bench)
     run.fetcher.halt()
     assert first.get(timeout=30) == ReplyBatch()
     run.open.set()
-    run.fetcher.drain()
+    run.fetcher.wait_for_calls_in_flight()
     assert (len(list(run.journal)), len(run.asked), run.fetcher.unasked) == (4, 4, None)
 
 

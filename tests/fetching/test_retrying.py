@@ -9,7 +9,7 @@ import pytest
 
 from cutscore.core.types import Response, Usage
 from cutscore.fetching.budget import Budget
-from cutscore.fetching.caller import Caller, Correction, FirstAnswers
+from cutscore.fetching.caller import Caller, Correction, FailureBreaker
 from cutscore.fetching.retrying import Retrier
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.fetching.throttling import Pace, Throttle, now
@@ -50,7 +50,7 @@ class Run:
         self.attempts, self.times, self.replies, self.fatal = Counter(), [], {}, None
         retrier = Retrier(self, concurrency=concurrency, timeout=timeout, retries=retries, pace=rpm and Pace(rpm))
         self.recorded, self._stop_token, self._stop_at = [], StopToken(), stop_at
-        self._caller = Caller("model", retrier, FirstAnswers(errors, resumed=resumed), self.recorded.append)
+        self._caller = Caller("model", retrier, FailureBreaker(errors, resumed=resumed), self.recorded.append)
         jumping(self._run(concurrency))
 
     async def respond(self, prompt):
@@ -232,6 +232,8 @@ def test_an_unusable_response_is_followed_by_its_correction_and_not_by_the_same_
             asked.append(prompt)
             return Response(text="unusable")
 
-    caller = Caller("judge", Retrier(Model(), concurrency=1, timeout=9, retries=0), FirstAnswers(0, resumed=False), id)
+    caller = Caller(
+        "judge", Retrier(Model(), concurrency=1, timeout=9, retries=0), FailureBreaker(0, resumed=False), id
+    )
     reply = jumping(caller.call(CaseKey("b", "1", 0), "", first, StopToken(), lambda _: Correction("why", second)))
     assert (asked, reply.error, reply.retries) == ([first, second], "why", 1)

@@ -161,3 +161,10 @@ def test_concurrent_is_refused_beside_a_fixture_that_it_cannot_honour(suite, fix
 def test_and_beside_one_that_is_used_unasked(suite):
     suite.write("@pytest.fixture(autouse=True)\ndef clean(): pass" + numbers("concurrent=True"))
     assert "the fixture clean:" in suite.run().text
+
+
+def test_a_test_whose_asserts_no_gate_covers_does_not_stop_early(suite):
+    marker = "gate='length >= 0.1', metrics={'length': cutscore.Metric()}"
+    suite.write(numbers(marker, 100, "eval_record(metrics={'length': 1}); assert not is_wrong(n)", ", eval_record"))
+    run = suite.run("--eval-stop-early", wrong=[50])
+    assert (run.code, len(suite.ran), "echo runs whole" in run.text) == (1, 100, True)

@@ -319,3 +319,26 @@ def test_a_benchmark_beside_it_needs_a_model_only_where_it_is_gated(suite, proje
 def test_the_flag_with_nothing_to_score_is_refused(suite):
     suite.write("def test_unit(): pass")
     assert suite.run().code == 4
+
+
+def test_a_tolerated_error_does_not_erase_an_uncovered_assert(suite, project, server):
+    suite.write(
+        numbers("criteria={'polite': 'Is it polite?'}", 2, "eval_record(f'said {n}'); assert n", ", eval_record")
+    )
+    server.reply = lambda body: "" if "said 0" in str(body) else judge_by_the_word(body)
+    run = suite.run("--eval-judge=j", f"--eval-base-url={server.url}", "--eval-max-errors=1")
+    again = project.command("report", run.folder, "--eval-max-errors=1")
+    assert (run.code, run.echo["errors"], run.summary["passed"], again.code) == (1, 1, False, 1)
+
+
+def test_a_gate_says_when_its_metric_was_recorded_for_only_some(suite):
+    marker = "gate=['length >= 1', 'reward >= 0'], metrics={'length': cutscore.Metric()}"
+    suite.write(numbers(marker, body="assert n < 3; eval_record(metrics={'length': 1})", more=", eval_record"))
+    assert suite.run().gates["echo.length >= 1"]["reason"] == "length is 1.0000 on 3 of 10 examples"
+
+
+def test_an_error_in_a_body_is_not_called_a_request(suite, project):
+    suite.write(numbers(count=1, body="1 / n"))
+    run = suite.run()
+    assert "request" not in (run.verdict + str(run.summary["problems"]) + str(run.gates)).lower()
+    assert "the test has no score: ZeroDivisionError" in project.command("report", run.folder).text

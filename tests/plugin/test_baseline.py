@@ -228,3 +228,11 @@ def test_latency_leaves_out_the_wait_in_our_own_queue(project, server):
     server.reply = only_the_first_is_slow
     figures = project.run("--eval-concurrency=1").serving["echo"]
     assert figures["latency_p50"]["value"] < 1.5 <= figures["latency_p95"]["value"]
+
+
+def test_scoring_again_with_no_copy_of_the_baseline_says_that_it_is_not_applied(project):
+    project.run(out="base")
+    run = project.run("--eval-baseline=base")
+    (run.folder / "baseline.jsonl").unlink()
+    again = project.run(f"--eval-responses={run.folder}", model=False)
+    assert again.summary["not_applied"] == ["echo.reward.no_drop"]

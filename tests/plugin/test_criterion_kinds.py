@@ -90,6 +90,7 @@ def test_the_first_run_needs_no_judge_and_the_next_is_compared_with_it(project, 
     assert (run.code, tally(run), len(judge.bodies), run.gates[NO_DROP]["passed"]) == (1, (1, 2, 7, 0), 18, False)
     assert [value(each) for each in (run.echo, run.echo["baseline"], run.echo["delta"])] == [0.2, 0.5, -0.3]
     assert run.gates["echo.reward.no_drop"]["passed"]
+    assert "n3 (0.500 to 0.000)" in run.text
     assert "baseline" not in json.dumps(judge.bodies)
 
 

@@ -32,7 +32,8 @@ def read_json(file: DataFile) -> Sheet:
 
 def _rows(values: Iterator[tuple[str, Any]], file: DataFile) -> Iterator[Row]:
     first = list(islice(values, 2))
-    if key := file.records_key or (len(first) == 1 and _key_of_rows(first[0][1], file)):
+    may_wrap_rows = len(first) == 1 and file.suffix == ".json"  # in JSON Lines, each line is a row
+    if key := file.records_key or (may_wrap_rows and _key_of_rows(first[0][1], file)):
         values = file.limits.limited(_items_under(key, chain(first, values)))
     else:
         values = chain(first, values)

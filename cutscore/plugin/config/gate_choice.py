@@ -48,6 +48,7 @@ def resolved(text: str, benchmarks: Collection[str]) -> Gate:
 
 
 def compares_runs(text: str, benchmarks: Benchmarks) -> bool:
+    """Whether the gate needs a baseline."""
     gate = resolved(text, benchmarks)
     return gate.compares_runs(benchmarks[gate.benchmark]) if gate.benchmark in benchmarks else gate.paired
 

@@ -31,7 +31,7 @@ _MARKUP = {
 }
 
 
-def saved(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Summary:
+def save_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Summary:
     """Write the reports, also to GitHub's summary of the job. A verdict that could not be saved is a failure."""
     try:
         write_reports(folder, summary, run, baseline)

@@ -17,22 +17,22 @@ from cutscore.plugin.cases.running import REPORT_ATTRIBUTE
 from cutscore.plugin.config.command_line import resume_command
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
-from cutscore.plugin.controller.announcing import announce, saved, show, show_cases, shown_path
+from cutscore.plugin.controller.announcing import announce, save_reports, show, show_cases, shown_path
 from cutscore.plugin.controller.body_scheduler import TestProcess
+from cutscore.plugin.controller.dispatcher import CaseDispatcher
 from cutscore.plugin.controller.early_stopping import EarlyStopping
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
-from cutscore.plugin.controller.ordinary_cases import OrdinaryCases
 from cutscore.plugin.controller.preparing import PreparedRun, prepare
 from cutscore.plugin.controller.progress import FewerDots, Progress
 from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupted
-from cutscore.plugin.host import outlive_reader
 from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
+from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import RUNS_FOLDER, Recording, claim, new_folder_in
-from cutscore.runs.records import STOPPED, Result
+from cutscore.runs.records import STOPPED_PREFIX, Result
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
 from cutscore.verdict.verdict import verdict_of
@@ -55,7 +55,7 @@ class Controller:
         self._recording: Recording | None = None
         self._calls: ModelCalls | None = None
         self._fetcher: Fetcher | None = None
-        self._cases: OrdinaryCases | None = None
+        self._cases: CaseDispatcher | None = None
         self._stopping: EarlyStopping | None = None
         self._summary: Summary | None = None
         self._failures = 0
@@ -75,7 +75,7 @@ class Controller:
         if drawn := self._settings.cases.drawn_order:
             self._stopping = EarlyStopping(plan, self._policy, drawn.risk, collection)
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-            whole = self._stopping.whole.values() if self._stopping else ()
+            whole = self._stopping.why_runs_whole.values() if self._stopping else ()
             for line in [*introduction(prepared, collection, self._settings, counting=only_counts), *whole]:
                 terminal.write_line(printable(f"cutscore: {line}"))
         if config.getoption(NAMED_FLAG) and config.getoption("verbose") <= 0:
@@ -86,7 +86,7 @@ class Controller:
     def serve(self, process: TestProcess, verb: str, position: int, deliver: OnReplies) -> None:
         """Answer the test of the case at that position, by calling `deliver` now or later. Never blocks.
 
-        Every case asks for its "reply". An ordinary test has further verbs, which `OrdinaryCases.serve` explains.
+        Every case asks for its "reply". An ordinary test has further verbs, which `CaseDispatcher.serve` explains.
         """
         if not self._cases:
             deliver(ReplyBatch(skip="this run makes no requests"))
@@ -120,11 +120,11 @@ class Controller:
                 outcome = yield
             except BaseException as error:
                 if type(error) is not KeyboardInterrupt:
-                    self._drain()
+                    self._wait_for_calls_in_flight()
                 raise
             if self._cases:
                 self._cases.wait_for_judge()
-            self._drain()
+            self._wait_for_calls_in_flight()
         except BaseException as error:
             self._conclude(session, error)
             # xdist ends a stopped run as an interruption, but a fatal answer is a failed request: exit 1.
@@ -190,7 +190,7 @@ class Controller:
             journal, on_retry = self._recording.journal, self._progress.note_retry
             requests_held = set(held) - {body.position for body in collection.bodies}
             self._fetcher = self._calls.start(collection, journal, requests_held, on_retry, may_stop=may_stop)
-            self._cases = OrdinaryCases(
+            self._cases = CaseDispatcher(
                 collection,
                 self._recording,
                 self._policy,
@@ -231,10 +231,10 @@ class Controller:
             self._cases.halt()
             self._stop_holding_cases()
 
-    def _drain(self) -> None:
+    def _wait_for_calls_in_flight(self) -> None:
         if self._fetcher:
             self._halt()
-            self._fetcher.drain()
+            self._fetcher.wait_for_calls_in_flight()
 
     def _fatal(self) -> str | None:
         return self._fetcher.fatal if self._fetcher else None
@@ -242,8 +242,8 @@ class Controller:
     def _faults_at_end(self, run: Recording, stop: BaseException | None) -> Iterator[str]:
         yield from self._faults
         budget = self._calls.budget if self._calls else None
-        if cause := self._fatal() or (budget and budget.blind) or (self._fetcher and self._fetcher.unasked):
-            yield f"{STOPPED}{cause}"
+        if cause := self._fatal() or (budget and budget.why_cost_unknown) or (self._fetcher and self._fetcher.unasked):
+            yield f"{STOPPED_PREFIX}{cause}"
         elif type(stop) is KeyboardInterrupt:
             yield "the run was interrupted"
         elif stop and any(key not in run.results for key in run.plan.cases()):
@@ -262,5 +262,5 @@ class Controller:
             run.finish(faults)
         except OSError as error:
             run.faults = [*faults, f"cannot finish {run.path}: {error.strerror}"]
-        self._summary = saved(run.path, verdict_of(run, self._policy), run, self._policy.baseline)
+        self._summary = save_reports(run.path, verdict_of(run, self._policy), run, self._policy.baseline)
         announce(session, self._summary, fatal=bool(self._fatal()))

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Sequence
 
 from cutscore.fetching.fetcher import OnReplies
 from cutscore.plugin.cases.parameters import CollectedCases
-from cutscore.plugin.controller.ordinary_cases import OrdinaryCases
+from cutscore.plugin.controller.dispatcher import CaseDispatcher
 from cutscore.runs.records import EarlyStop, Plan, Result
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.stopping import Stopper
@@ -25,15 +25,15 @@ class EarlyStopping:
         requests = collected.requests
         assert plan.stop_seed is not None
         self._stopper, self._rollouts = Stopper(plan, policy, risk, plan.stop_seed), plan.rollouts
-        self.whole = dict(self._stopper.whole)
+        self.why_runs_whole = dict(self._stopper.why_runs_whole)
         """For each benchmark that cannot stop early, a sentence that says why."""
         sure = {request.key for request in requests if request.ahead} | {body.key for body in collected.bodies}
         for name, benchmark in plan.benchmarks.items():
-            if name not in self.whole and not sure.issuperset(plan.cases_of(benchmark)):
-                self.whole[name] = f"{name} cannot stop early, as some of its cases are deselected or skipped"
+            if name not in self.why_runs_whole and not sure.issuperset(plan.cases_of(benchmark)):
+                self.why_runs_whole[name] = f"{name} cannot stop early, as some of its cases are deselected or skipped"
                 self._stopper.give_up(name)
         self._held = {
-            at: each.key.benchmark for at, each in enumerate(requests) if each.key.benchmark not in self.whole
+            at: each.key.benchmark for at, each in enumerate(requests) if each.key.benchmark not in self.why_runs_whole
         }
         """The cases that still wait for their turn, in order."""
         self._order, self._turn = list(self._held), 0
@@ -46,7 +46,7 @@ class EarlyStopping:
     def held(self) -> Sequence[int]:
         return self._order
 
-    def start(self, cases: OrdinaryCases, ahead: int) -> None:
+    def start(self, cases: CaseDispatcher, ahead: int) -> None:
         self._cases, self._ahead = cases, ahead
         self._advance()
 

@@ -9,8 +9,8 @@ from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Usage
 from cutscore.data.formats.paths import ABSENT, cell_at
 from cutscore.fetching.budget import Budget
-from cutscore.fetching.caller import Caller, FirstAnswers
-from cutscore.fetching.chains import Sources
+from cutscore.fetching.caller import Caller, FailureBreaker
+from cutscore.fetching.chains import ChainResources
 from cutscore.fetching.fetcher import Fetcher
 from cutscore.fetching.retrying import Retrier
 from cutscore.fetching.throttling import Pace
@@ -56,9 +56,10 @@ class ModelCalls:
         *,
         may_stop: bool,
     ) -> Fetcher:
+        """A fetcher for the collected cases. `may_stop` says that pytest may end at a failure, as under `-x`."""
         prepared = self._prepared
         callers = {choice.options.role: self._caller(choice, journal, on_retry) for choice in self._choices}
-        sources = Sources(
+        resources = ChainResources(
             journal=journal,
             model=callers.get("model"),
             saved=prepared.saved,
@@ -75,7 +76,7 @@ class ModelCalls:
         judge_concurrency = prepared.judge.concurrency if prepared.judge else 0
         self._fetcher = Fetcher(
             collection.requests,
-            sources,
+            resources,
             concurrency=self.concurrency,
             judge_concurrency=judge_concurrency,
             window=(self.concurrency + judge_concurrency) * (_NARROW_WINDOW if may_stop else _WIDE_WINDOW),
@@ -108,12 +109,12 @@ class ModelCalls:
         return Caller(
             choice.options.role,
             retrier,
-            FirstAnswers(settings.verdict.max_errors, resumed=bool(settings.resumed)),
+            FailureBreaker(settings.verdict.max_errors, resumed=bool(settings.resumed)),
             journal.add,
         )
 
     def _stop(self, reason: str) -> None:
-        self._fetcher.stop(reason)
+        self._fetcher.stop_asking(reason)
 
     async def _next_messages(self, key: CaseKey, following: Sequence[Message]) -> Sequence[Message]:
         try:

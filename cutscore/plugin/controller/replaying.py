@@ -26,8 +26,8 @@ from cutscore.plugin.config.gate_choice import (
 )
 from cutscore.plugin.config.option_values import as_usage_error, read_options
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
-from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, saved, show
-from cutscore.plugin.host import outlive_reader
+from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, save_reports, show
+from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.baselines import align_ids, open_copy, save_copy
 from cutscore.runs.labels import Mark, labels_of
@@ -35,7 +35,7 @@ from cutscore.runs.matching import with_presumed_other_ids
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
-from cutscore.verdict.coverage import covered_examples
+from cutscore.verdict.covered_asserts import covered_examples
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
@@ -66,7 +66,7 @@ class Replay:
             with as_usage_error():
                 run, policy = self._merge(session.config, cleanup) if self._merging else self._reopen(session.config)
             _fail_uncovered_asserts(run, policy)
-            summary = saved(self._out, verdict_of(run, policy), run, policy.baseline)
+            summary = save_reports(self._out, verdict_of(run, policy), run, policy.baseline)
         _replay_cases(session, run, policy.max_errors)
         announce(session, summary)
         self._shown = summary, run, policy.baseline
@@ -146,7 +146,7 @@ def _judged_anew(
 
 def _fail_uncovered_asserts(run: Run, policy: Policy) -> None:
     """The gate that answered for an ordinary test's failed asserts may have been replaced."""
-    for name in [name for name, benchmark in run.plan.benchmarks.items() if benchmark.fingerprint]:
+    for name in [name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test]:
         covered = covered_examples(run.plan, policy, name)
         for result in list(run.results_of(name)):
             if result.failed_assert and result.id not in covered:
@@ -161,7 +161,7 @@ def _had_baseline(plan: Plan) -> bool:
 def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
     session.testscollected = len(run.results)
     allowance = ErrorAllowance(max_errors)
-    for name in run.plan.benchmarks:
+    for name, benchmark in run.plan.benchmarks.items():
         for result in run.results_of(name):
             transcript = run.transcript(result.key)
             if result.error is None or result.error_kind is None:
@@ -174,14 +174,11 @@ def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
                     message,
                     properties=junit_properties(result.reward, transcript.reason),
                 )
-            elif result.error_kind == "request" and allowance.tolerates(result.key):
+            elif result.error_kind == "request" and allowance.tolerates(result.key) and not result.failed:
                 emit_test(session, transcript.test, "skipped", tolerated_message(result.error), when="setup")
+            elif benchmark.is_ordinary_test:
+                emit_test(session, transcript.test, "failed", f"the test has no score: {result.error}")
             else:
                 message = error_message(result.error_kind, result.error)
-                emit_test(
-                    session,
-                    transcript.test,
-                    "failed",
-                    message,
-                    when="setup" if result.error_kind == "request" else "call",
-                )
+                in_setup = result.error_kind == "request"
+                emit_test(session, transcript.test, "failed", message, when="setup" if in_setup else "call")

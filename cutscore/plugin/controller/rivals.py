@@ -15,7 +15,7 @@ class Rivals:
     def __init__(self, plan: Plan, baseline: Run | None) -> None:
         self._baseline = baseline
         earlier = baseline.plan.benchmarks if baseline else {}
-        self._ordinary = {name for name, benchmark in plan.benchmarks.items() if benchmark.fingerprint}
+        self._ordinary = {name for name, benchmark in plan.benchmarks.items() if benchmark.is_ordinary_test}
         self._has_same_prompt = {
             (name, now.id): now.prompt_digest == then.prompt_digest
             for name, benchmark in plan.benchmarks.items()

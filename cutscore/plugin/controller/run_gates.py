@@ -62,6 +62,8 @@ def with_gates(
     asked_for = verdict.flag_gates if source.model else [*verdict.flag_gates, *verdict.ini_gates]
     usable = gates.where(lambda text: text in asked_for or not compares_runs(text, plan.benchmarks))
     set_aside = [text for text in (*gates.ini, *gates.flags) if text not in (*usable.ini, *usable.flags)]
+    if source.earlier.baseline and not set_aside:  # the gates that the baseline brought by itself
+        set_aside = [f"{name}.reward.no_drop" for name in plan.benchmarks]
     plan = replace(plan, flag_gates=usable.flags, ini_gates=usable.ini)
     policy = policy_of(plan, None, verdict)
     not_applied = dict.fromkeys(set_aside, "this run renews another's scores, and has no baseline")

@@ -21,7 +21,7 @@ from cutscore.runs.lines import encode_line
 from cutscore.runs.records import Reply, flattened, unflattened
 
 BODY_ATTRIBUTE = "cutscore_body"
-"""The last arguments of `OrdinaryCases.finish`."""
+"""The last arguments of `CaseDispatcher.finish`."""
 
 
 @dataclass
@@ -68,7 +68,7 @@ class OrdinaryRunner:
         if not ((run := pyfuncitem.stash.get(_RUN, None)) and run.case.is_concurrent):
             return None
         self._hosting, self.host.fixture_values = run.case, dict(pyfuncitem.funcargs)
-        answer = self._wait_for("host", pyfuncitem, run)
+        answer = self._wait_for("await_body", pyfuncitem, run)
         if "skip" in answer:
             pytest.skip(answer["skip"])
         run.given = reply = unflattened(Reply, answer, "a reply")

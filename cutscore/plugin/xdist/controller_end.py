@@ -13,7 +13,7 @@ from cutscore.plugin.config.command_line import without_secrets
 from cutscore.plugin.config.option_values import as_usage_error
 from cutscore.plugin.config.options import WORKER_INPUT
 from cutscore.plugin.controller.controller import Controller
-from cutscore.plugin.host import hide_command_line_secrets
+from cutscore.plugin.pytest_patches import hide_command_line_secrets
 from cutscore.plugin.xdist.channel import WorkerChannel
 from cutscore.plugin.xdist.remote_benchmarks import RemoteBenchmarks
 from cutscore.plugin.xdist.stage_barrier import StageBarrier

@@ -98,7 +98,7 @@ class Entrant:
 
     def _evidence(self, other: "Entrant", ids: Collection[str]) -> Evidence:
         ours, theirs = ([result for result in each.scored if result.id in ids] for each in (self, other))
-        return Evidence(benchmark=self.planned, results=ours, earlier=theirs)
+        return Evidence(benchmark=self.planned, results=ours, baseline_results=theirs)
 
     def _rows(self, ids: Collection[str]) -> Rows:
         return np.flatnonzero([example.id in ids for example in self.planned.examples])

@@ -164,7 +164,7 @@ def _errors(run: Run) -> Iterator[Line]:
 
 def _failed_asserts(run: Run) -> Iterator[Line]:
     """pytest prints none that a gate covers, and a gate that passed blames none."""
-    ordinary = (name for name, benchmark in run.plan.benchmarks.items() if benchmark.fingerprint)
+    ordinary = (name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test)
     failed = [result.key for name in ordinary for result in run.results_of(name) if result.failed_assert]
     for key in failed[:_MOST_ASSERTS]:
         reason = one_line(run.transcript(key).reason or "", 300)

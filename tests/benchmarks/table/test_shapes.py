@@ -54,6 +54,8 @@ def test_rows_under_a_key(targets, refusal):
     rows, others = [{"prompt": "a", "target": "b"}], [{"prompt": "c", "target": "d"}]
     assert targets(json.dumps({"note": "x", "tags": ["y"], "examples": rows}), "t.json") == {"a": "b"}
     assert targets(json.dumps({**rows[0], "examples": others}), "t.json") == {"a": "b"}
+    one_row = json.dumps({"id": "1", "q": "a", "shots": [{"id": "2", "q": "c"}]})
+    assert list(targets(one_row, "t.jsonl", template="{{ q }}", reward="parsed")) == ["1"]
     both = json.dumps({"train": rows, "test": others})
     assert "'train', 'test' each hold a list of objects; choose with the argument records_key" in refusal(
         both, "t.json"

@@ -1,4 +1,4 @@
-"""The controller's side of ordinary tests: it lets each case begin, saves its reply, and makes its result."""
+"""Answers each test that asks the controller for its case, and makes the results of ordinary tests."""
 
 import json
 import threading
@@ -28,14 +28,14 @@ from cutscore.runs.records import (
     result_line,
     unflattened,
 )
-from cutscore.verdict.coverage import covered_examples
+from cutscore.verdict.covered_asserts import covered_examples
 from cutscore.verdict.policy import Policy
 
 OnResult = Callable[[int, tuple[Result, bytes] | None], None]
 """Takes a case's position and its result with its line, or None if it was skipped."""
 
 
-class OrdinaryCases:
+class CaseDispatcher:
     """Stands before the fetcher. It serves the cases of ordinary tests itself, and passes a benchmark's on."""
 
     def __init__(
@@ -80,8 +80,12 @@ class OrdinaryCases:
         )
 
     def serve(self, process: TestProcess, verb: str, position: int, deliver: OnReplies) -> None:
-        """Answer an item that has begun. `host` and `leave` are the scheduler's; `tolerate` counts an error."""
-        if verb == "host":
+        """Answer an ordinary test that has begun.
+
+        "await_body" waits for its concurrent body, "leave" for all the bodies in its process, and "tolerate" asks
+        whether its error is within `--eval-max-errors`.
+        """
+        if verb == "await_body":
             self._bodies.host(process, position, deliver)
         elif verb == "leave":
             self._bodies.leave(process, deliver)
@@ -184,16 +188,22 @@ class OrdinaryCases:
             usage=response.usage,
             latency=response.latency,
             served_model=response.served_model,
+            failed_assert=outcome.failed_assert,
         )
         if reply.error:
-            result = replace(result, error=reply.error, error_kind="scorer" if outcome.is_mistake else "request")
+            result = replace(
+                result,
+                error=reply.error,
+                error_kind="scorer" if outcome.is_mistake else "request",
+                # An error that follows a failed assert, as the judge's may, does not excuse it.
+                failed=outcome.failed_assert and example.id not in self._covered[reply.benchmark],
+            )
         else:
             result = replace(
                 result,
                 reward=outcome.reward,
                 metrics={**{name: each.value for name, each in response.judgements.items()}, **outcome.metrics},
                 failed=failure is not None,
-                failed_assert=outcome.failed_assert,
             )
         if outcome.has_response and not response.messages:
             response = replace(response, messages=[assistant_message(response)])
