@@ -17,6 +17,7 @@ HERE = Path(__file__).absolute().parent
 BIN = Path(sys.executable).parent
 LOADS = [(1000, 0.2, 32), (2560, 1.0, 256)]
 LONG_LOAD = (7680, 2.0, 256)
+STREAM_LOAD = (3840, 2.0, 128)
 PLAIN_SECONDS = 10
 REPEATS = 3
 
@@ -44,6 +45,10 @@ def measure(*words):
 
 def median_seconds(*words):
     return statistics.median(measure(*words)[0] for _ in range(REPEATS))
+
+
+def lines_of(path):
+    return path.read_bytes().splitlines()
 
 
 def copy_arguments(cases):
@@ -176,7 +181,7 @@ def images(_):
                 print(f"| {count} pages, -n {workers} | {measure(*words)[1]:.0f} MB |")
 
 
-def rescoring(_):
+def fox(_):
     if not (folder := os.environ.get("CUTSCORE_REFERENCE_DATA")):
         print("\nFox's 112 real pages are left out: CUTSCORE_REFERENCE_DATA is not set")
         return
@@ -190,6 +195,36 @@ def rescoring(_):
     print(f"\nScoring saved responses to Fox's {len(names)} real pages: {seconds:.1f} s")
 
 
+def streams(_):
+    cases, latency, concurrency = STREAM_LOAD
+    limit, first_token = cases * latency / concurrency, latency / 10  # as server.py sends it
+    print(f"\n{cases} streams of 200 chunks over {latency} s, {concurrency} in flight: the limit is {limit} s")
+    with serving(latency):
+        seconds, _ = measure(*through_pytest(cases, concurrency), "--eval-stream", "--eval-out=streamed")
+    measured = statistics.median(json.loads(line)["ttft"] for line in lines_of(Path("streamed/results.jsonl")))
+    print(f"| pytest | {seconds:.1f} s | {seconds / limit:.2f} x |")
+    print(f"| Median time to the first token | {measured * 1000:.0f} ms | {(measured - first_token) * 1000:+.0f} ms |")
+
+
+def mmlu(_):
+    """The published responses, each twelve times under a new id."""
+    if not (folder := os.environ.get("CUTSCORE_REFERENCE_DATA")):
+        print("\nMMLU-Pro's saved responses are left out: CUTSCORE_REFERENCE_DATA is not set")
+        return
+    published = list(map(json.loads, lines_of(Path(folder, "mmlu_pro/llama.jsonl"))))
+    rows = [row | {"question_id": f"{row['question_id']}-{copy}"} for copy in range(12) for row in published]
+    saved = [{"id": row["question_id"], "response": row.pop("generated_text")} for row in rows]
+    for name, lines in {"questions.jsonl": rows, "saved.jsonl": saved}.items():
+        Path(name).write_text("\n".join(map(json.dumps, lines)))
+    Path("trivial.py").write_text((HERE / "trivial.py").read_text().replace("10_000", str(len(rows))))
+    alone = median_seconds(BIN / "pytest", "trivial.py")
+    gates = ["--eval-gate=mmlu-pro.reward >= 0.4455", "--eval-gate=mmlu-pro.reward <= 0.4465"]
+    options = ["--eval-arg=source=questions.jsonl", "--eval-responses=saved.jsonl", *gates]
+    seconds = median_seconds(BIN / "cutscore", "run", "mmlu-pro", *options)
+    print(f"\nScoring {len(rows):,} saved MMLU-Pro responses")
+    print(f"| pytest alone, {alone:.1f} s | {seconds:.1f} s | {seconds / alone:.2f} x |")
+
+
 def startup(_):
     code = "import time, pytest; t = time.perf_counter(); import cutscore.plugin.entry; print(time.perf_counter() - t)"
     seconds = statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(11))
@@ -199,7 +234,7 @@ def startup(_):
 def main():
     parts = {
         part.__name__: part
-        for part in (speed, long, ordinary, chains, overhead, plain, scale, images, rescoring, startup)
+        for part in (speed, long, streams, ordinary, chains, overhead, plain, scale, images, fox, mmlu, startup)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")

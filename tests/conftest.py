@@ -58,7 +58,7 @@ def no_other_machine(request, private_cache):
 @pytest.fixture(autouse=True)
 def no_real_endpoint(monkeypatch):
     """Whatever the developer's environment holds, a test can reach neither a provider nor their account."""
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "PYTEST_ADDOPTS"):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -77,6 +77,7 @@ def quick_inner_runs():
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        patch.setenv("PYTEST_ADDOPTS", "-pno:unraisableexception")  # it ends each run by collecting all garbage
         patch.setenv("PYTEST_PLUGINS", "own_plugins")
         patch.syspath_prepend(loopback_only.FOLDER)
         patch.setattr("_pytest.pytester.SysModulesSnapshot", KeepingLibraries)
@@ -109,7 +110,7 @@ def preloaded():
 
 @pytest.fixture(autouse=True)
 def small_heap():
-    """pytest collects garbage several times as each inner run ends, and would walk through every loaded library."""
+    """Keeps the garbage collector from walking through the libraries that earlier tests have loaded."""
     gc.collect()
     gc.freeze()
 

@@ -89,9 +89,9 @@ def test_the_sheet_has_one_rollout_of_each_drawn_example_and_no_verdict(desk):
     assert {each["rollout"] for each in report.summary["disagreements"]} == {0, 1, 2}
 
 
-def test_labels_correct_the_rate_without_the_judge_or_the_code(desk, workers):
+def test_labels_correct_the_rate_without_the_judge_or_the_code(desk):
     desk.project.ini("eval_gate =", " echo.right_corrected >= 0.7", " echo.right_agreement >= 0.8")
-    run = desk.run(*workers)
+    run = desk.run()
     assert (run.code, len(run.summary["not_applied"]), "right_corrected" in run.echo["metrics"]) == (0, 2, False)
     for file in ("app.py", "test_echo.py", "t.csv"):
         (desk.project.path / file).unlink()

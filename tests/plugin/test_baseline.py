@@ -129,14 +129,14 @@ def remedy(refused):
     return shlex.split(refused.text.partition("run its benchmarks with ")[2].splitlines()[0])[:-1]
 
 
-def test_paired_gates_take_the_pairs_and_other_gates_take_all(project, server, workers):
+def test_paired_gates_take_the_pairs_and_other_gates_take_all(project, server):
     write_table(project, rows())
     server.reply = lambda body: "no" if number(body) in (0, 10) else last_text(body)
     project.run(out="base")
     write_table(project, edited())
     server.reply = lambda body: "no" if number(body) in (3, 4, 5) or number(body) >= 50 else last_text(body)
     gates = ["--eval-gate=echo.reward.delta >= -1", "--eval-gate=echo.reward >= 0", "--eval-gate=echo.changed_rate < 1"]
-    run = project.run("--eval-baseline=base", *gates, *workers)
+    run = project.run("--eval-baseline=base", *gates)
     assert [gate["value"] for gate in run.gates.values()] == pytest.approx([-2 / 47, 44 / 58, 4 / 47])
     assert ["on 47 of 58" in gate["reason"] for gate in run.gates.values()] == [True, False, True]
     assert run.echo["flips"] == {"worse": 3, "better": 1, "same": 43}

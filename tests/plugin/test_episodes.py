@@ -174,7 +174,7 @@ class Replay(cutscore.Benchmark):
 """
 
 
-def test_published_episodes_are_played_with_each_message_sent_back_unchanged(project, server, reference_data, workers):
+def test_published_episodes_are_played_with_each_message_sent_back_unchanged(project, server, reference_data):
     scripts = {}
     for episode in map(json.loads, (reference_data / "tau/airline.jsonl").read_text().splitlines()):
         # The trials of a task open differently, so the first answer says which one it is.
@@ -192,7 +192,7 @@ def test_published_episodes_are_played_with_each_message_sent_back_unchanged(pro
     server.reply = replay
     project.write(REPLAY + marked("cutscore(Replay)"))
     published = {"pass^1": 0.42, "pass^2": 0.273333, "pass^3": 0.22, "pass^4": 0.2, "pass@2": 0.566667, "pass@4": 0.72}
-    run = project.run("--eval-rollouts=4", *(f"--eval-gate=echo.{name} >= 0" for name in published), *workers)
+    run = project.run("--eval-rollouts=4", *(f"--eval-gate=echo.{name} >= 0" for name in published))
     assert (run.code, len(server.bodies), altered, run.echo["truncated"]) == (0, 2454, [], 0)
     assert sum(len(line["tool_calls"]) for line in run.results) == 1164
     assert {name: round(run.echo["metrics"][name]["value"], 6) for name in published} == published

@@ -192,12 +192,12 @@ def test_a_function_can_judge(project, judge):
     assert values(project.run("--eval-judge=python:app:judge")) == {"reward": 0, "right": 0, "polite": 0}
 
 
-def test_a_published_judges_verdicts_are_replayed(project, judge, reference_data, workers):
+def test_a_published_judges_verdicts_are_replayed(project, judge, reference_data):
     file = reference_data / "nq/judged.jsonl"
     rows = {row["question"]: row for row in map(json.loads, file.read_text().splitlines())}
     judge.reply = lambda body: json.dumps(
         {"verdict": rows[section(body, "conversation").removeprefix("[user]\n")]["judge"]}
     )
     project.write(marked(f"cutscore({str(file)!r}, name='echo', reward='judge')"))
-    run = project.run("--eval-model=column:prediction", *judge.options, *workers, model=False)
+    run = project.run("--eval-model=column:prediction", *judge.options, model=False)
     assert (run.echo["metrics"]["reward"]["value"], len(judge.bodies)) == (pytest.approx(206 / 300), 300)

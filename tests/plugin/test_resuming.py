@@ -6,14 +6,12 @@ import resource
 import shlex
 import shutil
 import signal
-import subprocess
-import sys
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from tests.support.project import heed_interrupts, marked, number, wait_until, wrong_below
+from tests.support.project import call_main, heed_interrupts, marked, number, wait_until, wrong_below
 from tests.support.server import ModelServer, last_text, perfect_copy, refusal
 
 ARGS = ("--eval-arg=count=40", "--eval-concurrency=4", "--eval-gate=echo.reward >= 0.5")
@@ -60,7 +58,7 @@ def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project
 
     server.reply = wrong_below(3)
     command = shlex.split(run.text.partition("what is missing: ")[2].splitlines()[0])
-    assert subprocess.run([sys.executable, "-m", *command], capture_output=True).returncode == 0
+    assert (command[0], call_main(pytest.main, command[1:])[0]) == ("pytest", 0)
     assert (run.summary["complete"], len(server.bodies)) == (True, 44)
 
 

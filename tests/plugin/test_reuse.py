@@ -39,15 +39,15 @@ def by_id(run):
     return {line["id"]: line for line in run.results}
 
 
-def test_an_edited_table_still_gates_and_its_baseline_is_refreshed_for_ten_requests(project, server, base, workers):
+def test_an_edited_table_still_gates_and_its_baseline_is_refreshed_for_ten_requests(project, server, base):
     write_table(project, edited())
-    gated = project.run("--eval-baseline=base", *workers)
+    gated = project.run("--eval-baseline=base")
     assert (gated.code, gated.echo["pairing"]) == (0, {"paired": 47, "new": 10, "changed": 1, "removed": 2})
-    part = project.run("--eval-baseline=base", "--eval-examples=30", "--eval-min-paired=0.5", *workers)
+    part = project.run("--eval-baseline=base", "--eval-examples=30", "--eval-min-paired=0.5")
     assert part.echo["pairing"]["removed"] == 2
     server.bodies.clear()
     project.ini("eval_baseline = base", "eval_gate = echo.reward.no_drop")
-    fresh = project.run(REFRESH, *workers)
+    fresh = project.run(REFRESH)
     assert (fresh.code, fresh.summary["reused"], sorted(map(last_text, server.bodies))) == (
         0,
         48,

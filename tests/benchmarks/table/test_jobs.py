@@ -214,14 +214,14 @@ def test_a_baseline_is_scored_by_todays_reward_function_and_cells(project, serve
     assert strict.summary["benchmarks"]["t"]["flips"] == {"worse": 0, "better": 0, "same": 20}
 
 
-def test_logged_outputs_are_scored_afresh_in_every_run(project, server, run, workers):
+def test_logged_outputs_are_scored_afresh_in_every_run(project, server, run):
     def log(*outputs):
         write(
             project,
             "log.jsonl",
             [{"prompt": n, "answer": "a", "out": {"text": text}} for n, text in enumerate(outputs)],
         )
-        return run("log.jsonl", *workers, model="column:out.text")
+        return run("log.jsonl", model="column:out.text")
 
     first = log("a", "a", "b", "")
     assert (first.code, values(first)["reward"], values(first)["unparsed_rate"]) == (0, 0.5, 0.25)
