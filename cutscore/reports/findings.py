@@ -31,7 +31,9 @@ def _flip_chance(gate: GateResult) -> str:
         return ""
     remedies = [f"{gate.settling_rollouts} rollouts"] if gate.settling_rollouts else []
     remedies += [] if gate.settling_threshold is None else [f"a threshold of {gate.settling_threshold:.12g}"]
-    remedy = f"It would be settled by {', or by '.join(remedies)}." if remedies else "Only more examples would help."
+    remedy = "Only more examples would help."
+    if remedies:
+        remedy = f"If the true mean is the one measured, {' or '.join(remedies)} would bring that under 5%."
     return f"Running again would flip this gate with a chance of {gate.flip_chance:.0%}. {remedy}"
 
 
@@ -57,8 +59,8 @@ def reconciliation(gate: GateResult, summary: Summary) -> str:
     flips = benchmark.flips if parsed.metric == "reward" and not slice_name else None
     counts = f" ({counted(flips.worse, 'example')} got worse, {flips.better:,} better)" if flips else ""
     return (
-        f"The test shows that chance does not explain this{counts}. The interval shows how large the average change "
-        "may be on other examples. It reaches past zero because it allows for rare, large swings that these lacked."
+        f"The test asks whether these examples changed by more than chance, and they did{counts}. The interval asks "
+        "how large the change may be on new examples. It is more cautious, and so reaches past zero."
     )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from heapq import nlargest
 from itertools import zip_longest
+from statistics import fmean
 from typing import NamedTuple
 
 from cutscore.core.criteria import EVEN
@@ -54,7 +55,7 @@ class Culprit(NamedTuple):
 
 
 def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
-    """The few examples that did most to fail a gate."""
+    """The few examples that did most to fail a gate, each by the mean of its rollouts."""
     parsed = parse_gate(gate.gate)
     if gate.value is None or not (benchmark := run.plan.benchmarks.get(parsed.benchmark)):
         return []
@@ -68,19 +69,30 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
         covered &= paired_ids(run.plan, baseline.plan, benchmark.name, metric)
     declared = benchmark.metrics.get(metric)
     best = declared.range[sign > 0] if declared else 0.0
-    found: dict[str, Culprit] = {}
-    for case in cases_of(benchmark.name, run, baseline if parsed.paired else None):
-        result, now = case.result, case_value(benchmark, case.result, metric)
-        before = case_value(benchmark, case.before, metric) if case.before else None if parsed.paired else best
-        if parsed.paired and metric in benchmark.versus:  # whatever the baseline scored against its own baseline
-            before = EVEN
-        if now is None or before is None or result.id not in covered:
-            continue
-        harm = -(case.change or 0.0) if parsed.paired and metric == "reward" else sign * (before - now)
-        if harm > (found[result.id].harm if result.id in found else TOLERANCE):
-            figures = f"{number(before)} to {number(now)}" if parsed.paired else number(now)
-            found[result.id] = Culprit(harm, result, f"{one_line(result.id, 60)} ({figures})")
-    return nlargest(_MOST_CULPRITS, found.values(), key=lambda culprit: culprit.harm)
+
+    def values_in(source: Run) -> dict[str, list[tuple[float, Result]]]:
+        by_example = defaultdict(list)
+        for result in source.results_of(benchmark.name):
+            if result.id in covered and (value := case_value(benchmark, result, metric)) is not None:
+                by_example[result.id].append((value, result))
+        return by_example
+
+    ours = values_in(run)
+    if not parsed.paired:
+        before = dict.fromkeys(ours, best)
+    elif metric in benchmark.versus:  # whatever the baseline scored against its own baseline
+        before = dict.fromkeys(ours, EVEN)
+    else:
+        theirs = values_in(baseline) if baseline else {}
+        before = {id_: fmean(value for value, _ in rollouts) for id_, rollouts in theirs.items()}
+    found = []
+    for id_, rollouts in ours.items():
+        now = fmean(value for value, _ in rollouts)
+        if (harm := sign * (before.get(id_, now) - now)) > TOLERANCE:
+            _, worst = min(rollouts, key=lambda rollout: sign * rollout[0])
+            figures = f"{number(before[id_])} to {number(now)}" if parsed.paired else number(now)
+            found.append(Culprit(harm, worst, f"{one_line(id_, 60)} ({figures})"))
+    return nlargest(_MOST_CULPRITS, found, key=lambda culprit: culprit.harm)
 
 
 def ranked_cases(run: Run, baseline: Run | None) -> list[RankedCase]:

@@ -18,6 +18,7 @@ from cutscore.core.plurals import counted
 from cutscore.runs.records import OWN_CALLS, Plan, Result
 from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
+from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
 
 Tone = Literal["plain", "heading", "good", "bad", "warning"]
@@ -65,6 +66,8 @@ def verdict(summary: Summary) -> Verdict:
 
 def _reservations(summary: Summary) -> Iterator[str]:
     """What the verdict leaves out, or takes from elsewhere."""
+    if summary.examples_limit:
+        yield f"at most {counted(summary.examples_limit, 'example')} of each benchmark ran"
     if summary.not_applied:
         yield f"{counted(len(summary.not_applied), 'gate')} not applied"
     if summary.tolerated:
@@ -81,8 +84,11 @@ def asks_model(summary: Summary) -> bool:
 
 
 def subject(summary: Summary) -> str:
-    """What was tested: the model, or else the tests."""
-    return summary.model if asks_model(summary) else ", ".join(summary.benchmarks)
+    """What the verdict is on: the model, or else the tests. Where gates failed, only theirs."""
+    if asks_model(summary):
+        return summary.model
+    failed = [parse_gate(gate.gate).benchmark for gate in summary.gates if not gate.passed]
+    return ", ".join(dict.fromkeys(failed or summary.benchmarks))
 
 
 def baseline_name(baseline: Run) -> str:

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -41,6 +41,10 @@ _VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE, SCORES_FI
 
 
 def new_folder_in(parent: Path) -> Path:
+    """A name for one more run. A new `parent` is kept out of git, as pytest's cache is, since runs hold responses."""
+    with suppress(OSError):  # it exists; or making the run's folder will name the cause
+        parent.mkdir()
+        (parent / ".gitignore").write_text("*\n")
     return parent / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 

@@ -188,6 +188,8 @@ class Summary:
     warnings: Sequence[str]
     sampling: Mapping[str, Any]
     rollouts: int
+    examples_limit: int | None = None
+    """The value of `--eval-examples`."""
     shard: str | None
     baseline: BaselineSummary | None
     usage: Spent

@@ -83,6 +83,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         warnings=warnings,
         sampling=plan.sampling,
         rollouts=plan.rollouts,
+        examples_limit=plan.examples,
         shard=str(plan.shard) if plan.shard else None,
         baseline=_describe_baseline(policy.baseline, run) if policy.baseline else None,
         usage=_spent(run, plan.benchmarks, price),

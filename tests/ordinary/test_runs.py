@@ -31,10 +31,13 @@ def test_a_shard_with_no_case_passes(suite):
 
 def test_resuming_runs_only_what_is_missing_and_never_improves_a_score(suite, marker):
     suite.write(numbers(marker, body="assert not is_wrong(n); 1 / (not is_wrong(-n - 1))"))
-    assert suite.run("--eval-examples=8", "--eval-resume", wrong=[0, 1, 2, 3, -6], out="run").code == 1
+    suite.run("--eval-examples=8")
+    sample = sorted(map(int, suite.ran))
+    assert suite.run("--eval-examples=8", "--eval-resume", wrong=[*sample[:4], -sample[5] - 1], out="run").code == 1
     assert len(suite.ran) == 8
+    missing = sorted(map(str, {*range(10)} - {*sample} | {sample[5]}))
     run = suite.run("--eval-resume", out="run")
-    assert (run.code, reward(run), sorted(suite.ran), run.summary["reused"]) == (1, 0.6, ["5", "8", "9"], 7)
+    assert (run.code, reward(run), sorted(suite.ran), run.summary["reused"]) == (1, 0.6, missing, 7)
 
 
 def test_an_uncovered_assert_fails_again_on_resuming(suite):
@@ -168,3 +171,41 @@ def test_a_test_whose_asserts_no_gate_covers_does_not_stop_early(suite):
     suite.write(numbers(marker, 100, "eval_record(metrics={'length': 1}); assert not is_wrong(n)", ", eval_record"))
     run = suite.run("--eval-stop-early", wrong=[50])
     assert (run.code, len(suite.ran), "echo runs whole" in run.text) == (1, 100, True)
+
+
+BY_TOPIC = """
+@pytest.mark.cutscore(gate="reward >= 0.9", tags=["topic"])
+@pytest.mark.parametrize("topic, n", [(n // 20, n) for n in range(40)])
+def test_echo(topic, n):
+    assert topic == 0
+"""
+
+
+def test_a_limit_takes_each_topic_in_proportion_and_the_verdict_names_it(suite):
+    suite.write(BY_TOPIC)
+    run = suite.run("--eval-examples=20")
+    assert (run.code, reward(run), "at most 20 examples of each benchmark ran" in run.verdict) == (1, 0.5, True)
+
+
+def test_the_worst_examples_are_those_of_the_lowest_mean(suite):
+    body = "assert n > 1 or 'r3' in request.node.name and n == 0"
+    suite.write(numbers(count=3, body=body, more=", request"))
+    assert "worst: 1 (0.000), 0 (0.250)\n" in suite.run("--eval-rollouts=4").text
+
+
+def test_a_passing_run_names_the_newly_failed_asserts_first(suite):
+    suite.write(numbers("gate='reward >= 0.5'", 20))
+    suite.run(wrong=[0, 1, 2], out="base")
+    run = suite.run("--eval-baseline=base", wrong=[0, 1, 2, 9])
+    assert (run.code, run.text.partition("asserts:")[2].split()[:2]) == (0, ["echo", "9:"])
+
+
+def test_a_missing_test_is_the_one_that_is_blamed(suite, project):
+    project.ini("eval_baseline = base")
+    suite.write(numbers("") + numbers("").replace("test_echo", "test_gone"))
+    first = suite.run()
+    assert ("earlier run" in first.text, project.command("accept", first.folder, out="base").code) == (False, 0)
+    suite.write(numbers(""))
+    run = suite.run()
+    assert (run.folder / "report.md").read_text().startswith("## ❌ Failed: `gone`")
+    assert "--eval-partial" in run.gates["gone.reward.no_drop"]["reason"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -291,3 +292,15 @@ def test_a_function_needs_no_finish_reason(project):
     project.pytester.makepyfile(app="def respond(messages):\n    return messages[-1]['content']")
     run = project.run("--eval-model=python:app:respond", model=False)
     assert (run.code, run.summary["warnings"]) == (0, [])
+
+
+def test_the_default_folder_stays_out_of_git(project, server):
+    project.pytester.runpytest_inprocess(*server.options_beside(()))
+    subprocess.run(["git", "init", "-q"], check=True)
+    unknown = subprocess.check_output(["git", "status", "--porcelain"], text=True)
+    assert (len(list(project.path.glob("eval-runs/*/run.json"))), "eval-runs" in unknown) == (1, False)
+
+
+def test_a_failed_gate_shows_short_answers_beside_their_targets(project, server):
+    server.reply = wrong_below(1)
+    assert "n0: answered 'no', and the target is '0'" in project.run("--eval-gate=echo.reward >= 1").text

@@ -211,7 +211,8 @@ def test_unstable_examples_and_a_gate_that_may_flip_are_named(tmp_path):
     summary = judged(run, "task.reward >= 0.75", "task.reward >= 0.1")
     phrases = [
         "rollouts of 7 examples gave different rewards: q0, q1, q2, q3, q4 and 2 more",
-        "flip this gate with a chance of 18%. It would be settled by 11 rollouts, or by a threshold of 0.65.",
+        "flip this gate with a chance of 18%. If the true mean is the one measured, "
+        "11 rollouts or a threshold of 0.65 would bring that under 5%.",
     ]
     all_say(phrases, summary, run)
     assert (summary.benchmarks["task"].unstable, findings.explanation(summary.gates[1], summary)) == (7, "")

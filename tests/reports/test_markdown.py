@@ -59,7 +59,8 @@ def test_ordinary_sentences_stay_prose():
 
 def test_a_real_regression(regressed):
     report = regressed.read("report.md")
-    assert report.startswith("## ❌ Failed: `candidate`\n\n1 of 2 gates failed; 2 failed requests tolerated.\n")
+    reason = "1 of 2 gates failed; at most 40 examples of each benchmark ran; 2 failed requests tolerated"
+    assert report.startswith(f"## ❌ Failed: `candidate`\n\n{reason}.\n")
     assert report.index("failed** | `verbatim-copy.reward.no_drop`") < report.index(
         "passed | `verbatim-copy.reward >= 0.5`"
     )

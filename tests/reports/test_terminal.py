@@ -44,7 +44,8 @@ def test_a_real_regression(regressed, earlier):
     assert figures[:2] + figures[5:8] == ["verbatim-copy", "0.816", "38", "1.000", "-0.184"]
     assert Line("  examples: 38 of 40 scored, 2 errors, 1 truncated, 1 with no answer found", "warning") in lines
     assert [line.tone for line in lines if "2 request errors like" in line.text] == ["bad"]
-    assert lines[-1] == Line("FAILED: 1 of 2 gates failed; 2 failed requests tolerated", "bad")
+    reason = "1 of 2 gates failed; at most 40 examples of each benchmark ran; 2 failed requests tolerated"
+    assert lines[-1] == Line(f"FAILED: {reason}", "bad")
     assert max(len(line.text) for line in lines) <= 100
     assert lines[-1].text in regressed.output
 

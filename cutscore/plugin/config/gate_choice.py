@@ -142,7 +142,9 @@ def policy_of(
             unpairable[text] = f"the baseline does not fit: {cause}"
         present = {*plan.benchmarks, *(plan.left_out or ()), *absent_benchmarks(plan.gates, None, plan.benchmarks)}
         to_drop = [name for name in baseline.plan.benchmarks if name not in present]
-        unpairable |= {f"{name}.reward.no_drop": f"the baseline has {name}, and this run has not" for name in to_drop}
+        for name in to_drop:
+            advice = "If its test still exists, run it too, or add --eval-partial"
+            unpairable[f"{name}.reward.no_drop"] = f"the baseline has {name}, and this run has not. {advice}"
     not_applied = {
         gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in (plan.left_out or ())
     }

@@ -30,7 +30,8 @@ def introduction(
     for name, origin in collection.seed_origins.items():
         yield f"{name} has the {origin} seed {plan.benchmarks[name].args['seed']}"
     given = {*settings.verdict.ini_gates, *settings.verdict.flag_gates}
-    if kept := [gate for gate in (*plan.ini_gates, *plan.flag_gates) if gate not in given]:
+    kept = [gate for gate in (*plan.ini_gates, *plan.flag_gates) if gate not in given]
+    if kept and (settings.resumed or settings.source.earlier):
         yield f"gates kept from the earlier run: {'; '.join(kept)}"
     if plan.marker_gates:
         yield f"gates from markers: {'; '.join(plan.marker_gates)}"

@@ -4,6 +4,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 
@@ -11,6 +12,7 @@ import pytest
 
 from cutscore.core.errors import InputError
 from cutscore.core.types import Example
+from cutscore.metrics.ordering import interleave
 from cutscore.plugin.cases.parameters import PARAMETER, STASHED_CASE, Case, OrdinaryTest, Placeholder, is_ordinary
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
@@ -109,7 +111,10 @@ class OrdinaryCollector:
         if marker.concurrent:
             check_can_run_ahead(first)
         by_pytest_id = examples_of([item for item in items if not rollout_of(item)], marker, self._unnamed[nodeid])
-        benchmark = MarkedTest(list(by_pytest_id.values()), marker.metrics)
+        ordered = list(by_pytest_id.values())
+        if settings.examples:  # people list their sets topic by topic, so the first few are no sample
+            ordered = interleave(sorted(ordered, key=attrgetter("id")), lambda each: list(each.tags.values()), seed=0)
+        benchmark = MarkedTest(ordered, marker.metrics)
         loaded, examples = load_benchmark(
             marker.name, benchmark, settings.examples, list_other_ids=False, only=settings.only
         )

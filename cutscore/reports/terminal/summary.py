@@ -9,12 +9,15 @@ from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, cases_of, culprits
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
 from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, table
+from cutscore.reports.texts import texts_of
+from cutscore.runs.records import Transcript
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 
 _MOST_CAUSES = 5
 _MOST_ASSERTS = 3
 _MOST_DISAGREEMENTS = 10
+_SHORT_ANSWERS = 160
 _ARGUMENTS_WIDTH = 76
 _INDENT = " " * 8
 _DIFF_TONES: Mapping[str, wording.Tone] = {"-": "bad", "+": "good"}
@@ -34,7 +37,7 @@ def terminal_lines(
         *_scores(summary, run, verbose),
         *_circumstances(summary, run, baseline, verbose),
         *_errors(run),
-        *(() if any(blamed.values()) else _failed_asserts(run)),
+        *(() if any(blamed.values()) else _failed_asserts(run, baseline)),
         *paragraph("", findings.gain(summary), "good", hanging=2),
         *_movements(summary, run, baseline),
         *_judgement(summary, run, blamed, verbose),
@@ -162,10 +165,11 @@ def _errors(run: Run) -> Iterator[Line]:
     yield from paragraph("errors:   ", tally(causes[_MOST_CAUSES:]), "bad")
 
 
-def _failed_asserts(run: Run) -> Iterator[Line]:
-    """pytest prints none that a gate covers, and a gate that passed blames none."""
+def _failed_asserts(run: Run, baseline: Run | None) -> Iterator[Line]:
+    """pytest prints none that a gate covers, and a gate that passed blames none. Those that are new come first."""
     ordinary = (name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test)
-    failed = [result.key for name in ordinary for result in run.results_of(name) if result.failed_assert]
+    cases = [case for name in ordinary for case in cases_of(name, run, baseline) if case.result.failed_assert]
+    failed = [case.result.key for case in sorted(cases, key=lambda case: not case.is_worse)]
     for key in failed[:_MOST_ASSERTS]:
         reason = one_line(run.transcript(key).reason or "", 300)
         yield from paragraph("asserts:  ", f"{one_line(str(key), wording.NAME_LIMIT)}: {reason}")
@@ -188,7 +192,7 @@ def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit
         yield from paragraph(_INDENT, findings.explanation(gate, summary))
         yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
         for culprit in blamed.get(gate.gate, ()):
-            if reason := run.transcript(culprit.result.key).reason:
+            if reason := _why_blamed(texts_of(run, culprit.result.key).transcript):
                 yield from paragraph(f"{_INDENT}  ", f"{one_line(culprit.result.id, 60)}: {one_line(reason, 300)}")
     for expression, reason in summary.why_not_applied.items():
         yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")
@@ -196,6 +200,14 @@ def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit
         yield from paragraph("FAIL  ", problem, "bad")
     verdict = wording.verdict(summary)
     yield from paragraph(f"{verdict.word.upper()}: ", verdict.reason or "see above", verdict.tone)
+
+
+def _why_blamed(transcript: Transcript) -> str:
+    """The case's own reason, or else its answer beside the target where both are short enough to compare by eye."""
+    if transcript.reason or transcript.answer is None or transcript.target is None:
+        return transcript.reason or ""
+    answer, target = wording.as_text(transcript.answer), wording.as_text(transcript.target)
+    return f"answered {answer!r}, and the target is {target!r}" if len(answer + target) <= _SHORT_ANSWERS else ""
 
 
 def _gate(gate: GateResult, verbose: bool) -> list[Line]:
