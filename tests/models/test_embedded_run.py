@@ -49,7 +49,7 @@ def test_a_run_scores_real_copies_and_stops_the_model(start_run, tmp_path):
     assert (summary["complete"], summary["passed"]) == (True, True)
     assert summary["benchmarks"]["verbatim-copy"]["scored"] == 6
     served = json.loads((tmp_path / "run/results.jsonl").read_text().splitlines()[0])["served_model"]
-    assert not Path(served).is_absolute()
+    assert not served.startswith("/")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
