@@ -65,6 +65,14 @@ def through_pytest(cases, concurrency):
     return [BIN / "pytest", "--pyargs", "cutscore.benchmarks.verbatim_copy", *copy_options(cases, concurrency)]
 
 
+def fronts(cases, concurrency):
+    return {
+        "cutscore run": [BIN / "cutscore", "run", "verbatim-copy", *copy_options(cases, concurrency)],
+        "pytest": through_pytest(cases, concurrency),
+        "pytest -n auto": [*through_pytest(cases, concurrency), "-n", "auto"],
+    }
+
+
 def export(cases):
     words = [BIN / "cutscore", "export", "verbatim-copy", "-a", json.dumps(copy_arguments(cases))]
     Path("examples.jsonl").write_bytes(subprocess.check_output(words))
@@ -75,12 +83,7 @@ def speed(options):
         limit = cases * latency / concurrency
         print(f"\n{cases} cases, {latency} s each, {concurrency} in flight: the limit is {limit} s")
         with serving(latency):
-            rivals = {
-                "cutscore run": [BIN / "cutscore", "run", "verbatim-copy", *copy_options(cases, concurrency)],
-                "pytest": through_pytest(cases, concurrency),
-                "pytest -n auto": [*through_pytest(cases, concurrency), "-n", "auto"],
-            }
-            for name, words in rivals.items():
+            for name, words in fronts(cases, concurrency).items():
                 seconds = median_seconds(*words)
                 print(f"| {name} | {seconds:.1f} s | {seconds / limit:.2f} x |")
             if options.vf_eval:
@@ -100,9 +103,9 @@ def long(_):
     limit = cases * latency / concurrency
     print(f"\n{cases} cases, {latency} s each, {concurrency} in flight: the limit is {limit} s")
     with serving(latency):
-        for workers in ("0", "auto"):
-            seconds, _ = measure(*through_pytest(cases, concurrency), "-n", workers)
-            print(f"| pytest -n {workers} | {seconds:.1f} s | {seconds / limit:.3f} x |")
+        for name, words in fronts(cases, concurrency).items():
+            seconds, _ = measure(*words)
+            print(f"| {name} | {seconds:.1f} s | {seconds / limit:.3f} x |")
 
 
 def ordinary(_):
@@ -200,10 +203,12 @@ def streams(_):
     limit, first_token = cases * latency / concurrency, latency / 10  # as server.py sends it
     print(f"\n{cases} streams of 200 chunks over {latency} s, {concurrency} in flight: the limit is {limit} s")
     with serving(latency):
-        seconds, _ = measure(*through_pytest(cases, concurrency), "--eval-stream", "--eval-out=streamed")
-    measured = statistics.median(json.loads(line)["ttft"] for line in lines_of(Path("streamed/results.jsonl")))
-    print(f"| pytest | {seconds:.1f} s | {seconds / limit:.2f} x |")
-    print(f"| Median time to the first token | {measured * 1000:.0f} ms | {(measured - first_token) * 1000:+.0f} ms |")
+        for name, words in fronts(cases, concurrency).items():
+            seconds, _ = measure(*words, "--eval-stream", "--eval-out=streamed")
+            ttft = statistics.median(json.loads(line)["ttft"] for line in lines_of(Path("streamed/results.jsonl")))
+            shutil.rmtree("streamed")
+            late = (ttft - first_token) * 1000
+            print(f"| {name} | {seconds:.1f} s | {seconds / limit:.2f} x | first token {late:+.0f} ms |")
 
 
 def mmlu(_):
