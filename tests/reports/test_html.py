@@ -412,7 +412,7 @@ def test_a_digit_is_enlarged_without_smoothing_and_embedded_once(tmp_path, visit
 
 def test_a_case_shows_what_the_baseline_answered(tmp_path, visit):
     baseline = write_run(tmp_path / "a", [case("other", 1.0), case("x", 0.5, answer="perhaps")])
-    page = visit(saved(write_run(tmp_path / "b", [case("x", 0.0)]), baseline))
+    page = visit(saved(write_run(tmp_path / "b", [case("x", 0.0), case("other", 1.0)]), baseline))
     assert page.locator(".side.before pre").all_inner_texts() == ["perhaps.", "perhaps"]
     assert "worse: -0.500" in page.inner_text(ROWS)
 

@@ -12,7 +12,6 @@ import sysconfig
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from itertools import count
-from pathlib import Path
 from xml.etree import ElementTree
 
 from _pytest.pytester import SysModulesSnapshot, SysPathsSnapshot
@@ -98,7 +97,7 @@ def is_lasting(module):
     if package.startswith(("pytest_", "django")):  # a plugin that a test asked for, and its global state
         return False
     file = getattr(sys.modules.get(package), "__file__", None) or ""
-    return file.startswith(STANDARD_LIBRARY) or "site-packages" in Path(file).parts
+    return file.startswith(STANDARD_LIBRARY) or "site-packages" in file
 
 
 def drop_bytecode(root):
