@@ -50,7 +50,9 @@ def _argument(name: str, field: FieldInfo) -> tuple[str, str]:
         text += f" One of: {', '.join(map(str, get_args(field.annotation)))}."
     if field.is_required():
         return name, f"Required. {text}"
-    default = field.get_default(call_default_factory=True, validated_data={})
+    if getattr(field, "default_factory_takes_validated_data", False):  # pydantic 2.8 has no such factories
+        return name, f"Its default follows from the other arguments. {text}"
+    default = field.get_default(call_default_factory=True)
     return f"{name}={default if isinstance(default, str) else json.dumps(default, default=str)}", text.strip()
 
 

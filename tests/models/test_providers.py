@@ -1,5 +1,6 @@
 """What providers are documented or reported to send, served on loopback."""
 
+import gzip
 import socket
 
 import pytest
@@ -261,9 +262,8 @@ def test_an_errors_body_is_not_read_whole(server, status):
 
 def test_a_packed_body_is_unpacked_and_counts_at_its_real_size(server):
     def packed(text):
-        reply = completion(text)
-        reply.enable_compression(web.ContentCoding.gzip)
-        return reply
+        body = gzip.compress(completion(text).body)
+        return web.Response(body=body, content_type="application/json", headers={"Content-Encoding": "gzip"})
 
     assert ask(server, packed("4")).text == "4"
     assert "limit of 16 MiB" in str(ask(server, packed("x" * (17 << 20))))
