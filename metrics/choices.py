@@ -9,28 +9,34 @@ _LETTER_ALONE = re.compile(r"[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”
 
 # Only these words may open a statement's clause, so `I don't think the answer is` and `wrong answer:` state nothing.
 _PLAIN_OPENING = re.compile(
-    r"""(?ix) (?: [\n.,;:!?。，；] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [\s#<>{"-]*
+    r"""(?ix) (?: [\n.,;:!?。，；] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [^\w❌]*+
     (?: (?: the|my|our|I|we|think|believe|conclude|that|then|final|correct|right|best|closest|most|likely|appropriate
           | accurate|only|can|see ) \s | 所以|因此|故|正确|最终|的 )* \Z"""
 )
+_SUPPOSED = re.compile(r"(?i)\bif\b(?:(?!\b(?:so|thus|hence|therefore)\b)[^.\n])*+\Z")
+_DISMISSED = re.compile(r"(?i)\b(?:wrong|incorrect) \Z")
+_SECOND_THOUGHT = re.compile(r"(?i)[\n.!?] ?(?:but |no,? )?(?:wait|actually|hmm|oops|correction|on second thought)\b")
+_WORD_START = re.compile(r"(?<!\w)(?![a-zI]\b)\w")
 _STATEMENT = re.compile(
     r"""(?ix) \\boxed | 答案[是为]? | \bI(?:\ would|\ will|['’]d|['’]ll)?\ (?:choose|pick|select|go\ with)\b
     | \b (?: answer (?:\ here|\ to\ (?:this|the)\ question)? | closest(?=\ is)
            | (?:correct|right|best|closest|final|my)\ (?:option|choice) )
-      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then))? \b | "?(?=\ ?[:：=>\n-]|\ \w\W*$) )"""
+      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then))? \b | "?(?=\ ?[:：=>→\n–-]|\ \w\W*$) )"""
 )
-_BEFORE_AN_OPTION = re.compile(r"(?i)(?:[\s:：={\"'“「>]|- |(?:option|choice|letter)\b){0,12}+")
+_BEFORE_AN_OPTION = re.compile(r"(?i)(?:[\s:：={\"'“「>→]|[-–] |(?:option|choice|letter)\b){0,12}+")
 _LETTER = re.compile(r"[(\[（]\{?([A-Za-z])\}?[)\]）]|([A-Z])\)|([A-Z](?![A-Za-z\d])|[a-z](?=[.)}]|$))", re.MULTILINE)
 _BEFORE_ITS_TEXT = re.compile(r"[.:)]? ?(?:[-–] |\()?")
 _CLAUSE_ENDS = re.compile(r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|</|'(?!\w)| [(–—]| - (?!\d)| (?:because|since|as)\b")
 _OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|[,;\n]")
 _DOUBT = re.compile(r"(?i)\)? ?(?:\?|(?:or|if|unless|is|isn['’]t|was|can|cannot|could|would|does|seems)\b)")
+_IS_WRONG = re.compile(r"(?im)[.:)]? (?:[-–—] |\()?(?:wrong|incorrect)(?:[.,:)]|$)")
 _IS_RIGHT = re.compile(
     r"(?im) is (?:correct|right|the (?:correct |right |best )?(?:answer|option|choice))(?=[.,!]|$| b)"
 )
 _LEAD_IN = re.compile(r"(?i)(?:it is|it['’]s|I think|I say) ")
 _LABELLED_LINE = re.compile(r"(?m)^(?:- )?(?:Option )?\(?([A-Z])(?:[.):](?!\w)|$)")
-_GOES_ON = re.compile(r"\w|[.,]\d")
+_NUMBERED_STEP = re.compile(r"\d[.)] \w")
+_GOES_ON = re.compile(r"\w|[.,:]\d")
 _LONGEST_OPENING = 80
 
 
@@ -38,7 +44,7 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
     """The letter of the option that an answer states, by letter or by text, or None. An unknown text is "".
 
     The option is the whole answer; or follows the last statement such as `The answer is`; or labels the last
-    line; or opens the answer.
+    line; or opens the answer. One that later words contradict is no choice.
     """
     letters, text = ascii_uppercase[: len(options)], _plain(answer)
     alone = _LETTER_ALONE.fullmatch(text)
@@ -51,22 +57,30 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
         (bare.casefold(), [option.casefold() for option in bare_options]),
     ):
         if given and given in spellings:
-            return letters[spellings.index(given)]
+            fitting = [place for place, spelling in enumerate(spellings) if spelling == given]
+            return letters[fitting[0]] if len({options[place] for place in fitting}) == 1 else None
     if alone:
         return alone[1].upper() if alone[1].upper() in letters else None
 
     reader = _OptionReader(text, bare_options)
+    named_later: set[str] = set()
     for statement in reversed(list(_STATEMENT.finditer(text))):
+        if not (named := reader.option_at(statement.end())):
+            continue
         start = statement.start()
         before = "\n" * (start <= _LONGEST_OPENING) + text[max(start - _LONGEST_OPENING, 0) : start]
-        if reader.option_at(statement.end()) and (statement[0] == "\\boxed" or _PLAIN_OPENING.search(before)):
-            return reader.choice_at(statement.end(), is_announced=True)
+        if statement[0] == "\\boxed" or (_PLAIN_OPENING.search(before) and not _SUPPOSED.search(before)):
+            return reader.choice_at(statement.end(), is_announced=True) if named_later <= {named[0]} else None
+        if not _DISMISSED.search(before):  # `Updated answer: C` may replace an earlier statement
+            named_later.add(named[0])
     if len(set(_LABELLED_LINE.findall(text)) & set(letters)) > 1:  # it goes through the options
         return None
     earlier, _, last_line = text.rpartition("\n")
-    ends_with_label = _LABELLED_LINE.match(last_line) and not earlier.rstrip().endswith(":")
-    start = len(text) - len(last_line) if ends_with_label else _past(_LEAD_IN, text, 0)
-    return reader.choice_at(start, is_announced=False)
+    starts = [] if _NUMBERED_STEP.match(text) else [_past(_LEAD_IN, text, 0)]
+    if _LABELLED_LINE.match(last_line) and not earlier.rstrip().endswith(":"):
+        starts.append(len(text) - len(last_line))
+    stated = {letter for start in starts if (letter := reader.choice_at(start, is_announced=False))}
+    return stated.pop() if len(stated) == 1 and named_later <= stated else None
 
 
 class _OptionReader:
@@ -74,10 +88,10 @@ class _OptionReader:
 
     def __init__(self, text: str, options: Sequence[str]) -> None:
         self._text, self._letters = text, ascii_uppercase[: len(options)]
-        longest_first = sorted(zip(self._letters, options, strict=True), key=lambda pair: -len(pair[1]))
+        lettered = zip(self._letters, options, strict=True)
         # An option that is one letter, such as a blood group, cannot be told from a label.
         self._texts = {
-            letter: option for letter, option in longest_first if len(option) > 1 or (option and not option.isalpha())
+            letter: option for letter, option in lettered if len(option) > 1 or (option and not option.isalpha())
         }
 
     def option_at(self, at: int) -> tuple[str, int] | None:
@@ -97,24 +111,48 @@ class _OptionReader:
         text, (letter, end) = self._text, found
         # Other words may follow a bracketed letter: after `The answer is`, or where they may be the option's own.
         may_go_on = text[end - 1] in ")]）" and (is_announced or letter not in self._texts)
-        after_label = _past(_BEFORE_ITS_TEXT, text, end)
-        if letter in self._texts and (own_end := self._end_of(self._texts[letter], after_label)):
+        if (own_end := self._past_own_text(letter, end)) > end:
             end = own_end
-        elif (other := self._text_at(after_label)) and _CLAUSE_ENDS.match(text, other[1]):
+        elif (other := self._text_at(_past(_BEFORE_ITS_TEXT, text, end))) and _CLAUSE_ENDS.match(text, other[1]):
+            return None
+        if self._is_taken_back(letter, end):
             return None
         if _IS_RIGHT.match(text, end):
             return letter
-        if _DOUBT.match(text, end) or not (may_go_on or _CLAUSE_ENDS.match(text, end)):
+        # Where the option's text is unknown, `Wrong` may be that text.
+        is_dismissed = letter in self._texts and _IS_WRONG.match(text, end)
+        if is_dismissed or _DOUBT.match(text, end) or not (may_go_on or _CLAUSE_ENDS.match(text, end)):
             return None
-        rival = (joint := _OR.match(text, end)) and self.option_at(joint.end())
-        if rival and rival[0] != letter and (_CLAUSE_ENDS.match(text, rival[1]) or _OR.match(text, rival[1])):
-            return None
-        return letter
+        return None if self._has_rival(letter, end) else letter
+
+    def _has_rival(self, letter: str, end: int) -> bool:
+        """Whether another option is listed straight after this one, which ends here."""
+        text = self._text
+        joint = _OR.match(text, end)
+        rival = self.option_at(joint.end() if joint else end) if joint or text[end - 1] == ")" else None
+        if not rival or rival[0] == letter:
+            return False
+        rival_end = self._past_own_text(*rival)
+        return bool(_CLAUSE_ENDS.match(text, rival_end) or _OR.match(text, rival_end) or text[rival_end] == "(")
+
+    def _is_taken_back(self, letter: str, end: int) -> bool:
+        """Whether a second thought such as `Wait` follows, and then names another option."""
+        turn = _SECOND_THOUGHT.search(self._text, end)
+        words = _WORD_START.finditer(self._text, turn.end()) if turn else ()
+        return any((named := self.option_at(word.start())) and named[0] != letter for word in words)
+
+    def _past_own_text(self, letter: str, end: int) -> int:
+        after_label = _past(_BEFORE_ITS_TEXT, self._text, end)
+        return (letter in self._texts and self._end_of(self._texts[letter], after_label)) or end
 
     def _text_at(self, at: int) -> tuple[str, int] | None:
-        return next(
-            ((letter, end) for letter, option in self._texts.items() if (end := self._end_of(option, at))), None
-        )
+        """The longest option whose text stands here. Of several, such as `CO` and `Co`, only the one spelt just so."""
+        ends = {letter: end for letter, option in self._texts.items() if (end := self._end_of(option, at))}
+        end = max(ends.values(), default=at)
+        fitting = [letter for letter in ends if ends[letter] == end]
+        if len(fitting) > 1:
+            fitting = [letter for letter in fitting if self._texts[letter] == self._text[at:end]]
+        return (fitting[0], end) if len(fitting) == 1 else None
 
     def _end_of(self, option: str, at: int) -> int | None:
         """Where the option's text ends, if it stands here. Compiling a pattern for each would cost most of a case."""

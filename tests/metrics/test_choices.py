@@ -21,6 +21,9 @@ OPTIONS = ["red", "green", "dark green", "vitamin C"]
         *("It is not red, so the correct option is:\n\n**B. green**", "B because it is cool", "### Answer\nB"),
         *("The answer is not listed, but the closest is (B).", "I think the answer is B.", "B. Grass has chlorophyll."),
         *("It has chlorophyll.\n\n**B. green**", "I'd go with B.", "<answer>B</answer>", '{"answer": "B"}'),
+        *("So far so good.\n\n### ✅ Final Answer: **B. green**", "👉 The correct answer is B.", "Final answer → B"),
+        *("Answer – B", "Answer: B\nWait, let me check. Yes.", "Answer: B. Option A is actually too warm."),
+        *("The answer is A. Wait, no. So the answer is B.", "If it lives, it has chlorophyll, so the answer is B."),
     ],
 )
 def test_ways_to_choose(text):
@@ -48,6 +51,39 @@ def test_other_answers(text, letter):
 )
 def test_a_mention_or_a_hedge_is_no_choice(text):
     assert chosen(text, OPTIONS) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("The answer is A.\nI made an error. The real answer is B.", "Answer: A\nUpdated answer: B"),
+        *("The answer is A. On reflection the answer is B.", "Answer: A\n\nHmm, it should be B.", "A. Wait, no: B"),
+        *("The answer is A. Actually, it is green.", "The answer is B. If it were ripe, the answer would be A."),
+        *("Answer: B\nNote: if it is ripe, then the answer is A.", "B is correct.\n\nA. This one is too warm."),
+        *("A: Incorrect. Only green fits.", "So much for the others.\nA. red - wrong", "Answer: (A) (B) (C) (D)"),
+        *("Answer: (A)(C)", "A) red, B) green, C) dark green", "A. red B. green"),
+    ],
+)
+def test_a_choice_that_is_taken_back_or_contradicted_is_no_choice(text):
+    assert chosen(text, OPTIONS) is None
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "letter"),
+    [
+        (["AA", "Aa", "aa"], "The answer is aa.", "C"),
+        (["AA", "Aa", "aa"], "The answer is (C) aa.", "C"),
+        (["CO", "Co"], "The answer is co.", None),
+        (["CO", "Co"], "co", None),
+        (["init", "__init__"], "`__init__`", None),
+        (["*args", "**args"], "The answer is **args.", None),
+        (["1", "2", "3"], "1. Add them up.\n2. That gives three.", None),
+        (["5", "6"], "The answer is 5:30.", None),
+        (["", ""], "B. Wrong, Not wrong", "B"),
+    ],
+)
+def test_options_that_look_alike_or_like_something_else(options, text, letter):
+    assert chosen(text, options) == letter
 
 
 @pytest.mark.parametrize(
