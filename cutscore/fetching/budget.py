@@ -14,7 +14,8 @@ class Budget:
 
     def __init__(self, most: float, on_spent: Callable[[str], None]) -> None:
         self._most, self._on_spent = most, on_spent
-        self.spent = 0.0
+        self._spent = self._dearest = 0.0
+        self._timeouts = 0
         self.why_cost_unknown: str | None = None
         """Why the cost is unknown, which fails the run however far it got."""
 
@@ -25,8 +26,17 @@ class Budget:
             self.why_cost_unknown = self.why_cost_unknown or f"--eval-max-cost cannot be kept: the {who} {lack}"
             self._on_spent(self.why_cost_unknown)
             return
-        self.spent += cost
-        if self.spent >= self._most * (1 - 1e-9):
+        self._spent += cost
+        self._dearest = max(self._dearest, cost)
+        self._stop_if_spent()
+
+    def charge_timeout(self) -> None:
+        """Add an attempt that never said its cost. It is likely a long one, so it counts as the dearest call."""
+        self._timeouts += 1
+        self._stop_if_spent()
+
+    def _stop_if_spent(self) -> None:
+        if self._spent + self._timeouts * self._dearest >= self._most * (1 - 1e-9):
             self._on_spent(f"the cost reached --eval-max-cost={self._most:g}")
 
 

@@ -19,6 +19,7 @@ from cutscore.models.model import (
     TemporaryError,
     TimedOutError,
     UnreachableError,
+    with_url,
 )
 
 _FIRST_WAIT = 0.5
@@ -42,6 +43,7 @@ class Retrier:
     """Asks one model until it responds, or until it is clear that it will not.
 
     `on_retry` is told the cause before each wait, and `on_billed` the usage of each attempt that is known to be billed.
+    `on_timed_out` is called for each attempt that may be billed, and did not say how much.
     """
 
     def __init__(
@@ -53,10 +55,11 @@ class Retrier:
         retries: int,
         on_retry: Callable[[str], None] = lambda _: None,
         on_billed: Callable[[Usage | None], None] = lambda _: None,
+        on_timed_out: Callable[[], None] = lambda: None,
         pace: Pace | None = None,
     ) -> None:
         self.model, self._timeout, self._retries = model, timeout, retries
-        self._on_retry, self._on_billed, self._pace = on_retry, on_billed, pace
+        self._on_retry, self._on_billed, self._on_timed_out, self._pace = on_retry, on_billed, on_timed_out, pace
         self._throttle = Throttle(concurrency, longest_pause=timeout)
         self._last_success = self._last_answer = NEVER
         self._away_since: float | None = None
@@ -83,6 +86,7 @@ class Retrier:
                 return outcome
             if isinstance(outcome, TimedOutError):
                 effort.timeouts += 1
+                self._on_timed_out()
                 if not self.model.retries_timeouts:
                     return outcome
             wait = self._wait(outcome, effort.retries)
@@ -116,7 +120,7 @@ class Retrier:
         except StoppedError:
             raise
         except TimeoutError:
-            return TimedOutError(f"timed out: no response within {self._timeout:g} s")
+            return TimedOutError(with_url(f"timed out: no response within {self._timeout:g} s", self.model))
         except DroppedError as error:
             if self._away_since is None and self._last_answer > NEVER:
                 self._away_since = now()

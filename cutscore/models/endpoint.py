@@ -49,7 +49,7 @@ class Endpoint:
         self._stream, self._reads_tools = stream, reads_tools
         self._settings = self._wire.settings(model, sampling, stream=stream)
         self._transport: Transport | None = None
-        self._key_source = self._url = ""
+        self._key_source = self.url = ""
         self._answered = False
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
         preload(self._wire.resource)
@@ -61,14 +61,10 @@ class Endpoint:
             address = self._find_address()
             self._transport = Transport(address, self._wire.resource, self._concurrency)
             self._key_source = address.key_source
-            self._url = f"{address.url}/{self._wire.resource.replace('.', '/')}"
+            self.url = f"{address.url}/{self._wire.resource.replace('.', '/')}"
         async with self._starting:
             await asyncio.sleep(0)
-        try:
-            return await self._attempt(self._transport, prompt)
-        except AttemptError as error:
-            error.url = "" if isinstance(error, UnreachableError) else self._url  # which says where it tried
-            raise
+        return await self._attempt(self._transport, prompt)
 
     async def close(self) -> None:
         if self._transport:

@@ -83,6 +83,7 @@ class FunctionModel:
     """Makes attempts by calling the user's function: an async one on the fetcher's loop, a plain one in a thread."""
 
     retries_timeouts = False
+    url = ""
 
     def __init__(self, function: UserFunction, sampling: Mapping[str, Any], concurrency: int, timeout: float) -> None:
         self._function, self._sampling, self._timeout = function, sampling, timeout

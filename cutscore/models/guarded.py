@@ -1,9 +1,9 @@
 """Keeps secrets out of whatever a model of any kind says or fails with."""
 
 from cutscore.core.escaping import one_line
-from cutscore.core.redaction import redacted, redacted_error, variable_leaked_in
+from cutscore.core.redaction import redacted_error, variable_leaked_in
 from cutscore.core.types import Response
-from cutscore.models.model import AttemptError, FatalError, Model, Prompt
+from cutscore.models.model import AttemptError, FatalError, Model, Prompt, UnreachableError, with_url
 
 _LONGEST_CAUSE = 500
 
@@ -14,13 +14,17 @@ class GuardedModel:
     def __init__(self, model: Model) -> None:
         self._model, self.retries_timeouts = model, model.retries_timeouts
 
+    @property
+    def url(self) -> str:
+        return self._model.url
+
     async def respond(self, prompt: Prompt) -> Response:
         try:
             response = await self._model.respond(prompt)
         except AttemptError as error:
-            raise _worded(error) from None
+            raise _worded(error, self) from None
         except Exception as error:
-            raise _worded(FatalError(f"the request raised {error!r}")) from None
+            raise _worded(FatalError(f"the request raised {error!r}"), self) from None
         # A response is scored as it is saved. With the secret hidden, a test that looks for a leak would pass.
         if variable := variable_leaked_in(response.text):
             failure = AttemptError(
@@ -34,10 +38,11 @@ class GuardedModel:
         await self._model.close()
 
 
-def _worded(error: AttemptError) -> AttemptError:
+def _worded(error: AttemptError, model: Model) -> AttemptError:
     message = one_line(redacted_error(str(error)), _LONGEST_CAUSE)
     message += f" ({error.advice})" if error.advice else ""
-    message += f" [{redacted(error.url)}]" if error.url else ""
+    if not isinstance(error, UnreachableError):  # which says where it tried
+        message = with_url(message, model)
     message += f"\n{redacted_error(error.details)}" if error.details else ""
-    error.args, error.advice, error.details, error.url = (message,), "", "", ""
+    error.args, error.advice, error.details = (message,), "", ""
     return error

@@ -30,7 +30,7 @@ from tests.support.clock import jumping
 class Run:
     """Asks for numbered cases. `behave(case, attempt)` gives a failure, or the seconds that the response takes."""
 
-    retries_timeouts = True
+    retries_timeouts, url = True, ""
 
     def __init__(
         self,

@@ -203,7 +203,7 @@ def test_a_stream_that_breaks_off_is_retried_and_is_of_unknown_cost(project, ser
 def test_the_timeout_is_for_the_whole_stream(project, server):
     server.reply = lambda body: slowly(*[FIRST_TOKENS[server.protocol][0], 0.05] * 999)
     run = project.run("--eval-examples=1", "--eval-timeout=0.5", "--eval-retries=0")
-    assert run.results[0]["error"] == "timed out: no response within 0.5 s"
+    assert run.results[0]["error"].startswith(f"timed out: no response within 0.5 s [{server.url}/")
 
 
 @over_both

@@ -205,6 +205,13 @@ def test_the_cap_fails_a_run_with_no_gate_and_counts_the_judge(project, server, 
     assert 12 <= len(server.bodies) + len(judge.bodies) <= 13
 
 
+def test_the_cap_counts_attempts_that_timed_out(project, server):
+    server.reply = lambda body: last_text(body) if len(server.bodies) == 1 else refusal(524, "a timeout occurred")
+    run = project.run(ONE_A_CALL, "--eval-max-cost=4", "--eval-concurrency=1", "--eval-retries=0")
+    assert (run.code, len(server.bodies), run.summary["usage"]["cost"]) == (1, 4, 1)
+    assert "--eval-max-cost=4" in run.summary["problems"][0]
+
+
 def test_a_decision_before_the_cap_stands(project):
     assert project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=60", f"--eval-gate={GATE}").code == 0
     capped = project.run(*EARLY, ONE_A_CALL, "--eval-max-cost=1", f"--eval-gate={GATE}")

@@ -89,10 +89,11 @@ class ModelCalls:
         return self._fetcher
 
     def _caller(self, choice: ModelChoice, journal: Journal, on_retry: Callable[[str], None]) -> Caller:
-        settings, limits, budget = self._settings, self._limits, self.budget
+        settings, limits = self._settings, self._limits
+        budget = self.budget if choice.is_billed else None
 
         def charge(usage: Usage | None) -> None:
-            if budget and choice.is_billed:
+            if budget:
                 budget.charge(choice.options.role, usage, choice.options.price)
 
         # A judge at the model's address shares its rate.
@@ -104,6 +105,7 @@ class ModelCalls:
             retries=limits.retries,
             on_retry=on_retry,
             on_billed=charge,
+            on_timed_out=budget.charge_timeout if budget else lambda: None,
             pace=self._paces.setdefault(endpoint, Pace(limits.rpm)) if limits.rpm else None,
         )
         return Caller(
