@@ -17,6 +17,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints
 from cutscore.core.messages import images_in, is_message, replace_images
+from cutscore.core.redaction import note_environment, redacted
 from cutscore.core.types import Example, Metric, Response, Score, SetMetric
 from cutscore.project_code import fingerprint, is_library
 from cutscore.runs.codec import digest, shared
@@ -55,12 +56,20 @@ def first_examples(benchmark: Benchmark, count: int | None) -> list[Example]:
     if not examples:
         raise InputError(f"{benchmark.name} has no examples")
     seen = set()
+    note_environment()
     for example in examples:
         _check_example(benchmark.name, example)
+        refuse_secret_in_id(example.id)
         if example.id in seen:
             raise InputError(f"{benchmark.name} has two examples with the id {example.id!r}")
         seen.add(example.id)
     return examples
+
+
+def refuse_secret_in_id(id_: str) -> None:
+    """pytest prints ids, and no result could be found again under one whose secret was hidden."""
+    if (shown := redacted(id_)) != id_:
+        raise InputError(f"the id {shown!r} holds a secret, such as an API key. Give that example another id.")
 
 
 def load_benchmark(

@@ -307,6 +307,8 @@ class BodyOutcome:
     metrics: Mapping[str, float] = field(default_factory=dict)
     reason: str | None = None
     failed_assert: bool = False
+    unexpected_pass: str | None = None
+    """pytest's message, where a strict xfail mark failed the test."""
     is_mistake: bool = False
     """Whether its error is a misuse of `eval_record`, which no allowance tolerates."""
     has_response: bool = False

@@ -45,6 +45,27 @@ def test_an_uncovered_assert_fails_again_on_resuming(suite):
     assert [suite.run("--eval-resume", wrong=wrong, out="run").code for wrong in ([1], [])] == [1, 1]
 
 
+FRAGILE = """
+@pytest.fixture(scope="module", autouse=True)
+def fragile():
+    yield
+    assert not is_wrong(0)
+"""
+
+
+def test_an_error_after_a_failed_assert_does_not_buy_a_second_try(suite, marker):
+    suite.write(FRAGILE + numbers(marker, count=1))
+    runs = [suite.run("--eval-resume", "--eval-max-errors=1", wrong=wrong, out="run") for wrong in ([0], [])]
+    assert ([run.code for run in runs], reward(runs[1]), suite.ran) == ([1, 1], 0, ["0"])
+
+
+def test_a_strict_xfail_that_passed_fails_again_on_resuming(suite, marker):
+    suite.write("pytestmark = pytest.mark.xfail(strict=True, reason='a known bug')" + numbers(marker, count=1))
+    runs = [suite.run("--eval-resume", out="run") for _ in range(2)]
+    assert ([run.code for run in runs], suite.ran) == ([1, 1], ["0"])
+    assert "a known bug" in runs[1].results[0]["failure"]
+
+
 @pytest.mark.parametrize("file", ["app", "conftest", "helper"])
 def test_neither_resuming_nor_merging_goes_past_an_edit(suite, project, file):
     project.pytester.makepyfile(app="a = 1", helper="b = 1", conftest="import helper")

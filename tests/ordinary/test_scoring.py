@@ -331,6 +331,20 @@ def test_a_tolerated_error_does_not_erase_an_uncovered_assert(suite, project, se
     assert (run.code, run.echo["errors"], run.summary["passed"], again.code) == (1, 1, False, 1)
 
 
+def test_the_case_that_ends_a_run_under_exitfirst_is_kept_without_its_judgement(suite, server):
+    suite.write(numbers("criteria={'polite': 'Is it polite?'}", 2, "eval_record('said'); assert n", ", eval_record"))
+    server.reply, server.latency = lambda body: "no verdict", 0.2
+    run = suite.run("--eval-judge=j", f"--eval-base-url={server.url}", "-x")
+    assert (run.code, [(line["response"], line["failed"]) for line in run.results]) == (1, [("said", True)])
+
+
+def test_a_secret_in_an_id_is_refused_before_pytest_shows_it(suite, monkeypatch, workers):
+    monkeypatch.setenv("SHOP_API_KEY", secret := "sk-0123456789abcdefghij")
+    suite.write(numbers().replace("range(10)", "[os.environ['SHOP_API_KEY']]"))
+    run = suite.run("-v", *workers)
+    assert (run.code, "holds a secret" in run.text, secret in run.text, suite.ran) == (4, True, False, [])
+
+
 def test_a_gate_says_when_its_metric_was_recorded_for_only_some(suite):
     marker = "gate=['length >= 1', 'reward >= 0'], metrics={'length': cutscore.Metric()}"
     suite.write(numbers(marker, body="assert n < 3; eval_record(metrics={'length': 1})", more=", eval_record"))

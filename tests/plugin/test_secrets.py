@@ -42,6 +42,7 @@ class Leaky(Benchmark):
         for id_ in "ab":
             messages = [{"role": "user", "content": text("prompt")}]
             tags, criteria = {"kind": text("tag")}, {"fine": text("criterion") + "?"}
+            id_ += text("id", "")
             yield Example(id=id_, messages=messages, target=text("target"), tags=tags, criteria=criteria)
 
     def next_messages(self, example, messages, rollout):
@@ -89,7 +90,7 @@ def body(record):
     assert text("body asserts") * 9 == "plain" * 9
 """
 IN_THE_PROJECT = [
-    *("import", "examples raises", "prompt", "tag", "criterion", "target", "note", "answer", "property"),
+    *("import", "examples raises", "id", "prompt", "tag", "criterion", "target", "note", "answer", "property"),
     *("tool raises", "tool's result", "reward raises", "judge raises", "judge's reason"),
     *("fixture raises", "teardown raises", "test prints", "test logs", "test warns", "test skips", "test asserts"),
     *(f"body's {part}" for part in ("parameter", "response", "prompt", "target", "context", "reason")),

@@ -129,19 +129,26 @@ class CaseDispatcher:
         request = Request(key=key, messages=reply.outcome.prompt, criteria=criteria, target=reply.outcome.target)
         with self._judged:
             self._being_judged += 1
-        self._fetcher.judge_later(position, request, partial(self._after_judge, position, conclude))
+        self._fetcher.judge_later(position, request, partial(self._after_judge, position, failure, conclude))
 
     def wait_for_judge(self) -> None:
         with self._judged:
             self._judged.wait_for(lambda: not self._being_judged)
 
     def _after_judge(
-        self, position: int, conclude: Callable[[Reply, Mapping[str, str]], None], batch: ReplyBatch
+        self,
+        position: int,
+        failure: str | None,
+        conclude: Callable[[Reply, Mapping[str, str]], None],
+        batch: ReplyBatch,
     ) -> None:
         try:
             if batch.lines:
                 line = json.loads(batch.lines[0])
                 conclude(unflattened(Reply, line, "a reply"), line.get("judge_requests", {}))
+            elif failure:  # as under -x, where this is the case that the user wants to see
+                reply = self._journal.reply(self._keys[position])
+                conclude(replace(reply, error="the run stopped before the judge had answered"), {})
             else:
                 self._on_result(position, None)
         finally:
@@ -154,7 +161,7 @@ class CaseDispatcher:
         minimum = self._run.plan.case_min
         if minimum is not None and (outcome.reward or 0) < minimum - TOLERANCE:
             return outcome.reason or f"reward {outcome.reward:g} is below the minimum {minimum:g}"
-        return outcome.reason if outcome.failed_assert and not covered else None
+        return outcome.reason if outcome.failed_assert and not covered else outcome.unexpected_pass
 
     def _save_body(self, position: int, future: Future[bytes]) -> bytes:
         """Journal a concurrent body's reply as it arrives, so that a kill loses only those that are running."""

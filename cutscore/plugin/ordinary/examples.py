@@ -11,11 +11,13 @@ from pydantic import PrivateAttr
 
 from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError, suggest
+from cutscore.core.redaction import note_environment
 from cutscore.core.types import Example, Metric
 from cutscore.plugin.cases.parameters import PARAMETER
 from cutscore.plugin.ordinary.marker_arguments import MarkerArguments
 from cutscore.plugin.ordinary.stable_values import NoStableFormError, as_text, stable_form
 from cutscore.runs.codec import digest
+from cutscore.runs.planning import refuse_secret_in_id
 
 _LONGEST_ID = 60
 _PASS_OR_FAIL = Metric(binary=True, doc="1 where the test's body passes")
@@ -68,8 +70,10 @@ def examples_of(
     """By pytest's id, for one rollout's items. `unnamed` has the name and `id()` of each value with no explicit id."""
     examples = {}
     repeats: Counter[str] = Counter()
+    note_environment()
     for item in items:
         pytest_id = pytest_id_of(item)
+        refuse_secret_in_id(pytest_id)  # before it is shortened
         values = {name: _value(item, name, value, unnamed) for name, value in parameters_of(item).items()}
         id_ = _example_id(pytest_id, values) or marker.name
         repeats[id_] += 1

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pytest
@@ -35,6 +35,12 @@ class _BodyRun:
     has_ended: bool = False
     is_skipped: bool = False
     failure: str | None = None
+    unexpected_pass: str | None = None
+
+    @property
+    def has_failed_assert(self) -> bool:
+        outcome = self.given and self.given.outcome
+        return bool(self.recorder.failed_assert or (outcome and outcome.failed_assert))
 
 
 _RUN = pytest.StashKey[_BodyRun]()
@@ -113,11 +119,14 @@ class OrdinaryRunner:
             recorder.seconds = call.duration
         if isinstance(error, pytest.skip.Exception):
             run.is_skipped = call.when != "teardown"
+        elif error and call.when == "teardown" and run.has_failed_assert:
+            return  # it fails the test, and the score stands: a case with an error would get a second try
         elif error and (call.when != "call" or not run.given):
             recorder.note_exception(error, in_body=call.when == "call")
+        elif report.failed and report.longreprtext.startswith("[XPASS"):
+            run.unexpected_pass = report.longreprtext
         elif not (error or run.given):
-            # A plugin that gathers several checks fails the report without an exception.
-            if report.failed and not report.longreprtext.startswith("[XPASS"):
+            if report.failed:  # a plugin that gathers several checks fails the report without an exception
                 recorder.note_exception(AssertionError(report.longreprtext), in_body=True)
             recorder.check_recorded()
 
@@ -156,10 +165,13 @@ class OrdinaryRunner:
             setattr(report, BODY_ATTRIBUTE, (run.case.position, None, None, False))
             return
         reply = self._reply(run, "".join(content for _, content in report.sections))
-        assert reply.outcome
+        outcome = reply.outcome
+        assert outcome
+        if run.unexpected_pass:
+            reply = replace(reply, outcome=replace(outcome, unexpected_pass=run.unexpected_pass))
         line = None if reply is run.given else redacted(encode_line(flattened(reply)).decode())
         setattr(report, BODY_ATTRIBUTE, (run.case.position, line, run.failure, True))
-        report.user_properties += junit_properties(reply.outcome.reward, reply.outcome.reason)
+        report.user_properties += junit_properties(outcome.reward, outcome.reason)
 
 
 def _case_of(item: pytest.Item) -> Case | None:
