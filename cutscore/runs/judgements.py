@@ -1,5 +1,6 @@
 """Finds the judgements that earlier runs have paid for."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from cutscore.runs.records import CaseKey, Reply
 from cutscore.runs.run import RESPONSES_FILE, RESULTS_FILE, Run
 
 JudgementReader = Callable[[Response], Judgement | None]
+
+_VERDICT_KEY = re.compile(r"""(?i)verdict["']\s*:""")
+_OBJECT_ON_ITS_OWN_LINES = re.compile(r"(?m)^[ \t`]*+(?:json\s*+)?\{[^{}]*+\}[ \t\r`]*+$")
 
 
 class EarlierJudgements:
@@ -23,17 +27,19 @@ class EarlierJudgements:
 
     def find(self, key: CaseKey, request: str, read: JudgementReader) -> Judgement | None:
         """`request` is the digest of the judge's whole request, and `read` finds the verdict in a reply to it."""
-        for transcript in (run.transcript(key) for run in self._runs if key in run.results):
+        may_be_misread = False
+        for journal in self._journals:
+            if (copy := journal.call(key, f"{REUSED_CALL} {request}")) and copy.response:
+                return copy.response.judgements[request]
+            if (reply := journal.call(key, f"{JUDGE_CALL} {request}")) and reply.response:
+                if judgement := read(reply.response):
+                    return judgement
+                may_be_misread |= not _sets_one_verdict_apart(reply.response.text)
+        for transcript in (run.transcript(key) for run in self._runs if key in run.results and not may_be_misread):
             judgements = transcript.response.judgements if transcript.response else {}
             for name, asked in transcript.judge_requests.items():
                 if asked == request and name in judgements:
                     return judgements[name]
-        for journal in self._journals:
-            if (copy := journal.call(key, f"{REUSED_CALL} {request}")) and copy.response:
-                return copy.response.judgements[request]
-            reply = journal.call(key, f"{JUDGE_CALL} {request}")
-            if reply and reply.response and (judgement := read(reply.response)):
-                return judgement
         return None
 
 
@@ -42,3 +48,9 @@ def keep_reused(journal: Journal, key: CaseKey, request: str, judgement: Judgeme
     if not any(journal.call(key, f"{kind} {request}") for kind in (JUDGE_CALL, REUSED_CALL)):
         response = Response(text="", judgements={request: judgement})
         journal.add(Reply(**key._asdict(), call=f"{REUSED_CALL} {request}", response=response))
+
+
+def _sets_one_verdict_apart(reply: str) -> bool:
+    """The first releases also took a verdict from the middle of a sentence, and one that a later object took back."""
+    objects = _OBJECT_ON_ITS_OWN_LINES.findall(reply)
+    return len(_VERDICT_KEY.findall(reply)) == 1 and any(map(_VERDICT_KEY.search, objects))

@@ -179,6 +179,27 @@ def test_a_saved_reply_that_gives_no_verdict_is_asked_again(project, judge):
     assert (project.run(*judge.options, "--eval-resume", out="run").code, len(judge.bodies)) == (0, 21)
 
 
+@pytest.mark.parametrize(
+    ("reply", "stands"),
+    [
+        ('I would give {"verdict": "yes"} only to a polite reply. This is rude.', False),
+        ('{"verdict": "yes"}\nOn reflection:\n{"verdict": "partial"}', False),
+        ('```json\n{\n"reason": "Kind.",\n"verdict": "yes"\n}\n```\nI hope that this verdict helps.', True),
+        ('{"reason": "It says "please".", "verdict": "yes"}', True),
+    ],
+    ids=["quoted", "taken back", "words follow", "bad quotes"],
+)
+@pytest.mark.parametrize("reuse", [["--eval-resume"], ["--eval-responses=old"]], ids=["resumed", "refreshed"])
+def test_an_older_releases_judgement_is_reused_unless_it_may_be_misread(project, judge, reuse, reply, stands):
+    """Those releases took each of these replies for a yes."""
+    calls = project.run(*judge.options, "--eval-examples=1", out="old").folder / "calls.jsonl"
+    yes = json.dumps({"reason": "So it seems.", "verdict": "yes"})
+    calls.write_text(calls.read_text().replace(json.dumps(yes), json.dumps(reply)))
+    judge.reply = lambda _: '{"reason": "It is rude.", "verdict": "no"}'
+    run = project.run(*judge.options, "--eval-examples=1", *reuse, out="old" if "--eval-resume" in reuse else "new")
+    assert (values(run)["polite"], len(judge.bodies)) == ((1, 2) if stands else (0, 3))
+
+
 def test_shards_merge_and_report_without_the_judge_or_the_code(project, judge):
     whole, *shards = (project.run(*judge.options, *args) for args in ([], ["--eval-shard=1/2"], ["--eval-shard=2/2"]))
     (project.path / "test_echo.py").unlink()
