@@ -10,6 +10,8 @@ _STATEMENT = re.compile(
     r"""(?imx) (?P<box>\\boxed) | (?P<sentence> \banswer\ is | \bfinal\ answer ) :?
     | \banswer: | <answer> | ^\#{4} | ^(?-i:A): """
 )
+_BEFORE_ITS_NUMBER = re.compile(r"""(?i)\A(?:(?:about|approximately|around|roughly|exactly) )?["“*]?""")
+_HEDGE = re.compile(r"(?i)(?:either|between) -?\d")
 _ALTERNATIVE = re.compile(r"(?i)(?: [a-z]+)?,? (?:or|to) (?:maybe |possibly )?-?\d")
 _MORE_WORKING = re.compile(r"\s?[-+*/x=] ?[\d(]|[^.,;:()]*=")
 # A label such as `Answer:` or `####` may also open the working, so no more than a unit may follow its number.
@@ -31,7 +33,9 @@ def final_number(response: str, *, is_whole: bool) -> str | None:
             continue
         following = text[statement.end() : statement.end() + _LONGEST_STATEMENT].lstrip()
         line, line_end, _ = following.partition("\n")
-        if not (found := leading_number(line)):
+        if _HEDGE.match(line):
+            return None
+        if not (found := leading_number(_BEFORE_ITS_NUMBER.sub("", line))):
             continue
         number, rest = found
         if _ALTERNATIVE.match(rest) or not (is_whole or line_end or rest.strip(" .,")):

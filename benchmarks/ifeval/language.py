@@ -23,13 +23,17 @@ _LONGEST_SAMPLE = 10_000
 
 
 def is_written_in(text: str, language: str) -> bool:
-    """Whether no language is clearly likelier than the one with this ISO 639-1 code. Without letters it is in none."""
+    """Whether no language is clearly likelier than the one with this ISO 639-1 code. Without letters it is in none.
+
+    A text that may as well be English is in no other language, or `ok` would be in all of them.
+    """
     import py3langid
 
     # The detector has learnt from ordinary text, and is misled by capitals.
     scores: dict[str, float] = dict(py3langid.rank(text[:_LONGEST_SAMPLE].lower()))
-    is_close = language in scores and max(scores.values()) - scores[language] < _TOO_CLOSE_TO_TELL
-    return bool(is_close) and any(map(str.isalpha, text))
+    best = max(scores.values())
+    likely = {code for code, score in scores.items() if best - score < _TOO_CLOSE_TO_TELL}
+    return language in ({"en"} if "en" in likely else likely) and any(map(str.isalpha, text))
 
 
 def count_sentences(text: str) -> int:

@@ -62,6 +62,12 @@ def test_strict_and_loose(local, text, strict, loose):
     assert ("punctuation:no_comma" in (score.reason or "")) == (strict < 2)
 
 
+@pytest.mark.parametrize("text", ["ok", "No.", "Yes", "Sure!", "N/A", "error", "I can't."])
+def test_a_text_too_short_to_tell_is_in_no_language_but_english(text):
+    is_in = CHECKS["language:response_language"]
+    assert [language for language in ("en", "de", "it", "hi", "th") if is_in(text, language)] == ["en"]
+
+
 @pytest.mark.parametrize("mark", "!.[*<")
 def test_the_endless_punctuation_of_a_broken_server_gets_a_verdict(mark):
     verdicts = {kind: CHECKS[kind](mark * 200_000, **arguments) for kind, (arguments, _, _) in CASES.items()}
