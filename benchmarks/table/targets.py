@@ -5,7 +5,7 @@ from typing import Any
 
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded
-from cutscore.data.formats.cells import RoundedNumber
+from cutscore.data.formats.cells import InexactNumber
 
 
 def each_target(target: Any) -> list[Any]:
@@ -42,17 +42,18 @@ def matched_target(text: str, arguments: TableArguments) -> str:
     return type(text)(found)
 
 
-def refuse_rounded(cell: Any) -> None:
+def refuse_inexact(cell: Any) -> None:
     """For a target that is compared as a number, where either the shown or the stored one could be meant."""
-    if isinstance(cell, RoundedNumber):
+    if isinstance(cell, InexactNumber):
         raise CellError(
-            f"shows {cell.strip()}, but its format hides further digits; show them all, or round the value with ROUND"
+            f"shows {cell.strip()}, so its format hides further digits, a minus or a zero; "
+            "give it a plain number format that shows every digit, or round the value with ROUND"
         )
 
 
 def field_target(cell: Any) -> Any:
     """One of `target_columns`."""
-    refuse_rounded(cell)
+    refuse_inexact(cell)
     return as_json(cell) if isinstance(cell, list | dict) else str(as_text(cell)) or None
 
 

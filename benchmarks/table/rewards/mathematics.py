@@ -6,7 +6,7 @@ from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
-from cutscore.benchmarks.table.targets import each_target, refuse_rounded
+from cutscore.benchmarks.table.targets import each_target, refuse_inexact
 from cutscore.metrics.mathematics import MISSING_EXTRA, can_compare_mathematics, same_mathematics
 from cutscore.metrics.parsers import boxed_latex
 
@@ -23,7 +23,7 @@ class MathReward(Reward):
             raise InputError(MISSING_EXTRA)
 
     def read_target(self, cell: object) -> object:
-        refuse_rounded(cell)
+        refuse_inexact(cell)
         return super().read_target(cell)
 
     def prepare(self, records: Sequence[Record]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
-from cutscore.benchmarks.table.targets import each_target, refuse_rounded
+from cutscore.benchmarks.table.targets import each_target, refuse_inexact
 from cutscore.data.formats.cells import Number
 from cutscore.metrics.numbers import is_bare_number, number_in
 from cutscore.metrics.parsers import final_text
@@ -21,7 +21,7 @@ class NumericReward(Reward):
     takes = (*TEXT_ARGUMENTS, *implied_by)
 
     def read_target(self, cell: Any) -> Any:
-        refuse_rounded(cell)
+        refuse_inexact(cell)
         return super().read_target(cell)
 
     def prepare(self, records: Sequence[Record]) -> None:

@@ -18,8 +18,8 @@ class ShownNumber(Number):
     __slots__ = ()
 
 
-class RoundedNumber(ShownNumber):
-    """One whose format hides some of the digits that the cell holds."""
+class InexactNumber(ShownNumber):
+    """One whose format hides some of its digits, or shows -3 as `(3)` or 0 as `-`."""
 
     __slots__ = ()
 

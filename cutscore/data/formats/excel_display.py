@@ -4,7 +4,7 @@ import datetime
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from cutscore.data.formats.cells import Cell, RoundedNumber, ShownNumber, Unreadable
+from cutscore.data.formats.cells import Cell, InexactNumber, ShownNumber, Unreadable
 
 _PIECE = re.compile(
     r'"[^"]*"|\[[^]]*]|[\\_*].|general|am/pm|y+|m+|d+|h+|s+|[#0?.,]*[#0?][#0?.,]*(?:e[+-]0+)?|.', re.IGNORECASE
@@ -94,8 +94,11 @@ def _number(value: Decimal, cell_format: str) -> ShownNumber:
         digits.pop() if piece in slots else general if piece.lower() in ("general", "@") else _literal(piece)
         for piece in pieces
     )
-    sign = "-" if value < 0 and chosen == 0 and re.search("[1-9]", text) else ""
-    return (RoundedNumber if is_rounded else ShownNumber)(sign + text)
+    # Where only its colour tells a negative number from a positive one, text needs the sign.
+    is_unsigned = chosen == 0 or [piece for piece in pieces if not _COLOUR.fullmatch(piece)] == sections[0]
+    text = "-" * bool(value < 0 and is_unsigned and re.search("[1-9]", text)) + text
+    is_disguised = (chosen == 1 and "(" in text and "-" not in text) or (chosen == 2 and "-" in text)
+    return (InexactNumber if is_rounded or is_disguised else ShownNumber)(text)
 
 
 def _digits(size: Decimal, pattern: str) -> str:

@@ -62,6 +62,9 @@ def one_target(value, target_format="General", *edits):
         (0.125, "0.0%", "12.5%"),
         (-1234567.891, "#,##0.00", "-1,234,567.89"),
         (-1234.5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "($1,234.50)"),
+        (-1234.5, "0.00;[Red]0.00", "-1234.50"),
+        (-3, '"$"#,##0.00;[Red]"$"#,##0.00', "-$3.00"),
+        (-3, "0;[Red]-0", "-3"),
         (3, "#,##0.00\\ [$€-407]", "3.00 €"),
         (-3, ACCOUNTING, "-3.00 €"),
         (1234567, "000-00-0000", "001-23-4567"),
@@ -159,3 +162,9 @@ def test_a_format_may_not_hide_digits_of_a_number_that_is_compared(table, refusa
         assert "its format hides further digits" in refusal(*file, **args)
     else:
         assert table(*file, **args).examples()
+
+
+@pytest.mark.parametrize("value", [-3, 0])
+def test_a_format_may_not_turn_a_field_into_text_that_no_number_matches(refusal, value):
+    file = workbook(data=[HEADER, ["q", value]], target_format='_($* 0.00_);_($* \\(0.00\\);_($* "-"??_)'), "t.xlsx"
+    assert "give it a plain number format" in refusal(*file, target_columns="target")
