@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _FENCED = re.compile(r"^[ \t]*+```[\w ]*+\n\s*+(?=[{\[])", re.MULTILINE)
-# In prose, a bracket opens nothing where it is a link, an interval such as [0, 1), or the outer one of \boxed{{...}}.
-_OPENS = re.compile(r"""\{(?!\s*+\{)|\[(?![-\d., ]{1,40}\))(?=\s*+(?:[-\d"'{\[\]/#]|true|false|null))""")
+# In prose, a bracket opens nothing in a link, a check box or an interval such as [0, 1), or first in \boxed{{...}}.
+_OPENS = re.compile(
+    r"""\{(?!\s*+\{)|\[(?![-\d., ]{1,40}\)| \] \w)(?=\s*+(?:[-\d"'{\[\]/#]|(?i:true|false|null|none)))"""
+)
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}]')
 _PLACEHOLDER = re.compile(r"""\{[^"':{}]++\}""")
 

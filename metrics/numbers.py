@@ -21,6 +21,7 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _NEGATIVE = re.compile(r"(?<![\w-])negative (?=[$€£¥₹]?\.?\d)", re.IGNORECASE)
+_HYPHEN = re.compile("[\u2010\u2011\uff0d]")
 _FRACTION_SIGN = re.compile("[¼-¾⅐-⅞]")
 _CURRENCIES = frozenset("$€£¥₹")
 _LATEX_SPACE = re.compile(r"\\[,;: ]|(\\[a-zA-Z]++)(?=\d)")  # a command needs none before a digit
@@ -78,6 +79,7 @@ def leading_number(text: str) -> tuple[str, str] | None:
 
 
 def _plain(text: str) -> str:
+    text = _HYPHEN.sub("-", text)
     text = _LATEX_SPACE.sub(r"\1 ", _NEGATIVE.sub("-", text).replace("{,}", ",").replace("\\!", ""))
     return _POWER_OF_UNIT.sub(r"\1", text) if "^" in text else text
 

@@ -15,7 +15,7 @@ _HARMLESS = re.compile(
 )
 _BEFORE = re.compile(
     r"""
-    (?: \\[a-zA-Z]+ | [±∓√∛∜×÷^/<>≤≥≦≧⩽⩾≠≮≯＜＞⌊⌈π] | [<>!/]= | \+/?- | \}\{ | [-−][({]
+    (?: \\[a-zA-Z]+ | [±∓√∛∜×÷^/<>≤≥≦≧⩽⩾≠≮≯＜＞⌊⌈π] | [<>!/]= | \+/?- | \}\{ | [-−][({] | \d:\Z
       | (?:\b[a-z]|[\d)}]) (?:\s?[-−–+·⋅]|\*) | \b[a-zA-Z]_ | \w\s\*\s          # after another operand
       | \b (?: sqrt | cbrt | exp | ln | log_? | (?:arc|a)?(?:sin|cos|tan)h? | abs | floor | ceil | factorial )
       | (?i: \b (?: minus | negative | root\sof | half\sof | at\s(?:least|most) | (?:more|less|greater|fewer)\sthan

@@ -139,7 +139,8 @@ class Table(TableArguments):
                 answer = (parsers.boxed_latex if self._contents.reward.reads_latex else parsers.boxed)(text)
             case "last_number":
                 # Where the response broke off, the last number is only a step of its working.
-                answer = last_number(parsers.final_text(text) or "") if response.ending != "cut off" else None
+                broke_off = response.ending in ("cut off", "filtered")
+                answer = None if broke_off else last_number(parsers.final_text(text) or "")
             case "text":
                 answer = parsers.final_text(text)
         return tidy(answer or "") or None

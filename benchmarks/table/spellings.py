@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 import regex
 
+from cutscore.benchmarks.table.values import with_plain_gaps
+
 _WRAPPED = re.compile(r"(\*\*|__|[*_`\"'])(?!\1)(.+)\1|[“‘](.+)[”’]", re.DOTALL)
 _DEEPEST_WRAPPING = 3
 _FINAL_STOPS = regex.compile(r"(?r)[\p{Terminal_Punctuation}\s]*")
@@ -43,7 +45,7 @@ class Spellings:
 
     def _key(self, label: str) -> str:
         """Without a final stop, or the quotes and emphasis around it. The marks in `C++`, `.NET` and `A*` stay."""
-        key = " ".join(unicodedata.normalize("NFKC", label).split())
+        key = " ".join(unicodedata.normalize("NFKC", with_plain_gaps(label)).split())
         for _ in range(_DEEPEST_WRAPPING):
             key = key.rstrip(".。") or key
             if (match := _WRAPPED.fullmatch(key)) and any(map(str.isalnum, key)):

@@ -24,6 +24,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", with_line_feeds(text)).strip()
 
 
+def with_plain_gaps(text: str) -> str:
+    """The text without no-break spaces and hyphens, which models and pasted text bring, and nobody can see."""
+    return text.replace("\u00a0", " ").replace("\u202f", " ").replace("\u2010", "-").replace("\u2011", "-")
+
+
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return Number(cell.strip()) if isinstance(cell, Number) else tidy(cell)

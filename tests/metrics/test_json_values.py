@@ -59,3 +59,8 @@ def test_no_text_raises(text):
 )
 def test_a_citation_does_not_outrank_the_list(text):
     assert stated_json(text, list, 64) == [2, 3]
+
+
+@pytest.mark.parametrize("text", ["- [ ] Call Ann", '[None, ["a"]]', "[True, [1]]"])
+def test_a_check_box_or_a_part_of_a_python_list_is_no_list(text):
+    assert stated_json(text, list, 64) is None

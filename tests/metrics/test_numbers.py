@@ -82,7 +82,7 @@ def test_no_text_raises(text):
 
 OTHER_VALUES = r"""
     \pm 7; ±7; +/-7; \mp7; \sqrt{7}; √7; sqrt(7); \sqrt{x + 7}; \geq 7; x \le 7; >= 7; x > 7; <7; ≠ 7; x != 7; 7 < x
-    \ln 7; \boxed{7!}; 7 hundredths; 7-million; 7+
+    \ln 7; \boxed{7!}; 7 hundredths; 7-million; 7+; 4:30; 1:7
     log(7); \sin\left(7\right); \frac{7}{x}; \frac{\pi}{7}; x/7; 7/x; 7\pi; 7π; 7 \times n; 7^n; e^{7}; x_7; 7x^2; 7x²
     x - 7; 7 - x; x*7; -(7); |-7|; \lfloor 7 \rfloor; at least 7; more than $7; minus 7; 7 squared; 7 or more
     7 million; 7 Billion people; 7 \text{ thousand}; 7k; $7M; $7m; 7bn; 7 dozen; 7 lakh; 7 万; 7 Mio.
@@ -129,3 +129,8 @@ def test_a_fraction_sign_is_not_passed_over(text):
 
 def test_negative_is_a_sign():
     assert (last_number("¾ of 8, less 20. The result is negative 14."), number_in("Negative 14")) == ("-14", -14)
+
+
+@pytest.mark.parametrize("dash", ["\u2010", "\u2011", "\uff0d"])
+def test_any_hyphen_is_a_sign(dash):
+    assert (last_number(f"It is {dash}14."), number_in(f"{dash}14"), last_number(f"5{dash}7")) == ("-14", -14, None)

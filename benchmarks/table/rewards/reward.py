@@ -10,6 +10,7 @@ from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.chat import text_in
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.targets import any_target, each_target, text_targets
+from cutscore.benchmarks.table.values import with_plain_gaps
 
 TEXT_PARSERS = ("parser=tag", "parser=box", "parser=pattern")
 TEXT_ARGUMENTS = (*TEXT_PARSERS, "target_separator")
@@ -102,8 +103,7 @@ class Reward(ABC):
         return None
 
     def comparable(self, text: str) -> str:
-        # A no-break space comes with pasted text, and nobody can see that it differs.
-        text = text.replace("\u00a0", " ").replace("\u202f", " ")
+        text = with_plain_gaps(text)
         return text.casefold() if self.ignores_case else text
 
     @abstractmethod

@@ -218,6 +218,12 @@ def test_contains_needs_whole_words(scored):
     assert [scored({"target": "safe"}, text, reward="contains").reward for text in ("unsafe", "It is safe.")] == [0, 1]
 
 
+@pytest.mark.parametrize("reward", ["exact", "contains", "label"])
+def test_a_no_break_hyphen_is_a_hyphen(scored, reward):
+    rewards = [scored({"target": target}, "non\u2011toxic", reward=reward).reward for target in ("non-toxic", "toxic")]
+    assert rewards == [1, 0]
+
+
 def test_a_cell_with_an_ambiguous_mark_needs_decimal_mark(scored, refusal):
     assert "set the argument decimal_mark" in refusal(*lines({"prompt": "q", "x": "1,234"}), target_columns="x")
     rewards = [scored({"x": "1,234"}, '{"x": 1234}', target_columns="x", decimal_mark=mark).reward for mark in ".,"]
@@ -229,7 +235,7 @@ def test_a_cell_with_an_ambiguous_mark_needs_decimal_mark(scored, refusal):
     [
         *(({"reward": "parsed"}, "I", reason, 0) for reason in ("length", "content_filter", "refusal")),
         ({"reward": "parsed", "parser": "last_number"}, "So 12 are", "length", 0),
-        ({"parser": "last_number"}, "First, 12 apples are", "length", 0),
+        *(({"parser": "last_number"}, "First, 12 apples are", reason, 0) for reason in ("length", "content_filter")),
         ({"reward": "numeric"}, "First, 12 apples are", "length", 0),
         ({"reward": "numeric", "pattern": r"A: (\d+)"}, "A: 12.", "length", 0),
         ({"reward": "numeric", "pattern": r"A: (\d+)"}, "A: 12\nTo check", "length", 1),
