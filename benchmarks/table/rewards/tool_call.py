@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from cutscore import InputError, Metric, Score
@@ -96,7 +96,16 @@ def _states_its_calls(submission: Submission) -> bool:
     if submission.is_incomplete:
         return False
     announced = (response.finish_reason or "").lower().startswith(_ANNOUNCES_CALLS)
-    return bool(response.tool_calls) or not (text is None or announced or _CALL_IN_TEXT.search(text))
+    if response.tool_calls:
+        return True
+    return not (text is None or announced or _writes_a_call(text, parameters_by_name(submission.example.tools)))
+
+
+def _writes_a_call(text: str, offered: Collection[str]) -> bool:
+    """Whether the text has a template's marker, or an offered tool's name as a call, a JSON value or ReAct's action."""
+    name = f"(?:{'|'.join(map(re.escape, offered))})"
+    by_name = rf"""\b{name}\(|["']: ?["']{name}["']|\bAction: {name}\b"""
+    return bool(_CALL_IN_TEXT.search(text) or (offered and re.search(by_name, text)))
 
 
 def _essential(call: Mapping[str, Any], offered: Mapping[str, Any]) -> dict[str, Any]:

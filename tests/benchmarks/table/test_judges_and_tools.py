@@ -116,12 +116,23 @@ def called(table):
         ("<function=pay>{}</function>", "stop"),
         ("<｜tool▁calls▁begin｜>", "stop"),
         ('{"name": "pay", "parameters": {}}', None),
+        ("[pay(amount=3)]", "stop"),
+        ("```python\nprint(default_api.pay())\n```", "stop"),
+        ('{"arguments": {}, "name": "pay"}', "stop"),
+        ("{'tool': 'pay', 'args': {}}", "stop"),
+        ("Action: pay\nAction Input: {}", "stop"),
     ],
 )
 def test_no_call_is_right_only_in_a_finished_answer_that_tries_none(called, text, finish_reason):
     score = called([], {}, text=text, finish_reason=finish_reason)
     assert (score.reward, score.answer, score.metrics) == (0, None, {"tool_names": 0, "valid_arguments": 0})
-    assert called([], {}, text="No tool call is needed.", finish_reason="stop").reward == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["No tool call is needed.", 'I need not "pay", or repay(yet).', "You can pay (later)."]
+)
+def test_words_about_a_tool_are_no_call(called, text):
+    assert called([], {}, text=text, finish_reason="stop").reward == 1
 
 
 PARAMETERS = {
