@@ -18,6 +18,7 @@ from cutscore.data.formats.paths import ABSENT, cell_at, spellings
 
 _TOO_LONG = f"it gives more than the limit of {LONGEST_PROMPT:,} characters"
 _READS_AS_FALSE = re.compile(r"false|no|0+(?:\.0+)?", re.IGNORECASE)
+_READS_AS_A_VALUE = re.compile(r"true|false|-?\d+(?:\.\d+)?", re.IGNORECASE)
 
 
 class Template:
@@ -126,7 +127,7 @@ def _value(cells: Mapping[str, Any], path: str) -> Any:
 
 
 class _CellText(str):
-    """A cell's text, which refuses to pass for a list or a truth value where Python's reading would surprise."""
+    """A cell's text, which refuses to pass for a list, a number or a truth value where Python would surprise."""
 
     __slots__ = ()
 
@@ -146,6 +147,18 @@ class _CellText(str):
                 f'the cell {self!r} is text, so as a condition it is true; compare it, as in x != "{self}"'
             )
         return len(self) > 0
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int | float) and _READS_AS_A_VALUE.fullmatch(self):
+            raise ValueError(
+                f'the cell {self!r} is text, so it never equals {other}; compare it with text, as in x == "{self}"'
+            )
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return self.__eq__(other) is not True
+
+    __hash__ = str.__hash__
 
     def _not_a_list(self) -> TypeError:
         return TypeError(
@@ -212,6 +225,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         for repeated, times in ((left, right), (right, left)):
+            if isinstance(repeated, _CellText) and _READS_AS_A_VALUE.fullmatch(repeated):
+                raise TypeError(f"the cell {repeated!r} is text; make it a number first, as in x | float")
             sized = isinstance(repeated, str | list | tuple)
             if sized and isinstance(times, int) and len(repeated) * times > LONGEST_PROMPT:
                 raise OverflowError(_TOO_LONG)

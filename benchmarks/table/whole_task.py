@@ -15,10 +15,10 @@ from cutscore.data.formats.paths import ABSENT, cell_at
 if TYPE_CHECKING:
     from cutscore.benchmarks.table.template import Template
 
-_ONE_OPTION = re.compile(r"(?:(?:option|choice|answer|op)[ _-]?)?[a-j]|(?:option|choice)[ _-]?\d")
+_ONE_OPTION = re.compile(r"(?:(?:option|choice|answer|opt?)s?[ _./-]?)?\(?[a-j][.)]?|(?:option|choice|opt)s?[ _./-]?\d")
 _OPTION_LISTS = ("choices", "options")
 _TOOL_LISTS = ("tools", "functions")
-_BRACED = re.compile(r"(\\[a-zA-Z]{1,20}|[_^])?\$?\{{1,2}([^{}\n]{1,100})\}{1,2}")
+_BRACED = re.compile(r"(\\[a-zA-Z]{1,20}|[_^])?\$?\{{1,2}([^{}\n]{1,100}?)(?:![rs]|:[,.\d]{1,5}[df%]?)?\}{1,2}")
 _WORD = re.compile(r"\w+")
 
 
@@ -98,7 +98,7 @@ def _option_columns(header: Header, columns: Columns) -> list[str]:
     """Those that are named as a series of options, such as A, B and C, and have no other role."""
     others = columns.with_a_role - set(columns.options)
     names = [name for name in header.spelt if _ONE_OPTION.fullmatch(fold(name)) and fold(name) not in others]
-    labels = {fold(name)[-1] for name in names}
+    labels = {fold(name).rstrip(".)")[-1] for name in names}
     return names if any(labels.issuperset(start) for start in ("ab", "01", "12")) else []
 
 
