@@ -18,7 +18,7 @@ def show(path: Path, id_: str | None, *, verbose: bool) -> None:
         print(*(line.text for line in case_lines(run, baseline, id_)), sep="\n", end="")
         return
     if not (run.faults or (path / SUMMARY_FILE).exists()):
-        raise InputError(f"{path} has no {SUMMARY_FILE}, so its verdict is unknown. `cutscore report` judges it again.")
+        raise InputError(f"{path} has no {SUMMARY_FILE}, so its verdict is unknown. `cutscore report` gives a new one.")
     for line in terminal_lines(recorded_summary(run, baseline), run, baseline, str(path), verbose=verbose):
         print(line.text)
     if (path / HTML_FILE).exists():

@@ -9,6 +9,7 @@ from cutscore.core.errors import InputError
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.ranking import ranked_cases
+from cutscore.reports.wording import baseline_folder
 from cutscore.runs.codec import decode, fields_of
 from cutscore.runs.recording import write_json, write_whole
 from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, SUMMARY_FILE, UNFINISHED, Run
@@ -32,9 +33,11 @@ _AS_RECORDED = (
 )
 
 
-def write_summary(folder: Path, summary: Summary) -> None:
+def write_summary(folder: Path, summary: Summary, baseline: Run | None) -> None:
     # JSON has no NaN, so a value that is not finite becomes null.
     content = json.loads(json.dumps(summary, default=fields_of), parse_constant=lambda _: None)
+    if baseline and content["baseline"]:
+        content["baseline"]["folder"] = baseline_folder(baseline)
     write_json(folder / SUMMARY_FILE, content, indent=2)
 
 
@@ -43,7 +46,7 @@ def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None
     ranked = ranked_cases(run, baseline)
     write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
     write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
-    write_summary(folder, summary)
+    write_summary(folder, summary, baseline)
 
 
 def recorded_summary(run: Run, baseline: Run | None) -> Summary:

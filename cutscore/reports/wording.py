@@ -16,7 +16,7 @@ from typing import Any, Literal
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
 from cutscore.runs.records import OWN_CALLS, Plan, Result
-from cutscore.runs.run import Run
+from cutscore.runs.run import SUMMARY_FILE, Run
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
@@ -92,9 +92,19 @@ def subject(summary: Summary) -> str:
 
 
 def baseline_name(baseline: Run) -> str:
-    """Its folder, date and commit. A run's own copy of it does not know the folder."""
-    folder = [baseline.path.resolve().name] if baseline.path.is_dir() else []
-    return ", ".join([*folder, *provenance(baseline.plan)])
+    """Its folder, date and commit."""
+    return ", ".join(filter(None, [baseline_folder(baseline), *provenance(baseline.plan)]))
+
+
+def baseline_folder(baseline: Run) -> str | None:
+    """Its name. For a run's own copy of the baseline, the summary beside that has it, unless the run is old or cut."""
+    if baseline.path.is_dir():
+        return baseline.path.resolve().name
+    try:
+        name = json.loads(baseline.path.with_name(SUMMARY_FILE).read_bytes())["baseline"]["folder"]
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+    return name if isinstance(name, str) else None
 
 
 def difference_parts(difference: str) -> tuple[str, list[str]]:
