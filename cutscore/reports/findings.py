@@ -130,7 +130,7 @@ class Fall(NamedTuple):
 
 
 def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases: Iterable[RankedCase]) -> Fall | None:
-    """The slice that lost most beyond its share of the whole change, so that one unlucky example is not it."""
+    """The slice that lost most beyond its share of the whole change. One unlucky example never makes one."""
     if not (benchmark.flips and benchmark.flips.worse and (whole := row_of(benchmark).delta)):
         return None
     rows = (row_of(benchmark, slice_name=each) for each in benchmark.slices)
@@ -142,13 +142,14 @@ def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases:
     loss, slice_name, before, change = max(losses, key=lambda each: each[0], default=(0, "", 0, 0))
     if not loss > TOLERANCE:
         return None
-    sentence = f"{one_line(slice_name, NAME_LIMIT)} fell most, from {number(before)} to {number(before + change)}"
-    if worse := {case.result.id for case in cases if case.is_worse and case.result.benchmark == planned.name}:
-        tag, _, value = slice_name.partition("=")
-        held = sum(each.id in worse and each.tags.get(tag) == value for each in planned.examples)
-        share = f"all {held:,}" if held == len(worse) > 1 else f"{held:,} of the {len(worse):,}"
-        sentence += f", and has {share} that got worse"
-    return Fall(slice_name, sentence)
+    worse = {case.result.id for case in cases if case.is_worse and case.result.benchmark == planned.name}
+    tag, _, value = slice_name.partition("=")
+    held = sum(each.id in worse and each.tags.get(tag) == value for each in planned.examples)
+    if held < 2:
+        return None
+    share = f"all {held:,}" if held == len(worse) else f"{held:,} of the {len(worse):,}"
+    fell = f"{one_line(slice_name, NAME_LIMIT)} fell most, from {number(before)} to {number(before + change)}"
+    return Fall(slice_name, f"{fell}, and has {share} that got worse")
 
 
 def _found_a_real_loss(gate: GateResult) -> bool:

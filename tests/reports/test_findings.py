@@ -217,3 +217,13 @@ def test_unstable_examples_and_a_gate_that_may_flip_are_named(tmp_path):
     all_say(phrases, summary, run)
     assert (summary.benchmarks["task"].unstable, findings.explanation(summary.gates[1], summary)) == (7, "")
     assert "".join(render_html(summary, run, None, ranked_cases(run, None))).count('"unstable"]') == 14
+
+
+@pytest.mark.parametrize("wrong", [{0}, {0, 1}])
+def test_no_slice_is_blamed_for_a_single_example(tmp_path, wrong):
+    baseline, run = (
+        write_run(tmp_path / name, [case(n, float(n not in ids), tags={"by": str(n % 4)}) for n in range(40)])
+        for name, ids in [("a", ()), ("b", wrong)]
+    )
+    figures = judged(run, baseline=baseline).benchmarks["task"]
+    assert findings.steepest_fall(figures, run.plan.benchmarks["task"], ranked_cases(run, baseline)) is None
