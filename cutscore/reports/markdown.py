@@ -137,7 +137,8 @@ def _details(summary: Summary, run: Run, name: str) -> str:
     groups = slice_rows(benchmark, most=12)
     slices = [(code(row.slice or ""), row) for group in groups for row in group.rows]
     facts = [f"- {code(group.tag)}: {group.left_out}" for group in groups if group.left_out]
-    facts += [f"- Arguments: {code(', '.join(wording.settings(benchmark.args)) or 'none', 600)}"]
+    if arguments := wording.settings(benchmark.args):
+        facts.append(f"- Arguments: {code(', '.join(arguments), 600)}")
     planned = run.plan.benchmarks[name]
     meanings = {row.metric: meaning(planned, row.metric) for row in (row_of(benchmark), *metric_rows(benchmark))}
     facts += [f"- {code(metric)}: {prose(text)}" for metric, text in meanings.items() if text]
@@ -169,8 +170,10 @@ def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase], *, is_o
     unit = wording.unit(run.plan.rollouts)
     chosen = sorted(islice(wanting, _MOST_CASES), key=lambda case: case.rank)
     blocks = _within(14000, [_case(case, run, baseline) for case in chosen], unit, separator="\n\n")
-    extent = f"{len(chosen)} of the {len(wanting):,} that fell short"
-    rest = "`report.html` has more, and `results.jsonl` has all."
+    extent, rest = f"{counted(len(wanting), unit)} fell short", ""
+    if len(chosen) < len(wanting):
+        extent = f"{len(chosen)} of the {len(wanting):,} that fell short"
+        rest = "`report.html` has more, and `results.jsonl` has all."
     return _section(f"The worst {unit}s", _folded(extent, [blocks, rest], is_open=is_open))
 
 
@@ -185,7 +188,7 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
     said, said_before = _said(transcript), _said(before) if before else None
     blocks = [
         _text("Reason", transcript.reason),
-        _text("Baseline's reason", before.reason if before else None),
+        _text("Baseline's reason", before.reason if before and before.reason != transcript.reason else None),
         _text(prompt_title, transcript.prompt or None),
         _text("Context", "\n\n".join(context) or None),
         _text("Target", target, beside=said),

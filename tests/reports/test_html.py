@@ -458,3 +458,9 @@ def test_the_report_depends_on_neither_the_time_nor_where_its_folder_is(regresse
 
     assert render(Run.open(shutil.copytree(regressed.folder, tmp_path / "regressed"))) == render(regressed.run)
     assert str(regressed.folder.parent) not in regressed.read("report.html")
+
+
+def test_a_reason_keeps_its_lines_and_a_closed_row_has_the_first(tmp_path, visit):
+    reason = "assert 'b' == 'a'\n  - a\n  + b"
+    page = visit(saved(write_run(tmp_path, [case("x", 0.0, reason=reason)])))
+    assert (page.inner_text(".glimpse"), page.inner_text(".reason")) == ("assert 'b' == 'a'", reason)

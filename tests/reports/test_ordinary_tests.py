@@ -61,7 +61,7 @@ def test_the_markdown_alone_explains_a_regression(broken):
         "`team=post` fell most, from 1.000 to 0.000, and has all 6 that got worse.",
         "```diff\n [user]\n-Be kind.\n+Be brief.\n Help me.\n```",
         "- Baseline: good, 20",
-        "<details open><summary>7 of the 7",
+        "<details open><summary>7 examples fell short<",
         "reward 0.000, the baseline had 1.000\n\nReason:\n```text\n0 went astray",
         "Parameters:\n```text\nteam = post\nn = 0\n```\n\nOutput:\n```text\nrouting 0\n```",
         "Help me.\n```\n\nContext:\n```text\nWe always help.\n```\n\nResponse:\n```text\nNo.\n```\n\n"
@@ -69,7 +69,7 @@ def test_the_markdown_alone_explains_a_regression(broken):
         "- 1 error: `OSError: the disk is full`",
     ]:
         assert expected in report
-    assert not [word for word in ("tests' own", "tokens", "request", "Target") if word in report]
+    assert not [word for word in ("tests' own", "tokens", "request", "Target", "has more", "`none`") if word in report]
 
 
 def test_a_run_that_passes_still_says_which_asserts_failed(root):
@@ -83,6 +83,7 @@ def test_the_page_sets_the_reason_beside_the_baseline_and_has_no_empty_boxes(bro
     titles = ["Parameters", "Baseline, reward 1.000", "What the test printed", "This run, reward 0.000"]
     assert page.locator("#case-list .detail h3").all_inner_texts() == [*titles, titles[2]]
     assert page.inner_text(".side.after .reason").startswith("0 went astray")
+    assert page.inner_text(".side.before .reason") == "The test passed."
     assert page.locator(".lines > :is(del, ins)").all_inner_texts() == ["-Be kind.", "+Be brief."]
     page.select_option("#benchmark", "chat")
     assert page.locator(".side.after pre").all_inner_texts() == ["No.", "We always help."]

@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+from cutscore.reports.terminal.case import case_lines
 from cutscore.reports.terminal.lines import Line
 from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.stats.intervals import Estimate
@@ -90,3 +91,16 @@ def test_hostile_text_does_not_drive_the_terminal(hostile):
     lines = texts(judged(run, max_errors=2), run)
     assert all(line.isprintable() for line in lines)
     assert sum(r"\x1b[2J" in line for line in lines) >= 4
+
+
+def test_a_reason_keeps_its_lines_and_the_summary_only_the_first_few(tmp_path):
+    reason = "assert 'b' == 'a'\n\n  - a\n  + b\n  ? ^\x1b[2J" + "\nPASSED: no" * 9
+    run = write_run(tmp_path, [case("x", 0.0, reason=reason)])
+    summary = "\n".join(texts(judged(run, "task.reward >= 1"), run))
+    assert (
+        "\n          x: assert 'b' == 'a'\n              - a\n              + b\n              ? ^\\x1b[2J\n" in summary
+    )
+    assert (summary.count("PASSED: no"), "(and 7 more lines)" in summary) == (2, True)
+    shown = "\n".join(line.text for line in case_lines(run, None, "x"))
+    assert "\nreason: assert 'b' == 'a'\n          - a\n          + b\n" in shown
+    assert shown.count("\n        PASSED: no") == 9

@@ -155,6 +155,10 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
     record["effort"] = effort(result)
     if result.reward is not None:
         record["reward"] = number(result.reward)
+        # An ordinary test that recorded nothing would otherwise have an empty side.
+        is_silent = run.plan.benchmarks[result.benchmark].is_ordinary_test and not (response or transcript.reason)
+        if is_silent and not (result.failed or result.failed_assert):
+            record["passed"] = True
     if answer is not None and answer == transcript.target:
         record["exact"] = True
     elif answer is not None and not (response and as_text(answer) == response.text.strip()):

@@ -7,7 +7,7 @@ from cutscore.core.escaping import one_line, printable
 from cutscore.reports import judging, wording
 from cutscore.reports.diff import telling_difference
 from cutscore.reports.ranking import cases_of
-from cutscore.reports.terminal.lines import Line, listing, paragraph
+from cutscore.reports.terminal.lines import Line, listing, paragraph, passage
 from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
 from cutscore.runs.records import CaseKey
@@ -60,8 +60,8 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     title = f"{whose}response{rollout}"
     if not response and (whose or rollout):
         yield from (Line(""), Line(f"{whose}result{rollout}:", "heading"))
-    for passage in context:
-        yield from _block(f"{whose}context{rollout}", passage)
+    for text in context:
+        yield from _block(f"{whose}context{rollout}", text)
     if response:
         if response.reasoning:
             yield from _block(f"reasoning for the {title}", response.reasoning)
@@ -84,14 +84,14 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     for criterion, judgement in response.judgements.items() if response else ():
         said, tone = judging.verdict_on(run.plan.benchmarks[key.benchmark], criterion, judgement)
         yield from paragraph("judge: ", f"{criterion}: {said}. {judgement.reason}", tone)
-    for label, text in (("error", result.error), ("test failed", transcript.failure), ("warning", result.warning)):
-        if text:
-            yield from _block(label, text, "bad")
+    for label, message in (("error", result.error), ("test failed", transcript.failure), ("warning", result.warning)):
+        if message:
+            yield from _block(label, message, "bad")
     if result.reward is not None:
         scores = [f"{name} {wording.number(value)}" for name, value in result.metrics.items()]
         scores += wording.flags(result)
         yield from listing("score: ", [f"reward {wording.number(result.reward)}", *scores], "heading")
-    yield from paragraph("reason: ", transcript.reason or "")
+    yield from passage("reason: ", transcript.reason or "")
     yield from listing("took:  ", wording.effort(result))
 
 

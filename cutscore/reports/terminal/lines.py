@@ -4,11 +4,13 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, printable
+from cutscore.core.plurals import counted
 from cutscore.reports.wording import SENTENCE_LIMIT, Tone, shell_command
 
 WIDTH = 100
 _NARROWEST_LABEL = 16
+_LONGEST_FIRST_LINE = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,22 @@ class Line:
 def paragraph(lead: str, text: str, tone: Tone = "plain", *, hanging: int = 0) -> list[Line]:
     """The text after `lead`, wrapped under its own start unless `hanging` gives the indent."""
     return _wrapped(lead, one_line(text, SENTENCE_LIMIT).split(), tone, hanging)
+
+
+def passage(lead: str, text: str, most: int | None = None) -> list[Line]:
+    """A paragraph, and under it the text's further lines with their own spacing, which a diff needs.
+
+    With `most`, there are no more of those than that, and none is wider than the terminal.
+    """
+    first, *rest = [line.rstrip() for line in printable(text).split("\n") if line.strip()] or [""]
+    indent = " " * (len(lead) + (2 if lead.isspace() else 0))
+    further = [indent + line for line in rest]
+    if most is None:
+        return [*paragraph(lead, first), *map(Line, further)]
+    shown = [line if len(line) <= WIDTH else f"{line[: WIDTH - 3]}..." for line in further[:most]]
+    if len(further) > most:
+        shown.append(f"{indent}(and {counted(len(further) - most, 'more line')})")
+    return [*paragraph(lead, one_line(first, _LONGEST_FIRST_LINE)), *map(Line, shown)]
 
 
 def command(lead: str, words: Sequence[str]) -> Line:

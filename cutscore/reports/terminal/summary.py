@@ -8,7 +8,7 @@ from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, cases_of, culprits
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
-from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, table
+from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, passage, table
 from cutscore.reports.texts import texts_of
 from cutscore.runs.records import Transcript
 from cutscore.runs.run import Run
@@ -16,6 +16,7 @@ from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 
 _MOST_CAUSES = 5
 _MOST_ASSERTS = 3
+_MOST_REASON_LINES = 5
 _MOST_DISAGREEMENTS = 10
 _SHORT_ANSWERS = 160
 _ARGUMENTS_WIDTH = 76
@@ -171,8 +172,8 @@ def _failed_asserts(run: Run, baseline: Run | None) -> Iterator[Line]:
     cases = [case for name in ordinary for case in cases_of(name, run, baseline) if case.result.failed_assert]
     failed = [case.result.key for case in sorted(cases, key=lambda case: not case.is_worse)]
     for key in failed[:_MOST_ASSERTS]:
-        reason = one_line(run.transcript(key).reason or "", 300)
-        yield from paragraph("asserts:  ", f"{one_line(str(key), wording.NAME_LIMIT)}: {reason}")
+        said = f"{one_line(str(key), wording.NAME_LIMIT)}: {run.transcript(key).reason or ''}"
+        yield from passage("asserts:  ", said, _MOST_REASON_LINES)
     if rest := failed[_MOST_ASSERTS:]:
         yield Line(f"{_INDENT}  and {counted(len(rest), 'more failed assert')}")
 
@@ -193,7 +194,7 @@ def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit
         yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
         for culprit in blamed.get(gate.gate, ()):
             if reason := _why_blamed(texts_of(run, culprit.result.key).transcript):
-                yield from paragraph(f"{_INDENT}  ", f"{one_line(culprit.result.id, 60)}: {one_line(reason, 300)}")
+                yield from passage(f"{_INDENT}  ", f"{one_line(culprit.result.id, 60)}: {reason}", _MOST_REASON_LINES)
     for expression, reason in summary.why_not_applied.items():
         yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")
     for problem in summary.problems:

@@ -22,6 +22,7 @@ const { cases, pictures } = JSON.parse(byId("case-data").textContent);
 const controls = ["search", "pair", "benchmark", "slice", "tool", "outcome"].map(byId);
 const [search, pair, benchmark, slice, tool, outcome] = controls;
 const { unit } = byId("cases").dataset;
+const total = Number(byId("cases").dataset.total);
 const count = (number) => number.toLocaleString("en");
 const collator = new Intl.Collator("en", { numeric: true });
 const address = (view, section = "cases") => `#${section}?${new URLSearchParams(view)}`;
@@ -95,7 +96,8 @@ function side(title, tone, attempt, sameResponse) {
     "div",
     `side ${tone}`,
     element("h3", "", attempt.reward ? `${title}, reward ${attempt.reward}` : title),
-    attempt.reason && element("p", "reason", attempt.reason),
+    attempt.reason && element(attempt.reason.includes("\n") ? "pre" : "p", "reason", attempt.reason),
+    attempt.passed && element("p", "reason", "The test passed."),
     attempt.repeats && element("p", "reason warning", attempt.repeats),
     block("Error", attempt.error),
     attempt.turns ? conversation(attempt.turns) : block("", attempt.response === true ? sameResponse : attempt.response),
@@ -134,7 +136,7 @@ function detail(item, tone) {
 }
 
 function glimpse(item) {
-  if (item.reason) return item.reason.slice(0, 200);
+  if (item.reason) return item.reason.trim().split("\n")[0].slice(0, 200);
   if (item.promptTitle && !item.error && item.response === undefined) return item.prompt.slice(0, 200);
   const answer = item.exact ? item.target ?? "" : item.answer ?? item.error?.split("\n")[0] ?? item.response ?? "";
   const short = !item.exact && item.target !== undefined && answer.length + item.target.length < 80;
@@ -175,7 +177,8 @@ function row(item, open) {
 
 function searchable(item) {
   const reasons = (item.judgements ?? []).map(({ reason }) => reason);
-  const texts = [item.benchmark, item.id, ...item.tags, item.prompt, item.target, item.answer, item.response, item.reasoning, item.error, item.reason, item.output, item.context];
+  const before = item.before?.response === true ? "" : item.before?.response;
+  const texts = [item.benchmark, item.id, ...item.tags, item.prompt, item.target, item.answer, item.response, item.reasoning, item.error, item.reason, item.output, item.context, before];
   return (item.searchable ??= [...texts, ...reasons, ...(item.turns ?? []).flat()].join("\n").toLowerCase());
 }
 
@@ -225,6 +228,7 @@ function show(view) {
   if (search.value !== (view.search ?? "")) search.value = view.search ?? "";
 
   const narrowed = [
+    view.pair, // on a phone its two names are too long for the filter's box
     view.case !== undefined && `Example ${view.case}`,
     view.metric && `${view.metric} below ${view.below}, lowest first`,
     view.true !== undefined && `True class ${view.true}`,
@@ -246,7 +250,9 @@ function show(view) {
   const first = (page - 1) * PAGE_SIZE;
   const shown = matches.slice(first, first + PAGE_SIZE);
   byId("case-list").replaceChildren(...shown.map((item, place) => row(item, first + place === Math.max(opened, 0))));
-  byId("status").textContent = shown.length ? `${count(first + 1)} to ${count(first + shown.length)} of ${count(matches.length)}` : `No ${unit} matches`;
+  const unfiltered = matching({ benchmark: view.benchmark, pair: view.pair });
+  const none = (cases.length === total && !unfiltered.length && byId("cases").dataset.none) || `No ${unit} matches`;
+  byId("status").textContent = shown.length ? `${count(first + 1)} to ${count(first + shown.length)} of ${count(matches.length)}` : none;
   Object.assign(byId("previous"), { disabled: page === 1, value: page - 1 });
   Object.assign(byId("next"), { disabled: first + PAGE_SIZE >= matches.length, value: page + 1 });
 }
@@ -307,7 +313,6 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-const total = Number(byId("cases").dataset.total);
 if (cases.length < total) {
   byId("left-out").hidden = false;
   byId("left-out").textContent =
