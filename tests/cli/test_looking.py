@@ -52,8 +52,15 @@ def test_show_repeats_the_runs_own_verdict(project, server, cutscore):
     run = project.run(f"--eval-baseline={base.folder}", "--eval-gate=echo.reward >= 0.9", "--eval-price=1,2")
     summary = cutscore("show", run.folder).partition("next: ")[0]
     assert "\nFAILED: 1 of 2 gates failed" in summary
-    # The run's copy of its baseline has the date, and not the folder.
-    assert summary.replace("baseline: ", f"baseline: {base.folder.name}, ") in run.text
+    assert summary in run.text
+
+
+def test_the_baselines_folder_is_still_named_once_it_is_gone(project, cutscore):
+    base = project.run()
+    run = project.run(f"--eval-baseline={base.folder}")
+    shutil.rmtree(base.folder)
+    for said in (cutscore("show", run.folder), project.command("report", run.folder).text):
+        assert f"baseline: {base.folder.name}, 20" in said
 
 
 @pytest.mark.parametrize(("lost", "code", "said"), [("ending", 0, "FAILED: "), ("summary", 4, "verdict is unknown")])
@@ -99,6 +106,8 @@ def test_a_folder_is_followed_in_order_of_time_and_a_broken_run_is_listed(tmp_pa
         shown = " ".join(cutscore("compare", "eval-runs").split())
         assert "z scores highest, but cannot be told apart from y." in shown
         assert "fell by 0.633 at x (2026-03-03 10:00 UTC). Against y, 19 of 30 examples got worse and 0 better" in shown
+        assert shown.startswith("task: The reward fell")
+        assert "o is a run's reward, and the dashes are its 95% interval" in shown
         assert (shown.count("left out: "), shown.count("fell by")) == (1, 1)
     assert "cannot be read" in cutscore("compare", "eval-runs/z", "eval-runs/broken", code=4)
 
@@ -106,7 +115,7 @@ def test_a_folder_is_followed_in_order_of_time_and_a_broken_run_is_listed(tmp_pa
 def test_a_folder_of_the_first_format_is_shown_and_compared(cutscore):
     assert "PASSED: 2 of 2 gates passed" in cutscore("show", FORMAT_1)
     assert "the prompt is too long" in cutscore("show", FORMAT_1, "words-86")
-    assert f"cannot be told apart from {FORMAT_1.name} (again)" in cutscore("compare", FORMAT_1, FORMAT_1)
+    assert f"{FORMAT_1.name} (again) have the same score" in cutscore("compare", FORMAT_1, FORMAT_1)
     assert "colours over time" in cutscore("compare", FORMAT_1.parent)
 
 

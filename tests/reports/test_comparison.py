@@ -64,14 +64,40 @@ def test_runs_are_ranked_with_their_cost_and_latency(tmp_path):
     usage = {"prompt_tokens": 1000, "completion_tokens": 0}
     runs = [right_up_to(tmp_path / name, right, usage=usage, latency=right / 100) for name, right in RIGHT.items()]
     lines = Comparison([(run.path.name, judged(run, price=(10, 0)), run) for run in runs]).lines()
-    start = next(place for place, line in enumerate(lines) if line.text.startswith("task "))
-    assert [line.text for line in lines[start : start + 5]] == [
-        "task     reward    95% interval  cost  latency  behind",
+    assert [line.text for line in lines[:5]] == [
+        "task: On the 100 examples that they share, best scores highest, but cannot be told apart from close.",
+        "task     reward    95% interval  cost  latency     gap",
         "  best    0.900  0.826 to 0.945  1.00   0.90 s                        highest",
         "  close   0.880  0.802 to 0.930  1.00   0.88 s  -0.020  cannot tell, p = 1.00",
         "  poor    0.500  0.404 to 0.596  1.00   0.50 s  -0.400       worse, p < 0.001",
-        "  On the 100 examples that they share, best scores highest, but cannot be told apart from close.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("rights", "said"),
+    [
+        ([90, 90], "0 and 1 have the same score."),
+        ([90, 90, 50], "0 and 1 share the highest score."),
+        ([90, 90, 89], "0 and 1 share the highest score, but cannot be told apart from 2."),
+        ([90, 89, 89], "0 scores highest, but cannot be told apart from 1 or 2."),
+    ],
+)
+def test_the_first_of_equal_runs_is_not_called_the_highest(tmp_path, rights, said):
+    lines = Comparison(labelled(*(right_up_to(tmp_path / str(n), right) for n, right in enumerate(rights)))).lines()
+    assert f"that they share, {said}" in " ".join(" ".join(line.text for line in lines).split())
+    assert sum(line.text.endswith("  highest") for line in lines) == rights.count(90)
+
+
+def test_runs_that_score_alike_say_so_in_place_of_an_empty_list(tmp_path, visit):
+    runs = [right_up_to(tmp_path / name, right) for name, right in [("a", 90), ("b", 90), ("c", 50)]]
+    (tmp_path / "compare.html").write_text(Comparison(labelled(*runs)).html(), encoding="utf-8")
+    page = visit(tmp_path / "compare.html")
+    page.click(".standings th a:text-is('b')")
+    expect(page.locator("#status")).to_have_text("No example has different rewards in these runs")
+    assert page.inner_text("#narrowed").startswith("b against a.")
+    page.click(".standings th a:text-is('c')")
+    page.fill("#search", "yes.")  # only the other run said this
+    expect(page.locator("#status")).to_have_text("1 to 25 of 40")
 
 
 def test_a_gap_that_is_real_between_two_runs_may_be_chance_among_more(tmp_path):

@@ -88,7 +88,8 @@ def _shown(value: Any) -> str:
     return "not set" if value is None else one_line(setting(value), 2 * NAME_LIMIT)
 
 
-def listed(labels: Sequence[str]) -> str:
-    """The first few runs by name, and a count of the rest."""
-    rest = len(labels) - _MOST_LISTED
-    return ", ".join(labels) if rest < 2 else f"{', '.join(labels[:_MOST_LISTED])} and {rest:,} more"
+def listed(labels: Sequence[str], last: str = ", ") -> str:
+    """The first few runs by name, and a count of the rest. `last` goes before the last name."""
+    if (rest := len(labels) - _MOST_LISTED) > 1:
+        return f"{', '.join(labels[:_MOST_LISTED])} and {rest:,} more"
+    return last.join([", ".join(labels[:-1]), labels[-1]]) if len(labels) > 1 else "".join(labels)

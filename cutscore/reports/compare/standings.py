@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cutscore.core.grading import TOLERANCE
 from cutscore.reports.compare.contrasts import Contrast, Entrant, corrected
 from cutscore.stats.intervals import Estimate
 
@@ -15,6 +16,11 @@ class Place:
     """With the best. None for the best itself."""
     excluded: str = ""
     """Why it is not ranked."""
+
+    @property
+    def is_top(self) -> bool:
+        """Whether it has the highest score, alone or with others."""
+        return not self.excluded and (self.contrast is None or abs(self.contrast.change.value) <= TOLERANCE)
 
 
 def standings(entrants: Sequence[Entrant]) -> list[Place]:

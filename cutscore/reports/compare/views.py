@@ -27,6 +27,7 @@ _MOST_SLICES = 40
 _MOST_DIFFERENCES = 30
 _MOST_RUNS_WITH_METRICS = 8
 _SAME = "The runs have the same model, sampling, arguments, examples and prompts."
+_CHART_KEY = "The o is a run's reward, and the dashes are its 95% interval."
 _METHOD = "Each p is from a paired test, corrected for the number of comparisons. Above 0.05 it may be chance."
 
 
@@ -57,12 +58,16 @@ class _Compared:
         ranked = [place for place in self.places if not place.excluded]
         if len(ranked) < 2 or not ranked[0].reward:
             return "No two runs can be ranked." if len(self.places) > 1 else ""
-        best, examples = ranked[0].entrant, counted(ranked[0].reward.n, "example")
-        close = [place.entrant.label for place in ranked if place.contrast and not place.contrast.is_real]
-        lead = f"On the {examples} that they share, {best.label}"
-        if not close:
-            return f"{lead} is best, by more than chance."
-        return f"{lead} scores highest, but cannot be told apart from {listed(close)}."
+        top = [place.entrant.label for place in ranked if place.is_top]
+        rest = ranked[len(top) :]
+        close = [place.entrant.label for place in rest if place.contrast and not place.contrast.is_real]
+        lead = f"On the {counted(ranked[0].reward.n, 'example')} that they share, {listed(top, ' and ')}"
+        if not rest:
+            return f"{lead} have the same score."
+        said = "share the highest score" if len(top) > 1 else "scores highest"
+        if close:
+            return f"{lead} {said}, but cannot be told apart from {listed(close, ' or ')}."
+        return f"{lead} {said}." if len(top) > 1 else f"{lead} is best, by more than chance."
 
     @property
     def calm(self) -> str:
@@ -105,12 +110,14 @@ class Comparison:
             self._differences[_MOST_DIFFERENCES:] = [f"and {rest:,} more"]
 
     def lines(self) -> list[Line]:
-        lines = [Line("runs", "heading")]
+        """The findings come first, and then what the runs were."""
+        lines = []
+        for compared in self._benchmarks:
+            lines += [*_history_lines(compared), *_standings_lines(compared), Line("")]
+        lines.append(Line("runs", "heading"))
         for label, summary, run in self._runs:
             lines += paragraph("  ", f"{label}: {'; '.join(_facts(summary, run))}", hanging=4)
         lines += [line for why in self._unread for line in paragraph("  left out: ", why, "warning")]
-        for compared in self._benchmarks:
-            lines += [Line(""), *_history_lines(compared), *_standings_lines(compared)]
         found = [line for text in self._differences for line in paragraph("  - ", text, "warning")]
         lines += [Line(""), Line("differences", "heading"), *(found or [Line(f"  {_SAME}")])]
         return [*lines, Line(""), *paragraph("", _METHOD)]
@@ -133,7 +140,8 @@ class Comparison:
             step_text=_step_text,
             unit=unit,
             case_count=sum(len(each.ranked) for each in lists),
-            cases_title=f"{unit.capitalize()}s on which two runs differ",
+            cases_title=f"{unit.capitalize()}s that two runs scored differently",
+            cases_none=f"No {unit} has different rewards in these runs",
             cases_order="Within each pair of runs, those that fell most come first",
         )
         return "".join(with_cases(page, lists, in_run_folder=False))
@@ -192,14 +200,14 @@ def _standing(place: Place, places: Sequence[Place]) -> dict[str, str]:
     cost, latency = summary.benchmarks[name].usage.cost, summary.serving.get(name, {}).get("latency_p50")
     row = ScoreRow("reward", None, place.reward, None, None, wording.is_partial(summary.benchmarks[name]))
     finding = "highest" if not place.excluded and any(each.contrast for each in places) else "not ranked"
-    if contrast:
+    if contrast and not place.is_top:
         finding = f"{'worse' if contrast.is_real else 'cannot tell'}, {_p(contrast)}"
     return {
         "reward": row.cells()[0],
         "95% interval": row.cells()[1],
         "cost": "" if cost is None else wording.money(cost),
         "latency": wording.seconds(latency.value) if latency else "",
-        "behind": wording.number(contrast.change.value, signed=True) if contrast else "",
+        "gap": wording.number(contrast.change.value, signed=True) if contrast and not place.is_top else "",
         "": finding,
     }
 
@@ -222,9 +230,10 @@ def _standings_lines(compared: _Compared) -> Iterator[Line]:
     headings, cells = compared.standings
     rows = [[_label(place.entrant), *row] for place, row in zip(compared.places, cells, strict=True)]
     heading, *others = table([[one_line(compared.name, WIDTH), *headings], *rows])
+    if compared.conclusion:
+        yield from paragraph("", f"{compared.name}: {compared.conclusion}", hanging=2)
     yield Line(heading, "heading")
     yield from map(Line, others)
-    yield from paragraph("  ", compared.conclusion)
     for place in compared.places:
         if place.excluded:
             yield from paragraph("  ", f"{place.entrant.label} is not ranked: {place.excluded}.", "warning")
@@ -255,7 +264,7 @@ def _history_lines(compared: _Compared) -> Iterator[Line]:
     heading, *others = table(rows)
     for text in [" ".join(sentences) for _, sentences in compared.story] or [compared.calm]:
         yield from paragraph("", f"{compared.name}: {text}", hanging=2)
-    yield from (Line(heading, "heading"), *map(Line, others), Line(""))
+    yield from (Line(heading, "heading"), *map(Line, others), Line(f"  {_CHART_KEY}"), Line(""))
 
 
 def _chart(estimate: Estimate, bounds: tuple[float, float]) -> str:
