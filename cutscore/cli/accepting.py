@@ -1,7 +1,8 @@
 """`cutscore accept`: makes a finished run the baseline."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -11,9 +12,9 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
 from cutscore.plugin.private import ini_path
 from cutscore.reports.files import recorded_summary
-from cutscore.runs.accepted import RETIRED_PREFIX, install
+from cutscore.runs.accepted import RETIRED_PREFIX, install, open_unchecked
 from cutscore.runs.baselines import align_ids
-from cutscore.runs.matching import paired_ids
+from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.recording import RUNS_FOLDER
 from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run, read_plan, start_of
 
@@ -51,7 +52,7 @@ def _old_baseline(folder: Path) -> Run | None:
         return None
     if Path.cwd().is_relative_to(folder) or not (folder / PLAN_FILE).is_file():
         raise InputError(f"{folder} is not a baseline's own folder, and is left as it is. Choose another with -o.")
-    return Run.open(folder)
+    return open_unchecked(folder)
 
 
 def _why_not_whole(run: Run) -> str | None:
@@ -99,17 +100,25 @@ def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) 
 def _changes(run: Run, old: Run | None) -> Iterator[str]:
     if old:
         align_ids(old, run.plan)
-    for name in run.plan.benchmarks:
+    for name, benchmark in run.plan.benchmarks.items():
         now = _rewards(run, name)
         figure = f"{fmean(now.values()):.3f} on {counted(len(now), 'example')}" if now else "no scores"
         if not (old and name in old.plan.benchmarks):
             yield f"{name}: {figure}" + " (new)" * bool(old)
             continue
         before = _rewards(old, name)
-        pairs = paired_ids(run.plan, old.plan, name) & now.keys() & before.keys()
-        moves = Counter(now[id_] > before[id_] for id_ in pairs if abs(now[id_] - before[id_]) > TOLERANCE)
-        counts = {"better": moves[True], "worse": moves[False], "new": len(now.keys() - pairs)}
-        counts["removed"] = len(before.keys() - pairs)
+        pairs = paired_ids(run.plan, old.plan, name)
+        changes = [now[id_] - before[id_] for id_ in pairs & now.keys() & before.keys()]
+        pairing = pairing_of(replace(benchmark, other_ids=()), old.plan.benchmarks[name])
+        counts = {
+            "better": sum(change > TOLERANCE for change in changes),
+            "worse": sum(change < -TOLERANCE for change in changes),
+            "unscored": len((pairs & before.keys()) - now.keys()),
+            "newly scored": len((pairs & now.keys()) - before.keys()),
+            "new": pairing.new,
+            "changed": pairing.changed,
+            "removed": pairing.removed,
+        }
         was = f", was {fmean(before.values()):.3f} on {len(before):,}" if before else ""
         moved = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         yield f"{name}: {figure}{was}; {moved or 'no score moved'}"

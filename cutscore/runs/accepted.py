@@ -9,8 +9,21 @@ from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
+from cutscore.runs.journal import CALLS_FILE
 from cutscore.runs.recording import new_folder_in
-from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
+from cutscore.runs.run import (
+    BASELINE_FILE,
+    ENDING_FILE,
+    HTML_FILE,
+    MARKDOWN_FILE,
+    PICTURES_FOLDER,
+    PLAN_FILE,
+    RESPONSES_FILE,
+    RESULTS_FILE,
+    SCORES_FILE,
+    SUMMARY_FILE,
+    Run,
+)
 
 RETIRED_PREFIX = "retired-"
 """Starts the name of a folder that was a baseline until it was replaced."""
@@ -19,6 +32,13 @@ _GIT_ATTRIBUTES = f"""\
 {PLAN_FILE} linguist-generated -diff -text
 {RESULTS_FILE} linguist-generated -diff -text
 """
+_OF_A_RUN = (
+    *(PLAN_FILE, RESULTS_FILE, SCORES_FILE, RESPONSES_FILE, CALLS_FILE, BASELINE_FILE, PICTURES_FOLDER),
+    *(ENDING_FILE, SUMMARY_FILE, HTML_FILE, MARKDOWN_FILE, ".gitattributes", ".lock"),
+)
+_HOW_TO_RESTORE = (
+    "Restore the whole folder from git, after a merge from one side. Then make a run and `cutscore accept` it."
+)
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
 
 
@@ -31,15 +51,25 @@ def score_lines(run: Run) -> Iterator[str]:
         yield f"{key.benchmark}\t{printable(id_)}\t{key.rollout}\t{'error' if reward is None else f'{reward:.12g}'}"
 
 
+def open_unchecked(path: Path) -> Run:
+    """The run in a baseline's folder, whatever its `scores.txt` says."""
+    try:
+        return Run.open(path)
+    except InputError as error:
+        if not (path / SCORES_FILE).exists():
+            raise
+        raise InputError(f"{str(error).rstrip('.')}. {_HOW_TO_RESTORE}") from None
+
+
 def open_baseline(path: Path) -> Run:
     """The run in that folder, unless its results are not the ones that its `scores.txt` showed to a reviewer."""
-    run, file = Run.open(path), path / SCORES_FILE
+    run, file = open_unchecked(path), path / SCORES_FILE
     if file.exists():
         written = set(filter(None, file.read_text("utf-8-sig", "replace").splitlines()))
         if differing := written ^ set(score_lines(run)):
             raise InputError(
                 f"{path} cannot be the baseline: {SCORES_FILE} and {RESULTS_FILE} disagree, first on "
-                f"{' '.join(min(differing).split()[:2])}. After an edit or a merge, run `cutscore accept` again."
+                f"{' '.join(min(differing).split()[:2])}. {_HOW_TO_RESTORE}"
             )
     return run
 
@@ -48,12 +78,15 @@ def install(run: Run, folder: Path, runs_folder: Path) -> Path | None:
     """Make `folder` a baseline that holds this run. Returns where in `runs_folder` the one that it replaces went."""
     draft = folder.with_name(f".{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)  # what a kill left
-    draft.mkdir(parents=True)
+    if replaces := (folder / PLAN_FILE).exists():  # the user's own files stay, such as a README or another baseline
+        shutil.copytree(folder, draft, symlinks=True, ignore=lambda at, _: _OF_A_RUN if Path(at) == folder else ())
+    else:
+        draft.mkdir(parents=True)
     for name in (PLAN_FILE, RESULTS_FILE):
         shutil.copyfile(run.path / name, draft / name)
     (draft / SCORES_FILE).write_bytes("".join(f"{line}\n" for line in score_lines(run)).encode())
     (draft / ".gitattributes").write_bytes(_GIT_ATTRIBUTES.encode())
-    if not (folder / PLAN_FILE).exists():
+    if not replaces:
         if folder.exists():
             folder.rmdir()
         draft.rename(folder)

@@ -167,6 +167,14 @@ def test_errors_within_the_allowance_are_accepted(project, server):
     assert "echo\tn1\t0\terror\n" in Path("base/scores.txt").read_text()
 
 
+def test_an_error_or_an_edited_row_is_not_said_to_be_removed(project, server, accepted):
+    server.reply = lambda body: refusal(400, "no") if number(body) == 1 else last_text(body)
+    assert "on 9 examples, was 1.000 on 10; 1 unscored\n" in accept(project.run("--eval-max-errors=1").folder)[1]
+    server.reply = last_text
+    assert "on 10 examples, was 1.000 on 9; 1 newly scored\n" in accept(project.run().folder)[1]
+    assert "; 10 changed\n" in accept(project.run("--eval-arg=offset=100").folder)[1]
+
+
 def test_it_replaces_only_a_run_folder_of_any_release(project, pytestconfig):
     run = project.run().folder
     notes = project.pytester.makefile(".txt", **{"docs/notes": "mine"})
@@ -175,6 +183,34 @@ def test_it_replaces_only_a_run_folder_of_any_release(project, pytestconfig):
     shutil.copytree(pytestconfig.rootpath / "tests/runs/formats/1", "old")
     assert accept(run, "-o", "old", "--drop=colours", "--drop=verbatim-copy")[0] == 0
     assert list(Path("eval-runs").glob("retired-*/pictures"))
+    assert accept(run, "-o", shutil.copytree(run, "whole"))[0] == 0
+    for place in ("old", "whole"):
+        names = {file.name for file in Path(place).iterdir()}
+        assert names == {".gitattributes", "results.jsonl", "run.json", "scores.txt"}
+
+
+def test_what_else_the_folder_holds_stays_there(project, accepted):
+    (accepted / "README.md").write_text("mine")
+    assert accept("eval-runs/first", "-o", "baseline/nightly")[0] == 0
+    assert accept("eval-runs/first")[0] == 0
+    assert (accepted / "README.md").read_text() == "mine"
+    assert project.run("--eval-baseline=baseline/nightly").code == 0
+
+
+def test_a_baseline_that_two_branches_accepted_is_refused_with_a_way_out(loop):
+    loop.write("echo", 10)
+    for wrong, branch in [(5, "start"), (1, "left"), (3, "right")]:
+        git("checkout", "-qb", branch, *["start"] * (branch != "start"))
+        run = loop.run(wrong).folder
+        assert accept(run)[0] == 0
+        loop.commit()
+    with pytest.raises(subprocess.CalledProcessError):
+        git("merge", "left")
+    refused = loop.run()
+    for code, said in [(refused.code, refused.text), accept(run)]:
+        assert (code, "from one side" in said) == (4, True)
+    git("checkout", "left", "--", "baseline")
+    assert accept(loop.run().folder)[0] == 0
 
 
 def test_scores_that_disagree_with_the_results_are_refused_and_absent_ones_are_not(project, accepted):
