@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cutscore.core.types import Judgement, Response
+from cutscore.metrics.parsers import final_text
 from cutscore.runs.journal import JUDGE_CALL, REUSED_CALL, Journal
 from cutscore.runs.records import CaseKey, Reply
 from cutscore.runs.run import RESPONSES_FILE, RESULTS_FILE, Run
@@ -34,7 +35,7 @@ class EarlierJudgements:
             if (reply := journal.call(key, f"{JUDGE_CALL} {request}")) and reply.response:
                 if judgement := read(reply.response):
                     return judgement
-                may_be_misread |= not _sets_one_verdict_apart(reply.response.text)
+                may_be_misread |= not _sets_one_verdict_apart(final_text(reply.response.text) or "")
         for transcript in (run.transcript(key) for run in self._runs if key in run.results and not may_be_misread):
             judgements = transcript.response.judgements if transcript.response else {}
             for name, asked in transcript.judge_requests.items():

@@ -186,8 +186,9 @@ def test_a_saved_reply_that_gives_no_verdict_is_asked_again(project, judge):
         ('{"verdict": "yes"}\nOn reflection:\n{"verdict": "partial"}', False),
         ('```json\n{\n"reason": "Kind.",\n"verdict": "yes"\n}\n```\nI hope that this verdict helps.', True),
         ('{"reason": "It says "please".", "verdict": "yes"}', True),
+        ('<think>Perhaps {"verdict": "no"}</think>{"verdict": "yes"}\nDone.', True),
     ],
-    ids=["quoted", "taken back", "words follow", "bad quotes"],
+    ids=["quoted", "taken back", "words follow", "bad quotes", "after a draft"],
 )
 @pytest.mark.parametrize("reuse", [["--eval-resume"], ["--eval-responses=old"]], ids=["resumed", "refreshed"])
 def test_an_older_releases_judgement_is_reused_unless_it_may_be_misread(project, judge, reuse, reply, stands):
