@@ -147,7 +147,8 @@ def _message(output: list[Any]) -> dict[str, Any]:
         "tool_calls": calls,
         OUTPUT_ITEMS: output if says_more else None,
     }
-    text = "".join(_texts(parts, "text")) + "".join(_texts(answers, "content"))
+    texts = ("".join(_texts(list_at(item, "content"), "text") or _texts([item], "content")) for item in answers)
+    text = "\n\n".join(filter(None, texts))
     return {"role": "assistant", "content": text, **{name: value for name, value in extras.items() if value}}
 
 

@@ -55,6 +55,11 @@ def test_commentary_is_not_the_answer_and_every_item_goes_back_in_order(server):
 
 
 @streamed
+def test_two_messages_do_not_run_together(server):
+    assert ask(server, ending_with(output=[said("It is 4"), said("2 steps.")])).text == "It is 4\n\n2 steps."
+
+
+@streamed
 def test_items_that_the_last_event_does_not_repeat_are_kept(server):
     done = {"type": "response.output_item.done", "item": said("4")}
     assert ask(server, event_stream(done, {"type": "response.completed", "response": {"output": []}})).text == "4"
