@@ -97,7 +97,7 @@ def baseline_name(baseline: Run) -> str:
 
 
 def baseline_folder(baseline: Run) -> str | None:
-    """Its name. For a run's own copy of the baseline, the summary beside that has it, unless the run is old or cut."""
+    """Its name. For a run's own copy of the baseline, the summary beside that has it, if there is one."""
     if baseline.path.is_dir():
         return baseline.path.resolve().name
     try:

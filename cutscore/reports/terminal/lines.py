@@ -33,11 +33,11 @@ def passage(lead: str, text: str, most: int | None = None) -> list[Line]:
     indent = " " * (len(lead) + (2 if lead.isspace() else 0))
     further = [indent + line for line in rest]
     if most is None:
-        return [*paragraph(lead, first), *map(Line, further)]
+        return [*paragraph(lead, first, hanging=len(indent)), *map(Line, further)]
     shown = [line if len(line) <= WIDTH else f"{line[: WIDTH - 3]}..." for line in further[:most]]
     if len(further) > most:
         shown.append(f"{indent}(and {counted(len(further) - most, 'more line')})")
-    return [*paragraph(lead, one_line(first, _LONGEST_FIRST_LINE)), *map(Line, shown)]
+    return [*paragraph(lead, one_line(first, _LONGEST_FIRST_LINE), hanging=len(indent)), *map(Line, shown)]
 
 
 def command(lead: str, words: Sequence[str]) -> Line:

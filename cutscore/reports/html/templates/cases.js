@@ -96,7 +96,7 @@ function side(title, tone, attempt, sameResponse) {
     "div",
     `side ${tone}`,
     element("h3", "", attempt.reward ? `${title}, reward ${attempt.reward}` : title),
-    attempt.reason && element(attempt.reason.includes("\n") ? "pre" : "p", "reason", attempt.reason),
+    attempt.reason && element("p", attempt.reason.includes("\n") ? "reason verbatim" : "reason", attempt.reason),
     attempt.passed && element("p", "reason", "The test passed."),
     attempt.repeats && element("p", "reason warning", attempt.repeats),
     block("Error", attempt.error),
@@ -228,7 +228,7 @@ function show(view) {
   if (search.value !== (view.search ?? "")) search.value = view.search ?? "";
 
   const narrowed = [
-    view.pair, // on a phone its two names are too long for the filter's box
+    view.pair, // its two names are often too long for the filter's box
     view.case !== undefined && `Example ${view.case}`,
     view.metric && `${view.metric} below ${view.below}, lowest first`,
     view.true !== undefined && `True class ${view.true}`,
