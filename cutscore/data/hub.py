@@ -4,14 +4,15 @@ import hashlib
 import re
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import cached_property
 from http.client import responses
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cutscore import InputError
 from cutscore.core.escaping import printable
@@ -20,6 +21,9 @@ from cutscore.data.cache import cache_root, cached_folder
 if TYPE_CHECKING:
     from huggingface_hub import DatasetInfo
 
+T = TypeVar("T")
+_WAITS = (1, 4, 15)
+"""Seconds before each further attempt."""
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _OTHER_SOURCES = "Use source=sample, which needs no download, or source=PATH for a local copy."
 _GATED = "it is gated. Accept its terms on its page on the hub, and put a token of that account in HF_TOKEN"
@@ -54,12 +58,12 @@ class HubRepo:
         # The library's progress bar shows only on a terminal.
         print(f"cutscore: downloading {printable(name)} of {self.name}", file=sys.stderr, flush=True)
         with asking_hub(self._failure, self._advice):
-            hf_hub_download(self.name, name, repo_type="dataset", revision=commit, local_dir=folder)
+            _patiently(lambda: hf_hub_download(self.name, name, repo_type="dataset", revision=commit, local_dir=folder))
 
     @cached_property
     def _info(self) -> "DatasetInfo":
         with asking_hub(self._failure, self._advice):
-            return _listing(self.name, self.revision)
+            return _patiently(lambda: _listing(self.name, self.revision))
 
 
 def is_commit(revision: str) -> bool:
@@ -87,6 +91,18 @@ def hub_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> tu
             dataset.download(name, folder)
 
     return cached_folder(name_at(dataset.commit), download), dataset.commit
+
+
+def _patiently(ask: Callable[[], T]) -> T:
+    """Asks again while the hub answers that it is busy or down."""
+    for seconds in _WAITS:
+        try:
+            return ask()
+        except Exception as error:
+            if not ((status := _status(error)) == 429 or status >= 500):
+                raise
+        time.sleep(seconds)
+    return ask()
 
 
 def _listing(repo: str, revision: str | None) -> "DatasetInfo":
@@ -124,13 +140,22 @@ def asking_hub(failure: str, advice: str) -> Iterator[None]:
 def _cause(error: BaseException) -> str:
     from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
+    error = _unwrapped(error)
     if isinstance(error, RepositoryNotFoundError):
         return _GATED if isinstance(error, GatedRepoError) else _MISSING
-    if isinstance(error, FileNotFoundError) and error.__cause__:  # the client's "not in the cache either"
-        return _cause(error.__cause__)
     # An HTTP error's own text holds the address, which may be signed or hold a password.
-    if (response := getattr(error, "response", None)) is not None:
-        return f"it answered {response.status_code} {responses.get(response.status_code, '')}".strip()
+    if status := _status(error):
+        return f"it answered {status} {responses.get(status, '')}".strip()
     if "Timeout" in type(error).__name__:
         return "it did not answer in time (HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT give the seconds)"
     return re.sub(r"https?://\S+", "the hub", str(error).partition("\n")[0]).rstrip(".") or type(error).__name__
+
+
+def _status(error: BaseException) -> int:
+    """The hub's HTTP status, or 0 if it did not answer."""
+    return getattr(getattr(_unwrapped(error), "response", None), "status_code", 0)
+
+
+def _unwrapped(error: BaseException) -> BaseException:
+    """The client reports a failed download as a file that is not in the cache either."""
+    return _unwrapped(error.__cause__) if isinstance(error, FileNotFoundError) and error.__cause__ else error

@@ -88,6 +88,16 @@ def test_processes_share_one_download(hub):
     assert hub.downloads == ["data/test.csv"]
 
 
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_hub_is_asked_again_but_not_for_ever(hub, monkeypatch, status):
+    monkeypatch.setattr("cutscore.data.hub._WAITS", (0, 0))
+    refusals, answer = [(status, {}, b"")] * 5, hub.answer
+    hub.answer = lambda *request: refusals.pop() if refusals else answer(*request)
+    with pytest.raises(InputError, match=f"answered {status}"):
+        hub_snapshot("o/d", None, ["*.csv"])
+    assert (len(refusals), hub_snapshot("o/d", None, ["*.csv"])[1]) == (2, OLD)
+
+
 def test_a_silent_hub_is_given_up_on(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.2)
     hub.silent = True
