@@ -20,7 +20,7 @@ class ReportRedactor:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         _redact(report)
-        report.user_properties = [(name, _redacted_value(value)) for name, value in report.user_properties]
+        report.user_properties[:] = [(name, _redacted_value(value)) for name, value in report.user_properties]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -39,7 +39,7 @@ def _redact(report: pytest.TestReport | pytest.CollectReport) -> None:
         report.longrepr = clean
     if reason := getattr(report, "wasxfail", ""):
         report.wasxfail = redacted_error(reason)  # type: ignore[union-attr]
-    report.sections = [(title, redacted_error(content)) for title, content in report.sections]
+    report.sections[:] = [(title, redacted_error(content)) for title, content in report.sections]
 
 
 def _redacted_value(value: object) -> object:

@@ -1,6 +1,7 @@
 """The controller's end of its channels to xdist workers. `worker_end` lists the messages."""
 
 import json
+import sys
 import zlib
 from typing import Any
 
@@ -17,7 +18,7 @@ from cutscore.plugin.pytest_patches import hide_command_line_secrets
 from cutscore.plugin.xdist.channel import WorkerChannel
 from cutscore.plugin.xdist.remote_benchmarks import RemoteBenchmarks
 from cutscore.plugin.xdist.stage_barrier import StageBarrier
-from cutscore.runs.codec import decode
+from cutscore.runs.codec import decode, shared
 from cutscore.runs.lines import encode_line
 
 
@@ -57,6 +58,13 @@ class XdistController:
             if self._collected == node.workerinput["workercount"]:  # xdist now starts the tests
                 content = json.loads(zlib.decompress(self._code.ask("collection")))
                 self._controller.begin(decode(CollectedCases, content, "a worker's collection"), self._code)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """pytest keeps a test's three reports to the end, and each arrives with its own copy of the same texts."""
+        path, line, name = report.location
+        report.nodeid, report.location = sys.intern(report.nodeid), (sys.intern(path), line, sys.intern(name))
+        report.keywords = shared(report.keywords)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         self._barrier.move(self._channels[node], None)
