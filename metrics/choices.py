@@ -9,7 +9,7 @@ _LETTER_ALONE = re.compile(r"[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”
 
 # Only these words may open a statement's clause, so `I don't think the answer is` and `wrong answer:` state nothing.
 _PLAIN_OPENING = re.compile(
-    r"""(?ix) (?: [\n.,;:!?。，；] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [^\w❌]*+
+    r"""(?ix) (?: [\n.,;:!?。，；→⇒] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [^\w❌]*+
     (?: (?: the|my|our|I|we|think|believe|conclude|that|then|final|correct|right|best|closest|most|likely|appropriate
           | accurate|only|can|see ) \s | 所以|因此|故|正确|最终|的 )* \Z"""
 )

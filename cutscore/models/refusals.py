@@ -22,6 +22,7 @@ _ANY = range(1000)
 # model's best attempt.
 _MODELS_OWN = (
     ({200, 400, 500}, "error parsing tool call", MALFORMED_CALL),  # Ollama
+    ({200, 500}, "Failed to parse input at pos", MALFORMED_CALL),  # llama.cpp
     ({200, 400}, "tool_use_failed", MALFORMED_CALL),  # Groq
     ({200, 400}, "Could not finish the message because max_tokens", "length"),  # OpenAI, Azure
 )

@@ -19,7 +19,8 @@ def visible_messages(response: Response) -> list[Message]:
 
 def is_empty(response: Response) -> bool:
     """Whether the judge would be shown no text and no tool call as the response."""
-    return not (response.tool_calls or text_of(visible_messages(response)[-1]).strip())
+    text = text_of(visible_messages(response)[-1])
+    return not (response.tool_calls or any(each.isprintable() and each != " " for each in text))
 
 
 def visible_context(response: Response) -> str:

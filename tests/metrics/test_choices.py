@@ -18,6 +18,7 @@ OPTIONS = ["red", "green", "dark green", "vitamin C"]
         *(r"So \boxed{\text{B}}", "B) green, since A is warm", "The answer is green, not red", "答案是B", "I think B"),
         *("Answer: A. No, the answer is B", "A. red\nB. green\n\n**Answer:** B", "B\n\nRed is too warm.", "Option B"),
         *("The answer is B, A is too warm", "Correct answer: B\nMost tempting wrong answer: A", "B is correct."),
+        "2 + 2 = 4 → the answer is (B)",
         *("It is not red, so the correct option is:\n\n**B. green**", "B because it is cool", "### Answer\nB"),
         *("The answer is not listed, but the closest is (B).", "I think the answer is B.", "B. Grass has chlorophyll."),
         *("It has chlorophyll.\n\n**B. green**", "I'd go with B.", "<answer>B</answer>", '{"answer": "B"}'),

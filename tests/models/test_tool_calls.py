@@ -78,6 +78,7 @@ def in_choice(**choice):
 
 MALFORMED = {
     "Ollama": lambda: refusal(500, "error parsing tool call: raw='{oops', err=invalid character"),
+    "llama.cpp": lambda: refusal(500, "Failed to parse input at pos 184: <tool_call>{"),
     "OpenRouter": lambda: in_choice(
         message={"content": ""}, finish_reason="error", native_finish_reason="MALFORMED_FUNCTION_CALL"
     ),

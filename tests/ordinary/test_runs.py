@@ -187,6 +187,13 @@ def test_and_beside_one_that_is_used_unasked(suite):
     assert "the fixture clean:" in suite.run().text
 
 
+def test_and_beside_a_patch_that_the_bodies_would_undo_for_each_other(suite):
+    patched = numbers("concurrent=True").replace("\ndef", "\n@mock.patch.dict(os.environ, MODE='test')\ndef")
+    suite.write("from unittest import mock" + patched)
+    run = suite.run()
+    assert (run.code, "mock.patch" in run.text, suite.ran) == (4, True, [])
+
+
 def test_a_test_whose_asserts_no_gate_covers_does_not_stop_early(suite):
     marker = "gate='length >= 0.1', metrics={'length': cutscore.Metric()}"
     suite.write(numbers(marker, 100, "eval_record(metrics={'length': 1}); assert not is_wrong(n)", ", eval_record"))

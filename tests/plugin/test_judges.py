@@ -139,7 +139,7 @@ def test_saved_judgements_serve_only_the_same_request(project, server, judge):
     assert (again(*judge.options, "--eval-judge=other").code, len(judge.bodies), len(server.bodies)) == (0, 20, 10)
 
 
-@pytest.mark.parametrize("empty", ["", " \n", "<think>Perhaps 7.</think>"])
+@pytest.mark.parametrize("empty", ["", " \n", "\u200b", "<think>Perhaps 7.</think>"])
 def test_an_empty_response_meets_no_criterion_and_is_not_judged(project, server, judge, empty):
     server.reply = lambda body: empty if last_text(body) == "0" else last_text(body)
     run = project.run(*judge.options)

@@ -91,6 +91,11 @@ def test_cutscore_run_excuses_only_a_registered_benchmark_or_a_table_that_exists
     assert (run.code, f"names {name}," in run.text) == (4, True)
 
 
+def test_two_sets_of_sampling_settings_are_refused(project, server):
+    run = project.command("run", "verbatim-copy", "-S", '{"top_p": 0.5}', "-S", '{"seed": 1}', *server.options)
+    assert (run.code, server.bodies, "one JSON object" in run.text) == (4, [], True)
+
+
 def test_two_models_are_refused(project, server):
     run = project.command("run", "verbatim-copy", "-m", "a", "-m", "b", "-b", server.url)
     assert (run.code, server.bodies) == (4, [])

@@ -150,3 +150,10 @@ def test_no_response_is_scored_for_a_prompt_that_it_did_not_answer(project, base
     write_table(project, rows(), **arguments)
     run = project.run(REFRESH, model=False)
     assert (run.code, "the prompt of 50 examples" in run.text) == (4, True)
+
+
+@pytest.mark.parametrize("file", ["responses.jsonl", "results.jsonl"])
+def test_nor_by_naming_a_file_of_the_run_folder(project, file):
+    project.run(out="first")
+    run = project.run(f"--eval-responses=first/{file}", "--eval-arg=wording=Count.", model=False)
+    assert (run.code, f"--eval-responses={project.path / 'first'}" in run.text) == (4, True)

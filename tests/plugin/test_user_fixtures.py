@@ -58,6 +58,14 @@ def test_the_function_is_never_called_outside_a_fixture_that_patches_it(project)
     assert [line["response"] for line in run.results] == ["fake"] * 40
 
 
+@pytest.mark.parametrize("patch", ["patch('app.broken', True)", "patch.dict('os.environ', BROKEN='1')"])
+def test_a_patch_on_the_test_would_miss_the_function_so_the_run_is_refused(project, patch):
+    project.pytester.makepyfile(app=APP)
+    project.write("\nfrom unittest import mock" + marked("cutscore(Echo)").replace("\ndef", f"\n@mock.{patch}\ndef"))
+    run = project.run("--eval-model=python:app:respond", model=False)
+    assert (run.code, "Patch in a fixture" in run.text) == (4, True)
+
+
 def test_under_xdist_a_fixture_cannot_reach_the_function_so_the_run_is_refused(project):
     two_tests(project, "session")
     run = project.run("--eval-model=python:app:respond", "-n2", model=False)

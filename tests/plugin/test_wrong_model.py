@@ -29,7 +29,11 @@ REWARDS = {
     "similarity": ({"reward": "similarity"}, str, str),
     "numeric": ({"parser": "last_number"}, str, "So we get {}".format),
     "label": ({"reward": "label"}, lambda n: "ab"[n % 2], lambda n: "ab"[n % 2]),
-    "choice": ({"reward": "choice"}, lambda n: "AB"[n % 2], lambda n: f"The answer is {'AB'[n % 2]}."),
+    "choice": (
+        {"reward": "choice", "choices_column": ""},
+        lambda n: "AB"[n % 2],
+        lambda n: f"The answer is {'AB'[n % 2]}.",
+    ),
     "json": ({"reward": "json"}, lambda n: {"n": n}, lambda n: json.dumps({"n": n})),
     "judge": ({"reward": "judge", "criteria": {"kind": "Does it avoid being rude?"}}, str, str),
     "function": ({"reward": "python:judge:same"}, str, str),

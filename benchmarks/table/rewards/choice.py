@@ -8,11 +8,14 @@ from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
 from cutscore.benchmarks.table.targets import each_target
+from cutscore.core.messages import text_of
+from cutscore.core.types import Message
 from cutscore.data.formats.cells import fold
 from cutscore.metrics.choices import chosen
 
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?\.?")
 _INDEX = re.compile(r"(\d{1,2})(?:\.0)?")  # pandas writes whole numbers so, in a column with a gap
+_SECOND_LABEL = re.compile(r"(?i)(?<![a-z])[bｂⓑ](?![a-z])")
 _USUAL_COUNT = 5
 
 
@@ -32,6 +35,7 @@ class ChoiceReward(Reward):
             self._first_index = _first_index([pair for pair in targets if _INDEX.fullmatch(pair[1])])
         # Options may be letters themselves, such as blood groups.
         self._by_text = all(_with_text(*pair) for pair in targets) and not all(_lettered(*pair) for pair in targets)
+        self._place_without_options = self._without_options(records)
         for record, target in targets:
             if not self._places(record, target):
                 listed = f"its {len(record.options)} options" if record.options else "an option"
@@ -46,15 +50,35 @@ class ChoiceReward(Reward):
         letters = [ascii_uppercase[place] for place in sorted(places)]
         return letters if len(letters) > 1 else letters[0]
 
+    def unfit_for_server(self) -> str | None:
+        return self._place_without_options and (
+            f"{self._place_without_options} shows no option B, so the model could only guess under reward=choice; "
+            'name the options in choice_columns or choices_column, or give choices_column="" to run it as it is'
+        )
+
     def score(self, submission: Submission) -> Score:
         letter = chosen(submission.answer or "", self._options.get(submission.example.id, self._unlisted))
         return Score(reward=float(letter in submission.targets), answer=letter)
+
+    def _without_options(self, records: Sequence[Record]) -> str | None:
+        """The first row whose request has no options, if most have none. Their columns may have any names."""
+        arguments = self.arguments
+        system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file") or ""
+        if self._options or arguments.is_turned_off("choice_columns", "choices_column") or _shows_b(system_prompt):
+            return None
+        bare = [record.place for record in records if not (record.image or _shows_b(record.prompt))]
+        return bare[0] if 2 * len(bare) > len(records) else None
 
     def _places(self, record: Record, target: str) -> list[int]:
         if self._first_index is not None and (index := _INDEX.fullmatch(target)):
             place = int(index[1]) - self._first_index
             return [place] if 0 <= place < len(record.options or ascii_uppercase) else []
         return (not self._by_text and _lettered(record, target)) or _with_text(record, target)
+
+
+def _shows_b(prompt: str | Sequence[Message]) -> bool:
+    text = prompt if isinstance(prompt, str) else "\n".join(map(text_of, prompt))
+    return bool(_SECOND_LABEL.search(text))
 
 
 def _lettered(record: Record, target: str) -> list[int]:

@@ -29,7 +29,7 @@ from cutscore.plugin.cases.parameters import (
     is_ordinary,
     parameter_of,
 )
-from cutscore.plugin.cases.stages import fixtures_with_effects, respond_last, stages_of
+from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched, respond_last, stages_of
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.idle import skip_for_want_of_model
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
@@ -254,6 +254,11 @@ class Collector:
         """By benchmark, a fixture that lasts for one case, so that a `python:` model is called for one at a time."""
         found = {}
         for name, item in {case.key.benchmark: item for item, case in cases if parameter_of(item)}.items():
+            if is_patched(item):
+                raise InputError(
+                    f"{name} is decorated with mock.patch, which takes effect only after the python: model has "
+                    "answered. Patch in a fixture instead."
+                )
             for fixture, scope in fixtures_with_effects(item).items():
                 if self._in_worker:
                     raise InputError(

@@ -63,6 +63,16 @@ def fixtures_with_effects(item: pytest.Item) -> dict[str, str]:
     }
 
 
+def is_patched(item: pytest.Item) -> bool:
+    """Whether a decorator of `unittest.mock` is on the test. Its patch is in place only while the body runs."""
+    function = item.function  # type: ignore[attr-defined]
+    while hasattr(function, "__wrapped__"):
+        if getattr(function, "__globals__", {}).get("__name__") in ("unittest.mock", "mock.mock"):
+            return True
+        function = function.__wrapped__
+    return False
+
+
 def _test_of(item: pytest.Item) -> tuple[object, str]:
     return item.parent, getattr(item, "originalname", item.name)
 

@@ -20,8 +20,11 @@ from cutscore.runs.records import Shard
 
 _Price = tuple[Annotated[float, Field(ge=0)], ...]
 _ModelName = Annotated[str, StringConstraints(strip_whitespace=True)]
-# A second value would silently replace the first, and a user who types two expects both to be evaluated.
-_ONE_PER_RUN = ("model", "responses", "baseline")
+# A second value would silently replace the first, and a user who types two expects both to count.
+_ADVICE_ON_REPEATS = {
+    **dict.fromkeys(("model", "responses", "baseline"), "Make a run for each, and rank them with `cutscore compare`."),
+    **dict.fromkeys(("sampling", "judge_sampling"), "Put all the fields in one JSON object."),
+}
 _PATHS = ("baseline", "out", "responses")
 _SET_ELSEWHERE = {
     "model": "--eval-model",
@@ -161,14 +164,11 @@ def read_options(config: pytest.Config) -> OptionValues:
 
 def _refuse_repeats(words: Sequence[str]) -> None:
     """Only among the typed words: a flag may still replace one in `addopts`."""
-    for flag in (option.flag for option in OPTIONS if option.name in _ONE_PER_RUN):
+    for flag, advice in ((each.flag, _ADVICE_ON_REPEATS.get(each.name)) for each in OPTIONS):
         values = [word.partition("=")[2] for word in words if word.startswith(f"{flag}=")]
         values += [value for word, value in pairwise(words) if word == flag]
-        if len(set(values)) > 1:
-            raise InputError(
-                f"{flag} is given more than once ({', '.join(values)}), and a run takes one. "
-                "Make a run for each, and rank them with `cutscore compare`."
-            )
+        if advice and len(set(values)) > 1:
+            raise InputError(f"{flag} is given more than once ({', '.join(values)}), and a run takes one. {advice}")
 
 
 def _overridden(flags: Set[str]) -> set[str]:

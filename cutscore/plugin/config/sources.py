@@ -11,7 +11,7 @@ from cutscore.models.choices import ModelChoice
 from cutscore.plugin.benchmark_code import BenchmarkCode
 from cutscore.runs.records import OWN_CALLS, Plan
 from cutscore.runs.resuming import check_same_model
-from cutscore.runs.run import read_plan
+from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, read_plan
 from cutscore.runs.saved import SavedResponses, from_column, from_file, from_run
 
 
@@ -147,6 +147,11 @@ class ReadFile(Source):
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"--eval-responses: {path} does not exist")
+        if path.name in (RESPONSES_FILE, RESULTS_FILE) and path.with_name(PLAN_FILE).exists():
+            raise InputError(
+                f"{path} is part of a run folder, which alone says what prompts it answers. "
+                f"Give --eval-responses={path.parent}"
+            )
         self._path = path
 
     def describe(self) -> str:

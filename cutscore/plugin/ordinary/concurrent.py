@@ -15,7 +15,7 @@ from cutscore.core.redaction import note_environment, redacted_bytes
 from cutscore.models.user_code import call_user
 from cutscore.plugin.background_loop import background_loop
 from cutscore.plugin.cases.parameters import Case
-from cutscore.plugin.cases.stages import fixtures_with_effects
+from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched
 from cutscore.plugin.ordinary.examples import parameters_of
 from cutscore.plugin.ordinary.recording import Recorder
 from cutscore.plugin.private import fixtures_of
@@ -48,7 +48,7 @@ def check_can_run_ahead(item: pytest.Function) -> None:
         raise InputError(f"concurrent=True cannot go with the fixture {name}: {cause}, or drop concurrent=True.")
     if any(name.startswith(_SET_UP_METHODS) for name in item.fixturenames):
         raise InputError("concurrent=True cannot go with a set-up method that runs for each case")
-    if item.get_closest_marker("django_db") or hasattr(item.function, "patchings"):
+    if item.get_closest_marker("django_db") or is_patched(item):
         raise InputError("concurrent=True cannot go with django_db or mock.patch, which last for one case")
 
 

@@ -134,3 +134,18 @@ def test_a_server_must_be_offered_tools_but_an_app_may_have_its_own(project, ser
     assert (refused.code, server.bodies) == (4, [])
     assert "line 1 offers no tools" in " ".join(refused.text.split())
     assert project.run("--eval-model=python:app:f", "--eval-gate=t.reward >= 1", model=False).code == 0
+
+
+@pytest.mark.parametrize(
+    ("prompt", "args", "is_whole"),
+    [
+        ("Colour?", {}, False),
+        ("Colour? a) red b) green", {}, True),
+        ("Colour?", {"system_prompt": "Say A for red, and B for green."}, True),
+        ("Colour?", {"choice_columns": "ending0,ending1"}, True),
+        ("Colour?", {"choices_column": ""}, True),
+    ],
+)
+def test_a_server_must_be_shown_what_the_letters_stand_for(table, prompt, args, is_whole):
+    cause = table(f"prompt,ending0,ending1,target\n{prompt},red,green,B", reward="choice", **args)._unfit_for_server()
+    assert cause is None if is_whole else "row 2 shows no option B" in cause
