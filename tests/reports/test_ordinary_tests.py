@@ -103,3 +103,10 @@ def test_the_terminal_gives_the_reason_and_the_diff_and_no_model(broken):
     )
     assert "baseline's result:" in shown
     assert "response" not in shown
+
+
+def test_an_asserts_diff_keeps_its_lines_and_loses_a_terminals_colours(tmp_path):
+    test = "import pytest\n@pytest.mark.cutscore(gate='reward >= 0')\ndef test_it():\n    assert 'cat' == 'dog'\n"
+    (tmp_path / "test_app.py").write_text(test)
+    report = scored(tmp_path, "run", "--color=yes", broken=False, status=0).read("report.md")
+    assert "(test_app.py, line 4: assert 'cat' == 'dog')\n  \n  - dog\n  + cat\n```" in report

@@ -4,6 +4,7 @@ import inspect
 import json
 import linecache
 import math
+import re
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from typing import Any
 import pytest
 
 from cutscore.core.errors import suggest
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, printable
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.messages import is_message, replace_images
 from cutscore.core.redaction import redacted_error
@@ -27,6 +28,7 @@ from cutscore.runs.records import BodyOutcome, Reply
 
 _LONGEST_REASON = 1_000
 _MOST_OUTPUT_CHARACTERS = 4_000
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 class RecordingError(Exception):
@@ -155,14 +157,18 @@ class Recorder:
         return inspect.getfile(inspect.unwrap(self._item.function))  # type: ignore[attr-defined]
 
     def _describe_assert(self, error: BaseException) -> str:
-        """Its message, and the line of the test's file that failed."""
+        """Its message's first line and the line of the test's file that failed. The rest, such as a diff, follows."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        message = one_line(redacted_error(str(error)), _LONGEST_REASON) or "the assert failed"
+        # In a terminal pytest colours the diff inside the message.
+        message = printable(redacted_error(_COLOURS.sub("", str(error)))).strip() or "the assert failed"
+        if len(message) > _LONGEST_REASON:
+            message = f"{message[: _LONGEST_REASON - 3]}..."
         if not (lines := self._lines_in_test_file(error)):
             return message
         code = one_line(linecache.getline(self._file, lines[-1]), 120)
-        return f"{message} ({Path(self._file).name}, line {lines[-1]}: {code})"
+        first, newline, rest = message.partition("\n")
+        return f"{first} ({Path(self._file).name}, line {lines[-1]}: {code}){newline}{rest}"
 
     def _traceback_of(self, error: BaseException) -> str:
         """Without pytest's own frames before the user's."""
