@@ -83,10 +83,10 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             "accept": "Make a finished run the baseline. It makes no request.",
             "list": "Show the benchmarks, or one's arguments, tags and metrics.",
             "export": "Print a benchmark's examples as JSON Lines.",
-            "show": "Print a run's verdict, or one of its cases in full.",
+            "show": "Print a run's verdict, or one of its examples in full.",
             "label": "Draw judged examples at random into a sheet, for people to check the judge.",
-            "report": "Judge and report a run again, leaving its own verdict as it is.",
-            "merge": "Join the shards of a run, and judge it.",
+            "report": "Apply gates to a run and report it again, leaving its own verdict as it is.",
+            "merge": "Join the shards of a run, and give its verdict.",
             "compare": "Rank several runs, or follow a folder of them over time. Gives no verdict.",
         }.items()
     }

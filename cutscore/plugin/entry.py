@@ -86,7 +86,7 @@ def _check_idle(config: pytest.Config) -> None:
     for name in ("gate", "baseline", "case_min"):
         if config.getoption(PREFIX + name) is not None:
             raise pytest.UsageError(
-                f"--eval-{name.replace('_', '-')} has nothing to judge: "
+                f"--eval-{name.replace('_', '-')} has nothing to check: "
                 "give --cutscore, --eval-model or --eval-responses"
             )
     if any(argument.startswith("--eval-") for argument in config.invocation_params.args):

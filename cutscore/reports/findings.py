@@ -70,11 +70,18 @@ def gain(summary: Summary) -> str:
     return f"better than the baseline by more than chance: {', '.join(names)}" if names else ""
 
 
-def accept_command(summary: Summary, run: Run, folder: str | None = None) -> str:
+def keeps_gain(summary: Summary) -> bool:
+    """Whether accepting the run would keep a gain. One that failed would lock in its failure too."""
+    return bool(gain(summary) and summary.passed)
+
+
+def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str | None = None) -> str:
     """The command that keeps a gain or renews the baseline, if the run is fit to be one. `folder` is as it is typed."""
     errors = sum(benchmark.errors for benchmark in summary.benchmarks.values())
     is_fit = summary.complete and summary.passed is not None and errors <= summary.tolerated
-    if not (is_fit and (gain(summary) or summary.needs_new_baseline)):
+    lacks_benchmarks = baseline and baseline.plan.benchmarks.keys() & (run.plan.left_out or ())
+    lacks_examples = any(benchmark.other_ids for benchmark in run.plan.benchmarks.values())
+    if not is_fit or lacks_benchmarks or lacks_examples or not (keeps_gain(summary) or summary.needs_new_baseline):
         return ""
     if folder is None:
         folder = str(run.path.relative_to(Path.cwd()) if run.path.is_relative_to(Path.cwd()) else run.path)

@@ -39,7 +39,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
         _within(2000, _movements(summary, run, ranked), "benchmark", separator="\n\n"),
         _gates(summary),
-        _gain(summary, run),
+        _gain(summary, run, baseline),
         _section("Changed since the baseline", _within(4000, _differences(summary), "change", separator="\n\n")),
         _section("Scores", _scores(summary, run)),
         _within(4000, _remarks(summary, run, baseline), "remark"),
@@ -88,12 +88,11 @@ def _gates(summary: Summary) -> str:
     return "| Result | Gate | Why |\n|---|---|---|\n" + _within(7000, rows, "gate") if rows else ""
 
 
-def _gain(summary: Summary, run: Run) -> str:
-    command = findings.accept_command(summary, run)
-    if not (gain := findings.gain(summary)):
-        return command and f"To make this run the baseline:\n\n{fenced(command)}"
-    said = prose(wording.capitalized(gain) + ".")
-    return f"{said} To keep the gain:\n\n{fenced(command)}" if command else said
+def _gain(summary: Summary, run: Run, baseline: Run | None) -> str:
+    gain, command = findings.gain(summary), findings.accept_command(summary, run, baseline)
+    purpose = "To keep the gain" if findings.keeps_gain(summary) else "To make this run the baseline"
+    sentences = [gain and prose(wording.capitalized(gain) + "."), command and f"{purpose}:\n\n{fenced(command)}"]
+    return " ".join(filter(None, sentences))
 
 
 def _scores(summary: Summary, run: Run) -> str:

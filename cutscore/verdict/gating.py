@@ -72,7 +72,7 @@ class _TestedGate:
     def _left_open(self, loss: str) -> str:
         """The largest loss within the change's interval, rounded up."""
         most = -self.change.low if self.gate.wants_more else self.change.high
-        if most <= 0:
+        if most <= 0 or (self.is_share and most > 0.99):  # 100 points rules nothing out
             return ""
         size = most * 100 if self.is_share else most
         scale = 10 ** max(0, (not self.is_share) - math.floor(math.log10(size)))
@@ -90,7 +90,7 @@ def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence], unpairable: 
                 raise _UndecidableError(unpairable[gate.text])
             outcomes.append(_decide(gate, evidence.get(gate.benchmark)))
         except _UndecidableError as cause:
-            outcomes.append(GateResult(gate=gate.text, value=None, passed=False, reason=f"cannot be judged: {cause}"))
+            outcomes.append(GateResult(gate=gate.text, value=None, passed=False, reason=f"cannot be decided: {cause}"))
     p_values = [each.loss.p_value for each in outcomes if isinstance(each, _TestedGate)]
     corrected = iter(holm(p_values))
     return [each.result(next(corrected), len(p_values)) if isinstance(each, _TestedGate) else each for each in outcomes]

@@ -130,6 +130,24 @@ def test_the_inis_baseline_that_does_not_fit_fails_its_gate_and_a_flags_is_refus
     assert project.run(change, "--eval-baseline=baseline").code == 4
 
 
+def test_the_printed_command_replaces_the_baseline_that_the_run_used(project, accepted):
+    Path("nightly.ini").write_text("[pytest]\neval_baseline = nightly")
+    before = Path("baseline/scores.txt").read_text()
+    assert accept(*printed_command(project.run("-c", "nightly.ini", "--eval-arg=count=3")))[0] == 0
+    assert (Path("baseline/scores.txt").read_text(), Path("nightly/scores.txt").exists()) == (before, True)
+
+
+@pytest.mark.parametrize("args", [("-k", "not other"), ("--eval-examples=8",), ("--eval-arg=other.offset=100",)])
+def test_a_gain_is_offered_only_where_accepting_it_would_work_and_hide_no_drop(project, server, args):
+    project.ini("eval_baseline = baseline")
+    project.write(marked("cutscore(Echo)") + marked("cutscore(Echo, name='other', offset=100)", name="test_other"))
+    server.reply = wrong_below(100)
+    assert accept(project.run().folder)[0] == 0
+    server.reply = lambda body: "no" if number(body) >= 100 and "offset" in args[0] else last_text(body)
+    run = project.run(*args)
+    assert ("better than the baseline" in run.text, "cutscore accept" in run.text) == (True, False)
+
+
 def test_it_takes_the_run_that_started_last_and_never_a_retired_baseline(project, server, accepted):
     for wrong, name in [(1, "z"), (2, "a")]:
         server.reply = wrong_below(wrong)

@@ -82,7 +82,7 @@ def test_examples_that_differ_between_workers_are_refused(project, server):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["--eval-gate=echo.reward >= 0.9"], "--eval-gate has nothing to judge"),
+        (["--eval-gate=echo.reward >= 0.9"], "--eval-gate has nothing to check"),
         (["--eval-model=m"], "OPENAI_API_KEY is not set"),
     ],
 )

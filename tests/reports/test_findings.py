@@ -188,11 +188,14 @@ def test_a_significant_gain_comes_with_the_command_that_keeps_it(tmp_path, monke
     baseline = write_run(tmp_path / "old", [case(n, float(n >= better)) for n in range(20)])
     run = write_run(tmp_path / "RUN", [case(n) for n in range(20)])
     summary = judged(run, "task.reward.delta >= -0.1", baseline=baseline)
-    assert (summary.benchmarks["task"].improved, bool(findings.accept_command(summary, run))) == (improved, improved)
+    assert (summary.benchmarks["task"].improved, bool(findings.accept_command(summary, run, baseline))) == (
+        improved,
+        improved,
+    )
     if improved:
         all_say(["etter than the baseline by more than chance: task", "cutscore accept RUN"], summary, run, baseline)
-        assert findings.accept_command(summary, run, "-my $run") == "cutscore accept './-my $run'"
-        assert findings.accept_command(replace(summary, complete=False), run) == ""
+        assert findings.accept_command(summary, run, baseline, "-my $run") == "cutscore accept './-my $run'"
+        assert findings.accept_command(replace(summary, complete=False), run, baseline) == ""
 
 
 def test_a_baselines_failed_requests_are_no_gain(tmp_path):

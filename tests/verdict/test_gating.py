@@ -204,7 +204,7 @@ def test_equal_rollouts_are_all_tested_whatever_applies(folder):
 def test_a_metric_that_is_not_finite_fails_closed(folder):
     run = folder(scores(1, 1), set_metrics={"odd": SetMetric(formula="right / (asked - right)")})
     assert math.isnan(judged(run).benchmarks["task"].metrics["odd"].value)
-    assert only_gate(run, "task.odd >= 0").reason == "cannot be judged: odd is not finite"
+    assert only_gate(run, "task.odd >= 0").reason == "cannot be decided: odd is not finite"
 
 
 def test_the_chance_of_a_flip_is_the_normal_tail_beyond_the_threshold(folder):

@@ -8,8 +8,6 @@ from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
 from cutscore.benchmarks.table.targets import each_target
-from cutscore.core.messages import text_of
-from cutscore.core.types import Message
 from cutscore.data.formats.cells import fold
 from cutscore.metrics.choices import chosen
 
@@ -76,9 +74,12 @@ class ChoiceReward(Reward):
         return (not self._by_text and _lettered(record, target)) or _with_text(record, target)
 
 
-def _shows_b(prompt: str | Sequence[Message]) -> bool:
-    text = prompt if isinstance(prompt, str) else "\n".join(map(text_of, prompt))
-    return bool(_SECOND_LABEL.search(text))
+def _shows_b(prompt: object) -> bool:
+    """In a text, or in any text within chat messages."""
+    if isinstance(prompt, str):
+        return bool(_SECOND_LABEL.search(prompt))
+    parts = prompt.values() if isinstance(prompt, dict) else prompt if isinstance(prompt, list | tuple) else ()
+    return any(map(_shows_b, parts))
 
 
 def _lettered(record: Record, target: str) -> list[int]:

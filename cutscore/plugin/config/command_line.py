@@ -44,6 +44,7 @@ def resume_command(config: pytest.Config, folder: str) -> str:
     """The command that the user typed, with the options that continue the run in `folder`."""
     typed = [plugin for plugin in config.invocation_params.plugins or () if isinstance(plugin, TypedCommand)]
     words = without_secrets(typed[0].words if typed else ["pytest", *config.invocation_params.args])
+    words = [word for word in words if word not in ("--lf", "--last-failed")]  # which would now select fewer cases
     end = words.index("--") if "--" in words else len(words)
     added = [] if config.getoption("eval_out") else [f"--eval-out={folder}"]
     added += [] if "--eval-resume" in words else ["--eval-resume"]

@@ -13,6 +13,7 @@ from cutscore import catalog
 from cutscore.core.errors import InputError, suggest
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.verdict_settings import VerdictSettings
+from cutscore.plugin.private import ini_path
 from cutscore.runs.labels import Label
 from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
@@ -166,5 +167,7 @@ def policy_of(
 
 
 def _accept_destination(settings: VerdictSettings) -> list[str]:
-    """`accept` finds the ini's baseline by itself."""
-    return [f"--out={os.path.relpath(settings.baseline)}"] if settings.baseline and settings.baseline_is_flag else []
+    """By itself `accept` finds the baseline of the ini file that a bare `pytest` would read."""
+    if not settings.baseline or settings.baseline == ini_path("eval_baseline", Path.cwd()):
+        return []
+    return [f"--out={os.path.relpath(settings.baseline)}"]

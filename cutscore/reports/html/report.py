@@ -101,7 +101,7 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
             yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, culprits(gate, run, baseline))
     yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
     if gain := findings.gain(summary):
-        yield _Entry("Better", "good", gain, command=findings.accept_command(summary, run))
+        yield _Entry("Better", "good", gain, command=findings.accept_command(summary, run, baseline))
     if stopped := findings.early_stop(summary):
         yield _Entry("Early stop", "plain", stopped)
     yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))

@@ -32,7 +32,8 @@ def terminal_lines(
     `folder` is the run's, as the user would type it. `own` is whether this is the verdict that it holds.
     """
     more = own and not (verbose or run.plan.only)
-    accept = findings.accept_command(summary, run, folder)
+    accept = findings.accept_command(summary, run, baseline, folder)
+    purpose = "to keep the gain" if findings.keeps_gain(summary) else "to make this run the baseline"
     blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
     return [
         *_scores(summary, run, verbose),
@@ -43,11 +44,7 @@ def terminal_lines(
         *_movements(summary, run, baseline),
         *_judgement(summary, run, blamed, verbose),
         *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
-        *(
-            [Line(f"{'to keep the gain' if findings.gain(summary) else 'to make this run the baseline'}: {accept}")]
-            if accept
-            else []
-        ),
+        *([Line(f"{purpose}: {accept}")] if accept else []),
     ]
 
 
