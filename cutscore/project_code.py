@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from cutscore.core.errors import InputError, suggest
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
-_IMPORTING_FUNCTIONS = {"import_module", "__import__"}
+_IMPORTING_FUNCTIONS = {"import_module", "__import__", "importorskip"}
 
 
 class ImportedFunction(NamedTuple):

@@ -1,9 +1,11 @@
 """The half of a run that has the user's code: it collects the cases and runs their tests."""
 
 from concurrent.futures import Future
+from dataclasses import replace
 
 import pytest
 
+from cutscore.core.errors import InputError
 from cutscore.plugin.cases.collecting import Collector
 from cutscore.plugin.cases.parameters import STASHED_CASE, AskController, Case, CollectedCases
 from cutscore.plugin.cases.running import CaseRunner
@@ -29,7 +31,12 @@ class TestRunner:
 
     def finish_collecting(self, items: list[pytest.Item]) -> CollectedCases:
         """Describes the selected tests, which it may narrow down or put in another order."""
-        collected = self.collector.finish(items, list(self._ordinary_collector.tests.values()))
+        ordinary = self._ordinary_collector
+        try:
+            ordinary.check_markers(items)
+            collected = self.collector.finish(items, list(ordinary.tests.values()))
+        except InputError as cause:
+            return CollectedCases(error=str(cause))
         # Each costs every test some time, so it is registered only where it has work.
         if collected.bodies:
             self._plugins.register(self._ordinary_runner)
@@ -39,7 +46,7 @@ class TestRunner:
             case = item.stash.get(STASHED_CASE, None)
             if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):
                 self._ordinary_runner.host.add(item, case)
-        return collected
+        return replace(collected, unopened_files=ordinary.unopened_files)
 
     def start_body(self, position: int) -> Future[bytes]:
         return self._ordinary_runner.host.start(position)

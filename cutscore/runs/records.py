@@ -248,6 +248,8 @@ class Result:
     """Whether the case was scored and its test failed, as under `--eval-case-min`."""
     failed_assert: bool = False
     """Whether an ordinary test's body failed an assert. Its test fails too unless a gate covers the example."""
+    expected_failure: bool = False
+    """Whether the user's xfail mark excuses that, as a gate would."""
     finish_reason: str | None = None
     usage: Usage | None = None
     latency: float | None = None
@@ -307,6 +309,7 @@ class BodyOutcome:
     metrics: Mapping[str, float] = field(default_factory=dict)
     reason: str | None = None
     failed_assert: bool = False
+    expected_failure: bool = False
     unexpected_pass: str | None = None
     """pytest's message, where a strict xfail mark failed the test."""
     is_mistake: bool = False

@@ -237,3 +237,9 @@ def test_a_missing_test_is_the_one_that_is_blamed(suite, project):
     run = suite.run()
     assert (run.folder / "report.md").read_text().startswith("## ❌ Failed: `gone`")
     assert "--eval-partial" in run.gates["gone.reward.no_drop"]["reason"]
+
+
+def test_the_command_to_resume_selects_every_case(suite):
+    suite.write(numbers(body="1 / n"))
+    command = suite.run("--lf").text.partition("to ask only for what is missing: ")[2].splitlines()[0]
+    assert ("--eval-resume" in command, "--lf" in command) == (True, False)

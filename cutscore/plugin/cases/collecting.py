@@ -93,26 +93,26 @@ class Collector:
         self.code.release_examples()
 
     def finish(self, items: list[pytest.Item], ordinary: Sequence[OrdinaryTest]) -> CollectedCases:
-        """Describes the selected tests of both kinds, which it may narrow down or put in another order."""
-        try:
-            for test in ordinary:
-                self._add_ordinary(test)
-            for item in items if self._unknown_benchmarks else ():
-                if error := self._unknown_benchmarks.get(item.nodeid.partition("[")[0]):
-                    raise InputError(error)
-            for item in items if self._settings.has_responses else ():
-                if not case_of(item) and item.get_closest_marker("cutscore") and not is_ordinary(item):
-                    raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
-            if self._settings.only:
-                self._keep_only(items)
-            stages = list(stages_of(items, in_worker=self._in_worker))
-            if drawn := self._settings.drawn_order:
-                self._shuffle(items, stages, drawn.seed)
-            if any(stages):
-                self.stages = dict(zip(items, stages, strict=True))
-            return self._describe(items, [gate for test in ordinary for gate in test.gates])
-        except InputError as cause:
-            return CollectedCases(error=str(cause))
+        """Describes the selected tests of both kinds, which it may narrow down or put in another order.
+
+        Raises `InputError`.
+        """
+        for test in ordinary:
+            self._add_ordinary(test)
+        for item in items if self._unknown_benchmarks else ():
+            if error := self._unknown_benchmarks.get(item.nodeid.partition("[")[0]):
+                raise InputError(error)
+        for item in items if self._settings.has_responses else ():
+            if not case_of(item) and item.get_closest_marker("cutscore") and not is_ordinary(item):
+                raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
+        if self._settings.only:
+            self._keep_only(items)
+        stages = list(stages_of(items, in_worker=self._in_worker))
+        if drawn := self._settings.drawn_order:
+            self._shuffle(items, stages, drawn.seed)
+        if any(stages):
+            self.stages = dict(zip(items, stages, strict=True))
+        return self._describe(items, [gate for test in ordinary for gate in test.gates])
 
     def _note_needs_model(self, test: pytest.Item, marks: Sequence[pytest.Mark]) -> None:
         for mark in (mark for mark in marks if mark.args):
@@ -276,12 +276,15 @@ class Collector:
             return image_reference(image, numbers.setdefault(image, len(numbers)))
 
         requests: list[Request] = []
+        seen = set()
         for item, case in cases:
-            if case.position >= 0:
+            if case.key in seen:
                 raise InputError(
-                    f"{item.nodeid} repeats the case {case.key}: a marked test takes no other parameters. "
-                    "To sweep an argument, stack markers with name=...; to repeat, use --eval-rollouts."
+                    f"{item.nodeid} repeats the case {case.key}. A test may be collected only once, and a benchmark's "
+                    "takes no other parameters. To sweep an argument, stack markers with name=...; to repeat, use "
+                    "--eval-rollouts."
                 )
+            seen.add(case.key)
             case.position = len(requests)
             if STASHED_CASE in item.stash:
                 requests.append(Request(key=case.key, messages=(), ahead=False))

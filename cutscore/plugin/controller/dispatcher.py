@@ -20,6 +20,7 @@ from cutscore.runs.lines import encode_line
 from cutscore.runs.recording import Recording
 from cutscore.runs.records import (
     BodyOutcome,
+    CaseKey,
     PlannedExample,
     Reply,
     Result,
@@ -120,7 +121,7 @@ class CaseDispatcher:
         example = self._examples[key[:2]]
         assert reply.outcome
         if position in self._reused:
-            failure = self._failure_of(reply.outcome, covered=key.id in self._covered[key.benchmark])
+            failure = self._failure_of(key, reply.outcome)
         conclude = partial(self._conclude, position, example, nodeid, failure)
         if reply.error or not example.criteria:
             conclude(reply, {})
@@ -156,12 +157,15 @@ class CaseDispatcher:
                 self._being_judged -= 1
                 self._judged.notify_all()
 
-    def _failure_of(self, outcome: BodyOutcome, *, covered: bool) -> str | None:
+    def _fails_by_assert(self, key: CaseKey, outcome: BodyOutcome) -> bool:
+        return outcome.failed_assert and not (outcome.expected_failure or key.id in self._covered[key.benchmark])
+
+    def _failure_of(self, key: CaseKey, outcome: BodyOutcome) -> str | None:
         """Why the item of a reused case would have failed, had it run under today's gates."""
         minimum = self._run.plan.case_min
         if minimum is not None and (outcome.reward or 0) < minimum - TOLERANCE:
             return outcome.reason or f"reward {outcome.reward:g} is below the minimum {minimum:g}"
-        return outcome.reason if outcome.failed_assert and not covered else outcome.unexpected_pass
+        return outcome.reason if self._fails_by_assert(key, outcome) else outcome.unexpected_pass
 
     def _save_body(self, position: int, future: Future[bytes]) -> bytes:
         """Journal a concurrent body's reply as it arrives, so that a kill loses only those that are running."""
@@ -196,6 +200,7 @@ class CaseDispatcher:
             latency=response.latency,
             served_model=response.served_model,
             failed_assert=outcome.failed_assert,
+            expected_failure=outcome.expected_failure,
         )
         if reply.error:
             result = replace(
@@ -203,7 +208,7 @@ class CaseDispatcher:
                 error=reply.error,
                 error_kind="scorer" if outcome.is_mistake else "request",
                 # An error that follows a failed assert, as the judge's may, does not excuse it.
-                failed=outcome.failed_assert and example.id not in self._covered[reply.benchmark],
+                failed=self._fails_by_assert(reply.key, outcome),
             )
         else:
             result = replace(

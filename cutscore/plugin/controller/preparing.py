@@ -55,7 +55,7 @@ def prepare(
 ) -> PreparedRun:
     """Raises `InputError`. With `only_counts`, as under `--collect-only`, no key and no saved response is needed."""
     source = settings.source
-    _check_ordinary_tests(settings, collected)
+    _check_ordinary_tests(config, settings, collected)
     model = source.model if collected.benchmarks else None
     judge = settings.judge if any(benchmark.criteria for benchmark in collected.benchmarks.values()) else None
     choices = [choice for choice in (model, judge) if choice and (choice.is_function or not only_counts)]
@@ -90,7 +90,9 @@ def prepare(
     )
 
 
-def _check_ordinary_tests(settings: Settings, collected: CollectedCases) -> None:
+def _check_ordinary_tests(config: pytest.Config, settings: Settings, collected: CollectedCases) -> None:
+    if collected.bodies and config.getoption("dist", None) == "each":
+        raise InputError("--dist=each would give a marked test a score in each worker. To repeat, use --eval-rollouts.")
     limits = settings.limits
     given = {"responses": settings.source.is_saved, "max-cost": limits.max_cost, "rpm": limits.rpm}
     if collected.bodies and (option := next((name for name, value in given.items() if value), None)):

@@ -97,9 +97,9 @@ class Replay:
         baseline = choose_baseline(settings, open_copy(run.path, plan), can_rescore=False)
         gates = updated_gates(GateTexts(plan.flag_gates, plan.ini_gates), settings, plan.benchmarks)
         if plan.shard and (gates.flags or gates.ini or baseline):
-            raise InputError(f"{run.path} is one shard, which no gate can judge. Join them all with `cutscore merge`.")
+            raise InputError(f"{run.path} is one shard, to which no gate applies. Join them all with `cutscore merge`.")
         if plan.only and (settings.flag_gates or settings.baseline_is_flag):
-            raise InputError(f"{run.path} was run with --eval-only, so no gate can judge it")
+            raise InputError(f"{run.path} was run with --eval-only, so no gate applies to it")
         if plan.only:
             gates, baseline = GateTexts((), ()), None
         if baseline and baseline.digest != plan.baseline and (stop := run.early_stop):
@@ -149,7 +149,7 @@ def _fail_uncovered_asserts(run: Run, policy: Policy) -> None:
     for name in [name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test]:
         covered = covered_examples(run.plan, policy, name)
         for result in list(run.results_of(name)):
-            if result.failed_assert and result.id not in covered:
+            if result.failed_assert and not (result.expected_failure or result.id in covered):
                 run.results[result.key] = replace(result, failed=True)
 
 

@@ -35,7 +35,7 @@ def with_gates(
     verdict, source = settings.verdict, settings.source
     if plan.only:
         given = [*collected.marker_gates, *verdict.ini_gates]
-        return plan, Policy(not_applied=dict.fromkeys(given, "--eval-only judges nothing"))
+        return plan, Policy(not_applied=dict.fromkeys(given, "--eval-only gives no verdict"))
     gates = updated_gates(_kept_gates(settings, plan), verdict, plan.benchmarks)
     plan = replace(
         plan,
@@ -80,6 +80,11 @@ def _kept_gates(settings: Settings, plan: Plan) -> GateTexts:
 def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCases, gates: GateTexts) -> list[str]:
     """The benchmarks that are named by a gate or the baseline, and that the user chose not to run."""
     verdict, benchmarks = settings.verdict, collected.benchmarks
+    if collected.unopened_files and not verdict.partial:
+        raise InputError(
+            f"{collected.unopened_files[0]} has a gated test, and was skipped or left out by --lf. "
+            "If it is left out on purpose, add --eval-partial."
+        )
     if collected.may_lack_benchmarks:  # their gates stay, and fail
         return []
     absent = absent_benchmarks([*collected.marker_gates, *gates.ini], settings.baseline, benchmarks)
@@ -97,7 +102,7 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
                 "model with --eval-model."
             )
     if verdict.baseline_is_flag and not benchmarks:
-        raise InputError("--eval-baseline has nothing to judge: no benchmark is selected")
+        raise InputError("--eval-baseline has nothing to check: no benchmark is selected")
     return names
 
 

@@ -1,6 +1,7 @@
 """Finds ordinary tests with all their sets of parameters, before `-k` or a node id has left any out."""
 
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
@@ -19,10 +20,12 @@ from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
 from cutscore.plugin.ordinary.examples import MarkedTest, examples_of, pytest_id_of, rollout_of
 from cutscore.plugin.ordinary.marker_arguments import MarkerArguments, default_name, read_marker
 from cutscore.plugin.private import is_marked_not_to_run
-from cutscore.project_code import fingerprint, own_source
+from cutscore.project_code import fingerprint, is_library, own_source
 from cutscore.runs.codec import digest
 from cutscore.runs.planning import load_benchmark
 from cutscore.runs.records import CaseKey
+
+_GATED_MARKER = re.compile(rb"mark\.cutscore\((?:(?!\bdef ).)*?\bgate\s*=", re.DOTALL)
 
 
 class OrdinaryCollector:
@@ -31,6 +34,9 @@ class OrdinaryCollector:
     def __init__(self, config: pytest.Config, settings: CaseSettings) -> None:
         self._config, self._settings = config, settings
         self.tests: dict[str, OrdinaryTest] = {}
+        self.unopened_files: list[str] = []
+        """Those with a marker's gate that pytest passed over, so that nothing else knows of the gate."""
+        self._marks: dict[str, list[pytest.Mark]] = {}
         self._unnamed: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
         self._parametrizing: str | None = None
         self._fingerprints: dict[ModuleType, str] = {}
@@ -56,16 +62,33 @@ class OrdinaryCollector:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
+        if report.skipped or (report.passed and not report.result and self._config.getoption("lf", False)):
+            self._note_unopened(collector)
         by_test: defaultdict[str, list[pytest.Item]] = defaultdict(list)
         for node in report.result:
             if isinstance(node, pytest.Function) and node.parent is collector and is_ordinary(node):
-                by_test[f"{report.nodeid}::{node.originalname}"].append(node)
+                by_test[_test_id(node)].append(node)
         dropped = {item for nodeid, items in by_test.items() for item in self._assign_cases(nodeid, items)}
         report.result[:] = [node for node in report.result if node not in dropped]
         return report
 
+    def check_markers(self, items: Iterable[pytest.Item]) -> None:
+        """Refuse a marker that was not read, since its gate would be ignored."""
+        for item in items:
+            if is_ordinary(item) and list(item.iter_markers("cutscore")) != self._marks.get(_test_id(item)):
+                raise InputError(
+                    f"{item.nodeid} has a cutscore marker of its own, from pytest.param or a hook. "
+                    "Put the marker on the function, its class or its module."
+                )
+
+    def _note_unopened(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module | pytest.Directory):
+            files = sorted(collector.path.rglob("*.py")) if collector.path.is_dir() else [collector.path]
+            self.unopened_files += [file.name for file in files if _GATED_MARKER.search(file.read_bytes())]
+
     def _assign_cases(self, nodeid: str, items: Sequence[pytest.Item]) -> Iterable[pytest.Item]:
         """Returns the items that are beyond `--eval-examples`, or in another shard."""
+        self._marks[nodeid] = list(items[0].iter_markers("cutscore"))
         planned = [item for item in items if not is_marked_not_to_run(item)]
         try:
             marker = read_marker(items[0])
@@ -122,19 +145,22 @@ class OrdinaryCollector:
         return replace(test, loaded=replace(loaded, planned=planned), examples=examples), by_pytest_id
 
     def _fingerprint(self, item: pytest.Function) -> str:
-        """Of the test's file, the conftest.py files above it, and the project's modules that they import."""
+        """Of the test's file, the project's plugins that serve it, and the project's modules that they import."""
         if item.module not in self._fingerprints:
-            conftests = [
-                plugin
-                for plugin in self._config.pluginmanager.get_plugins()
-                if inspect.ismodule(plugin) and _is_conftest_of(item.path, Path(plugin.__file__ or ""))
-            ]
-            self._fingerprints[item.module] = digest(sorted(map(fingerprint, [item.module, *conftests])))
+            modules = filter(inspect.ismodule, self._config.pluginmanager.get_plugins())
+            plugins = [each for each in modules if each.__file__ and _serves(Path(each.__file__), item.path)]
+            self._fingerprints[item.module] = digest(sorted(map(fingerprint, [item.module, *plugins])))
         return self._fingerprints[item.module]
 
 
-def _is_conftest_of(test_file: Path, file: Path) -> bool:
-    return file.name == "conftest.py" and test_file.is_relative_to(file.parent)
+def _test_id(item: pytest.Item) -> str:
+    """The node id without the parameters."""
+    return f"{item.parent and item.parent.nodeid}::{getattr(item, 'originalname', item.name)}"
+
+
+def _serves(plugin: Path, test_file: Path) -> bool:
+    """A conftest.py serves the tests below it, and a module named in `pytest_plugins` serves all."""
+    return test_file.is_relative_to(plugin.parent) if plugin.name == "conftest.py" else not is_library(plugin)
 
 
 def _body_digest(item: pytest.Function) -> str:

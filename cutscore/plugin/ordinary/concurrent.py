@@ -33,11 +33,14 @@ def check_can_run_ahead(item: pytest.Function) -> None:
     in_use |= {name for mark in item.iter_markers("usefixtures") for name in mark.args}
     for name in sorted(in_use):
         definition = fixtures[name][-1] if name in fixtures else None
-        if name in parameters and (not definition or definition.func.__module__.startswith("_pytest.")):
+        is_pytests = not definition or definition.func.__module__.startswith("_pytest.")
+        if name in parameters and is_pytests:
             continue  # a plain parameter
         if name == "anyio_backend" and parameters.get(name, "asyncio") == "asyncio":
             continue
-        if not definition or definition.scope == "function":
+        if not definition or (is_pytests and definition.scope == "function"):
+            cause = "it lasts for one case. Do without it"
+        elif definition.scope == "function":
             cause = "it lasts for one case. Give it a wider scope"
         elif name in parameters:
             cause = "it differs from case to case. Pass the value as a plain parameter"
@@ -107,14 +110,20 @@ def _caught(body: Callable[[], object]) -> BaseException | None:
     except BaseException as error:  # pytest.fail and pytest.skip too
         return error
     # Else a plain wrapper around an async body would pass without running it.
-    return _caught_async(lambda: returned) if inspect.isawaitable(returned) else None  # type: ignore[return-value]
+    if inspect.isawaitable(returned):
+        return _caught_async(lambda: returned)  # type: ignore[return-value]
+    return _error_if_value(returned)
 
 
 async def _caught_async(body: Callable[[], Any]) -> BaseException | None:
     try:
-        await body()
+        returned = await body()
     except BaseException as error:
         if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
             raise
         return error
-    return None
+    return _error_if_value(returned)
+
+
+def _error_if_value(returned: object) -> BaseException | None:
+    return None if returned is None else TypeError("a test must return None. Did you mean assert instead of return?")

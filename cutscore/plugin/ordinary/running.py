@@ -1,6 +1,7 @@
 """Follows each item of an ordinary test, and puts its reply on its last test report."""
 
 import json
+import warnings
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,6 +23,8 @@ from cutscore.runs.records import Reply, flattened, unflattened
 
 BODY_ATTRIBUTE = "cutscore_body"
 """The last arguments of `CaseDispatcher.finish`."""
+_RETURNED_A_VALUE = "Test functions should return None|Expected None, but"
+"""pytest only warns of `return answer == expected`, which would pass whatever the answer."""
 
 
 @dataclass
@@ -35,6 +38,7 @@ class _BodyRun:
     has_ended: bool = False
     is_skipped: bool = False
     failure: str | None = None
+    expected_failure: bool = False
     unexpected_pass: str | None = None
 
     @property
@@ -62,6 +66,7 @@ class OrdinaryRunner:
             pytest.fail(f"cutscore keeps the first try, as a rerun would improve the score: {first.failure}", False)
         item.stash[_RUN] = run = _BodyRun(case, Recorder(item, case))
         item.stash[RECORD] = run.recorder.record
+        warnings.filterwarnings("error", _RETURNED_A_VALUE)  # pytest undoes this after each test
         answer = self._wait_for("reply", item, run)
         run.is_covered = answer["is_covered"]
         if answer["earlier"]:
@@ -116,7 +121,7 @@ class OrdinaryRunner:
         recorder, error = run.recorder, call.excinfo.value if call.excinfo else None
         note_environment()  # a fixture may have set a key, and will take it away again
         if call.when == "call":
-            recorder.seconds = call.duration
+            recorder.seconds, run.expected_failure = call.duration, report.skipped and hasattr(report, "wasxfail")
         if isinstance(error, pytest.skip.Exception):
             run.is_skipped = call.when != "teardown"
         elif error and call.when == "teardown" and run.has_failed_assert:
@@ -167,8 +172,9 @@ class OrdinaryRunner:
         reply = self._reply(run, "".join(content for _, content in report.sections))
         outcome = reply.outcome
         assert outcome
-        if run.unexpected_pass:
-            reply = replace(reply, outcome=replace(outcome, unexpected_pass=run.unexpected_pass))
+        if run.expected_failure or run.unexpected_pass:
+            outcome = replace(outcome, expected_failure=run.expected_failure, unexpected_pass=run.unexpected_pass)
+            reply = replace(reply, outcome=outcome)
         line = None if reply is run.given else redacted(encode_line(flattened(reply)).decode())
         setattr(report, BODY_ATTRIBUTE, (run.case.position, line, run.failure, True))
         report.user_properties += junit_properties(outcome.reward, outcome.reason)

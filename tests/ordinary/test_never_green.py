@@ -1,0 +1,78 @@
+"""No way of collecting or running a marked test loses its gate, or improves its score."""
+
+import pytest
+
+from tests.ordinary.conftest import numbers
+
+OTHER = "import pytest\n@pytest.mark.cutscore(gate='reward >= 1')\ndef test_other(): pass"
+
+
+def test_rerunning_the_last_failures_does_not_forget_a_markers_gate(suite, project, workers):
+    suite.write(numbers())
+    project.pytester.makepyfile(test_other=OTHER + "\ndef test_unit(): assert not __import__('os').environ['WRONG']")
+    assert suite.run(wrong=range(10)).code == 1
+    run = suite.run("--lf", *workers)
+    assert (run.code, "test_echo.py has a gated test" in run.text) == (4, True)
+
+
+@pytest.mark.parametrize("file", ["evals/test_echo", "evals/conftest"])
+def test_a_gated_test_whose_file_or_folder_is_skipped_stops_the_run(suite, project, file):
+    files = {"evals/test_echo": "import pytest" + numbers(), "evals/conftest": ""}
+    files[file] = "import pytest\npytest.importorskip('absent_sdk')\n" + files[file]
+    project.pytester.makepyfile(test_echo=OTHER, **{name.replace("echo", "sdk"): text for name, text in files.items()})
+    run = suite.run()
+    assert (run.code, "test_sdk.py has a gated test" in run.text) == (4, True)
+    assert suite.run("--eval-partial").code == 0
+
+
+def test_a_skipped_file_with_no_gate_does_not(suite, project):
+    suite.write("pytest.importorskip('absent_sdk')" + numbers(""))
+    project.pytester.makepyfile(test_other=OTHER)
+    assert suite.run().code == 0
+
+
+@pytest.mark.parametrize("way", ["pytest_plugins = ['shared']", "import pytest; pytest.importorskip('app')"])
+def test_resuming_sees_an_app_that_no_import_statement_of_the_test_leads_to(suite, project, way):
+    project.pytester.syspathinsert()
+    project.pytester.makepyfile(conftest=way, shared="import app", app="is_right = True")
+    suite.write(numbers())
+    assert suite.run(out="run").code == 0
+    project.pytester.makepyfile(app="is_right = False")
+    assert suite.run("--eval-resume", out="run").code == 4
+
+
+@pytest.mark.parametrize("args", [("test_echo.py", "test_echo.py", "--keep-duplicates"), ("-n2", "--dist=each")])
+def test_no_body_runs_twice(suite, args):
+    suite.write(numbers())
+    assert (suite.run(*args).code, suite.ran) == (4, [])
+
+
+STRICTER = "pytest.mark.cutscore(gate='reward >= 1')"
+
+
+def test_a_gate_on_one_set_of_parameters_is_refused(suite):
+    suite.write(numbers().replace("range(10)", f"[0, pytest.param(1, marks={STRICTER})]"))
+    run = suite.run()
+    assert (run.code, "on the function, its class or its module" in run.text) == (4, True)
+
+
+def test_and_one_that_a_hook_adds(suite, project):
+    hook = f"import pytest\ndef pytest_collection_modifyitems(items):\n    items[0].add_marker({STRICTER})"
+    project.pytester.makeconftest(hook)
+    suite.write(numbers())
+    assert suite.run().code == 4
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+def test_a_body_that_returns_its_comparison_is_an_error_and_no_pass(suite, concurrent):
+    suite.write(numbers(f"gate='reward >= 0.5', concurrent={concurrent}", 2, "return n == 7"))
+    run = suite.run("-W", "ignore")
+    assert (run.code, [line["reward"] for line in run.results]) == (1, [None, None])
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+def test_an_expected_failure_has_one_verdict_wherever_it_is_given(suite, project, concurrent):
+    suite.write("pytestmark = pytest.mark.xfail" + numbers(f"concurrent={concurrent}", 2))
+    first = suite.run(wrong=[1], out="run")
+    codes = [first.code, project.command("report", first.folder).code, suite.run("--eval-resume", out="run").code]
+    assert (codes, [line["reward"] for line in first.results]) == ([0, 0, 0], [1, 0])
