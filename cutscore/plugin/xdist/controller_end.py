@@ -63,8 +63,8 @@ class XdistController:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """pytest keeps a test's three reports to the end, and each arrives with its own copy of the same texts."""
         path, line, name = report.location
-        report.nodeid, report.location = sys.intern(report.nodeid), (sys.intern(path), line, sys.intern(name))
-        report.keywords = shared(report.keywords)
+        report.location, report.keywords = (sys.intern(path), line, sys.intern(name)), shared(report.keywords)
+        vars(report).update({key: sys.intern(value) for key, value in vars(report).items() if type(value) is str})
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         self._barrier.move(self._channels[node], None)
