@@ -32,12 +32,6 @@ def render_page(template: str, *, links_pictures: bool = False, **context: objec
     return printable(_environment().get_template(template).render(context, style=style, script=script, policy=policy))
 
 
-def compile_templates(*names: str) -> None:
-    """Ahead of their use, while a run is waiting for its server."""
-    for name in names:
-        _environment().get_template(name)
-
-
 @lru_cache(maxsize=1024)
 def link_name(text: str) -> str:
     """A name as both the links and the cases spell it."""

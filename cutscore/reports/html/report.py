@@ -7,7 +7,7 @@ from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, error_text, tally
 from cutscore.reports.html.case_data import CaseList, with_cases
 from cutscore.reports.html.confusion import Confusion, confusion_of
-from cutscore.reports.html.page import compile_templates, render_page
+from cutscore.reports.html.page import render_page
 from cutscore.reports.ranking import Culprit, RankedCase, culprits
 from cutscore.reports.rows import ScoreRow, TagRows, meaning, metric_rows, row_of, slice_rows
 from cutscore.runs.records import RATES
@@ -24,9 +24,6 @@ _OUTCOME_OF = {
     "error_rate": "error",
     "changed_rate": "changed",
 }
-
-# The plugin imports this module while the server is busy, and would otherwise compile them once it is idle.
-compile_templates("report.html", "page.html", "chart.html", "cases.html")
 
 
 @dataclass(frozen=True, slots=True)
