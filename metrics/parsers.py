@@ -7,7 +7,8 @@ import re
 
 from cutscore.metrics.thoughts import without_thoughts
 
-_BRACE_OR_BOX = re.compile(r"\\boxed\s?\{|\\[{}]|[{}]")
+_BOX = re.compile(r"\\boxed\s?\{")
+_BRACE = re.compile(r"\\?[{}]")  # an escaped one, as in \{1, 2\}, opens and closes nothing
 _LATEX_WRAPPER = re.compile(r"\\(?:text|math)(?:bf|it|rm|sf|tt|normal)?\s?\{([^{}]*)\}")
 _LATEX_ESCAPE = re.compile(r"\\([_%$&# ])")
 _DEEPEST_WRAPPING = 4
@@ -30,7 +31,7 @@ def tagged(text: str, tag: str = "answer") -> str | None:
 
 
 def boxed(text: str) -> str | None:
-    r"""The content of the last complete `\boxed{...}`, without wrappers such as `\text{}` or escapes such as `\_`."""
+    r"""The content of the last `\boxed{...}`, without wrappers such as `\text{}` or escapes such as `\_`."""
     content = boxed_latex(text)
     if content is None:
         return None
@@ -40,20 +41,17 @@ def boxed(text: str) -> str | None:
 
 
 def boxed_latex(text: str) -> str | None:
-    r"""The content of the last complete `\boxed{...}`, as it is written."""
+    r"""The content of the last `\boxed{...}`, as it is written. If that one is never closed, no earlier one counts."""
     final = final_text(text) or ""
-    open_braces: list[int | None] = []  # where the content starts, for a brace that opens a box
-    last: tuple[int, int] | None = None
-    for match in _BRACE_OR_BOX.finditer(final):
-        if match[0] == "}":
-            start = open_braces.pop() if open_braces else None
-            if start is not None and (last is None or start > last[0]):
-                last = (start, match.start())
-        elif match[0] == "{":
-            open_braces.append(None)
-        elif match[0].startswith("\\boxed"):
-            open_braces.append(match.end())
-    return None if last is None else final[last[0] : last[1]]
+    start = max((box.end() for box in _BOX.finditer(final)), default=None)
+    if start is None:
+        return None
+    depth = 1
+    for brace in _BRACE.finditer(final, start):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if not depth:
+            return final[start : brace.start()]
+    return None
 
 
 def matched(text: str, pattern: str) -> str | None:
