@@ -11,23 +11,26 @@ _FENCED = re.compile(r"^[ \t]*+```[\w ]*+\n\s*+(?=[{\[])", re.MULTILINE)
 _OPENS = re.compile(
     r"""\{(?!\s*+\{)|\[(?![-\d., ]{1,40}\)| \] \w)(?=\s*+(?:[-\d"'{\[\]/#]|(?i:true|false|null|none)))"""
 )
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}]')
-_PLACEHOLDER = re.compile(r"""\{[^"':{}]++\}""")
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}]')  # a string, which may hold brackets, or a bracket
+_PLACEHOLDER = re.compile(r"""\{[^"':{}]++\}""")  # {name}
+_CITATION = re.compile(r"\[\d{1,3}\]")  # [1]
 
 
 def stated_json(text: str, kind: type | tuple[type, ...], deepest: int) -> Any:
     """The object or list of this kind that a response gives as its answer, or None if there is none or it is broken.
 
     It is the last value that is fenced or opens the response; or else the last on lines of its own; or else the only
-    one in the prose. A value inside another, even a broken one, does not count.
+    one in the prose. A value inside another, even a broken one, does not count. Nor does `[1]` within prose.
     """
     text = text.strip()
     wanted = [bracket for bracket, container in (("{", dict), ("[", list)) if issubclass(container, kind)]
     spans = [span for span in _outermost(text) if not _PLACEHOLDER.fullmatch(text, *span)]
-    prominent = [span for span in spans[:1] if span[0] == 0] + list(_fenced(text))
+    opening = [span for span in spans[:1] if span[0] == 0 and not _CITATION.fullmatch(text, *span)]
+    prominent = opening + list(_fenced(text))
     apart = prominent or [span for span in spans if _has_own_lines(text, *span)]
     values = [text[start:end] for start, end in apart or spans if text[start] in wanted]
-    return json_value(values[-1], deepest) if values and (apart or len(set(values)) == 1) else None
+    is_stated = values and (apart or (len(set(values)) == 1 and not _CITATION.fullmatch(values[0])))
+    return json_value(values[-1], deepest) if is_stated else None
 
 
 def json_value(text: str, deepest: int) -> Any:
@@ -80,7 +83,7 @@ def _end_of_value(text: str, start: int, limit: int) -> int:
 
 
 def _has_own_lines(text: str, start: int, end: int) -> bool:
-    return text[start - 1] == "\n" and text[end : end + 80].lstrip(" \t\r")[:1] in ("", "\n")
+    return text[start - 1 : start] in ("", "\n") and text[end : end + 80].lstrip(" \t\r")[:1] in ("", "\n")
 
 
 def _finite(spelling: str) -> float:

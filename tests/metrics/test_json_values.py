@@ -64,3 +64,13 @@ def test_a_citation_does_not_outrank_the_list(text):
 @pytest.mark.parametrize("text", ["- [ ] Call Ann", '[None, ["a"]]', "[True, [1]]"])
 def test_a_check_box_or_a_part_of_a_python_list_is_no_list(text):
     assert stated_json(text, list, 64) is None
+
+
+@pytest.mark.parametrize("text", ["See the survey [1].", "[1] Ng says no.", "No idea [1].\n[1] Ng", "[1], not [2, 3]"])
+def test_what_may_be_a_citation_is_no_answer(text):
+    assert stated_json(text, list, 64) is None
+
+
+@pytest.mark.parametrize("text", ["[1]", "[1]\nOnly it fits [2].", "So:\n[1]", "```json\n[1]\n```", "[2] says:\n[1]"])
+def test_a_list_of_one_number_is_read_where_it_stands_apart(text):
+    assert stated_json(text, list, 64) == [1]
