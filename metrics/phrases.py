@@ -9,6 +9,7 @@ _JOINT = r"(?:[.,/:^–]|\{,\})"
 _THOUSANDS = r"\d{3}(?!\d)"
 _WITHIN_A_WORD = regex.compile(
     rf"""(?V1x)
+    (?! (?<=\d) -\p{{Ll}} )                                    # but the 4 of 4-day is whole
       (?<={_LETTER}) (?: -?{_LETTER} | _{_LETTER} | 't\b )     # unsafe, sugar-free, not_safe, can't
     | (?<={_LETTER}[-_]) {_LETTER}                             # non-toxic
     | (?<={_LETTER}) (?: \+\+ | \#(?!\w) )                     # C++, C#

@@ -9,7 +9,7 @@ from cutscore.metrics.phrases import holds_phrase
     ("text", "phrase"),
     [
         *((text, "safe") for text in ["unsafe", "safety", "non-safe", "not_safe"]),
-        *((text, "4") for text in ["14", "4.5", "0.4", ".4", "-4", "−4", "1/4", "4,000", "4th", "4-5"]),
+        *((text, "4") for text in ["14", "4.5", "0.4", ".4", "-4", "−4", "1/4", "4,000", "4th", "4-5", "4-B"]),
         *((text, "400") for text in ["1 400", "1{,}400", "10^400", "300–400", "–400", "400 000", "400{,}000"]),
         ("in C++", "C"),
         ("in C#", "C"),
@@ -26,7 +26,7 @@ def test_a_part_of_a_word_or_number_is_not_held(text, phrase):
 @pytest.mark.parametrize(
     ("text", "phrase"),
     [
-        *((text, "4") for text in ["It is 4.", "$4, then", "(4)", "14 or 4", "答案是4个", "- 4"]),
+        *((text, "4") for text in ["It is 4.", "$4, then", "(4)", "14 or 4", "答案是4个", "- 4", "a 4-day week"]),
         *((text, "Paris") for text in ["**Paris**", "_Paris_", "Paris's mayor", "'Paris'", "首都はParisです"]),
         ("首都是北京市", "北京"),
         ("서울입니다", "서울"),
