@@ -15,10 +15,17 @@ from cutscore.data.formats.paths import ABSENT, cell_at
 if TYPE_CHECKING:
     from cutscore.benchmarks.table.template import Template
 
+# A, (b), answer_c, option 1
 _ONE_OPTION = re.compile(r"(?:(?:option|choice|answer|opt?)s?[ _./-]?)?\(?[a-j][.)]?|(?:option|choice|opt)s?[ _./-]?\d")
 _OPTION_LISTS = ("choices", "options")
 _TOOL_LISTS = ("tools", "functions")
-_BRACED = re.compile(r"(\\[a-zA-Z]{1,20}|[_^])?\$?\{{1,2}([^{}\n]{1,100}?)(?:![rs]|:[,.\d]{1,5}[df%]?)?\}{1,2}")
+_BRACED = re.compile(
+    r"""(?x) (?P<latex> \\[a-zA-Z]{1,20} | [_^] | (?<=\}) )?                            # \boxed{n}, x_{n}, \frac{1}{n}
+    \$? \{{1,2} (?P<name>[^{}\n]{1,100}?) (?: ![rs] | :[,.\d]{1,5}[df%]? )? \}{1,2}     # {n}, ${n}, {{ n }}, {n:03d}
+    """
+)
+# $claim, unless the next dollar sign closes a formula, as in $n + 1$.
+_AFTER_A_DOLLAR = re.compile(r"\$(?P<name>[^\W\d]\w*+)(?![^$]*+\$(?![\w{]))")
 _WORD = re.compile(r"\w+")
 
 
@@ -62,7 +69,8 @@ def refuse_unfilled_names(
     """Raises InputError for a placeholder that would be sent as it is written."""
     # The target is never filled in, so `ANSWER: {answer}` only shows the form of an answer.
     names = set(header.names) - set(columns.targets)
-    if template and (found := _placeholder(template.fixed_text, names)):
+    # Only a template is searched for $name, since only there can code such as PHP's be quoted: {{ "$id" }}.
+    if template and (found := _placeholder(template.fixed_text, names, (_BRACED, _AFTER_A_DOLLAR))):
         raise InputError(f"the template has {found[0]}, which nothing fills in; write {_as_jinja(found[1])}")
     if found := _placeholder(system_prompt or "", names):
         raise InputError(
@@ -134,10 +142,10 @@ def _is_logged_completion(cell: Any) -> bool:
     return bool(cell_at(cell, "0.message.role") == "assistant")
 
 
-def _placeholder(text: str, names: set[str]) -> tuple[str, str] | None:
-    r"""The first of these names that stands in braces, as written and bare. `\boxed{x}` is LaTeX."""
-    matches = (match for match in _BRACED.finditer(text) if not match[1] and fold(match[2]) in names)
-    return next(((match[0], match[2].strip()) for match in matches), None)
+def _placeholder(text: str, names: set[str], forms: Sequence[re.Pattern[str]] = (_BRACED,)) -> tuple[str, str] | None:
+    """The first of these names that stands in one of these forms, as written and bare."""
+    matches = (match for form in forms for match in form.finditer(text) if match.groupdict().get("latex") is None)
+    return next(((match[0], match["name"].strip()) for match in matches if fold(match["name"]) in names), None)
 
 
 def _as_jinja(name: str) -> str:
