@@ -4,39 +4,65 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-_MARKUP = re.compile(r"\\(?:text|math)[a-z]{0,6}|[*_`$]|\\[()\[\]]")
-_LETTER_ALONE = re.compile(r"[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”.:。!]*+")
-
-# Only these words may open a statement's clause, so `I don't think the answer is` and `wrong answer:` state nothing.
-_PLAIN_OPENING = re.compile(
-    r"""(?ix) (?: [\n.,;:!?。，；→⇒] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [^\w❌]*+
-    (?: (?: the|my|our|I|we|think|believe|conclude|that|then|final|correct|right|best|closest|most|likely|appropriate
-          | accurate|only|can|see ) \s | 所以|因此|故|正确|最终|的 )* \Z"""
+_MARKUP = re.compile(r"\\(?:text|math)[a-z]{0,6}|[*_`$]|\\[()\[\]]")  # \textbf, **, \(
+_LETTER_ALONE = re.compile(  # (b), or Output (b)
+    r"(?:Output |Response )?[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”.:。!]*+"
 )
-_SUPPOSED = re.compile(r"(?i)\bif\b(?:(?!\b(?:so|thus|hence|therefore)\b)[^.\n])*+\Z")
-_DISMISSED = re.compile(r"(?i)\b(?:wrong|incorrect) \Z")
-_SECOND_THOUGHT = re.compile(r"(?i)[\n.!?] ?(?:but |no,? )?(?:wait|actually|hmm|oops|correction|on second thought)\b")
-_WORD_START = re.compile(r"(?<!\w)(?![a-zI]\b)\w")
+_QUESTION = re.compile(
+    r"""(?mx) ^\#*\ ? (?:Q|Question|Problem) \ ?\d* (?::|\.\s|$)               # Question 2:
+    | (?<=[\n.?]) [^\n.?]*+ \? \s++ (?:Options:\s++)? \(?A[.)]\s               # And the sky? A. blue
+    """
+)
+
+# What comes before an option.
 _STATEMENT = re.compile(
     r"""(?ix) \\boxed | 答案[是为]? | \bI(?:\ would|\ will|['’]d|['’]ll)?\ (?:choose|pick|select|go\ with)\b
-    | \b (?: answer (?:\ here|\ to\ (?:this|the)\ question)? | closest(?=\ is)
-           | (?:correct|right|best|closest|final|my)\ (?:option|choice) )
-      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then))? \b | "?(?=\ ?[:：=>→\n–-]|\ \w\W*$) )"""
+    | \b (?: (?:final)?answer (?:\ here|\ to\ (?:this|the|your)\ question)? | closest(?=\ is)
+           | (?:correct|right|best|closest|final|my|most\ (?:likely|appropriate|accurate|plausible|suitable))
+             \ (?:option|choice) )
+      (?: \ (?:is|(?:would|must|should)\ be) (?:\ (?:therefore|thus|then|clearly|indeed|most\ likely))? \b  # is thus B
+        | "?(?=\ ?[:：=>→\n–-]|\ \w\W*$) )                                                 # Answer: B, Answer B
+    """
 )
+# Only these words may open a statement's clause, so `I don't think the answer is` and `wrong answer:` state nothing.
+_PLAIN_OPENING = re.compile(
+    r"""(?ix) (?: [\n.,;:!?。，；→⇒—] | \b(?:so|thus|hence|therefore|but|and|means) | \b(?=(?-i:The)\s) ) [^\w❌]*+
+    (?: (?:based\ on|given|from|among|considering) \ (?:the|this|these|our|my)      # Based on the above analysis
+        (?:\ above)? (?:\ \w+)? (?:\ (?:above|given|provided))? \ (?=the\ ) )?
+    (?: (?: the|my|our|I|we|think|believe|conclude|that|then|final|correct|right|best|closest|most|likely|appropriate
+          | accurate|plausible|suitable|only|can|see | am\ (?:confident|sure) | here\ is | in\ (?:conclusion|summary)
+          | it\ follows | this\ (?:suggests|shows|implies) ) \s | 所以|因此|故|正确|最终|的 )* \Z"""
+)
+# An `if` earlier in the sentence, with no `so` after it.
+_SUPPOSED = re.compile(r"(?i)\bif\b(?:(?!\b(?:so|thus|hence|therefore)\b)[^.\n])*+\Z")
+_DISMISSED = re.compile(r"(?i)\b(?:wrong|incorrect) \Z")
+_LEAD_IN = re.compile(r"(?i)(?:it is|it['’]s|I think|I say) ")
+_CONCLUSION = re.compile(r"\b(?:So|Thus|Hence|Therefore),? (?=(?:option )?\(?[A-Z]\)? is )")  # So B is correct
 _BEFORE_AN_OPTION = re.compile(r"(?i)(?:[\s:：={\"'“「>→]|[-–] |(?:option|choice|letter)\b){0,12}+")
-_LETTER = re.compile(r"[(\[（]\{?([A-Za-z])\}?[)\]）]|([A-Z])\)|([A-Z](?![A-Za-z\d])|[a-z](?=[.)}]|$))", re.MULTILINE)
-_BEFORE_ITS_TEXT = re.compile(r"[.:)]? ?(?:[-–] |\()?")
-_CLAUSE_ENDS = re.compile(r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|</|'(?!\w)| [(–—]| - (?!\d)| (?:because|since|as)\b")
-_OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|[,;\n]")
+
+# The option itself.
+_LETTER = re.compile(
+    r"""(?mx) [(\[（]\{?([A-Za-z])\}?[)\]）] | ([A-Z])\)    # (b), B)
+    | ( [A-Z](?![A-Za-z\d]) | [a-z](?=[.)}]|$) )           # B, b.
+    """
+)
+_LABELLED_LINE = re.compile(r"(?m)^(?:- )?(?:Option )?\(?([A-Z])(?:[.):](?!\w)|$)")  # B. green
+_NUMBERED_STEP = re.compile(r"\d[.)] \w")  # 1. Add them up
+_WORD_START = re.compile(r"(?<!\w)(?![a-zI]\b)\w")  # but not `a` or `I`, which would pass for letters
+
+# What comes after it.
+_BEFORE_ITS_TEXT = re.compile(r"[.:)]? ?(?:[-–] |\()?")  # between B and green, in `B) green` or `B (green)`
+_GOES_ON = re.compile(r"\w|[.,:]\d")  # after the 5 of 50 or 5.5
+_CLAUSE_ENDS = re.compile(
+    r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|</|'(?!\w)| [(–—✅]| - (?!\d)| (?:because|since|as|which)\b"
+)
+_OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|[,;\n]")  # A or B; A, B
 _DOUBT = re.compile(r"(?i)\)? ?(?:\?|(?:or|if|unless|is|isn['’]t|was|can|cannot|could|would|does|seems)\b)")
-_IS_WRONG = re.compile(r"(?im)[.:)]? (?:[-–—] |\()?(?:wrong|incorrect)(?:[.,:)]|$)")
-_IS_RIGHT = re.compile(
+_IS_WRONG = re.compile(r"(?im)[.:)]? (?:[-–—] |\()?(?:wrong|incorrect)(?:[.,:)]|$)")  # A. red - wrong
+_IS_RIGHT = re.compile(  # B is correct, B is the best answer because
     r"(?im) is (?:correct|right|the (?:correct |right |best )?(?:answer|option|choice))(?=[.,!]|$| b)"
 )
-_LEAD_IN = re.compile(r"(?i)(?:it is|it['’]s|I think|I say) ")
-_LABELLED_LINE = re.compile(r"(?m)^(?:- )?(?:Option )?\(?([A-Z])(?:[.):](?!\w)|$)")
-_NUMBERED_STEP = re.compile(r"\d[.)] \w")
-_GOES_ON = re.compile(r"\w|[.,:]\d")
+_SECOND_THOUGHT = re.compile(r"(?i)[\n.!?] ?(?:but |no,? )?(?:wait|actually|hmm|oops|correction|on second thought)\b")
 _LONGEST_OPENING = 80
 
 
@@ -44,7 +70,7 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
     """The letter of the option that an answer states, by letter or by text, or None. An unknown text is "".
 
     The option is the whole answer; or follows the last statement such as `The answer is`; or labels the last
-    line; or opens the answer. One that later words contradict is no choice.
+    line; or is called correct in the last sentence; or opens the answer. One that later words contradict is no choice.
     """
     letters, text = ascii_uppercase[: len(options)], _plain(answer)
     alone = _LETTER_ALONE.fullmatch(text)
@@ -62,7 +88,14 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
     if alone:
         return alone[1].upper() if alone[1].upper() in letters else None
 
-    reader = _OptionReader(text, bare_options)
+    # A model may go on to invent a question and answer that. Nothing tells this from a change of mind.
+    letter = _stated(text, bare_options)
+    earlier = (_stated(part.strip(), bare_options) for part in _QUESTION.split(text)[:-1])
+    return letter if letter and set(earlier) <= {letter, None} else None
+
+
+def _stated(text: str, options: Sequence[str]) -> str | None:
+    reader, letters = _OptionReader(text, options), ascii_uppercase[: len(options)]
     named_later: set[str] = set()
     for statement in reversed(list(_STATEMENT.finditer(text))):
         if not (named := reader.option_at(statement.end())):
@@ -77,6 +110,8 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
         return None
     earlier, _, last_line = text.rpartition("\n")
     starts = [] if _NUMBERED_STEP.match(text) else [_past(_LEAD_IN, text, 0)]
+    if (conclusion := _CONCLUSION.search(text)) and conclusion.end() > max(text.rfind(". "), len(earlier)):
+        starts.append(conclusion.end())
     if _LABELLED_LINE.match(last_line) and not earlier.rstrip().endswith(":"):
         starts.append(len(text) - len(last_line))
     stated = {letter for start in starts if (letter := reader.choice_at(start, is_announced=False))}

@@ -25,6 +25,17 @@ OPTIONS = ["red", "green", "dark green", "vitamin C"]
         *("So far so good.\n\n### ✅ Final Answer: **B. green**", "👉 The correct answer is B.", "Final answer → B"),
         *("Answer – B", "Answer: B\nWait, let me check. Yes.", "Answer: B. Option A is actually too warm."),
         *("The answer is A. Wait, no. So the answer is B.", "If it lives, it has chlorophyll, so the answer is B."),
+        *("Based on the above analysis the answer is (B).", "Given this the answer is (B)", "Here is my answer: B"),
+        *("Among the options given the correct answer is B.", "I am confident that the answer is B.", "Output (b)"),
+        *("It follows that the answer is (B).", "This suggests the answer is B.", "In conclusion the answer is B"),
+        *("The most plausible answer is B.", "The most appropriate choice is (B) green.", "The answer is clearly B."),
+        *(
+            "It is a leaf — the answer is B.",
+            "It is a leaf.\n\nTherefore, **B** is the correct answer.",
+            "Answer: B ✅",
+        ),
+        *("So option B is correct.", "The answer is B which is green.", '{"why": "a leaf", "final_answer": "B"}'),
+        *("**Question:** Which colour?\nA. red\nB. green\n\nAnswer: B", "The answer is B.\n\nQuestion: And the sky?"),
     ],
 )
 def test_ways_to_choose(text):
@@ -48,6 +59,11 @@ def test_other_answers(text, letter):
         *("The answer is (A). Or rather, the answer is (A) or (B).", "The answer is B = 2 T", "B. green is wrong"),
         *("(B) looks tempting, but it is wrong.", "Red, green and dark green are colours."),
         *("Answer:\nA. red\nB. green", "Answer: A; B", "We can rule out:\n(B)", "Let me see.\n(B) can be ruled out."),
+        *("Given this I doubt the answer is B.", "Given that the answer is B, why?", "Given the wrong answer: B"),
+        *("Based on this nobody thinks the answer is B.", "I am not confident that the answer is B.", "So B is wrong."),
+        *("It hardly follows that the answer is B.", "So B is correct only in spring.", "Output (a) is worse."),
+        *("Let me see. So A is correct. So B is correct.", "The least plausible answer is B."),
+        *("So A is correct. The second claim holds too.", "Response A: too long.\nResponse B: good."),
     ],
 )
 def test_a_mention_or_a_hedge_is_no_choice(text):
@@ -67,6 +83,15 @@ def test_a_mention_or_a_hedge_is_no_choice(text):
 )
 def test_a_choice_that_is_taken_back_or_contradicted_is_no_choice(text):
     assert chosen(text, OPTIONS) is None
+
+
+@pytest.mark.parametrize("answer", ["The answer is (B).", "B", "It is a leaf.\nB. green"])
+@pytest.mark.parametrize(
+    "question",
+    ["Question: The sky is", "**Q2.** The sky is", "### Problem 2\nThe sky is", "The sky?\nA. x\nB. y\nC. z"],
+)
+def test_the_answer_to_a_question_that_the_model_invents_is_no_choice(answer, question):
+    assert chosen(f"{answer}\n\n{question}\nThe answer is (C).", OPTIONS) is None
 
 
 @pytest.mark.parametrize(
@@ -118,7 +143,7 @@ def test_options_that_are_numbers(text, letter):
     assert chosen(text, ["5", "-5", "5.5"]) == letter
 
 
-@pytest.mark.parametrize("unit", ["{", " ", "answer is ", "(" * 50 + "A B ", "*"])
+@pytest.mark.parametrize("unit", ["{", " ", "answer is ", "(" * 50 + "A B ", "*", "Q: x\n", "given this ", ". So "])
 def test_a_megabyte(unit):
     assert chosen(unit * (1_000_000 // len(unit)) + "x", OPTIONS) is None
 
