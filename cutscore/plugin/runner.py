@@ -46,7 +46,8 @@ class TestRunner:
             case = item.stash.get(STASHED_CASE, None)
             if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):
                 self._ordinary_runner.host.add(item, case)
-        return replace(collected, unopened_files=ordinary.unopened_files)
+        names = [*collected.names, *ordinary.deselected_names(items)]
+        return replace(collected, names=names, unopened_files=ordinary.unopened_files)
 
     def start_body(self, position: int) -> Future[bytes]:
         return self._ordinary_runner.host.start(position)

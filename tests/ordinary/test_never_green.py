@@ -76,3 +76,49 @@ def test_an_expected_failure_has_one_verdict_wherever_it_is_given(suite, project
     first = suite.run(wrong=[1], out="run")
     codes = [first.code, project.command("report", first.folder).code, suite.run("--eval-resume", out="run").code]
     assert (codes, [line["reward"] for line in first.results]) == ([0, 0, 0], [1, 0])
+
+
+UNITTEST = "import unittest\n@pytest.mark.cutscore(gate='reward >= 0')\nclass Test(unittest.{}):\n    {}"
+COMPARES = numbers("gate='reward >= 0'", 1, "return n == 7")
+ASYNC_COMPARES = COMPARES.replace("def test", "async def test")
+UNCHECKED = {
+    "asyncio": "@pytest.mark.asyncio" + ASYNC_COMPARES,
+    "anyio": "@pytest.mark.anyio" + ASYNC_COMPARES,
+    "recwarn": "@pytest.mark.usefixtures('recwarn')" + COMPARES,
+    "unittest": UNITTEST.format("TestCase", "def test_echo(self): return False"),
+    "async unittest": UNITTEST.format("IsolatedAsyncioTestCase", "async def test_echo(self): return False"),
+    "never awaited": UNITTEST.format("TestCase", "async def test_echo(self): assert False"),
+    "generator": UNITTEST.format("TestCase", "def test_echo(self): assert False; yield"),
+    "thread": "def check(): assert False"
+    + numbers("gate='reward >= 0'", 1, "thread = threading.Thread(target=check); thread.start(); thread.join()"),
+}
+
+
+@pytest.mark.parametrize("way", UNCHECKED)
+def test_a_check_of_which_pytest_only_warns_or_says_nothing_is_an_error(suite, way):
+    suite.write(UNCHECKED[way])
+    run = suite.run("-W", "ignore", *(["-p", way] if way in ("asyncio", "anyio") else []))
+    assert (run.code, [line["reward"] for line in run.results]) == (1, [None])
+
+
+def test_a_thread_that_dies_of_something_else_leaves_the_score_alone(suite):
+    suite.write(numbers(count=1, body="thread = threading.Thread(target=lambda: 1 / n); thread.start(); thread.join()"))
+    assert suite.run("-W", "ignore").code == 0
+
+
+PASSES = "\n    def test_echo(self): pass"
+AROUND_THE_BODY = {
+    "setUp": UNITTEST.format("TestCase", "def setUp(self): assert False" + PASSES),
+    "tearDown": UNITTEST.format("TestCase", "def tearDown(self): self.fail()" + PASSES),
+    "asyncSetUp": UNITTEST.format("IsolatedAsyncioTestCase", "async def asyncSetUp(self): assert False" + PASSES),
+    "cleanup": UNITTEST.format("TestCase", "def test_echo(self): self.addCleanup(self.fail)"),
+    "late fixture": "@pytest.fixture\ndef db(): assert False"
+    + numbers("gate='reward >= 0'", 1, "request.getfixturevalue('db')", ", request"),
+}
+
+
+@pytest.mark.parametrize("where", AROUND_THE_BODY)
+def test_an_assert_in_setting_up_or_tearing_down_is_an_error_and_no_wrong_answer(suite, where):
+    suite.write(AROUND_THE_BODY[where])
+    run = suite.run()
+    assert (run.code, [line["reward"] for line in run.results]) == (1, [None])

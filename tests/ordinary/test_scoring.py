@@ -146,6 +146,13 @@ def test_deselecting_the_whole_test_leaves_its_gate_out(suite):
     assert (run.code, "not applied" in run.text, suite.ran) == (0, True, [])
 
 
+@pytest.mark.parametrize("selection", [("-k", "other"), ("test_echo.py::test_other",)], ids=str)
+def test_so_does_deselecting_one_that_would_be_skipped(suite, selection, workers):
+    suite.write("@pytest.mark.skip" + numbers() + numbers().replace("test_echo", "test_other"))
+    run = suite.run(*selection, *workers)
+    assert (run.code, "not applied" in run.text) == (0, True)
+
+
 AGENT = """
 @pytest.fixture
 def shop():

@@ -81,6 +81,11 @@ class OrdinaryCollector:
                     "Put the marker on the function, its class or its module."
                 )
 
+    def deselected_names(self, items: Iterable[pytest.Item]) -> list[str]:
+        """Of the tests that could not have run, and that the user left out anyway. Their gates do not apply."""
+        selected = set(map(_test_id, items))
+        return [test.name for test in self.tests.values() if not (test.loaded or test.nodeid in selected)]
+
     def _note_unopened(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module | pytest.Directory):
             files = sorted(collector.path.rglob("*.py")) if collector.path.is_dir() else [collector.path]

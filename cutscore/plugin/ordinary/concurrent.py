@@ -112,7 +112,7 @@ def _caught(body: Callable[[], object]) -> BaseException | None:
     # Else a plain wrapper around an async body would pass without running it.
     if inspect.isawaitable(returned):
         return _caught_async(lambda: returned)  # type: ignore[return-value]
-    return _error_if_value(returned)
+    return error_if_value(returned)
 
 
 async def _caught_async(body: Callable[[], Any]) -> BaseException | None:
@@ -122,8 +122,8 @@ async def _caught_async(body: Callable[[], Any]) -> BaseException | None:
         if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
             raise
         return error
-    return _error_if_value(returned)
+    return error_if_value(returned)
 
 
-def _error_if_value(returned: object) -> BaseException | None:
+def error_if_value(returned: object) -> BaseException | None:
     return None if returned is None else TypeError("a test must return None. Did you mean assert instead of return?")

@@ -28,6 +28,8 @@ from cutscore.runs.records import BodyOutcome, Reply
 
 _LONGEST_REASON = 1_000
 _MOST_OUTPUT_CHARACTERS = 4_000
+_AROUND_THE_BODY = {"setUp", "asyncSetUp", "tearDown", "asyncTearDown", "doCleanups", "getfixturevalue"}
+"""These set up or tear down, though pytest runs them in the body's phase."""
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -140,6 +142,8 @@ class Recorder:
             raise RecordingError(f"{what} must be text or a JSON value, and holds a {kind}") from None
 
     def _is_failed_assert(self, error: BaseException) -> bool:
+        if any(frame.f_code.co_name in _AROUND_THE_BODY for frame, _ in traceback.walk_tb(error.__traceback__)):
+            return False
         if isinstance(error, BaseExceptionGroup):  # as from a task group
             return all(map(self._is_failed_assert, error.exceptions))
         if isinstance(error, pytest.fail.Exception):

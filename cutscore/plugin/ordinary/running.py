@@ -1,9 +1,11 @@
 """Follows each item of an ordinary test, and puts its reply on its last test report."""
 
+import inspect
 import json
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from functools import wraps
 from typing import Any
 
 import pytest
@@ -16,15 +18,18 @@ from cutscore.plugin.cases.case_run import first_line_or_skip, make_printable, t
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import STASHED_CASE, AskController, Case
 from cutscore.plugin.config.case_settings import CaseSettings
-from cutscore.plugin.ordinary.concurrent import BodyHost
+from cutscore.plugin.ordinary.concurrent import BodyHost, error_if_value
 from cutscore.plugin.ordinary.recording import Recorder
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import Reply, flattened, unflattened
 
 BODY_ATTRIBUTE = "cutscore_body"
 """The last arguments of `CaseDispatcher.finish`."""
-_RETURNED_A_VALUE = "Test functions should return None|Expected None, but"
-"""pytest only warns of `return answer == expected`, which would pass whatever the answer."""
+_LOST_CHECK = (
+    "Test functions should return None|Expected None, but|It is deprecated to return a value"
+    "|Exception in thread(?s:.*)\nAssertionError"
+)
+"""pytest and unittest only warn of `return answer == expected`, and of a thread's failed assert. Both would pass."""
 
 
 @dataclass
@@ -66,12 +71,21 @@ class OrdinaryRunner:
             pytest.fail(f"cutscore keeps the first try, as a rerun would improve the score: {first.failure}", False)
         item.stash[_RUN] = run = _BodyRun(case, Recorder(item, case))
         item.stash[RECORD] = run.recorder.record
-        warnings.filterwarnings("error", _RETURNED_A_VALUE)  # pytest undoes this after each test
         answer = self._wait_for("reply", item, run)
         run.is_covered = answer["is_covered"]
         if answer["earlier"]:
             run.given = unflattened(Reply, answer["earlier"], "a reply")
             pytest.skip("scored in an earlier attempt")
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        if not (_RUN in item.stash and isinstance(item, pytest.Function)):
+            return (yield)
+        if inspect.iscoroutinefunction(item.obj):
+            item.obj = _refusing_a_value(item.obj)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", _LOST_CHECK)
+            return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
@@ -178,6 +192,17 @@ class OrdinaryRunner:
         line = None if reply is run.given else redacted(encode_line(flattened(reply)).decode())
         setattr(report, BODY_ATTRIBUTE, (run.case.position, line, run.failure, True))
         report.user_properties += junit_properties(outcome.reward, outcome.reason)
+
+
+def _refusing_a_value(body: Callable[..., Any]) -> Callable[..., Any]:
+    """Async plugins drop what a body returns, so pytest cannot warn of it."""
+
+    @wraps(body)
+    async def checked(*args: object, **kwargs: object) -> None:
+        if error := error_if_value(await body(*args, **kwargs)):
+            raise error
+
+    return checked
 
 
 def _case_of(item: pytest.Item) -> Case | None:
