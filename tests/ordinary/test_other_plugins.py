@@ -85,3 +85,21 @@ def test_a_failed_subtest_is_a_failed_assert(suite):
     suite.write(numbers(body="with subtests.test('first'): assert n", more=", subtests"))
     run = suite.run()
     assert (run.code, reward(run), "failure" in outcomes(run)) == (0, 0.9, False)
+
+
+RUNS_TWICE = """
+from _pytest.runner import runtestprotocol
+
+def pytest_runtest_protocol(item, nextitem):
+    return all([runtestprotocol(item, nextitem=nextitem) for _ in range(2)])
+"""
+
+
+@pytest.mark.parametrize(("failure", "score"), [("assert False", 0), ("1 / 0", None)])
+def test_the_first_try_stands_where_a_plugin_reruns_a_test_that_did_not_fail(suite, project, failure, score):
+    """The package flaky does, since it goes by the exception."""
+    project.pytester.makeconftest(RUNS_TWICE)
+    body = f"SEEN.append(n)\n    if SEEN.count(1) == n == 1: {failure}"
+    suite.write("SEEN = []" + numbers("gate='reward >= 0.5'", 2, body))
+    run = suite.run("--eval-max-errors=1")
+    assert (run.code, suite.ran, [line["reward"] for line in run.results]) == (0, ["0", "1"], [1, score])

@@ -52,7 +52,8 @@ class _BodyRun:
         return bool(self.recorder.failed_assert or (outcome and outcome.failed_assert))
 
 
-_RUN = pytest.StashKey[_BodyRun]()
+_RUN = pytest.StashKey[_BodyRun | None]()
+"""None once the test has ended without failing."""
 
 
 class OrdinaryRunner:
@@ -69,6 +70,8 @@ class OrdinaryRunner:
             return
         if (first := item.stash.get(_RUN, None)) is not None:
             pytest.fail(f"cutscore keeps the first try, as a rerun would improve the score: {first.failure}", False)
+        if _RUN in item.stash:
+            pytest.skip("cutscore keeps the first try")
         item.stash[_RUN] = run = _BodyRun(case, Recorder(item, case))
         item.stash[RECORD] = run.recorder.record
         answer = self._wait_for("reply", item, run)
@@ -124,8 +127,9 @@ class OrdinaryRunner:
         if call.when == "teardown":
             run.has_ended = True
             self._attach_reply(run, report)
-            if not run.failure:  # else a plugin may run it again
-                del item.stash[_RUN], item.stash[RECORD]
+            if not run.failure:  # else a rerun repeats the failure
+                item.stash[_RUN] = None
+                del item.stash[RECORD]
         return report
 
     def _wait_for(self, verb: str, item: pytest.Item, run: _BodyRun) -> dict[str, Any]:
