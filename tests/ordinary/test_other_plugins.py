@@ -103,3 +103,10 @@ def test_the_first_try_stands_where_a_plugin_reruns_a_test_that_did_not_fail(sui
     suite.write("SEEN = []" + numbers("gate='reward >= 0.5'", 2, body))
     run = suite.run("--eval-max-errors=1")
     assert (run.code, suite.ran, [line["reward"] for line in run.results]) == (0, ["0", "1"], [1, score])
+
+
+def test_the_repeats_of_pytest_repeat_are_no_independent_evidence(suite):
+    step = "__pytest_repeat_step_number"
+    suite.write(f"@pytest.mark.parametrize('{step}', range(10))" + numbers("", 5, more=f", {step}"))
+    suite.run(out="base")
+    assert suite.run("--eval-baseline=base", wrong=[0]).gates["echo.reward.no_drop"]["passed"] is True

@@ -20,6 +20,7 @@ from cutscore.runs.codec import digest
 from cutscore.runs.planning import refuse_secret_in_id
 
 _LONGEST_ID = 60
+_REPEAT = "__pytest_repeat_step_number"
 _PASS_OR_FAIL = Metric(binary=True, doc="1 where the test's body passes")
 
 
@@ -82,7 +83,7 @@ def examples_of(
             messages=[{"role": "user", "content": "\n".join(f"{k} = {as_text(v)}" for k, v in values.items())}],
             target=None,
             tags={tag: _named_value(values, "tags", tag) for tag in marker.tags},
-            cluster=marker.cluster and _named_value(values, "cluster", marker.cluster),
+            cluster=_named_value(values, "cluster", marker.cluster) if marker.cluster else _repeated_set(values),
             data=json.dumps(values, sort_keys=True),
             criteria=marker.criteria,
         )
@@ -108,6 +109,11 @@ def _example_id(pytest_id: str, values: Mapping[str, Any]) -> str:
             position = rf"(?<![^-]){re.escape(name)}\d+(?![^-])"
             pytest_id = re.sub(position, f"{name}-{digest(value)[:8]}", pytest_id)
     return pytest_id if len(pytest_id) <= _LONGEST_ID else f"{pytest_id[: _LONGEST_ID - 9]}-{digest(values)[:8]}"
+
+
+def _repeated_set(values: Mapping[str, Any]) -> str | None:
+    """pytest-repeat's runs of one set form a cluster. Else one wrong example would count as many."""
+    return digest({**values, _REPEAT: None})[:8] if _REPEAT in values else None
 
 
 def _named_value(values: Mapping[str, Any], argument: str, name: str) -> str:
