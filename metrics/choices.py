@@ -63,6 +63,7 @@ _IS_RIGHT = re.compile(  # B is correct, B is the best answer because
     r"(?im) is (?:correct|right|the (?:correct |right |best )?(?:answer|option|choice))(?=[.,!]|$| b)"
 )
 _SECOND_THOUGHT = re.compile(r"(?i)[\n.!?] ?(?:but |no,? )?(?:wait|actually|hmm|oops|correction|on second thought)\b")
+_EXPLANATION = re.compile(r"(?im)^#* ?(?:explanation|reasoning|rationale)(?::|$)")
 _LONGEST_OPENING = 80
 
 
@@ -107,7 +108,11 @@ def _stated(text: str, options: Sequence[str]) -> str | None:
         if not _DISMISSED.search(before):  # `Updated answer: C` may replace an earlier statement
             named_later.add(named[0])
     if len(set(_LABELLED_LINE.findall(text)) & set(letters)) > 1:  # it goes through the options
-        return None
+        opening, *explanations = _EXPLANATION.split(text)
+        if len(explanations) != 1 or "\n" in opening.strip():
+            return None
+        letter = reader.choice_at(0, is_announced=False)
+        return letter if named_later <= {letter} else None
     earlier, _, last_line = text.rpartition("\n")
     starts = [] if _NUMBERED_STEP.match(text) else [_past(_LEAD_IN, text, 0)]
     if (conclusion := _CONCLUSION.search(text)) and conclusion.end() > max(text.rfind(". "), len(earlier)):

@@ -157,3 +157,16 @@ def test_any_text_gives_an_option_or_none_and_a_letter_gives_itself(text, option
 @given(st.text(), st.sampled_from("ABCD"))
 def test_a_final_statement_wins(text, letter):
     assert chosen(f"{text}\nThe answer is ({letter}).", OPTIONS) == letter
+
+
+@pytest.mark.parametrize(
+    ("text", "letter"),
+    [
+        ("B\n\nExplanation:\n- A: no\n- C: no", "B"),
+        ("**A) red**\n\n### Reasoning\nB) green is too cool.\nC) dark green is too.", "A"),
+        ("A) red\nExplanation: too warm.\nB) green\nExplanation: it fits.", None),
+        ("A) red\nB) green\nExplanation: one of them.", None),
+    ],
+)
+def test_a_first_line_is_the_choice_where_one_explanation_of_all_the_options_follows(text, letter):
+    assert chosen(text, OPTIONS) == letter
