@@ -47,7 +47,9 @@ def registered_name(name_or_alias: str) -> str | None:
 
 
 def registered() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name)}
+    """By name. Another package's wins over ours, so that a new built-in benchmark takes nobody's place."""
+    entries = sorted(entry_points(group=GROUP), key=lambda entry: (entry.name, not entry.value.startswith("cutscore.")))
+    return {entry.name: entry for entry in entries}
 
 
 def tables_in(folders: Iterable[Path]) -> set[str]:

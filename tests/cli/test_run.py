@@ -116,3 +116,12 @@ def test_two_ini_files_with_our_keys_are_both_named(project, evals):
     assert run.code == 4
     assert f"{project.path / 'pytest.ini'} and {project.path / 'evals/pytest.ini'}" in run.text
     assert project.command("run", "evals/t.csv", "-m", "python:app:respond", "--", "-c", "pytest.ini").code == 0
+
+
+def test_a_registered_benchmark_keeps_a_name_that_a_built_in_one_has_too(project, monkeypatch):
+    project.write("\nclass Own(Echo):\n    'Not the built-in one.'\n    name: ClassVar[str] = 'gsm8k'")
+    (info := project.path / "other-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: other\nVersion: 1.0")
+    (info / "entry_points.txt").write_text("[cutscore.benchmarks]\ngsm8k = test_echo:Own")
+    monkeypatch.syspath_prepend(project.path)
+    assert "Not the built-in one." in project.command("list", "gsm8k").text
