@@ -37,7 +37,7 @@ def align_ids(baseline: Run, plan: Plan) -> None:
         baseline.rename(name, moves)
 
 
-def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
+def rescore(baseline: Run, plan: Plan, score: Scorer, with_fixtures: Sequence[str]) -> str | None:
     """Score the baseline's responses by today's rules, in memory, where those have changed. Says so if it did."""
     if baseline.plan.scoring > plan.scoring or not (keys := _outdated_cases(baseline, plan)):
         return None
@@ -48,8 +48,15 @@ def rescore(baseline: Run, plan: Plan, score: Scorer) -> str | None:
         raise InputError(f"{baseline.path} must be scored again, but {error}. {_how_to_rescore(baseline)}") from None
     moved = 0
     for key, new in zip(keys, scores, strict=True):
-        moved += new.reward != baseline.results[key].reward
-        baseline.amend(replace(baseline.results[key], **score_fields(new)), new.answer, responses[key].judgements)
+        old = baseline.results[key]
+        # No fixture is set up yet. A scorer that needs one may give zeros, and no run is worse than those.
+        if key.benchmark in with_fixtures and (new.reward != old.reward or old.metrics.items() - new.metrics.items()):
+            raise InputError(
+                f"{baseline.path} must be scored again inside your fixtures, since {key} scores otherwise without "
+                f"them. {_how_to_rescore(baseline)}"
+            )
+        moved += new.reward != old.reward
+        baseline.amend(replace(old, **score_fields(new)), new.answer, responses[key].judgements)
     cause = _why_outdated(baseline, plan)
     benchmarks = {name: _scored_as(plan, each) for name, each in baseline.plan.benchmarks.items()}
     baseline.plan = replace(baseline.plan, scoring=plan.scoring, benchmarks=benchmarks)
@@ -144,5 +151,5 @@ def _why_outdated(baseline: Run, plan: Plan) -> str:
 def _how_to_rescore(baseline: Run) -> str:
     return (
         f"Score it again, with no requests, by running its benchmarks with --eval-responses={baseline.path} "
-        "--eval-out=NEW_BASELINE."
+        "--eval-out=NEW_BASELINE. If the ini file names it, also give pytest -o eval_baseline= to clear that key."
     )

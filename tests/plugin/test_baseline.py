@@ -236,3 +236,31 @@ def test_scoring_again_with_no_copy_of_the_baseline_says_that_it_is_not_applied(
     (run.folder / "baseline.jsonl").unlink()
     again = project.run(f"--eval-responses={run.folder}", model=False)
     assert again.summary["not_applied"] == ["echo.reward.no_drop"]
+
+
+NEEDS_FIXTURE = """
+ANSWERS = set()
+
+
+@pytest.fixture(autouse=True)
+def answers():
+    ANSWERS.update(map(str, range(20)))
+
+
+class Checked(Echo):
+    def score(self, example, text):
+        return cutscore.Score(reward=float(text in ANSWERS), answer=text)
+"""
+
+
+def test_a_baseline_is_not_lowered_by_scoring_it_without_the_fixtures(project, server):
+    test = NEEDS_FIXTURE + marked("cutscore(Checked, count=20)")
+    project.write(test)
+    project.run(out="base")
+    project.write(test + "\nEDITED = True\n")
+    server.reply = wrong_below(10)
+    run = project.run("--eval-baseline=base")
+    assert run.code == 4
+    assert "--eval-responses=" in run.text
+    assert project.run("--eval-responses=base", out="renewed", model=False).code == 0
+    assert project.run("--eval-baseline=renewed").code == 1

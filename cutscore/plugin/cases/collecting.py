@@ -226,6 +226,7 @@ class Collector:
         cases = [(item, value) for item, value in selected if isinstance(value, Case)]
         alone = self._asked_one_at_a_time(cases) if self._settings.calls_function else {}
         stages = [case.key if case.key.benchmark in alone else self.stages.get(item) for item, case in cases]
+        tests = {case.key.benchmark: item for item, case in cases if parameter_of(item)}
         return CollectedCases(
             benchmarks={name: loaded.planned for name, loaded in chosen.items()},
             names=list(self._owners),
@@ -239,6 +240,7 @@ class Collector:
             marker_gates=marker_gates,
             needing_model=self._needing_model,
             stage_starts=[at for at, (before, stage) in enumerate(pairwise(stages), 1) if stage != before],
+            with_fixtures=[name for name, item in tests.items() if fixtures_with_effects(item)],
             seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
             unused_arguments=self._settings.unused_arguments(kinds, self._owners) if chosen else {},
             notices=[

@@ -87,6 +87,8 @@ class CollectedCases:
     """The benchmarks that are skipped because the run has no model."""
     stage_starts: Sequence[int] = ()
     """The positions at which the user's fixtures change."""
+    with_fixtures: Sequence[str] = ()
+    """The benchmarks whose tests use fixtures of the user's."""
     seed_origins: Mapping[str, str] = field(default_factory=dict)
     """For each benchmark that was given no seed, "drawn" or "recorded"."""
     unused_arguments: Mapping[str, str] = field(default_factory=dict)

@@ -45,7 +45,7 @@ def with_gates(
         left_out=_left_out(config, settings, collected, gates),
     )
     if settings.baseline:
-        return _paired(plan, settings.baseline, settings, code)
+        return _paired(plan, settings.baseline, settings, collected, code)
     if verdict.baseline or not (source.folder and source.earlier):
         policy = policy_of(plan, None, verdict)
         # With no baseline to keep, the gates that it would have brought are kept, and so fail in a later `report` too.
@@ -58,7 +58,8 @@ def with_gates(
         if copy := open_copy(source.folder, source.earlier):
             absent = [name for name in copy.plan.benchmarks if name not in plan.benchmarks]
             lenient = replace(settings, verdict=replace(verdict, min_paired=0, baseline_is_flag=True))
-            return _paired(replace(plan, left_out=[*(plan.left_out or ()), *absent]), copy, lenient, code)
+            renewed = replace(plan, left_out=[*(plan.left_out or ()), *absent])
+            return _paired(renewed, copy, lenient, collected, code)
     asked_for = verdict.flag_gates if source.model else [*verdict.flag_gates, *verdict.ini_gates]
     usable = gates.where(lambda text: text in asked_for or not compares_runs(text, plan.benchmarks))
     set_aside = [text for text in (*gates.ini, *gates.flags) if text not in (*usable.ini, *usable.flags)]
@@ -117,7 +118,9 @@ def _check_ini_arguments(config: pytest.Config, collected: CollectedCases) -> No
             raise InputError(f"the argument {argument}{cause} If it is left out on purpose, add --eval-partial.")
 
 
-def _paired(plan: Plan, baseline: Run, settings: Settings, code: BenchmarkCode) -> tuple[Plan, Policy]:
+def _paired(
+    plan: Plan, baseline: Run, settings: Settings, collected: CollectedCases, code: BenchmarkCode
+) -> tuple[Plan, Policy]:
     align_ids(baseline, plan)
     benchmarks = dict(plan.benchmarks)
     for name in plan.benchmarks.keys() & baseline.plan.benchmarks.keys():
@@ -126,6 +129,6 @@ def _paired(plan: Plan, baseline: Run, settings: Settings, code: BenchmarkCode) 
             benchmarks[name] = replace(benchmarks[name], other_ids=code.existing(name, absent))
     shown = baseline.digest if any(benchmark.versus for benchmark in benchmarks.values()) else None
     plan = replace(plan, benchmarks=benchmarks, baseline=baseline.digest, versus_baseline=shown)
-    if news := rescore(baseline, plan, code.scores):
+    if news := rescore(baseline, plan, code.scores, collected.with_fixtures):
         plan = replace(plan, warnings=[*plan.warnings, news])
     return plan, policy_of(plan, baseline, settings.verdict)
