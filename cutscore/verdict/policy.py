@@ -70,5 +70,5 @@ def unpairable_gates(
 
 
 def _guards_metric(gate: Gate) -> bool:
-    """Whether it fails when its metric falls far enough from the baseline's, over the whole benchmark."""
-    return gate.paired and gate.wants_more and not gate.slice
+    """Whether it fails when its metric worsens over the whole benchmark. `no_rise` says that lower is better."""
+    return gate.paired and (gate.wants_more or not gate.bound) and not gate.slice

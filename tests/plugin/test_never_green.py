@@ -172,9 +172,9 @@ def test_no_other_paired_gate_switches_off_the_guard_on_the_reward(project, serv
     assert (run.code, run.gates[gate]["passed"], run.gates["echo.reward.no_drop"]["passed"]) == (1, True, False)
 
 
-def test_a_paired_gate_on_the_whole_reward_takes_its_place(project):
+@pytest.mark.parametrize("gate", ["echo.reward.delta >= -0.1", "echo.reward.no_rise"])
+def test_a_paired_gate_on_the_whole_reward_takes_its_place(project, gate):
     project.run(out="base")
-    gate = "echo.reward.delta >= -0.1"
     assert list(project.run("--eval-baseline=base", f"--eval-gate={gate}").gates) == [gate]
 
 
