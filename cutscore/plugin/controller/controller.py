@@ -26,7 +26,7 @@ from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
 from cutscore.plugin.controller.preparing import PreparedRun, prepare
 from cutscore.plugin.controller.progress import FewerDots, Progress
-from cutscore.plugin.controller.signals import sigterm_as_interrupt, uninterrupted
+from cutscore.plugin.controller.signals import drop_frames_without_a_line, sigterm_as_interrupt, uninterrupted
 from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
@@ -126,6 +126,7 @@ class Controller:
                 self._cases.wait_for_judge()
             self._wait_for_calls_in_flight()
         except BaseException as error:
+            drop_frames_without_a_line(error)
             self._conclude(session, error)
             # xdist ends a stopped run as an interruption, but a fatal answer is a failed request: exit 1.
             if self._fatal() and type(error) is not KeyboardInterrupt:

@@ -27,6 +27,16 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(arrived[0])
 
 
+def drop_frames_without_a_line(interrupt: BaseException) -> None:
+    """A signal can land on a loop's jump, which has no line number. pytest would crash on that frame, and exit 1."""
+    entry = interrupt.__traceback__
+    while entry and (inner := entry.tb_next):
+        if inner.tb_lineno:
+            entry = inner
+        else:
+            entry.tb_next = inner.tb_next
+
+
 @contextmanager
 def _handling(number: signal.Signals, handler: Callable[[int, Any], object]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
