@@ -9,21 +9,8 @@ from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
-from cutscore.runs.journal import CALLS_FILE
-from cutscore.runs.recording import new_folder_in
-from cutscore.runs.run import (
-    BASELINE_FILE,
-    ENDING_FILE,
-    HTML_FILE,
-    MARKDOWN_FILE,
-    PICTURES_FOLDER,
-    PLAN_FILE,
-    RESPONSES_FILE,
-    RESULTS_FILE,
-    SCORES_FILE,
-    SUMMARY_FILE,
-    Run,
-)
+from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in
+from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
 
 RETIRED_PREFIX = "retired-"
 """Starts the name of a folder that was a baseline until it was replaced."""
@@ -32,10 +19,7 @@ _GIT_ATTRIBUTES = f"""\
 {PLAN_FILE} linguist-generated -diff -text
 {RESULTS_FILE} linguist-generated -diff -text
 """
-_OF_A_RUN = (
-    *(PLAN_FILE, RESULTS_FILE, SCORES_FILE, RESPONSES_FILE, CALLS_FILE, BASELINE_FILE, PICTURES_FOLDER),
-    *(ENDING_FILE, SUMMARY_FILE, HTML_FILE, MARKDOWN_FILE, ".gitattributes", ".lock"),
-)
+_OF_A_RUN = (*WRITTEN_BY_A_RUN, ".gitattributes")
 _HOW_TO_RESTORE = (
     "Restore the whole folder from git, after a merge from one side. Then make a run and `cutscore accept` it."
 )

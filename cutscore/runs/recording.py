@@ -38,6 +38,9 @@ RUNS_FOLDER = "eval-runs"
 
 _LOCK_FILE = ".lock"
 _VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE, SCORES_FILE)
+_RUN_FILES = (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, CALLS_FILE, *_VERDICT_FILES)
+WRITTEN_BY_A_RUN = (*_RUN_FILES, PICTURES_FOLDER, _LOCK_FILE)
+"""The names that a run may leave in its folder."""
 
 
 def new_folder_in(parent: Path) -> Path:
@@ -49,10 +52,7 @@ def new_folder_in(parent: Path) -> Path:
 
 
 def holds_run(path: Path) -> bool:
-    return any(
-        (path / name).exists()
-        for name in (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, CALLS_FILE, *_VERDICT_FILES)
-    )
+    return any((path / name).exists() for name in _RUN_FILES)
 
 
 def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
