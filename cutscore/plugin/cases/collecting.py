@@ -224,9 +224,9 @@ class Collector:
         chosen = {name: loaded for name, loaded in self._loaded.items() if name in names}
         kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
         cases = [(item, value) for item, value in selected if isinstance(value, Case)]
-        alone = self._asked_one_at_a_time(cases) if self._settings.calls_function else {}
-        stages = [case.key if case.key.benchmark in alone else self.stages.get(item) for item, case in cases]
         tests = {case.key.benchmark: item for item, case in cases if parameter_of(item)}
+        alone = self._asked_one_at_a_time(tests) if self._settings.calls_function else {}
+        stages = [case.key if case.key.benchmark in alone else self.stages.get(item) for item, case in cases]
         return CollectedCases(
             benchmarks={name: loaded.planned for name, loaded in chosen.items()},
             names=list(self._owners),
@@ -252,10 +252,10 @@ class Collector:
             has_episodes=any(loaded.has_episodes for loaded in chosen.values()),
         )
 
-    def _asked_one_at_a_time(self, cases: Sequence[tuple[pytest.Item, Case]]) -> dict[str, str]:
+    def _asked_one_at_a_time(self, tests: Mapping[str, pytest.Item]) -> dict[str, str]:
         """By benchmark, a fixture that lasts for one case, so that a `python:` model is called for one at a time."""
         found = {}
-        for name, item in {case.key.benchmark: item for item, case in cases if parameter_of(item)}.items():
+        for name, item in tests.items():
             if is_patched(item):
                 raise InputError(
                     f"{name} is decorated with mock.patch, which takes effect only after the python: model has "
