@@ -15,5 +15,9 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int) -> str:
     """The printable text on one line, cut to about `limit` characters."""
-    line = " ".join(redacted(text).split())
-    return printable(line if len(line) <= limit else line[: limit - 3] + "...")
+    return printable(shortened(" ".join(redacted(text).split()), limit))
+
+
+def shortened(text: str, limit: int) -> str:
+    """At most `limit` characters, which end in dots if the text was cut."""
+    return text if len(text) <= limit else text[: limit - 3] + "..."

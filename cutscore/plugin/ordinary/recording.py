@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from cutscore.core.errors import suggest
-from cutscore.core.escaping import one_line, printable
+from cutscore.core.escaping import one_line, printable, shortened
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.messages import is_message, replace_images
 from cutscore.core.redaction import redacted_error
@@ -166,8 +166,7 @@ class Recorder:
             error = error.exceptions[0]
         # In a terminal pytest colours the diff inside the message.
         message = printable(redacted_error(_COLOURS.sub("", str(error)))).strip() or "the assert failed"
-        if len(message) > _LONGEST_REASON:
-            message = f"{message[: _LONGEST_REASON - 3]}..."
+        message = shortened(message, _LONGEST_REASON)
         if not (lines := self._lines_in_test_file(error)):
             return message
         code = one_line(linecache.getline(self._file, lines[-1]), 120)

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from cutscore.core.escaping import one_line, printable
+from cutscore.core.escaping import one_line, printable, shortened
 from cutscore.core.plurals import counted
 from cutscore.reports.wording import SENTENCE_LIMIT, Tone, shell_command
 
@@ -34,7 +34,7 @@ def passage(lead: str, text: str, most: int | None = None) -> list[Line]:
     further = [indent + line for line in rest]
     if most is None:
         return [*paragraph(lead, first, hanging=len(indent)), *map(Line, further)]
-    shown = [line if len(line) <= WIDTH else f"{line[: WIDTH - 3]}..." for line in further[:most]]
+    shown = [shortened(line, WIDTH) for line in further[:most]]
     if len(further) > most:
         shown.append(f"{indent}(and {counted(len(further) - most, 'more line')})")
     return [*paragraph(lead, one_line(first, _LONGEST_FIRST_LINE), hanging=len(indent)), *map(Line, shown)]
