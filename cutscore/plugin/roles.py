@@ -1,7 +1,8 @@
 """Puts the parts together for a run in one process, or for the controller of xdist workers."""
 
 from collections.abc import Generator
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 import pytest
 
@@ -15,6 +16,9 @@ from cutscore.plugin.controller.controller import Controller
 from cutscore.plugin.pytest_patches import keep_environment_steady
 from cutscore.plugin.redacting import ReportRedactor
 from cutscore.plugin.runner import TestRunner
+
+# A signal that comes just before a wait, or to another thread, is handled only when that wait ends.
+_SIGNAL_CHECK_SECONDS = 0.2
 
 
 def take_control(config: pytest.Config) -> None:
@@ -53,4 +57,6 @@ class SingleProcess:
     def _ask(self, verb: str, position: int) -> ReplyBatch:
         inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
         self._controller.serve(self._runner, verb, position, inbox.put)
-        return inbox.get()
+        while True:
+            with suppress(Empty):
+                return inbox.get(timeout=_SIGNAL_CHECK_SECONDS)

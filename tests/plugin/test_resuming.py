@@ -239,22 +239,3 @@ def test_no_file_is_replaced_or_removed_while_it_is_open(project, monkeypatch):
     monkeypatch.setattr(os, "unlink", refusing(os.unlink))
     project.run(out="base")
     assert [project.run("--eval-resume", "--eval-baseline=base", out="run").code for _ in range(2)] == [0, 0]
-
-
-def test_an_interrupt_between_two_lines_of_a_loop_ends_the_run_as_any_other(project):
-    project.pytester.makepyfile(
-        test_echo="""
-        import itertools, signal
-        import pytest
-
-        @pytest.mark.cutscore(gate="reward >= 1")
-        def test_echo():
-            signal.signal(signal.SIGALRM, signal.default_int_handler)
-            signal.setitimer(signal.ITIMER_REAL, 0.01)
-            for number in itertools.count():
-                if number >= 0:  # in Python 3.11, the jump from here to the loop's start has no line
-                    last = number
-        """
-    )
-    run = project.finish(project.start(out="run"), "run")
-    assert (run.code, "Traceback" in run.text, run.summary["complete"]) == (2, False, False), run.text

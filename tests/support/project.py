@@ -3,6 +3,7 @@
 import importlib
 import io
 import json
+import os
 import re
 import shutil
 import signal
@@ -218,7 +219,11 @@ class Project:
         return subprocess.Popen(words, cwd=self.path, text=True, start_new_session=True, **streams, **popen)
 
     def finish(self, process, out):
-        text, _ = process.communicate(timeout=120)
+        try:
+            text, _ = process.communicate(timeout=120)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise AssertionError(f"the run never ended:\n{process.communicate()[0]}") from None
         return Outcome(process.returncode, text, self.path / out, None)
 
     def _places(self, out):

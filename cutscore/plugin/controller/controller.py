@@ -26,7 +26,12 @@ from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
 from cutscore.plugin.controller.preparing import PreparedRun, prepare
 from cutscore.plugin.controller.progress import FewerDots, Progress
-from cutscore.plugin.controller.signals import drop_frames_without_a_line, sigterm_as_interrupt, uninterrupted
+from cutscore.plugin.controller.signals import (
+    drop_frames_without_a_line,
+    no_interrupt_lost,
+    sigterm_as_interrupt,
+    uninterrupted,
+)
 from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
@@ -117,7 +122,8 @@ class Controller:
         self._cleanup.enter_context(sigterm_as_interrupt())
         try:
             try:
-                outcome = yield
+                with no_interrupt_lost():
+                    outcome = yield
             except BaseException as error:
                 if type(error) is not KeyboardInterrupt:
                     self._wait_for_calls_in_flight()

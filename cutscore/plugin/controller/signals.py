@@ -1,16 +1,43 @@
 """Ctrl-C and SIGTERM both end a run in good order."""
 
+import _thread
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+
+_RESEND_SECONDS = 0.05
 
 
 @contextmanager
 def sigterm_as_interrupt() -> Iterator[None]:
     with _handling(signal.SIGTERM, signal.default_int_handler):
         yield
+
+
+@contextmanager
+def no_interrupt_lost() -> Iterator[None]:
+    """An interrupt leaves the block as one, although it may be raised between any two steps of Python's own code."""
+    report = sys.unraisablehook
+
+    def resend_interrupt(dropped: "sys.UnraisableHookArgs") -> None:
+        """Python drops what a finalizer raises, and each of aiohttp's responses has one."""
+        if dropped.exc_type is KeyboardInterrupt:
+            threading.Timer(_RESEND_SECONDS, _thread.interrupt_main, [signal.SIGTERM]).start()
+        else:
+            report(dropped)
+
+    sys.unraisablehook = resend_interrupt
+    try:
+        yield
+    except RuntimeError as error:  # a wait that was interrupted can go on to release a lock that it does not hold
+        if type(error.__context__) is KeyboardInterrupt:
+            raise error.__context__ from None
+        raise
+    finally:
+        sys.unraisablehook = report
 
 
 @contextmanager
