@@ -72,6 +72,9 @@ def _why_not_whole(run: Run) -> str | None:
     errors = sum(result.error is not None for result in run.results.values())
     if errors and errors > recorded_summary(run, None).tolerated:
         return f"it has {counted(errors, 'error')}, more than its --eval-max-errors. Finish it with --eval-resume."
+    for name in plan.benchmarks:
+        if (results := run.results_of(name)) and all(result.error is not None for result in results):
+            return f"every case of {name} is an error. Finish it with --eval-resume."
     return None
 
 

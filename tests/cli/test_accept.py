@@ -185,6 +185,12 @@ def test_errors_within_the_allowance_are_accepted(project, server):
     assert "echo\tn1\t0\terror\n" in Path("base/scores.txt").read_text()
 
 
+def test_a_benchmark_with_nothing_but_errors_is_refused_even_within_it(project, server):
+    server.reply = lambda body: refusal(400, "no")
+    code, said = accept(project.run("--eval-max-errors=10").folder, "-o", "base")
+    assert (code, "every case of echo is an error" in said, Path("base").exists()) == (4, True, False)
+
+
 def test_an_error_or_an_edited_row_is_not_said_to_be_removed(project, server, accepted):
     server.reply = lambda body: refusal(400, "no") if number(body) == 1 else last_text(body)
     assert "on 9 examples, was 1.000 on 10; 1 unscored\n" in accept(project.run("--eval-max-errors=1").folder)[1]
