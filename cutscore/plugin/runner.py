@@ -47,7 +47,7 @@ class TestRunner:
             if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):
                 self._ordinary_runner.host.add(item, case)
         names = [*collected.names, *ordinary.deselected_names(items)]
-        return replace(collected, names=names, unopened_files=ordinary.unopened_files)
+        return replace(collected, names=names, unopened_gated_file=ordinary.unopened_gated_file())
 
     def start_body(self, position: int) -> Future[bytes]:
         return self._ordinary_runner.host.start(position)

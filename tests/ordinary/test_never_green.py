@@ -25,9 +25,26 @@ def test_a_gated_test_whose_file_or_folder_is_skipped_stops_the_run(suite, proje
     assert suite.run("--eval-partial").code == 0
 
 
+GATED = (
+    "import pytest\ngated = pytest.mark.cutscore(gate='reward >= 1')\nclass Base:\n    @gated\n    def test_a(self): 0"
+)
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["from shared import gated\n@gated\ndef test_a(): pass", "import shared\nclass TestSdk(shared.Base): pass"],
+    ids=["imported", "inherited"],
+)
+def test_so_does_one_whose_marker_stands_in_another_file(suite, project, workers, test):
+    skipped = "import pytest\npytest.importorskip('absent_sdk')\n" + test
+    project.pytester.makepyfile(test_echo=OTHER, **{"evals/test_sdk": skipped, "evals/shared": GATED})
+    run = suite.run(*workers)
+    assert (run.code, "test_sdk.py has a gated test" in run.text) == (4, True)
+
+
 def test_a_skipped_file_with_no_gate_does_not(suite, project):
-    suite.write("pytest.importorskip('absent_sdk')" + numbers(""))
-    project.pytester.makepyfile(test_other=OTHER)
+    suite.write("import app; pytest.importorskip('absent_sdk')" + numbers(""))
+    project.pytester.makepyfile(test_other=OTHER, app="def load(name): return __import__(name)")
     assert suite.run().code == 0
 
 

@@ -77,8 +77,8 @@ class CollectedCases:
     """Of every benchmark that was collected, selected or not."""
     may_lack_benchmarks: bool = False
     """Whether `--lf` or an error in collection, and so no choice of the user's, may have kept a benchmark out."""
-    unopened_files: Sequence[str] = ()
-    """Files with a marker's gate that were skipped whole, or passed over by `--lf`."""
+    unopened_gated_file: str | None = None
+    """A file with a marker's gate that was skipped whole, or passed over by `--lf`."""
     requests: list[Request] = field(default_factory=list)
     """One for each case, in the order in which their tests run. That of an ordinary test asks for nothing."""
     bodies: Sequence[Body] = ()

@@ -81,9 +81,9 @@ def _kept_gates(settings: Settings, plan: Plan) -> GateTexts:
 def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCases, gates: GateTexts) -> list[str]:
     """The benchmarks that are named by a gate or the baseline, and that the user chose not to run."""
     verdict, benchmarks = settings.verdict, collected.benchmarks
-    if collected.unopened_files and not verdict.partial:
+    if collected.unopened_gated_file and not verdict.partial:
         raise InputError(
-            f"{collected.unopened_files[0]} has a gated test, and was skipped or left out by --lf. "
+            f"{collected.unopened_gated_file} has a gated test or imports one, and was skipped or left out by --lf. "
             "If it is left out on purpose, add --eval-partial."
         )
     if collected.may_lack_benchmarks:  # their gates stay, and fail

@@ -20,7 +20,7 @@ from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
 from cutscore.plugin.ordinary.examples import MarkedTest, examples_of, pytest_id_of, rollout_of
 from cutscore.plugin.ordinary.marker_arguments import MarkerArguments, default_name, read_marker
 from cutscore.plugin.private import is_marked_not_to_run
-from cutscore.project_code import fingerprint, is_library, own_source
+from cutscore.project_code import fingerprint, is_library, own_source, project_sources
 from cutscore.runs.codec import digest
 from cutscore.runs.planning import load_benchmark
 from cutscore.runs.records import CaseKey
@@ -34,8 +34,7 @@ class OrdinaryCollector:
     def __init__(self, config: pytest.Config, settings: CaseSettings) -> None:
         self._config, self._settings = config, settings
         self.tests: dict[str, OrdinaryTest] = {}
-        self.unopened_files: list[str] = []
-        """Those with a marker's gate that pytest passed over, so that nothing else knows of the gate."""
+        self._unopened_files: list[Path] = []
         self._marks: dict[str, list[pytest.Mark]] = {}
         self._unnamed: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
         self._parametrizing: str | None = None
@@ -86,10 +85,16 @@ class OrdinaryCollector:
         selected = set(map(_test_id, items))
         return [test.name for test in self.tests.values() if not (test.loaded or test.nodeid in selected)]
 
+    def unopened_gated_file(self) -> str | None:
+        """A file with a marker's gate that pytest passed over, so that nothing else knows of the gate."""
+        if not _holds_a_gate(self._unopened_files):  # all at once, so that the code which they share is read once
+            return None
+        return next(file.name for file in self._unopened_files if _holds_a_gate([file]))
+
     def _note_unopened(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module | pytest.Directory):
-            files = sorted(collector.path.rglob("*.py")) if collector.path.is_dir() else [collector.path]
-            self.unopened_files += [file.name for file in files if _GATED_MARKER.search(file.read_bytes())]
+            path = collector.path
+            self._unopened_files += sorted(path.rglob("*.py")) if path.is_dir() else [path]
 
     def _assign_cases(self, nodeid: str, items: Sequence[pytest.Item]) -> Iterable[pytest.Item]:
         """Returns the items that are beyond `--eval-examples`, or in another shard."""
@@ -161,6 +166,11 @@ class OrdinaryCollector:
 def _test_id(item: pytest.Item) -> str:
     """The node id without the parameters."""
     return f"{item.parent and item.parent.nodeid}::{getattr(item, 'originalname', item.name)}"
+
+
+def _holds_a_gate(files: Iterable[Path]) -> bool:
+    """A test may import its marker, or inherit it."""
+    return any(map(_GATED_MARKER.search, project_sources(files, with_possible_imports=False)))
 
 
 def _serves(plugin: Path, test_file: Path) -> bool:
