@@ -10,8 +10,8 @@ import numpy as np
 from cutscore.core.criteria import EVEN
 from cutscore.runs.records import EarlyStop, PlannedBenchmark, Result
 from cutscore.stats.significance import DropTest
-from cutscore.verdict.measures import Measure, Rows, measures_of
-from cutscore.verdict.metric_kinds import source_of
+from cutscore.verdict.measures import Floats, Measure, Rows, measures_of
+from cutscore.verdict.metric_kinds import ended_before_recording, source_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +87,16 @@ class Evidence:
             return self
         results, earlier = (_first(results, ours & theirs) for results in (self.results, self.baseline_results))
         return replace(self, results=results, baseline_results=earlier)
+
+    def unrecorded(self, metric: str) -> Floats:
+        """For each example, how many of its cases failed an assert before they recorded the metric."""
+        counts = Counter(each.id for each in self.results if ended_before_recording(self.benchmark, each, metric))
+        return np.array([counts[example.id] for example in self.benchmark.examples], dtype=np.float64)
+
+    def for_threshold(self, metric: str, *, wants_more: bool) -> Measure:
+        """This run's measure, with its failed requests and its unrecorded cases counting against it."""
+        failed = self.measures[metric].failed + self.unrecorded(metric)
+        return replace(self.measures[metric], failed=failed).counting_failures(at_low_end=wants_more)
 
     def pair(self, metric: str, *, wants_more: bool = True) -> tuple[Measure, Measure]:
         """This run's measure and the baseline's, with the failed requests of both counting against this run."""

@@ -123,7 +123,7 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
     elif gate.bound:
         result = _compare(gate, gate.bound, estimate, part)
         if kind is Kind.MEAN and gate.bound.end == "value" and not gate.paired:
-            measure = evidence.measures[gate.metric].counting_failures(at_low_end=gate.wants_more)
+            measure = evidence.for_threshold(gate.metric, wants_more=gate.wants_more)
             result = _with_flip_chance(result, gate.bound, estimate.value, measure, rows)
     else:
         return _test_change(gate, estimate, evidence, rows, part or f" on {counted(estimate.n, 'example')}", caveats)
@@ -133,11 +133,15 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
 def _estimate(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | None, list[str]]:
     if gate.paired:
         measure, before = evidence.pair(gate.metric, wants_more=gate.wants_more)
-        estimate, failures = measure.change(before, rows), int((measure.failed + before.failed)[rows].sum())
+        estimate = measure.change(before, rows)
+        gaps = {_errors(evidence): int((measure.failed + before.failed)[rows].sum())}
     else:
-        measure = evidence.measures[gate.metric].counting_failures(at_low_end=gate.wants_more)
-        estimate, failures = measure.estimate(rows), int(measure.failed[rows].sum())
-    gaps = {_errors(evidence): failures}
+        measure = evidence.for_threshold(gate.metric, wants_more=gate.wants_more)
+        estimate = measure.estimate(rows)
+        gaps = {
+            _errors(evidence): int(evidence.measures[gate.metric].failed[rows].sum()),
+            "cases that failed an assert before recording it": int(evidence.unrecorded(gate.metric)[rows].sum()),
+        }
     if isinstance(measure, Labelled):
         gaps["skipped labels"] = measure.skipped(rows)
         judged = int(np.count_nonzero(measure.scored[rows]))

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from cutscore.core.criteria import EVEN
 from cutscore.runs.matching import paired_ids
@@ -10,7 +11,7 @@ from cutscore.stats.stopping import ABOVE, OPEN, SideTest
 from cutscore.verdict.covered_asserts import covered_examples
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.measures import example_value
-from cutscore.verdict.metric_kinds import Kind, kind_of, range_of, range_of_change, source_of
+from cutscore.verdict.metric_kinds import Kind, ended_before_recording, kind_of, range_of, range_of_change, source_of
 from cutscore.verdict.policy import Policy
 
 
@@ -105,6 +106,13 @@ class GateWatch:
 
     def _value(self, results: Sequence[Result]) -> float | None:
         metric = self.gate.metric
+        if not self.gate.paired:
+            results = [
+                replace(each, metrics={metric: self._worst})
+                if ended_before_recording(self._benchmark, each, metric)
+                else each
+                for each in results
+            ]
         value = example_value(self._benchmark, metric, results, failures_low=self._is_floor)
         if value is None or not self.gate.paired:
             return value

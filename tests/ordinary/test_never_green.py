@@ -64,6 +64,42 @@ def test_no_body_runs_twice(suite, args):
     assert (suite.run(*args).code, suite.ran) == (4, [])
 
 
+RECORDS_LATE = "assert not is_wrong(n); eval_record(metrics={'quality': 0.5})"
+
+
+@pytest.mark.parametrize(("gate", "value"), [("quality >= 0.45", 0.35), ("quality <= 0.55", 0.65)])
+def test_a_failed_assert_does_not_excuse_a_case_from_the_gate_on_a_metric(suite, project, workers, gate, value):
+    marker = f"gate=['{gate}', 'reward >= 0.5'], metrics={{'quality': cutscore.Metric()}}"
+    suite.write(numbers(marker, body=RECORDS_LATE, more=", eval_record"))
+    assert suite.run(*workers).code == 0
+    run = suite.run(*workers, wrong=range(3))
+    result = run.gates[f"echo.{gate}"]
+    assert (run.code, result["value"]) == (1, pytest.approx(value))
+    assert result["reason"].endswith("cases that failed an assert before recording it (3) count at their worst")
+    assert project.command("report", run.folder).gates == run.gates
+
+
+def test_nor_from_the_gate_on_a_criterion(suite, project):
+    project.pytester.makepyfile(app="def judge(messages): return {'reason': 'Always.', 'verdict': 'yes'}")
+    marker = "gate=['kind >= 0.9', 'reward >= 0.5'], criteria={'kind': 'Is it kind?'}"
+    suite.write(numbers(marker, body="assert not is_wrong(n); eval_record('Hello.')", more=", eval_record"))
+    run = suite.run("--eval-judge=python:app:judge", wrong=range(3))
+    assert (run.code, run.gates["echo.kind >= 0.9"]["value"]) == (1, pytest.approx(0.7))
+
+
+def test_nor_when_the_run_stops_early(suite):
+    marker = "gate=['quality >= 0.4', 'reward >= 0.1'], metrics={'quality': cutscore.Metric()}"
+    suite.write(numbers(marker, 200, RECORDS_LATE, ", eval_record"))
+    run = suite.run("--eval-stop-early", "--eval-stop-seed=1", wrong=range(0, 200, 2))
+    assert (run.code, run.gates["echo.quality >= 0.4"]["passed"], len(suite.ran) < 200) == (1, False, True)
+
+
+def test_but_it_raises_no_alarm_against_a_baseline_that_failed_it_too(suite):
+    suite.write(numbers("metrics={'quality': cutscore.Metric()}", 20, RECORDS_LATE, ", eval_record"))
+    suite.run(wrong=range(8), out="base")
+    assert suite.run("--eval-baseline=base", "--eval-gate=echo.quality.no_drop", wrong=range(8)).code == 0
+
+
 STRICTER = "pytest.mark.cutscore(gate='reward >= 1')"
 
 

@@ -354,7 +354,7 @@ def test_a_secret_in_an_id_is_refused_before_pytest_shows_it(suite, monkeypatch,
 
 def test_a_gate_says_when_its_metric_was_recorded_for_only_some(suite):
     marker = "gate=['length >= 1', 'reward >= 0'], metrics={'length': cutscore.Metric()}"
-    suite.write(numbers(marker, body="assert n < 3; eval_record(metrics={'length': 1})", more=", eval_record"))
+    suite.write(numbers(marker, body="if n < 3: eval_record(metrics={'length': 1})", more=", eval_record"))
     assert suite.run().gates["echo.length >= 1"]["reason"] == "length is 1.0000 on 3 of 10 examples"
 
 
