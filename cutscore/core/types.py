@@ -102,6 +102,8 @@ class Response:
     """The model's name as the server gave it."""
     is_json: bool = False
     """Whether the text is the JSON of an object or list that the user's code or data gave in place of text."""
+    retried_tool_failure: bool = False
+    """Whether an earlier attempt failed in a way that may hide a malformed tool call, such as with status 500."""
 
     def __post_init__(self) -> None:
         if isinstance(self.context, str):

@@ -50,6 +50,7 @@ class ModelOptions:
     """False for a judge on another server, which must not be sent the model's key or `OPENAI_CUSTOM_HEADERS`."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
     stream: bool = False
+    trusts_server: bool = False
     price: Price | None = None
     concurrency: int
     timeout: float

@@ -48,6 +48,7 @@ class OptionValues(BaseModel):
     header: tuple[str, ...] = Field(default=(), repr=False)
     examples: int | None = Field(default=None, ge=1)
     stream: bool = False
+    trust_server: bool = False
     rollouts: int = Field(default=1, ge=1, le=10_000)
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0)

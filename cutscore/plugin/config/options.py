@@ -34,6 +34,7 @@ OPTIONS = (
     Option("api_key_var", "VAR", "The environment variable that holds the key (default: OPENAI_API_KEY)"),
     Option("header", "'K: V'", "A header for every request; repeatable", repeats=True),
     Option("stream", None, "Stream the model's responses, which also measures the time to the first token"),
+    Option("trust_server", None, "Score each response, whatever its count of prompt tokens or its finish reason"),
     Option("examples", "N", "The first N examples of each benchmark (default: all)"),
     Option("rollouts", "R", "Responses per example (default: 1)"),
     Option("max_tokens", "N", "The most tokens in a response"),
