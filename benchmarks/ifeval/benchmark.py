@@ -1,8 +1,6 @@
 """The prompts, and the strict and loose scores."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from importlib.metadata import version
 from typing import Any, ClassVar
 
 from pydantic import ValidationError
@@ -52,14 +50,6 @@ class IfEval(StandardBenchmark):
             metrics={"prompt_loose": float(counts["loose"] == len(verdicts))},
             counts={**counts, "instructions": len(verdicts)},
         )
-
-    def _scorer_inputs(self, example: Example) -> object:
-        """Another version of the language detector may judge a text otherwise, so a baseline is then scored again."""
-        return self._detector_version
-
-    @cached_property
-    def _detector_version(self) -> str:
-        return version("py3langid")
 
 
 def _loose_readings(response: str) -> list[str]:

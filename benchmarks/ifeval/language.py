@@ -5,7 +5,10 @@ a broken server writes.
 """
 
 import re
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
 _CLOSERS = "\"'”’»)]}*"
 _WORD = re.compile(r"\w+(?:[-./]\w+)*")
@@ -17,23 +20,29 @@ _OPENING_WORD = re.compile(
     r"""(?x) (?: The|This|That|These|Those|There|Here|It|He|She|We|They|You|His|Her|Its|Our|Their|My|Your|Let|Please|So
     |In|On|At|As|If|For|With|From|By|But|And|Or|However|Then|Also|When|While|What|Why|How|After|Before|Each|Some ) \b"""
 )
-# In the log of the odds. On a few words, such as `hello world`, many languages come this close to the likeliest.
-_TOO_CLOSE_TO_TELL = 5
-_LONGEST_SAMPLE = 10_000
 
 
 def is_written_in(text: str, language: str) -> bool:
-    """Whether no language is clearly likelier than the one with this ISO 639-1 code. Without letters it is in none.
+    """Whether langdetect gives this ISO 639-1 code. A text in which it finds no letters is in no language."""
+    from langdetect import LangDetectException
 
-    A text that may as well be English is in no other language, or `ok` would be in all of them.
-    """
-    import py3langid
+    detector = _detectors().create()
+    detector.append(text)
+    try:
+        return bool(detector.detect() == language)
+    except LangDetectException:
+        return False
 
-    # The detector has learnt from ordinary text, and is misled by capitals.
-    scores: dict[str, float] = dict(py3langid.rank(text[:_LONGEST_SAMPLE].lower()))
-    best = max(scores.values())
-    likely = {code for code, score in scores.items() if best - score < _TOO_CLOSE_TO_TELL}
-    return language in ({"en"} if "en" in likely else likely) and any(map(str.isalpha, text))
+
+@cache
+def _detectors() -> Any:
+    """A seeded factory of our own, so that the library's global one stays as the user's code has it."""
+    from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
+
+    factory = DetectorFactory()
+    factory.load_json_profile([file.read_text("utf-8") for file in sorted(Path(PROFILES_DIRECTORY).iterdir())])
+    factory.set_seed(0)
+    return factory
 
 
 def count_sentences(text: str) -> int:

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,10 +64,21 @@ def test_strict_and_loose(local, text, strict, loose):
     assert ("punctuation:no_comma" in (score.reason or "")) == (strict < 2)
 
 
-@pytest.mark.parametrize("text", ["ok", "No.", "Yes", "Sure!", "N/A", "error", "I can't."])
-def test_a_text_too_short_to_tell_is_in_no_language_but_english(text):
-    is_in = CHECKS["language:response_language"]
-    assert [language for language in ("en", "de", "it", "hi", "th") if is_in(text, language)] == ["en"]
+@pytest.mark.parametrize(
+    ("text", "follows"),
+    [("ಇಂದು ಹವಾಮಾನ ತುಂಬಾ ಚೆನ್ನಾಗಿದೆ", True), (f"{ENGLISH}, or ಚೆನ್ನಾಗಿದೆ as they say in the south", False), ("1 + 2!", False)],
+)
+def test_one_word_does_not_decide_the_language(text, follows):
+    assert CHECKS["language:response_language"](text, "kn") is follows
+
+
+def test_the_detector_is_seeded_and_the_librarys_own_is_left_alone():
+    import langdetect
+
+    state = random.getstate()
+    # Unseeded, the library's verdict on so few words changes from call to call.
+    assert len({CHECKS["language:response_language"]("ok sure", "fi") for _ in range(20)}) == 1
+    assert (langdetect.DetectorFactory.seed, random.getstate()) == (None, state)
 
 
 @pytest.mark.parametrize("mark", "!.[*<")

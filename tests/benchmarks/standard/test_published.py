@@ -52,14 +52,11 @@ def test_ifeval(project, reference_data):
         for ours, *published in zip(scores[str(row["key"])]["answer"], row["strict"], row["loose"], strict=True)
     ]
     assert len(verdicts) == 554
-    # The manual says why each of these differs.
+    # The manual says why this one differs.
     assert [(key, kind, ours) for key, kind, ours, published in verdicts if ours != tuple(published)] == [
         (1122, "keywords:letter_frequency", (True, True)),
-        (1843, "change_case:english_lowercase", (True, True)),
-        (2341, "change_case:english_capital", (True, True)),
-        (3456, "change_case:english_capital", (True, True)),
     ]
     metrics = outcome.summary["benchmarks"]["ifeval"]["metrics"]
-    expected = {"reward": 291 / 360, "prompt_loose": 299 / 360}
-    expected |= {"instruction_strict": 478 / 554, "instruction_loose": 486 / 554}
+    expected = {"reward": 288 / 360, "prompt_loose": 296 / 360}
+    expected |= {"instruction_strict": 475 / 554, "instruction_loose": 483 / 554}
     assert {name: metrics[name]["value"] for name in expected} == pytest.approx(expected)
