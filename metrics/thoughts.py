@@ -23,6 +23,7 @@ _STYLES = (
     _Style("<seed:think>", "</seed:think>"),  # Seed-OSS
     _Style("<thinking>", "</thinking>"),  # Amazon Nova
     _Style("<thought>", "</thought>"),  # EXAONE Deep
+    _Style("<reasoning>", "</reasoning>"),  # Bedrock
     _Style(  # Kimi K3
         "<|open|>think<|sep|>",
         "<|close|>think<|sep|>",
@@ -47,6 +48,8 @@ _STYLE_OF = {
     marker: style for style in _STYLES for marker in (style.opens, style.closes, *style.answer_from, *style.answer_to)
 }
 _MARKER = re.compile("|".join(map(re.escape, sorted(_STYLE_OF, key=len, reverse=True))))
+# Prompts ask for this tag too, often after the answer, so what stands before a whole block is kept.
+_REASONING_BLOCK = re.compile(r"(?s)<reasoning>(?:(?!</?reasoning>).)*+</reasoning>")
 
 
 def without_thoughts(text: str, reading: str = "") -> str:
@@ -56,6 +59,8 @@ def without_thoughts(text: str, reading: str = "") -> str:
     """
     if not _MARKER.search(text):
         return text
+    if "reasoning>" not in reading:
+        text = _REASONING_BLOCK.sub("", text)
     styles = [
         style
         for style in _STYLES

@@ -100,6 +100,22 @@ def test_thoughts_that_hold_other_markers(text, answer):
     assert final_text(text) == answer
 
 
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("<reasoning>Cusco?</reasoning>Lima", "Lima"),
+        ("<reasoning>Cus</reasoning><reasoning>co?\n</reasoning>Lima", "Lima"),
+        ("Cusco?</reasoning>Lima", "Lima"),
+        ("Lima<reasoning>It is not Cusco.</reasoning>", "Lima"),
+        ("<reasoning>Lima", None),
+        ("<reasoning>Lima</reasoning>", None),
+    ],
+)
+def test_a_block_of_reasoning_is_no_part_of_the_answer(text, answer):
+    assert final_text(text) == answer
+    assert tagged("<reasoning>why</reasoning>Lima", "reasoning") == "why"
+
+
 def test_the_tag_that_is_read_is_no_thought():
     text = "<think><thought>a</thought></think><thought>b</thought>"
     assert tagged(text, "thought") == matched(text, r"<thought>(.*)<\/thought>") == "b"
