@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
+from cutscore.metrics.parsers import last_boxes
+
 _MARKUP = re.compile(r"\\(?:text|math)[a-z]{0,6}|[*_`$]|\\[()\[\]]")  # \textbf, **, \(
 _LETTER_ALONE = re.compile(  # (b), or Output (b)
     r"(?:Output |Response )?[\s(\[{（「\"'“]*+([A-Za-z])[\s)\]}）」\"'”.:。!]*+"
@@ -57,6 +59,7 @@ _CLAUSE_ENDS = re.compile(
     r"(?im)$|[.,](?!\w)|[;:!)}\"”」。，]|</|'(?!\w)| [(–—✅]| - (?!\d)| (?:because|since|as|which)\b"
 )
 _OR = re.compile(r"(?i)[ ,()]*+(?:or|and/or|and|[/&])(?: maybe| possibly| perhaps)?|[,;\n]")  # A or B; A, B
+_MORE_WORDS = re.compile(r"(?i)(?:['’]s|,)? (?!or\b|is (?:wrong|incorrect|not (?:correct|right|the answer)))[^\W\d]")
 _DOUBT = re.compile(r"(?i)\)? ?(?:\?|(?:or|if|unless|is|isn['’]t|was|can|cannot|could|would|does|seems)\b)")
 _IS_WRONG = re.compile(r"(?im)[.:)]? (?:[-–—] |\()?(?:wrong|incorrect)(?:[.,:)]|$)")  # A. red - wrong
 _IS_RIGHT = re.compile(  # B is correct, B is the best answer because
@@ -89,6 +92,8 @@ def chosen(answer: str, options: Sequence[str]) -> str | None:
     if alone:
         return alone[1].upper() if alone[1].upper() in letters else None
 
+    if len(last_boxes(answer)) > 1:
+        return None
     # A model may go on to invent a question and answer that. Nothing tells this from a change of mind.
     letter = _stated(text, bare_options)
     earlier = (_stated(part.strip(), bare_options) for part in _QUESTION.split(text)[:-1])
@@ -102,7 +107,7 @@ def _stated(text: str, options: Sequence[str]) -> str | None:
         if not (named := reader.option_at(statement.end())):
             continue
         start = statement.start()
-        before = "\n" * (start <= _LONGEST_OPENING) + text[max(start - _LONGEST_OPENING, 0) : start]
+        before = text[start - _LONGEST_OPENING : start] if start > _LONGEST_OPENING else f"\n{text[:start]}"
         if statement[0] == "\\boxed" or (_PLAIN_OPENING.search(before) and not _SUPPOSED.search(before)):
             return reader.choice_at(statement.end(), is_announced=True) if named_later <= {named[0]} else None
         if not _DISMISSED.search(before):  # `Updated answer: C` may replace an earlier statement
@@ -149,6 +154,8 @@ class _OptionReader:
         if not (found := self.option_at(at)):
             return None
         text, (letter, end) = self._text, found
+        if is_announced and self._ends_sentence(letter, end):
+            return None if self._is_taken_back(letter, end) else letter
         # Other words may follow a bracketed letter: after `The answer is`, or where they may be the option's own.
         may_go_on = text[end - 1] in ")]）" and (is_announced or letter not in self._texts)
         if (own_end := self._past_own_text(letter, end)) > end:
@@ -165,6 +172,11 @@ class _OptionReader:
             return None
         return None if self._has_rival(letter, end) else letter
 
+    def _ends_sentence(self, letter: str, end: int) -> bool:
+        """Whether a full stop follows, and an option's text after it only opens the next sentence."""
+        opening = self._text_at(end + 2) if self._text.startswith(". ", end) else None
+        return bool(opening and _MORE_WORDS.match(self._text, opening[1]) and not self._has_rival(letter, opening[1]))
+
     def _has_rival(self, letter: str, end: int) -> bool:
         """Whether another option is listed straight after this one, which ends here."""
         text = self._text
@@ -177,8 +189,9 @@ class _OptionReader:
 
     def _is_taken_back(self, letter: str, end: int) -> bool:
         """Whether a second thought such as `Wait` follows, and then names another option."""
-        turn = _SECOND_THOUGHT.search(self._text, end)
-        words = _WORD_START.finditer(self._text, turn.end()) if turn else ()
+        if not (turn := _SECOND_THOUGHT.search(self._text, end)):
+            return False
+        words = _WORD_START.finditer(self._text, turn.end())
         return any((named := self.option_at(word.start())) and named[0] != letter for word in words)
 
     def _past_own_text(self, letter: str, end: int) -> int:

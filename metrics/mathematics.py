@@ -17,7 +17,10 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from cutscore.metrics.latex import value_and_unit
+
 _DECIMAL = re.compile(r"-?(?:[0-9]*+\.)?[0-9]++")
+_LONGEST_SYMBOL = 2
 LONGEST_ANSWER = 1000
 MISSING_EXTRA = "comparing mathematics needs math-verify, which is not installed: pip install 'pytest-cutscore[math]'"
 
@@ -30,9 +33,15 @@ def can_compare_mathematics() -> bool:
 @lru_cache(maxsize=4096)  # rollouts repeat their answers
 def same_mathematics(answer: str, target: str) -> bool:
     """Whether an answer equals the target. One that is too long, or takes too long to compare, does not."""
+    if len(answer) > LONGEST_ANSWER:
+        return answer == target
+    (answer, unit), (target, target_unit) = value_and_unit(answer), value_and_unit(target)
+    # Only symbols can be compared: `m` and `meters` are one unit.
+    if unit != target_unit and all(0 < len(each) <= _LONGEST_SYMBOL for each in (unit, target_unit)):
+        return False
     if _DECIMAL.fullmatch(answer) and _DECIMAL.fullmatch(target):  # math-verify would round both to six places
         return Decimal(answer) == Decimal(target)
-    return answer == target or (len(answer) <= LONGEST_ANSWER and _CHILD.compare(answer, target))
+    return answer == target or _CHILD.compare(answer, target)
 
 
 class _ComparingChild:

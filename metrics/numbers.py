@@ -66,7 +66,7 @@ def last_number(text: str) -> str | None:
     """The last number as it is spelt, or None if there is none or it is a fraction or part of another value."""
     for match in deque(_NUMBER.finditer(_plain(text)), maxlen=1):
         if not _FRACTION_SIGN.search(match.string, match.end()) and (sign := _sign(match, boxed=False)):
-            return "-" * (sign < 0) + match.string[match.start("digits") : match.end()]
+            return _spelling(match, sign)
     return None
 
 
@@ -74,8 +74,13 @@ def leading_number(text: str) -> tuple[str, str] | None:
     """The number that opens a text, as it is spelt, and what follows it. None if it is part of another value."""
     match = _NUMBER.match(_plain(text))
     if match and (sign := _sign(match, boxed=False)):
-        return "-" * (sign < 0) + match.string[match.start("digits") : match.end()], match.string[match.end() :]
+        return _spelling(match, sign), match.string[match.end() :]
     return None
+
+
+def _spelling(match: re.Match[str], sign: int) -> str:
+    digits = match.string[match.start("digits") : match.end()]
+    return f"-{digits}" if sign < 0 else digits
 
 
 def _plain(text: str) -> str:

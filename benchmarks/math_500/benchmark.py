@@ -6,10 +6,9 @@ from typing import ClassVar
 from cutscore import Example, InputError, Metric, Score
 from cutscore.benchmarks.standard.benchmark import PublishedDataset, StandardBenchmark
 from cutscore.benchmarks.standard.rows import DatasetRow
-from cutscore.benchmarks.table.rewards.mathematics import MathReward, math_score, math_target
+from cutscore.benchmarks.table.rewards.mathematics import MathReward, math_answer, math_score, math_target
 from cutscore.benchmarks.table.values import tidy
 from cutscore.metrics.mathematics import MISSING_EXTRA, can_compare_mathematics
-from cutscore.metrics.parsers import boxed_latex
 
 INSTRUCTION = r"Solve the problem step by step. Put your final answer in \boxed{}."
 
@@ -40,4 +39,4 @@ class Math500(StandardBenchmark):
         )
 
     def score(self, example: Example, text: str) -> Score:
-        return math_score(tidy(boxed_latex(text) or "") or None, [example.target])
+        return math_score(tidy(math_answer(text) or "") or None, [example.target])

@@ -136,7 +136,7 @@ class Table(TableArguments):
             case "tag":
                 answer = parsers.tagged(text, self.tag or "answer")
             case "box":
-                answer = (parsers.boxed_latex if self._contents.reward.reads_latex else parsers.boxed)(text)
+                answer = self._contents.reward.in_box(text)
             case "last_number":
                 # Where the response broke off, the last number is only a step of its working.
                 broke_off = response.ending in ("cut off", "filtered")

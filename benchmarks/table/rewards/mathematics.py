@@ -8,14 +8,13 @@ from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
 from cutscore.benchmarks.table.targets import each_target, refuse_inexact
 from cutscore.metrics.mathematics import MISSING_EXTRA, can_compare_mathematics, same_mathematics
-from cutscore.metrics.parsers import boxed_latex
+from cutscore.metrics.parsers import before_next_question, boxed_latex, final_text, last_boxes
 
 
 class MathReward(Reward):
     metric = Metric(binary=True, doc="The answer equals the target as mathematics")
     takes = (*TEXT_ARGUMENTS, "parser=last_number")
     default_parser = "box"
-    reads_latex = True
 
     def __init__(self, arguments: TableArguments) -> None:
         super().__init__(arguments)
@@ -34,8 +33,19 @@ class MathReward(Reward):
     def spelling(self, target: str) -> str:
         return math_target(target)
 
+    def in_box(self, response: str) -> str | None:
+        return math_answer(response)
+
     def score(self, submission: Submission) -> Score:
         return math_score(submission.answer, submission.targets)
+
+
+def math_answer(response: str) -> str | None:
+    """The last box of a response's own solution, or its last list of boxes. One value in two forms is no list."""
+    boxes = last_boxes(before_next_question(final_text(response) or "", lambda part: bool(last_boxes(part))))
+    if len(boxes) == 2 and same_mathematics(*boxes):
+        return boxes[-1]
+    return ", ".join(boxes) or None
 
 
 def math_target(text: str) -> str:

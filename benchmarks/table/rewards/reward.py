@@ -11,6 +11,7 @@ from cutscore.benchmarks.table.chat import text_in
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.targets import any_target, each_target, text_targets
 from cutscore.benchmarks.table.values import with_plain_gaps
+from cutscore.metrics.parsers import boxed
 
 TEXT_PARSERS = ("parser=tag", "parser=box", "parser=pattern")
 TEXT_ARGUMENTS = (*TEXT_PARSERS, "target_separator")
@@ -44,8 +45,6 @@ class Reward(ABC):
     implied_by: ClassVar[Sequence[str]] = ()
     """The arguments that select it where `reward` is not given."""
     default_parser: ClassVar[str] = "text"
-    reads_latex: ClassVar[bool] = False
-    """Whether a box is given to it as it is written, and not as plain text."""
     ignores_case_by_default: ClassVar[bool] = False
     rests_on_judgements: ClassVar[bool] = False
     needs_text: ClassVar[bool] = True
@@ -101,6 +100,10 @@ class Reward(ABC):
     def unfit_for_server(self) -> str | None:
         """Why a model that gets only the messages and tools could not earn it, if it could not."""
         return None
+
+    def in_box(self, response: str) -> str | None:
+        """The answer under `parser=box`."""
+        return boxed(response)
 
     def comparable(self, text: str) -> str:
         text = with_plain_gaps(text)

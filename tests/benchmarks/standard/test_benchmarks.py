@@ -57,7 +57,7 @@ catalog.find("gsm8k")
 assert not [name for name in sys.modules if any(part in name for part in ("ifeval", "mmlu_pro", "math_500", "fox"))]
 for name in ("math-500", "mmlu-pro", "ifeval"):
     catalog.find(name)
-assert not {"datasets", "huggingface_hub", "nltk", "py3langid", "sympy", "pyarrow"} & set(sys.modules)
+assert not {"datasets", "huggingface_hub", "nltk", "langdetect", "sympy", "pyarrow"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -155,6 +155,30 @@ def test_without_the_extra_math_nothing_is_asked(project, server, monkeypatch, n
         ("The answer is 3 million", None),
         (r"2 halves: \boxed{\frac{1}{2}}", None),
         ("I cannot say.", None),
+        ("The answer is 18\n\nQuestion: Tom has 3 and gets 4. How many?\nThe answer is 7", "18"),
+        ("The answer is 18. Question: Tom has 3 and gets 4. The answer is 7", "18"),
+        ("**Problem:** Eggs.\n#### 18\n\n**Problem 2:** Tom has 3 and gets 4.\n#### 7", "18"),
+        ("A: 18\n\nQ: Tom has 3 and gets 4.\nA: 7", "18"),
+        ("\\boxed{18}\nUser: And 3 + 4?\n\\boxed{7}", "18"),
+        ("The answer is 18\n\nTom has 3 and gets 4. How many has he?\nThe answer is 7", None),
+        ("Given: 16 eggs\nQuestion: How much does she make?\nThe answer is 18", "18"),
+        ("Question 1: Eggs left.\nAnswer: 9\nQuestion 2: Their price.\nAnswer: 18", "18"),
+        ("Q1: How many are left?\nAnswer: 9\nQ2: How much is that?\nThe answer is 18", "18"),
+        ("**Answer:** Ida runs **540 meters** in 1 week.", "540"),
+        ("**Final Answer**\n\nIda runs __540__ meters in 1 week.\nI checked it 2 times.", "540"),
+        ("**Step 2:** Add.\nIda runs **540 meters** in 1 week.", "540"),
+        ("Answer: In 1 week Ida runs 3 * 180 = 540 meters.", "540"),
+        ("Answer: Ida runs 540 meters in 1 week.", None),
+        ("Answer: Ida runs **540 meters** in **1 week**.", None),
+        ("Answer: First she has **16** eggs.\nShe makes **18**.", "18"),
+        ("Answer: 18 dollars (9 times 2)", "18"),
+        (r"The answer is \(\mathbf{12}\) over 3 days.", "12"),
+        (r"The answer is $\text{12}$ over 3 days.", "12"),
+        (r"The answer is \(12 \text{ miles}\) over 3 days.", "12"),
+        ("A: 5 dollars\nB: 7 dollars\nThe total is 12.", "12"),
+        ("B: 7 dollars\nA: 5\n\nThe total is 12.", "12"),
+        (r"\boxed{17} or \boxed{18}", None),
+        (r"\boxed{18}, in 1 \boxed{}", "18"),
     ],
 )
 def test_gsm8k_reads_the_stated_number_or_else_the_last(text, number):
