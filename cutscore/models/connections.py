@@ -1,12 +1,14 @@
-"""The connections under the `openai` client: an httpx transport on aiohttp.
+"""The HTTP client under the `openai` client: httpx's interface on aiohttp's connections.
 
-The client's default pool collapses at a few hundred connections. Its own aiohttp transport takes no socket options,
-and lets it read an error's body of any size.
+The default pool collapses at a few hundred connections. The client's own aiohttp transport takes no socket options, and
+lets it read an error's body of any size.
 """
 
+import json
 import socket
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import lru_cache
 from importlib import import_module
 from ipaddress import ip_address, ip_network
 from typing import Any
@@ -29,10 +31,14 @@ _MOST_ERROR_BYTES = 2**16
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
 
 
-class ConnectionPool(httpx.AsyncBaseTransport):  # type: ignore[misc]
-    """Keeps up to `size` connections to one server. Make it on the event loop that will use it."""
+class ConnectionPool(httpx.AsyncClient):  # type: ignore[misc]
+    """Keeps up to `size` connections to one server. Make it on the event loop that will use it.
+
+    httpx's own `build_request` and `send` merge defaults that we do not have, at a quarter of a request's CPU time.
+    """
 
     def __init__(self, address: Address, size: int) -> None:
+        super().__init__(transport=httpx.AsyncBaseTransport(), trust_env=False)
         self._url = address.url
         connector = aiohttp.TCPConnector(
             limit=size,
@@ -44,10 +50,20 @@ class ConnectionPool(httpx.AsyncBaseTransport):  # type: ignore[misc]
             connector=connector,
             proxy=proxy_for(address),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),  # httpx keeps them
+            cookie_jar=aiohttp.CookieJar(
+                unsafe=True, quote_cookie=False
+            ),  # a balancer may need them, also at an IP address
         )
 
-    async def handle_async_request(self, request: Any) -> Any:
+    def build_request(self, method: str, url: Any, *, headers: Any, params: Any, **body: Any) -> Any:
+        # With a `stream`, httpx adds no headers: aiohttp does that.
+        if (content := body.get("content")) is None:  # older clients leave the encoding to httpx
+            content = json.dumps(body["json"], ensure_ascii=False, allow_nan=False).encode()
+        request = httpx.Request(method, _parsed(str(url), params), headers=headers, stream=httpx.ByteStream(content))
+        request.read()
+        return request
+
+    async def send(self, request: Any, **_: Any) -> Any:
         try:
             return await self._request(request)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -59,19 +75,17 @@ class ConnectionPool(httpx.AsyncBaseTransport):  # type: ignore[misc]
         await self._session.close()
 
     async def _request(self, request: Any) -> Any:
+        url, sent = str(request.url), request.headers.multi_items()
+        answer = await self._session.post(url, headers=sent, data=request.content, allow_redirects=False)
         # aiohttp does the unpacking, so that the limits count a body's real size.
-        sent = [(name, value) for name, value in request.headers.multi_items() if name != "accept-encoding"]
-        answer = await self._session.request(
-            request.method, str(request.url), headers=sent, data=request.content, allow_redirects=False
-        )
         headers = [(name, value) for name, value in answer.raw_headers if name.lower() != b"content-encoding"]
         if answer.status < 300:
-            return httpx.Response(answer.status, headers=headers, stream=_BodyStream(answer))
+            return httpx.Response(answer.status, headers=headers, stream=_BodyStream(answer), request=request)
         async with answer:
             body = b""
             while len(body) < _MOST_ERROR_BYTES and (more := await answer.content.read(_MOST_ERROR_BYTES - len(body))):
                 body += more
-        return httpx.Response(answer.status, headers=headers, content=body)
+        return httpx.Response(answer.status, headers=headers, content=body, request=request)
 
 
 class _BodyStream(httpx.AsyncByteStream):  # type: ignore[misc]
@@ -87,6 +101,11 @@ class _BodyStream(httpx.AsyncByteStream):  # type: ignore[misc]
 
     async def aclose(self) -> None:
         self._answer.release()
+
+
+@lru_cache
+def _parsed(url: str, query: str | None) -> Any:
+    return httpx.URL(url, params=query) if query else httpx.URL(url)
 
 
 def proxy_for(address: Address) -> str | None:

@@ -3,7 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from cutscore.core.types import Response
@@ -14,7 +16,7 @@ from cutscore.models.completions import read_answer
 from cutscore.models.model import AttemptError, DroppedError, FatalError, Prompt, TimedOutError, UnreachableError
 from cutscore.models.prompt_size import check_prompt_size
 from cutscore.models.refusals import STREAMING_ADVICE
-from cutscore.models.transport import Transport, preload
+from cutscore.models.transport import Transport
 from cutscore.models.wire_format import WireFormat
 
 _STARTS_AT_ONCE = 4
@@ -52,7 +54,7 @@ class Endpoint:
         self._key_source = self.url = ""
         self._answered = False
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
-        preload(self._wire.resource)
+        import_module(f"openai.resources.{self._wire.resource}")  # or the first request's time would include it
 
     async def respond(self, prompt: Prompt) -> Response:
         if prompt.tools and not self._reads_tools:
@@ -86,7 +88,8 @@ class Endpoint:
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()
         sent = _with_verdict(settings, prompt.verdict_schema) if prompt.verdict_schema else settings
-        async with transport.post(wire.request(sent, prompt)) as answer:
+        async with AsyncExitStack() as stack:
+            answer = await transport.post(wire.request(sent, prompt), stack)
             status, headers = answer.status, answer.headers
             if self._stream and status < 300 and "application/json" not in headers.get("content-type", ""):
                 # A stream's headers were written before its cost was known.

@@ -7,11 +7,13 @@ _LARGEST_FIGURE = 2**53
 
 def at(value: Any, *path: str | int) -> Any:
     """What lies at this path, or None."""
-    try:
-        for step in path:
-            value = None if isinstance(value, str) else value[step]
-    except (LookupError, TypeError):
-        return None
+    for step in path:
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and -len(value) <= step < len(value):
+            value = value[step]
+        else:
+            return None
     return value
 
 

@@ -1,13 +1,16 @@
 """Requests go through the `openai` client in pytest's process, with the environment of the first request."""
 
+import asyncio
+
 import pytest
+from openai import AsyncOpenAI
 
 from cutscore.models.address import Address
 from cutscore.models.connections import proxy_for
 from cutscore.models.model import Prompt
-from tests.models.attempts import ask
+from tests.models.attempts import MESSAGES, ask, endpoint_at
 from tests.support.project import marked
-from tests.support.server import ModelServer, last_text, refusal
+from tests.support.server import ModelServer, completion, last_text, refusal
 
 INSTRUMENTED = """
 import functools, pytest
@@ -60,6 +63,36 @@ def test_a_wrapper_of_the_client_sees_every_request(project, server):
     assert (run.code, len(server.bodies)) == (0, 3)
     assert "traced: [('m', '0', 200), ('m', '1', 200), ('m', '2', 200)]" in run.text
     assert not [name for name in server.headers[0] if "stainless" in name.lower() and "raw" not in name.lower()]
+
+
+def test_a_wrapper_of_the_clients_request_sees_the_messages_and_the_same_is_sent(server, monkeypatch):
+    prompt, seen, request = Prompt(MESSAGES, [{"type": "function", "function": {"name": "a"}}]), [], AsyncOpenAI.request
+
+    async def traced(self, cast_to, options, **others):
+        seen.append(options.json_data)
+        return await request(self, cast_to, options, **others)
+
+    ask(server, "4", prompt)
+    monkeypatch.setattr(AsyncOpenAI, "request", traced)
+    ask(server, "4", prompt)
+    assert server.bodies == seen * 2 == [{"model": "m", "messages": MESSAGES, "tools": prompt.tools}] * 2
+
+
+def test_a_balancers_cookie_goes_back(server):
+    async def two_requests():
+        endpoint = endpoint_at(server)
+        for _ in range(2):
+            await endpoint.respond(Prompt(MESSAGES))
+        await endpoint.close()
+
+    def with_cookie(body):
+        reply = completion("4")
+        reply.headers["Set-Cookie"] = "route=a/b=; Path=/"
+        return reply
+
+    server.reply = with_cookie
+    asyncio.run(two_requests())
+    assert [headers.get("Cookie") for headers in server.headers] == [None, "route=a/b="]
 
 
 def test_pytest_socket_blocks_the_requests(project, server):
