@@ -81,7 +81,9 @@ def _load_entry(entry: EntryPoint) -> type[Benchmark]:
 def _checked(kind: type[Benchmark]) -> type[Benchmark]:
     if not isinstance(getattr(kind, "name", None), str):
         raise InputError(f'{kind.__name__} needs a name: add `name: ClassVar[str] = "..."` to the class')
-    scores = overrides(kind, "score") or overrides(kind, "score_response")
-    if missing := sorted(kind.__abstractmethods__) + ["score"] * (not scores):
+    missing = sorted(kind.__abstractmethods__)
+    if not (overrides(kind, "score") or overrides(kind, "score_response")):
+        missing.append("score")
+    if missing:
         raise InputError(f"{kind.__name__} must define {' and '.join(missing)}")
     return kind

@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -59,24 +59,14 @@ def fingerprint(module: ModuleType) -> str:
     The imports are read from the source, so one inside a function counts too, and every process gives the same answer.
     Libraries do not count, except for the module's own package where that is installed as one.
     """
-    files = [Path(module.__file__)] if module.__file__ else []
-    sources = project_sources(files, module.__name__.partition(".")[0], with_possible_imports=True)
-    return hashlib.sha256(b"\0".join(sorted(sources))).hexdigest()[:16]
-
-
-def project_sources(files: Iterable[Path], own_package: str = "", *, with_possible_imports: bool) -> list[bytes]:
-    """The content of these files, and of the project's files that they import, directly or not.
-
-    An import by a name that is worked out could be of any module nearby. `with_possible_imports` takes them all.
-    """
-    pending = list(files)
+    pending = [Path(module.__file__)] if module.__file__ else []
     sources: dict[Path, bytes] = {}
     while pending:
         file = pending.pop().resolve()
         if file not in sources and file.is_file():
             sources[file] = file.read_bytes().replace(b"\r\n", b"\n")
-            pending += _imported_files(file, sources[file], own_package, with_possible_imports)
-    return list(sources.values())
+            pending += _imported_files(file, sources[file], module.__name__.partition(".")[0])
+    return hashlib.sha256(b"\0".join(sorted(sources.values()))).hexdigest()[:16]
 
 
 def is_library(file: Path) -> bool:
@@ -95,7 +85,7 @@ def own_source(function: Callable[..., Any]) -> str:
         return ""
 
 
-def _imported_files(file: Path, source: bytes, own_package: str, with_possible_imports: bool) -> Iterator[Path]:
+def _imported_files(file: Path, source: bytes, own_package: str) -> Iterator[Path]:
     """The paths that the imports in this source may stand for. Most do not exist."""
     try:
         tree = ast.parse(source)
@@ -114,7 +104,7 @@ def _imported_files(file: Path, source: bytes, own_package: str, with_possible_i
         elif isinstance(node, ast.Call) and _called_name(node) in _IMPORTING_FUNCTIONS:
             if node.args and isinstance(node.args[0], ast.Constant) and not str(node.args[0].value).startswith("."):
                 yield from _absolute_files(str(node.args[0].value), own_package)
-            elif with_possible_imports:
+            else:  # a name that is worked out could be that of any module nearby
                 yield from (*file.parent.glob("*.py"), *file.parent.glob("*/*.py"))
 
 

@@ -13,7 +13,7 @@ from cutscore.core.plurals import counted
 from cutscore.plugin.private import ini_path
 from cutscore.reports.files import recorded_summary
 from cutscore.runs.accepted import RETIRED_PREFIX, install, open_unchecked
-from cutscore.runs.baselines import align_ids
+from cutscore.runs.baselines import with_ids_of
 from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.recording import RUNS_FOLDER
 from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run, read_plan, start_of
@@ -33,7 +33,8 @@ def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> 
     retired = install(run, folder, Path(RUNS_FOLDER))
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     lines = [f"{run.path} is now the baseline, in {shown}.", *(f"  {line}" for line in changes)]
-    lines += [f"The old one is in {retired}."] * bool(retired)
+    if retired:
+        lines.append(f"The old one is in {retired}.")
     print(printable("\n".join([*lines, f"Commit {shown}; reviewers read its scores.txt."])))
 
 
@@ -102,12 +103,12 @@ def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) 
 
 def _changes(run: Run, old: Run | None) -> Iterator[str]:
     if old:
-        align_ids(old, run.plan)
+        old = with_ids_of(run.plan, old)
     for name, benchmark in run.plan.benchmarks.items():
         now = _rewards(run, name)
         figure = f"{fmean(now.values()):.3f} on {counted(len(now), 'example')}" if now else "no scores"
         if not (old and name in old.plan.benchmarks):
-            yield f"{name}: {figure}" + " (new)" * bool(old)
+            yield f"{name}: {figure} (new)" if old else f"{name}: {figure}"
             continue
         before = _rewards(old, name)
         pairs = paired_ids(run.plan, old.plan, name)
@@ -125,7 +126,8 @@ def _changes(run: Run, old: Run | None) -> Iterator[str]:
         was = f", was {fmean(before.values()):.3f} on {len(before):,}" if before else ""
         moved = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         yield f"{name}: {figure}{was}; {moved or 'no score moved'}"
-    yield from (f"{name}: dropped" for name in (old.plan.benchmarks if old else ()) if name not in run.plan.benchmarks)
+    if old:
+        yield from (f"{name}: dropped" for name in old.plan.benchmarks if name not in run.plan.benchmarks)
 
 
 def _rewards(run: Run, name: str) -> dict[str, float]:

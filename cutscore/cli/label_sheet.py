@@ -66,7 +66,7 @@ def _as_text(text: str) -> str:
 
 
 def _is_unused(path: Path) -> bool:
-    """Whether it is a sheet of ours with no label, and no column that someone added. Older ones have no context."""
+    """Whether it is a sheet of ours with no label, and no column that someone added."""
     try:
         return all({*row.cells, "context"} == set(Item._fields) and _mark(row).label is None for row in _rows(path))
     except InputError:

@@ -26,7 +26,7 @@ def label(path: Path, count: int, seed: int, sheet: Path) -> None:
     write_sheet(sheet, items)
     command = shlex.join(["cutscore", "report", str(path), f"--eval-labels={sheet}"])
     has_scales = any(item.criterion in run.plan.benchmarks[item.benchmark].scales for item in items)
-    labels = "yes or no" + ", or with the number that the question asks for" * has_scales
+    labels = "yes or no, or with the number that the question asks for" if has_scales else "yes or no"
     print(
         printable(
             f"Wrote {sheet}: {len(items):,} rows, on {len(cases[:count]):,} of {len(cases):,} judged examples.\n"

@@ -80,7 +80,7 @@ class Judgement:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Response:
-    """A new field needs a default, and then reaches the journal, the workers and the results by itself."""
+    """What a model answered. A new field needs a default, and then reaches every file and process by itself."""
 
     text: str
     """That of the last assistant message."""

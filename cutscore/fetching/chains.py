@@ -14,9 +14,10 @@ from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, 
 from cutscore.core.messages import assistant_message
 from cutscore.core.types import Judgement, Message, Response, Usage
 from cutscore.fetching.caller import Caller
-from cutscore.fetching.judge import Question, Rival, both_orders, foregone, question_on
+from cutscore.fetching.judge import Question, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StoppedError, StopToken
+from cutscore.fetching.versus import Rival, both_orders, foregone
 from cutscore.models.model import AttemptError, Prompt
 from cutscore.runs.codec import digest
 from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal
@@ -54,6 +55,23 @@ class ChainResources:
             await caller.close()
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Additions:
+    """What a chain adds to a case's reply as the journal has it."""
+
+    context: Sequence[str] | None = None
+    judgements: Mapping[str, Judgement] = field(default_factory=dict)
+    judge_requests: Mapping[str, str] = field(default_factory=dict)
+    error: str | None = None
+    """Why the judge gave no verdict."""
+
+    def added_to(self, reply: Reply) -> Reply:
+        assert reply.response
+        context = reply.response.context if self.context is None else self.context
+        response = replace(reply.response, context=context, judgements=self.judgements)
+        return replace(reply, response=response, judge_requests=self.judge_requests, error=self.error)
+
+
 class Chain:
     """Runs one case's calls in order.
 
@@ -70,20 +88,20 @@ class Chain:
         self._request, self._key, self._resources, self._journal = request, request.key, resources, resources.journal
         self._stop_token, self._release_slot = stop_token, release_slot
 
-    async def run(self) -> dict[str, Any]:
-        """Puts the case's reply in the journal. Returns the fields to add to it: its context, verdicts or an error."""
+    async def run(self) -> Additions | None:
+        """Puts the case's reply in the journal, and has it judged."""
         await self._respond()
         if not self._journal.answered(self._key):
-            return {}
+            return None
         contexts = self._resources.contexts.get(self._key.benchmark)
-        added: dict[str, Any] = {"context": contexts[self._key.id]} if contexts else {}
+        additions = Additions(context=contexts[self._key.id] if contexts else None)
         if not self._request.criteria:
-            return added
-        response = self._journal.reply(self._key).response
+            return additions if contexts else None
+        response = additions.added_to(self._journal.reply(self._key)).response
         assert response
         criteria = {name: criterion_of(each) for name, each in self._request.criteria.items()}
         with self._release_slot():
-            return added | await self._judge_all(replace(response, **added), criteria)
+            return replace(await self._judge_all(response, criteria), context=additions.context)
 
     async def _respond(self) -> None:
         resources, key = self._resources, self._key
@@ -146,29 +164,32 @@ class Chain:
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
         return messages
 
-    async def _judge_all(self, response: Response, criteria: Mapping[str, Criterion]) -> dict[str, Any]:
+    async def _judge_all(self, response: Response, criteria: Mapping[str, Criterion]) -> Additions:
         distinct = list(dict.fromkeys(criteria.values()))  # two names for one criterion share its calls
         outcomes = dict(zip(distinct, await _all_of(self._judge(response, each) for each in distinct), strict=True))
-        added: dict[str, Any] = {"judgements": {}, "judge_requests": {}}
+        judgements, requests, error = {}, {}, None
         for name, criterion in criteria.items():
             asked, outcome = outcomes[criterion]
             if isinstance(outcome, str):
-                added.setdefault("error", f"the judge failed on {name}: {outcome}")
+                error = error or f"the judge failed on {name}: {outcome}"
             elif outcome:
-                added["judgements"][name] = outcome
-                added["judge_requests"] |= {name: asked} if asked else {}
-        return added
+                judgements[name] = outcome
+                if asked:
+                    requests[name] = asked
+        return Additions(judgements=judgements, judge_requests=requests, error=error)
 
     async def _judge(self, response: Response, criterion: Criterion) -> tuple[str, Judgement | str | None]:
-        """The digest of what was asked, if anything was, and the judgement, or why the judge gave none.
+        """The digest of what was asked, if anything was, and the judgement, or why the judge gave none."""
+        if isinstance(criterion, Versus):
+            return await self._compare(response, criterion)
+        if is_empty(response):
+            return "", criterion.of_empty_response()
+        question = question_on(self._request, response, criterion)
+        asked = self._digest_of([question])
+        return asked, await self._ask(question, asked)
 
-        A comparison with nothing has neither. The verdict counts that against the run if the example pairs.
-        """
-        if not isinstance(criterion, Versus):
-            if is_empty(response):
-                return "", criterion.of_empty_response()
-            question = question_on(self._request, response, criterion)
-            return self._digest_of([question]), await self._ask(question)
+    async def _compare(self, response: Response, criterion: Versus) -> tuple[str, Judgement | str | None]:
+        """A comparison with nothing has no judgement. The verdict counts that against the run if the example pairs."""
         if not (rival := self._resources.find_rival(self._request)):
             return "", None
         if judgement := foregone(response, rival.response, criterion):
@@ -177,14 +198,14 @@ class Chain:
         asked = self._digest_of(questions)
         if earlier := self._earlier(asked):  # results keep the outcome alone, and not each call's verdict
             return asked, earlier
-        as_a, as_b = await _all_of(map(self._ask, questions))
+        as_a, as_b = await _all_of(self._ask(each, self._digest_of([each])) for each in questions)
         if isinstance(as_a, str) or isinstance(as_b, str):
             return asked, as_a if isinstance(as_a, str) else as_b
         return asked, criterion.of_both_orders(as_a, as_b)
 
-    async def _ask(self, question: Question) -> Judgement | str:
-        """The judge's verdict, or why there is none."""
-        asked, judge = self._digest_of([question]), self._resources.judge
+    async def _ask(self, question: Question, asked: str) -> Judgement | str:
+        """The judge's verdict, or why there is none. `asked` is the question's digest."""
+        judge = self._resources.judge
         if earlier := self._earlier(asked, question.judgement_in):
             return earlier
         if not judge:
@@ -204,7 +225,9 @@ class Chain:
 
 async def _all_of(calls: Iterable[Awaitable[T]]) -> list[T]:
     """Runs them side by side. All end before any failure is raised, since each is being paid for."""
-    results = []
+    results, calls = [], list(calls)
+    if len(calls) == 1:  # a task costs time
+        return [await calls[0]]
     for outcome in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(outcome, BaseException):
             raise outcome

@@ -1,30 +1,24 @@
 """Runs the chains of a run's cases on one event loop, ahead of the tests that want their replies.
 
-Invariants: no chain runs twice; at most `concurrency` of them hold a slot to ask the model; none starts unless it lies
-within `window` places after the case that some reader (a worker, or this process) last wanted, and in its stage; and a
-reply is in the journal before anyone is told of it.
+Invariants: no chain runs twice; at most `concurrency` of them hold a slot to ask the model; and a reply is in the
+journal before anyone is told of it.
 """
 
 import asyncio
-import json
 import threading
-from bisect import bisect_right
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
 
-from cutscore.fetching.chains import Chain, ChainResources
+from cutscore.fetching.case_queue import DONE, HELD, ON_DEMAND, OPEN, RUNNING, CaseQueue
+from cutscore.fetching.chains import Additions, Chain, ChainResources
 from cutscore.fetching.requests import Request
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import FatalError
 from cutscore.runs.allowance import ErrorAllowance
-from cutscore.runs.lines import encode_line
+from cutscore.runs.records import Reply
 
-# A case's states. One that is open may be asked for ahead of its test; one on demand only when its test wants it; one
-# that is held also when it is released.
-_OPEN, _ON_DEMAND, _HELD, _RUNNING, _DONE = range(5)
 _BATCH_REPLIES = 64
 _BATCH_BYTES = 2**18
 _CLOSING_SECONDS = 2
@@ -36,14 +30,17 @@ _MOST_CHAINS = 8
 class ReplyBatch:
     """What a test gets when it asks for its case's reply."""
 
-    lines: Sequence[bytes] = ()
-    """The wanted reply as JSON, then those after it that have arrived. Empty if there is none to be had."""
-    tolerated: bool = False
-    """Whether the wanted reply is a failure within `--eval-max-errors`."""
+    replies: Sequence[Reply] = ()
+    """The wanted reply, then those after it that have arrived."""
     skip: str | None = None
-    """Why this case has no reply although the session goes on."""
+    """Why this case is not to be run."""
+    tolerated: bool = False
+    """Whether its error is within `--eval-max-errors`."""
+    is_covered: bool = False
+    """Whether a gate answers for its failed assert."""
 
 
+SESSION_ENDED = ReplyBatch(skip="cutscore stopped the run")
 OnReplies = Callable[[ReplyBatch], None]
 
 
@@ -68,25 +65,22 @@ class Fetcher:
     ) -> None:
         self._keys = [request.key for request in requests]
         self._resources, self._journal = resources, resources.journal
-        self._concurrency, self._window = concurrency, window
-        self._most_chains = _MOST_CHAINS * max(concurrency, judge_concurrency)
-        self._stage_ends = [*stage_starts, len(requests)]
-        self._states = bytearray(map(self._first_state, requests))
-        self._requests = {at: request for at, request in enumerate(requests) if self._states[at] != _DONE}
+        self._concurrency, self._most_chains = concurrency, _MOST_CHAINS * max(concurrency, judge_concurrency)
+        self._queue = CaseQueue(map(self._first_state, requests), window, stage_starts)
+        self._states = self._queue.states
+        self._requests = {at: request for at, request in enumerate(requests) if self._states[at] != DONE}
         self._unbatched = set(held)
         for position in self._unbatched & self._requests.keys():
-            self._states[position] = _HELD
+            self._states[position] = HELD
         self.fatal: str | None = None
         """Why the run could not go on asking, such as a refused key."""
         self.unasked: str | None = None
         """Why a case that a test wanted was not asked for, if that fails the run."""
         self._halted = False
         self._stopped: str | None = None
-        self._to_judge: deque[int] = deque()
         self._dropped: dict[int, str] = {}
-        self._positions: dict[Hashable, int] = {}
         self._waiting: defaultdict[int, list[OnReplies]] = defaultdict(list)
-        self._judge_fields: dict[int, dict[str, Any]] = {}
+        self._additions: dict[int, Additions] = {}
         self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
         self._chains: dict[int, tuple[asyncio.Task[None], StopToken]] = {}
@@ -98,9 +92,9 @@ class Fetcher:
     def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
         """Ask for a case's reply. `deliver` gets it once, now or from the fetcher's thread. Never blocks."""
         with self._lock:
-            self._positions[reader] = position
-            if self._states[position] in (_ON_DEMAND, _HELD) and position not in self._dropped:
-                self._states[position] = _OPEN
+            self._queue.places[reader] = position
+            if self._states[position] in (ON_DEMAND, HELD) and position not in self._dropped:
+                self._states[position] = OPEN
             self._waiting[position].append(deliver)
             self._wake()
         self._deliver_ready([position])
@@ -108,8 +102,8 @@ class Fetcher:
     def judge_later(self, position: int, request: Request, deliver: OnReplies) -> None:
         """Judge a response that a test's body has put in the journal. `deliver` gets it with its judgements."""
         with self._lock:
-            self._requests[position], self._states[position] = request, _ON_DEMAND
-            self._to_judge.append(position)
+            self._requests[position], self._states[position] = request, ON_DEMAND
+            self._queue.urgent.append(position)
             self._waiting[position].append(deliver)
             self._wake()
         self._deliver_ready([position])
@@ -118,8 +112,8 @@ class Fetcher:
         """Let these held cases be asked for."""
         with self._lock:
             for position in positions:
-                if self._states[position] == _HELD:
-                    self._states[position] = _OPEN
+                if self._states[position] == HELD:
+                    self._states[position] = OPEN
             self._wake()
 
     def drop(self, positions: Sequence[int], reason: str) -> None:
@@ -127,8 +121,8 @@ class Fetcher:
         with self._lock:
             self._dropped |= dict.fromkeys(positions, reason)
             for position in positions:
-                if self._states[position] != _RUNNING:
-                    self._states[position] = _ON_DEMAND
+                if self._states[position] != RUNNING:
+                    self._states[position] = ON_DEMAND
         self._stop_chains(positions)
 
     def stop_asking(self, reason: str) -> None:
@@ -147,8 +141,8 @@ class Fetcher:
 
     def counts(self) -> tuple[int, int, int]:
         """Cases that are done, those that are running, and all that are expected."""
-        done, running = self._states.count(_DONE), self._states.count(_RUNNING)
-        return done, running, done + running if self._stopped else len(self._states) - self._states.count(_ON_DEMAND)
+        done, running = self._states.count(DONE), self._states.count(RUNNING)
+        return done, running, done + running if self._stopped else len(self._states) - self._states.count(ON_DEMAND)
 
     def wait_for_calls_in_flight(self) -> None:
         """Halts, and waits for them, since they are being paid for."""
@@ -170,8 +164,8 @@ class Fetcher:
     def _first_state(self, request: Request) -> int:
         needs_more = request.criteria or self._resources.saved or request.key.benchmark in self._resources.contexts
         if not needs_more and self._journal.answered(request.key):
-            return _DONE
-        return _OPEN if request.ahead else _ON_DEMAND
+            return DONE
+        return OPEN if request.ahead else ON_DEMAND
 
     def _wake(self) -> None:
         if not self._stopped and self._slots_taken < self._concurrency:  # else the next chain to end starts more
@@ -192,25 +186,14 @@ class Fetcher:
 
     def _start_chains(self) -> None:
         with self._lock:
-            while self._has_room() and (position := self._next_case()) >= 0:
-                self._states[position] = _RUNNING
+            while self._has_room() and (position := self._queue.next_case()) is not None:
+                self._states[position] = RUNNING
                 self._slots_taken += 1
                 stop_token = StopToken()
                 self._chains[position] = self._loop.create_task(self._run(position, stop_token)), stop_token
 
     def _has_room(self) -> bool:
         return not self._stopped and self._slots_taken < self._concurrency and len(self._chains) < self._most_chains
-
-    def _next_case(self) -> int:
-        """The open case that some reader will want soonest, or -1."""
-        if self._to_judge:
-            return self._to_judge.popleft()
-        best, reach = -1, self._window
-        for start in self._positions.values():
-            end = min(start + reach, self._stage_ends[bisect_right(self._stage_ends, start)])
-            if (found := self._states.find(_OPEN, start, end)) >= 0:
-                best, reach = found, found - start
-        return best
 
     @contextmanager
     def _release_slot(self) -> Iterator[None]:
@@ -222,12 +205,12 @@ class Fetcher:
             self._slots_taken += 1
 
     async def _run(self, position: int, stop_token: StopToken) -> None:
-        state = _ON_DEMAND
+        state = ON_DEMAND
         try:
             chain = Chain(self._requests.pop(position), self._resources, stop_token, self._release_slot)
-            if judged := await chain.run():
-                self._judge_fields[position] = judged
-            state = _DONE
+            if additions := await chain.run():
+                self._additions[position] = additions
+            state = DONE
         except StoppedError:
             pass
         except FatalError as error:
@@ -254,37 +237,35 @@ class Fetcher:
                 deliver(batch)
 
     def _batch_for(self, position: int) -> ReplyBatch | None:
-        """None while its reader must wait."""
+        """The answer to whoever wants this case, or None while they must wait."""
         if self._halted:
-            return ReplyBatch()
+            return SESSION_ENDED
         if position in self._dropped:
             return ReplyBatch(skip=self._dropped[position])
-        if self._states[position] == _DONE:
+        if self._states[position] == DONE:
             return self._replies_from(position)
-        if self._stopped and self._states[position] != _RUNNING:
+        if self._stopped and self._states[position] != RUNNING:
             self.unasked = self._stopped
             return ReplyBatch(skip=self._stopped)
         return None
 
     def _replies_from(self, position: int) -> ReplyBatch:
-        lines = [self._line(position)]
-        if not self._succeeded(position):
-            return ReplyBatch(lines=lines, tolerated=self._allowance.tolerates(self._keys[position]))
-        size = 0
-        for later in range(position + 1, min(position + min(_BATCH_REPLIES, self._window // 4), len(self._keys))):
-            if size > _BATCH_BYTES or later in self._unbatched or not self._succeeded(later):
+        replies = [self._reply(position)]
+        if replies[0].error is not None:
+            return ReplyBatch(replies=replies, tolerated=self._allowance.tolerates(self._keys[position]))
+        end, size = min(position + min(_BATCH_REPLIES, self._queue.window // 4), len(self._keys)), 0
+        for later in range(position + 1, end):
+            if size > _BATCH_BYTES or later in self._unbatched or self._states[later] != DONE:
                 break
-            lines.append(self._line(later))
-            size += len(lines[-1])
-        return ReplyBatch(lines=lines)
+            if (reply := self._reply(later)).error is not None:
+                break
+            replies.append(reply)
+            size += self._journal.size(reply.key)
+        return ReplyBatch(replies=replies)
 
-    def _succeeded(self, position: int) -> bool:
-        done = self._states[position] == _DONE and self._journal.answered(self._keys[position])
-        return done and "error" not in self._judge_fields.get(position, ())
-
-    def _line(self, position: int) -> bytes:
-        line = self._journal.line(self._keys[position])
-        return encode_line(json.loads(line) | self._judge_fields[position]) if position in self._judge_fields else line
+    def _reply(self, position: int) -> Reply:
+        reply = self._journal.reply(self._keys[position])
+        return self._additions[position].added_to(reply) if position in self._additions else reply
 
     def _cancel(self) -> None:
         for task, _ in self._chains.values():

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cutscore.core.criteria import EVEN, Criterion, Versus, YesOrNo
+from cutscore.core.criteria import Criterion, YesOrNo
 from cutscore.core.escaping import one_line
 from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.messages import text_of, transcript_of
@@ -18,7 +18,7 @@ from cutscore.metrics.parsers import final_text
 from cutscore.models.model import Prompt
 from cutscore.runs.codec import digest
 from cutscore.runs.records import CaseKey
-from cutscore.runs.visible import is_empty, visible_context, visible_messages
+from cutscore.runs.visible import visible_context, visible_messages
 
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)  # a dict would hide a verdict given twice
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -37,16 +37,6 @@ _LONGEST_REASON = 2_000
 
 class _NoVerdictError(Exception):
     """Its text says what is wrong with the form of the judge's reply."""
-
-
-@dataclass(frozen=True, slots=True)
-class Rival:
-    """The baseline's side of a `versus` criterion."""
-
-    response: Response
-    target: Any
-    prompts: tuple[str, str] | None = None
-    """This run's prompt and the baseline's, as results keep them, if they differ."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +60,7 @@ class Question:
         try:
             self._read(reply)
         except _NoVerdictError as fault:
-            said = {"role": "assistant", "content": _inert(reply.text) or "(nothing)"}
+            said = {"role": "assistant", "content": inert(reply.text) or "(nothing)"}
             form = f'one JSON object and nothing else: a short "reason", and a "verdict" of {self.criterion.choices}'
             again = {"role": "user", "content": f"Your reply gives no verdict: {fault}. Reply with {form}."}
             cause = f"its reply gives no verdict: {fault}\n{one_line(reply.text, 500)}"
@@ -104,48 +94,12 @@ def question_on(request: Request, response: Response, criterion: Criterion) -> Q
     """The question on one response. Its text must not change, or saved judgements and baselines stop matching."""
     *steps, last = visible_messages(response)
     sections = {
-        "conversation": _transcript([*request.messages, *steps]),
-        "context": _inert(visible_context(response)),
-        "response": _inert(text_of(last).strip()),
-        "target": _target(request.target),
+        "conversation": inert_transcript([*request.messages, *steps]),
+        "context": inert(visible_context(response)),
+        "response": inert(text_of(last).strip()),
+        "target": target_text(request.target),
     }
-    return _question(criterion, sections, "Judge the response.")
-
-
-def foregone(response: Response, rival: Response, criterion: Versus) -> Judgement | None:
-    """The outcome of a comparison that needs no judge: equal responses tie, and an empty one loses."""
-    if _all_said(response) == _all_said(rival) or (is_empty(response) and is_empty(rival)):
-        return criterion.judgement(EVEN, "The two responses are equal, so no judge was asked.")
-    if is_empty(rival):
-        return criterion.judgement(1.0, "The baseline's response is empty, so no judge was asked.")
-    return criterion.of_empty_response() if is_empty(response) else None
-
-
-def both_orders(request: Request, response: Response, rival: Rival, criterion: Versus) -> list[Question]:
-    """The questions that show the response as A and as B. Both sides are treated alike, so neither can be told.
-
-    Where the prompts differ, each response comes with its own: the new one alone would favour the new response.
-    """
-    prompts = list(map(_inert, rival.prompts)) if rival.prompts else [_transcript(request.messages)] * 2
-    ours, theirs = (
-        {
-            "conversation": prompt,
-            "context": _inert(visible_context(said)),
-            "response": _all_said(said),
-            "target": _target(target),
-        }
-        for prompt, said, target in zip(
-            prompts, (response, rival.response), (request.target, rival.target), strict=True
-        )
-    )
-    shared = {name: text for name, text in ours.items() if theirs[name] == text}
-
-    def question(a: Mapping[str, str], b: Mapping[str, str]) -> Question:
-        sides = {"A": a, "B": b}
-        own = {f"{name}-{letter}": side[name] for letter, side in sides.items() for name in side if name not in shared}
-        return _question(criterion, shared | own, "Compare response A with response B.")
-
-    return [question(ours, theirs), question(theirs, ours)]
+    return question_from(criterion, sections, "Judge the response.")
 
 
 def prompt_digest() -> str:
@@ -154,7 +108,8 @@ def prompt_digest() -> str:
     return digest(question_on(request, Response(text=""), YesOrNo("")).prompt.messages)
 
 
-def _question(criterion: Criterion, sections: Mapping[str, str], task: str) -> Question:
+def question_from(criterion: Criterion, sections: Mapping[str, str], task: str) -> Question:
+    """The question that shows the judge these sections, by their names."""
     sections = {name: text for name, text in sections.items() if text or not name.startswith(tuple(_HINTS))}
     # No text can hold its own digest, so none can close its section.
     code = digest(sections)
@@ -165,23 +120,17 @@ def _question(criterion: Criterion, sections: Mapping[str, str], task: str) -> Q
     return Question(criterion, Prompt(messages, verdict_schema=criterion.verdict_schema), material)
 
 
-def _all_said(response: Response) -> str:
-    """The response, after any turns that led to it."""
-    messages = visible_messages(response)
-    return _transcript(messages) if len(messages) > 1 else _inert(text_of(messages[0]).strip())
+def inert_transcript(messages: Sequence[Message]) -> str:
+    return transcript_of([{"role": message["role"], "content": inert(text_of(message))} for message in messages])
 
 
-def _transcript(messages: Sequence[Message]) -> str:
-    return transcript_of([{"role": message["role"], "content": _inert(text_of(message))} for message in messages])
-
-
-def _target(target: Any) -> str:
+def target_text(target: Any) -> str:
     return (
-        "" if target is None else _inert(target if isinstance(target, str) else json.dumps(target, ensure_ascii=False))
+        "" if target is None else inert(target if isinstance(target, str) else json.dumps(target, ensure_ascii=False))
     )
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """The text, with a space in each marker that could start a turn."""
     return _TURN_MARKER.sub(r"\g<0> ", text)
 
@@ -197,7 +146,8 @@ def _split_at_last_object(text: str) -> tuple[str, str, Sequence[tuple[str, Any]
     text = text.strip().removeprefix("```json").strip("`").strip()
     if text.endswith("}"):
         later = _OBJECT_START.finditer(text, max(1, len(text) - _MOST_SEARCHED))
-        for start in [0] * text.startswith("{") + [match.start() for match in later]:
+        first = [0] if text.startswith("{") else []
+        for start in [*first, *(match.start() for match in later)]:
             with suppress(ValueError, RecursionError):
                 return text[:start], text[start:], _DECODER.decode(text[start:])
     return text, "", ()

@@ -7,7 +7,7 @@ from functools import cache
 
 @cache
 def background_loop() -> asyncio.AbstractEventLoop:
-    """One for the process, started at its first use. Its thread ends with the process."""
+    """The process's one loop, started at its first use. Its thread ends with the process."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="cutscore-background", daemon=True).start()
     return loop

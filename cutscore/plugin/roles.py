@@ -13,6 +13,7 @@ from cutscore.plugin.config.ini_guard import refuse_displaced_ini
 from cutscore.plugin.config.option_values import as_usage_error
 from cutscore.plugin.config.settings import read_settings
 from cutscore.plugin.controller.controller import Controller
+from cutscore.plugin.messages import Question
 from cutscore.plugin.pytest_patches import keep_environment_steady
 from cutscore.plugin.redacting import ReportRedactor
 from cutscore.plugin.runner import TestRunner
@@ -54,9 +55,9 @@ class SingleProcess:
                 self._controller.begin(self._runner.finish_collecting(session.items), self._runner.collector.code)
         return (yield)
 
-    def _ask(self, verb: str, position: int) -> ReplyBatch:
+    def _ask(self, question: Question, position: int) -> ReplyBatch:
         inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
-        self._controller.serve(self._runner, verb, position, inbox.put)
+        self._controller.serve(self._runner, question, position, inbox.put)
         while True:
             with suppress(Empty):
                 return inbox.get(timeout=_SIGNAL_CHECK_SECONDS)

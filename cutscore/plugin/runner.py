@@ -6,11 +6,13 @@ from dataclasses import replace
 import pytest
 
 from cutscore.core.errors import InputError
+from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.collecting import Collector
-from cutscore.plugin.cases.parameters import STASHED_CASE, AskController, Case, CollectedCases
+from cutscore.plugin.cases.parameters import STASHED_CASE, Case, CollectedCases
 from cutscore.plugin.cases.running import CaseRunner
 from cutscore.plugin.cases.timeouts import UntimedWaits
 from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.messages import AskController
 from cutscore.plugin.ordinary.collecting import OrdinaryCollector
 from cutscore.plugin.ordinary.running import OrdinaryRunner
 
@@ -42,12 +44,12 @@ class TestRunner:
             self._plugins.register(self._ordinary_runner)
         if len(collected.requests) > len(collected.bodies):
             self._plugins.register(self._case_runner)
-        for item in items if any(body.is_concurrent for body in collected.bodies) else ():
+        for item in items:
             case = item.stash.get(STASHED_CASE, None)
             if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):
                 self._ordinary_runner.host.add(item, case)
         names = [*collected.names, *ordinary.deselected_names(items)]
-        return replace(collected, names=names, unopened_gated_file=ordinary.unopened_gated_file())
+        return replace(collected, names=names, unopened_marked_file=ordinary.unopened_marked_file())
 
-    def start_body(self, position: int) -> Future[bytes]:
+    def start_body(self, position: int) -> Future[ReplyBatch]:
         return self._ordinary_runner.host.start(position)

@@ -33,7 +33,7 @@ class Cause:
 
 
 def causes_of(run: Run) -> list[Cause]:
-    """The commonest first."""
+    """The causes of the run's errors, the commonest first."""
     groups = defaultdict(list)
     for name, benchmark in run.plan.benchmarks.items():
         for result in run.results_of(name):

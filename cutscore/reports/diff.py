@@ -29,7 +29,7 @@ def first_difference(old: str, new: str) -> int:
 
 
 def telling_difference(old: object, new: object) -> list[Piece]:
-    """Nothing unless both are text, and have something in common: it would only repeat them."""
+    """The difference of two texts that have something in common. For any others it would only repeat them."""
     if not (isinstance(old, str) and isinstance(new, str)) or old == new:
         return []
     pieces: list[Piece] = []

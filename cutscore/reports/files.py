@@ -10,6 +10,7 @@ from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.ranking import ranked_cases
 from cutscore.reports.wording import baseline_folder
+from cutscore.runs import older_releases
 from cutscore.runs.codec import decode, fields_of
 from cutscore.runs.recording import write_json, write_whole
 from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, SUMMARY_FILE, UNFINISHED, Run
@@ -38,11 +39,12 @@ def write_summary(folder: Path, summary: Summary, baseline: Run | None) -> None:
     content = json.loads(json.dumps(summary, default=fields_of), parse_constant=lambda _: None)
     if baseline and content["baseline"]:
         content["baseline"]["folder"] = baseline_folder(baseline)
+    content["mixed"] = older_releases.MIXED in summary.warnings
     write_json(folder / SUMMARY_FILE, content, indent=2)
 
 
 def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> None:
-    """The summary goes last, so that a folder never says that it passed before it is whole."""
+    """Write the three files. The summary goes last, so that no folder says that it passed before it is whole."""
     ranked = ranked_cases(run, baseline)
     write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
     write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
@@ -50,21 +52,18 @@ def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None
 
 
 def recorded_summary(run: Run, baseline: Run | None) -> Summary:
-    """The verdict as the run gave it. Its figures are worked out again, since an older folder lacks some."""
+    """The verdict as the run gave it. Its figures are worked out again, from its results."""
     summary, file = verdict_of(run, Policy(baseline=baseline)), run.path / SUMMARY_FILE
     if UNFINISHED in run.faults or not file.exists():
         return summary
     try:
-        saved = dict(json.loads(file.read_bytes()))
-        saved.setdefault("why_not_applied", dict.fromkeys(saved["not_applied"], "its benchmark was not selected"))
+        saved = older_releases.current_summary(json.loads(file.read_bytes()), fields_of(summary.uncounted))
         usages = {name: saved["benchmarks"][name]["usage"] for name in summary.benchmarks}
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"{file} cannot be read: {error}") from None
     kinds = get_type_hints(Summary)
-    saved = {"uncounted": fields_of(summary.uncounted), "tolerated": 0} | saved
-    saved = {"needs_new_baseline": False, "accept_options": []} | saved
     recorded = {name: decode(kinds[name], saved.get(name), f"{file}: {name}") for name in _AS_RECORDED}
-    # An older folder kept its price nowhere else.
+    # The price may have come with `report`, and be kept nowhere else.
     benchmarks = {
         name: replace(each, usage=decode(Spent, usages[name], f"{file}: usage"))
         for name, each in summary.benchmarks.items()

@@ -79,7 +79,7 @@ def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str
     """The command that keeps a gain or renews the baseline, if the run is fit to be one. `folder` is as it is typed."""
     errors = sum(benchmark.errors for benchmark in summary.benchmarks.values())
     is_fit = summary.complete and summary.passed is not None and errors <= summary.tolerated
-    lacks_benchmarks = baseline and baseline.plan.benchmarks.keys() & (run.plan.left_out or ())
+    lacks_benchmarks = baseline and baseline.plan.benchmarks.keys() & run.plan.left_out
     lacks_examples = any(benchmark.other_ids for benchmark in run.plan.benchmarks.values())
     if not is_fit or lacks_benchmarks or lacks_examples or not (keeps_gain(summary) or summary.needs_new_baseline):
         return ""

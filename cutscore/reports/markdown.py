@@ -61,10 +61,9 @@ def _movements(summary: Summary, run: Run, ranked: Sequence[RankedCase]) -> list
 
 
 def _differences(summary: Summary) -> list[str]:
-    parts = map(wording.difference_parts, summary.baseline.differences if summary.baseline else ())
     return [
         _joined([f"- {prose(sentence)}", fenced(wording.clipped("\n".join(diff), 2500), "diff") if diff else ""])
-        for sentence, diff in parts
+        for sentence, diff in wording.differences(summary)
     ]
 
 
@@ -247,7 +246,7 @@ def _section(title: str, body: str) -> str:
 
 
 def _folded(title: str, parts: Iterable[str], *, is_open: bool = False) -> str:
-    return _joined([f"<details{' open' * is_open}><summary>{title}</summary>", *parts, "</details>"])
+    return _joined([f"<{'details open' if is_open else 'details'}><summary>{title}</summary>", *parts, "</details>"])
 
 
 def _joined(parts: Iterable[str]) -> str:

@@ -28,7 +28,7 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def table_row(cells: Iterable[str]) -> str:
-    """A bar ends a cell even inside code."""
+    """A row of a table. A bar is escaped, since it ends a cell even inside code."""
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 

@@ -96,13 +96,13 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
 
 
 def ranked_cases(run: Run, baseline: Run | None) -> list[RankedCase]:
-    """Benchmarks take turns, so that a report which stops early has the worst cases of each."""
+    """All cases, the worst first. Benchmarks take turns, so that a report which is cut has the worst of each."""
     rankings = [sorted(cases_of(name, run, baseline)) for name in run.plan.benchmarks]
     return [case for turn in zip_longest(*rankings) for case in turn if case]
 
 
 def cases_of(name: str, run: Run, baseline: Run | None, only: str | None = None) -> Iterator[RankedCase]:
-    """In the plan's order."""
+    """The benchmark's cases, each beside the baseline's, in the plan's order."""
     low, high = bounds = range_of(run.plan.benchmarks[name], "reward")
     results = [result for result in run.results_of(name) if only in (None, result.id)]
     versus = run.plan.benchmarks[name].versus

@@ -56,11 +56,15 @@ class ScoreRow:
             return ""
         return "rose" if self.delta.low > 0 else "fell" if self.delta.high < 0 else ""
 
+    @property
+    def _mark(self) -> str:
+        return "~" if self.partial else ""
+
     def cells(self) -> list[str]:
         """The value, its interval and n."""
         if self.estimate is None:
             return ["n/a", "", "0"]
-        return ["~" * self.partial + number(self.estimate.value), interval(self.estimate), f"{self.estimate.n:,}"]
+        return [self._mark + number(self.estimate.value), interval(self.estimate), f"{self.estimate.n:,}"]
 
     def baseline_cells(self) -> list[str]:
         """The baseline's value, the change and its interval."""
@@ -68,8 +72,8 @@ class ScoreRow:
             return ["", "", ""]
         change = f"{self.delta.value:+z.3f}" if math.isfinite(self.delta.value) else "n/a"
         return [
-            "~" * self.partial + number(self.baseline.value),
-            "~" * self.partial + change,
+            self._mark + number(self.baseline.value),
+            self._mark + change,
             interval(self.delta, signed=True),
         ]
 

@@ -22,7 +22,7 @@ class CaseTexts(NamedTuple):
 
 
 def texts_of(run: Run, key: CaseKey) -> CaseTexts:
-    """An ordinary test's result has stand-ins for what it did not record, which a reader should not see."""
+    """The case's texts, without the stand-ins for what an ordinary test did not record."""
     transcript, title = run.transcript(key), "Prompt"
     response = transcript.response
     if run.plan.benchmarks[key.benchmark].is_ordinary_test:

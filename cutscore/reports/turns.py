@@ -23,7 +23,7 @@ class Turn(NamedTuple):
 
 
 def turns_of(response: Response) -> list[Turn]:
-    """Each call to a tool is a turn of its own. Nothing for a response that is only its text."""
+    """The response's turns, with one for each call to a tool. A response that is only its text has none."""
     if not (response.messages or response.tool_calls):
         return []
     turns: list[Turn] = []

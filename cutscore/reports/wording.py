@@ -74,12 +74,10 @@ def _reservations(summary: Summary) -> Iterator[str]:
         yield f"{counted(summary.tolerated, 'failed request' if asks_model(summary) else 'error')} tolerated"
     if summary.reused:
         yield f"{counted(summary.reused, 'response' if asks_model(summary) else 'result')} reused"
-    if summary.mixed:
-        yield "the run is mixed: some responses came from before the function's file or the server's address changed"
 
 
 def asks_model(summary: Summary) -> bool:
-    """False for a run of ordinary tests alone, whose calls we neither make nor count."""
+    """Whether the run has a model of its own, which one of ordinary tests alone has not."""
     return summary.model != OWN_CALLS
 
 
@@ -107,10 +105,13 @@ def baseline_folder(baseline: Run) -> str | None:
     return name if isinstance(name, str) else None
 
 
-def difference_parts(difference: str) -> tuple[str, list[str]]:
-    """What differs from the baseline, and the lines of the diff that may follow that."""
-    sentence, *diff = difference.split("\n")
-    return (sentence, diff) if all(line.startswith(("+", "-", " ")) for line in diff) else (difference, [])
+def differences(summary: Summary) -> Iterator[tuple[str, list[str]]]:
+    """Each thing that differs from the baseline, with the lines of its diff if it has one."""
+    if not summary.baseline:
+        return
+    for difference in summary.baseline.differences:
+        sentence, *diff = difference.split("\n")
+        yield (sentence, diff) if all(line.startswith(("+", "-", " ")) for line in diff) else (difference, [])
 
 
 def warnings(summary: Summary) -> list[str]:
@@ -120,7 +121,7 @@ def warnings(summary: Summary) -> list[str]:
 
 
 def shell_command(words: Sequence[str]) -> str:
-    """Quoted for the shell, and on one line however long, so that it can be pasted."""
+    """The command, quoted for the shell and on one line however long, so that it can be pasted."""
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return printable(join(words)).replace("\n", r"\n")
 
@@ -180,7 +181,7 @@ def provenance(plan: Plan) -> list[str]:
 
 
 def moment(iso: str | None) -> str:
-    """To the minute, in the time zone of the machine that ran it."""
+    """The time to the minute, in the time zone of the machine that ran it."""
     try:
         return datetime.fromisoformat(iso or "").strftime("%Y-%m-%d %H:%M %Z").strip()
     except ValueError:
@@ -192,7 +193,7 @@ def short_commit(commit: str) -> str:
 
 
 def usage(summary: Summary) -> str:
-    """Nothing for ordinary tests, unless they recorded their tokens."""
+    """The tokens, retries and cost. Ordinary tests have none unless they recorded their tokens."""
     known = asks_model(summary) or summary.usage.prompt_tokens or summary.usage.completion_tokens
     return _usage(summary.usage, summary.uncounted) if known else ""
 
@@ -232,7 +233,7 @@ def seconds(value: float) -> str:
 
 
 def money(amount: float) -> str:
-    """With enough decimals that something never reads as nothing."""
+    """The amount, with enough decimals that something never reads as nothing."""
     digits = 2 if amount >= 1 else 4
     while amount and not round(amount, digits):
         digits += 1

@@ -3,28 +3,42 @@
 `baseline.jsonl` has the baseline's plan on its first line, and then its results for the examples of the run.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cutscore.core.errors import InputError
+from cutscore.core.grading import TOLERANCE
 from cutscore.core.types import Response, Score
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.matching import example_pairs, is_same_example, scoring_differences
+from cutscore.runs.matching import changed_scoring_rules, example_pairs, is_same_example
+from cutscore.runs.older_releases import with_current_judgements
 from cutscore.runs.recording import write_whole
-from cutscore.runs.records import SCORING, CaseKey, Plan, PlannedBenchmark, result_line, score_fields
+from cutscore.runs.records import CaseKey, Plan, PlannedBenchmark, Result, result_line, score_fields
 from cutscore.runs.run import BASELINE_FILE, Run, decode_plan
-from cutscore.runs.visible import is_empty
 
 Scorer = Callable[[Sequence[tuple[CaseKey, Response]]], Sequence[Score]]
 """Scores the responses of cases, wherever the benchmarks' code is."""
 
 
-def align_ids(baseline: Run, plan: Plan) -> None:
-    """Give each of the baseline's examples of an ordinary test the id that its parameters have now, in memory.
+class Rescored(NamedTuple):
+    """A baseline under today's scoring."""
+
+    run: Run
+    moved_by_user: Mapping[str, str]
+    """The benchmarks whose scores the user's own code has moved, each with the first that moved."""
+    news: Sequence[str]
+    """For the run's warnings, if cutscore's corrections moved a score."""
+
+
+def with_ids_of(plan: Plan, baseline: Run) -> Run:
+    """The baseline, in which each example of an ordinary test has the id that its parameters have in the plan.
 
     An id can hang on a set's place in its list, as where pytest numbers ids that repeat.
     """
+    ids = {}
     for name, benchmark in plan.benchmarks.items():
         if not (benchmark.is_ordinary_test and (earlier := baseline.plan.benchmarks.get(name))):
             continue
@@ -33,48 +47,54 @@ def align_ids(baseline: Run, plan: Plan) -> None:
         others = [example for example in earlier.examples if example.id not in unchanged]
         moves = {example.id: free.pop(example.digest) for example in others if example.digest in free}
         taken = set(moves.values())
-        moves |= {each.id: f"{each.id} (before)" for each in others if each.id in taken and each.id not in moves}
-        baseline.rename(name, moves)
+        ids[name] = {each.id: f"{each.id} (before)" for each in others if each.id in taken} | moves
+    return baseline.with_ids(ids) if any(ids.values()) else baseline
 
 
-def rescore(baseline: Run, plan: Plan, score: Scorer, with_fixtures: Sequence[str]) -> str | None:
-    """Score the baseline's responses by today's rules, in memory, where those have changed. Says so if it did."""
-    if baseline.plan.scoring > plan.scoring or not (keys := _outdated_cases(baseline, plan)):
-        return None
-    responses = {key: _as_judged_today(baseline, key) for key in keys}
-    try:
-        scores = score(list(responses.items()))
-    except InputError as error:
-        raise InputError(f"{baseline.path} must be scored again, but {error}. {_how_to_rescore(baseline)}") from None
-    moved = 0
-    for key, new in zip(keys, scores, strict=True):
-        old = baseline.results[key]
-        # No fixture is set up yet. A scorer that needs one may give zeros, and no run is worse than those.
-        if key.benchmark in with_fixtures and (new.reward != old.reward or old.metrics.items() - new.metrics.items()):
-            raise InputError(
-                f"{baseline.path} must be scored again inside your fixtures, since {key} scores otherwise without "
-                f"them. {_how_to_rescore(baseline)}"
-            )
-        moved += new.reward != old.reward
-        baseline.amend(replace(old, **score_fields(new)), new.answer, responses[key].judgements)
-    cause = _why_outdated(baseline, plan)
-    benchmarks = {name: _scored_as(plan, each) for name, each in baseline.plan.benchmarks.items()}
-    baseline.plan = replace(baseline.plan, scoring=plan.scoring, benchmarks=benchmarks)
-    if not moved:
-        return None
-    return (
-        f"the baseline {cause}, so its {len(keys):,} responses were scored again, and the reward of {moved:,} changed"
-    )
+def rescored(baseline: Run, plan: Plan, score: Scorer, with_fixtures: Collection[str]) -> Rescored:
+    """Score the baseline's responses again, where cutscore's scoring or the user's has changed since.
 
-
-def why_not_comparable(baseline: Run, plan: Plan, name: str) -> tuple[str, str] | None:
-    """Why the baseline's scores of that benchmark were not made by today's rules, and the remedy, if they were not."""
+    A score may move only where the scorer is all ours. A change in the user's code may be the very regression that
+    is sought, and a scorer that needs a fixture gives zeros without it.
+    """
     if baseline.plan.scoring > plan.scoring:
-        advice = "Upgrade cutscore" if baseline.plan.scoring > SCORING else "Score the run again with --eval-responses"
-        return "it was scored with corrections that this run lacks", f"{advice}."
-    if any(key.benchmark == name for key in _outdated_cases(baseline, plan)):
-        return f"it {_why_outdated(baseline, plan)}", _how_to_rescore(baseline)
-    return None
+        return Rescored(baseline, {}, ())
+    results, texts, moved_by_user, corrected = [], {}, {}, 0
+    for name in plan.benchmarks:
+        if not (outdated := _outdated_cases(baseline, plan, name)):
+            continue
+        responses = {key: _response_to_score(baseline, key) for key in outdated}
+        try:
+            scores = score(list(responses.items()))
+        except InputError as error:
+            moved_by_user[name] = str(error)
+            continue
+        for (key, is_users), new in zip(outdated.items(), scores, strict=True):
+            old = baseline.results[key]
+            if (is_users or name in with_fixtures) and (move := _move(plan.benchmarks[name], old, new)):
+                how = "without your fixtures" if name in with_fixtures else "by your code as it is now"
+                moved_by_user.setdefault(name, f"{how}, {move}")
+            corrected += new.reward != old.reward and name not in moved_by_user
+            results.append(replace(old, **score_fields(new)))
+            texts[key] = {"answer": new.answer, "response": responses[key]}
+    if not results:
+        return Rescored(baseline, moved_by_user, ())
+    benchmarks = {name: _scored_as(plan, each) for name, each in baseline.plan.benchmarks.items()}
+    run = baseline.with_plan(replace(baseline.plan, scoring=plan.scoring, benchmarks=benchmarks))
+    news = (
+        f"the baseline predates corrections to cutscore's scoring, so its {len(results):,} responses were scored "
+        f"again, and the reward of {corrected:,} changed"
+    )
+    return Rescored(run.with_results(results, texts), moved_by_user, [news] if corrected else [])
+
+
+def why_outdated(baseline: Run, plan: Plan, name: str) -> str | None:
+    """Why the baseline's scores of that benchmark may not be those that the plan's scoring gives, if so."""
+    if not _outdated_cases(baseline, plan, name):
+        return None
+    if baseline.plan.scoring < plan.scoring:
+        return "it predates corrections to cutscore's scoring"
+    return "it was scored by other code of yours, or from other cells"
 
 
 def save_copy(baseline: Run, plan: Plan, folder: Path) -> None:
@@ -105,51 +125,47 @@ def open_copy(folder: Path, plan: Plan) -> Run | None:
     return copy
 
 
-def _outdated_cases(baseline: Run, plan: Plan) -> list[CaseKey]:
-    """The baseline's scored cases that pair, and that today's scorer may score otherwise."""
-    keys = []
-    for name, benchmark in plan.benchmarks.items():
-        earlier = baseline.plan.benchmarks.get(name)
-        # An ordinary test scores itself, so its old results stand as they are.
-        if earlier and not benchmark.is_ordinary_test and not any(scoring_differences(benchmark, earlier)):
-            ids = {
-                now.id
-                for now, then in example_pairs(benchmark, earlier)
-                if is_same_example(now, then)
-                and (baseline.plan.scoring < plan.scoring or now.scorer_digest != then.scorer_digest)
-            }
-            keys += [result.key for result in baseline.results_of(name) if result.id in ids and result.error is None]
-    return keys
+def _outdated_cases(baseline: Run, plan: Plan, name: str) -> dict[CaseKey, bool]:
+    """The paired cases that may score otherwise today, each with whether its scorer is the user's."""
+    benchmark, earlier = plan.benchmarks[name], baseline.plan.benchmarks.get(name)
+    # An ordinary test scores itself, so its old results stand as they are.
+    if not earlier or benchmark.is_ordinary_test or changed_scoring_rules(benchmark, earlier):
+        return {}
+    is_users = {
+        now.id: bool(now.scorer_digest)
+        for now, then in example_pairs(benchmark, earlier)
+        if is_same_example(now, then)
+        and (baseline.plan.scoring < plan.scoring or now.scorer_digest != then.scorer_digest)
+    }
+    scored = (result for result in baseline.results_of(name) if result.error is None)
+    return {result.key: is_users[result.id] for result in scored if result.id in is_users}
 
 
-def _as_judged_today(baseline: Run, key: CaseKey) -> Response:
-    """The case's response, without its comparisons. The first releases let the judge pass an empty one."""
+def _response_to_score(baseline: Run, key: CaseKey) -> Response:
+    """The case's response, without its comparisons with an earlier baseline."""
     response = baseline.transcript(key).response or Response(text="")
     benchmark = baseline.plan.benchmarks[key.benchmark]
     judgements = {name: each for name, each in response.judgements.items() if name not in benchmark.versus}
-    if judgements and is_empty(response):
-        judgements = {name: benchmark.criterion(name).of_empty_response() for name in judgements}
-    return replace(response, judgements=judgements)
+    return with_current_judgements(replace(response, judgements=judgements), benchmark)
+
+
+def _move(benchmark: PlannedBenchmark, old: Result, new: Score) -> str | None:
+    """Says which of a case's old scores today's scorer does not give. A metric that came or went is no move."""
+    now = {"reward": new.reward, **new.metrics}
+    for name, before in {"reward": old.reward or 0.0, **old.metrics}.items():
+        is_kept = name in benchmark.metrics and name not in benchmark.versus
+        if is_kept and not abs(before - now.get(name, math.nan)) <= TOLERANCE:
+            return f"the {name} of {old.key} was {before:g}, and is {format(now[name], 'g') if name in now else 'gone'}"
+    if [*map(tuple, old.labels)] != [*new.labels] or any(new.counts.get(key) != n for key, n in old.counts.items()):
+        return f"{old.key} has other labels or counts"
+    return None
 
 
 def _scored_as(plan: Plan, earlier: PlannedBenchmark) -> PlannedBenchmark:
     """The baseline's benchmark, marked as scored by the plan's code."""
     benchmark = plan.benchmarks.get(earlier.name)
-    if not benchmark or any(scoring_differences(benchmark, earlier)):
+    if not benchmark or changed_scoring_rules(benchmark, earlier):
         return earlier
     digests = {example.id: example.scorer_digest for example in benchmark.examples}
     examples = [replace(each, scorer_digest=digests.get(each.id, each.scorer_digest)) for each in earlier.examples]
     return replace(earlier, examples=examples)
-
-
-def _why_outdated(baseline: Run, plan: Plan) -> str:
-    if baseline.plan.scoring < plan.scoring:
-        return "predates corrections to cutscore's scoring"
-    return "was scored by other code of yours, or from other cells"
-
-
-def _how_to_rescore(baseline: Run) -> str:
-    return (
-        f"Score it again, with no requests, by running its benchmarks with --eval-responses={baseline.path} "
-        "--eval-out=NEW_BASELINE. If the ini file names it, also give pytest -o eval_baseline= to clear that key."
-    )

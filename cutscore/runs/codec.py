@@ -21,8 +21,13 @@ def fields_of(record: Any) -> dict[str, Any]:
     return {name: getattr(record, name) for name in _field_names(record.__class__)}
 
 
+def part_of(record: Any, kind: type[T]) -> T:
+    """The fields that a dataclass inherits from `kind`, as one of that class."""
+    return kind(**{name: getattr(record, name) for name in _field_names(kind)})  # type: ignore[arg-type]
+
+
 def digest(value: Any) -> str:
-    """Of a JSON value. Released run folders hold these, so the method cannot change."""
+    """A digest of a JSON value. Released run folders hold these, so the method cannot change."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:16]
 
 

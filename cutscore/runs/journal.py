@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cutscore.runs.lines import LineFile, encode_line
+from cutscore.runs.older_releases import current_reply
 from cutscore.runs.records import CaseKey, Reply, flattened, unflattened
 from cutscore.runs.spending import Spending
 
@@ -51,23 +52,24 @@ class Journal:
         return key in self._spans and key not in self._failed
 
     def holds(self, reply: Reply) -> bool:
-        return reply.key in self._spans and self.line(reply.key) == encode_line(flattened(reply))
+        """Whether this very reply is the case's last."""
+        return reply.key in self._spans and self._lines.read_bytes(self._spans[reply.key]) == _line_of(reply)
 
     def add(self, reply: Reply) -> None:
         lines = self._lines
         if reply.call:
             lines = self._calls = self._calls or LineFile(lines.path.with_name(CALLS_FILE), writable=True)
-        self._note(reply, lines.append(encode_line(flattened(reply))))
+        self._note(reply, lines.append(_line_of(reply)))
 
-    def line(self, key: CaseKey) -> bytes:
-        """The reply as JSON, ready to pass to a worker."""
-        return self._lines.read_bytes(self._spans[key])
+    def size(self, key: CaseKey) -> int:
+        """The bytes that the case's reply takes."""
+        return self._spans[key][1]
 
     def reply(self, key: CaseKey) -> Reply:
-        return unflattened(Reply, self._lines.read(self._spans[key]), str(self._lines.path))
+        return unflattened(Reply, current_reply(self._lines.read(self._spans[key])), str(self._lines.path))
 
     def call(self, key: CaseKey, name: str) -> Reply | None:
-        """None unless that further call has succeeded."""
+        """The reply to a further call of the case, or None unless that call has succeeded."""
         if not (self._calls and (span := self._call_spans.get((key, name)))):
             return None
         return unflattened(Reply, self._calls.read(span), str(self._calls.path))
@@ -79,7 +81,7 @@ class Journal:
     def _scan(self) -> Iterator[tuple[_Span, Reply]]:
         for lines in filter(None, (self._calls, self._lines)):
             for span, number, line in lines.scan():
-                yield span, unflattened(Reply, line, f"{lines.path}, line {number}")
+                yield span, unflattened(Reply, current_reply(line), f"{lines.path}, line {number}")
 
     def _note(self, reply: Reply, span: _Span) -> None:
         key = reply.key
@@ -103,3 +105,7 @@ class Journal:
         elif reply.call.startswith(TURN_CALL):
             self.episodes.add(reply.key)
             self.spending[reply.benchmark].add(reply)
+
+
+def _line_of(reply: Reply) -> bytes:
+    return encode_line(flattened(reply))

@@ -1,23 +1,20 @@
 """Finds the judgements that earlier runs have paid for."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cutscore.core.types import Judgement, Response
 from cutscore.metrics.parsers import final_text
 from cutscore.runs.journal import JUDGE_CALL, REUSED_CALL, Journal
+from cutscore.runs.older_releases import may_have_been_misread
 from cutscore.runs.records import CaseKey, Reply
 from cutscore.runs.run import RESPONSES_FILE, RESULTS_FILE, Run
 
 JudgementReader = Callable[[Response], Judgement | None]
 
-_VERDICT_KEY = re.compile(r"""(?i)verdict["']\s*:""")
-_OBJECT_ON_ITS_OWN_LINES = re.compile(r"(?m)^[ \t`]*+(?:json\s*+)?\{[^{}]*+\}[ \t\r`]*+$")
-
 
 class EarlierJudgements:
-    """Those in the folder that a run resumes, and in the one whose responses it reuses.
+    """The judgements in the folder that a run resumes, and in the one whose responses it reuses.
 
     A baseline of two files has them only in its results, and a run that stopped has some only in its journal.
     """
@@ -35,7 +32,7 @@ class EarlierJudgements:
             if (reply := journal.call(key, f"{JUDGE_CALL} {request}")) and reply.response:
                 if judgement := read(reply.response):
                     return judgement
-                may_be_misread |= not _sets_one_verdict_apart(final_text(reply.response.text) or "")
+                may_be_misread |= may_have_been_misread(final_text(reply.response.text) or "")
         for transcript in (run.transcript(key) for run in self._runs if key in run.results and not may_be_misread):
             judgements = transcript.response.judgements if transcript.response else {}
             for name, asked in transcript.judge_requests.items():
@@ -49,9 +46,3 @@ def keep_reused(journal: Journal, key: CaseKey, request: str, judgement: Judgeme
     if not any(journal.call(key, f"{kind} {request}") for kind in (JUDGE_CALL, REUSED_CALL)):
         response = Response(text="", judgements={request: judgement})
         journal.add(Reply(**key._asdict(), call=f"{REUSED_CALL} {request}", response=response))
-
-
-def _sets_one_verdict_apart(reply: str) -> bool:
-    """The first releases also took a verdict from the middle of a sentence, and one that a later object took back."""
-    objects = _OBJECT_ON_ITS_OWN_LINES.findall(reply)
-    return len(_VERDICT_KEY.findall(reply)) == 1 and any(map(_VERDICT_KEY.search, objects))

@@ -5,24 +5,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 from cutscore.core.errors import InputError
 from cutscore.core.messages import text_of, transcript_of
 from cutscore.runs.codec import digest
+from cutscore.runs.older_releases import in_likely_order
 from cutscore.runs.records import CaseKey, PlannedExample
 from cutscore.runs.run import Run
 from cutscore.runs.visible import visible_context, visible_messages
-
-_SEEDS_TRIED = 10_000
 
 
 class Item(NamedTuple):
     """A row of the sheet, as people get it."""
 
     key: str
-    """A digest of all that the row shows, then `s` and the seed of the draw. The first releases gave no seed."""
+    """A digest of all that the row shows, then `s` and the seed of the draw."""
     benchmark: str
     id: str
     criterion: str
@@ -77,7 +75,9 @@ def items_of(run: Run, case: CaseKey, example: PlannedExample, seed: int) -> Ite
     for criterion, question in example.criteria.items():
         if scale := scales.get(criterion):
             question += f" (Give a whole number from {scale[0]}, the worst, to {scale[1]}, the best.)"
-        shown = [transcript.prompt, criterion, question, response, *[context] * bool(context)]
+        shown = [transcript.prompt, criterion, question, response]
+        if context:
+            shown.append(context)
         yield Item(
             # The letter keeps a spreadsheet from reading it as a number.
             key=f"k{digest([*case, example.digest, *shown])}s{seed}",
@@ -129,14 +129,7 @@ def labels_of(run: Run, marks: Sequence[Mark]) -> list[Label]:
 def _as_drawn(run: Run, rows: Sequence[Label], seed: int | None) -> list[Label]:
     """The rows of one draw in its order. Where its seed is known, a row that is missing is there as an empty one."""
     if seed is None:
-        # An older sheet that is still in order shows its seed. Any seed's order is random, so it is fair to the rest.
-        ordered = (
-            each
-            for each in range(_SEEDS_TRIED)
-            if all(a <= b for a, b in pairwise(_rank(each, *row.case[:2]) for row in rows))
-        )
-        likely_seed = next(ordered, 0)
-        return sorted(rows, key=lambda row: _rank(likely_seed, *row.case[:2]))
+        return in_likely_order(rows, lambda seed, row: _rank(seed, *row.case[:2]))
     held = {(*row.case[:2], row.criterion): row for row in rows}
     return [
         held.get((*case[:2], name)) or _label(run, f"the deleted row of {case}", case, name, None)

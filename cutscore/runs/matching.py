@@ -27,12 +27,13 @@ class Pairing:
     removed: int
 
 
-def differences(plan: Plan, other: Plan) -> Iterator[str]:
-    """What makes the responses and judgements of an earlier plan unfit for this one."""
+def obstacles_to_resuming(plan: Plan, other: Plan) -> Iterator[str]:
+    """The changes that make an earlier plan's responses and judgements unfit for this one."""
     yield from _model_differences(plan, other)
     for name, benchmark, earlier in _shared(plan, other):
         yield from _argument_differences(benchmark, earlier)
-        yield from scoring_differences(benchmark, earlier)
+        if rules := changed_scoring_rules(benchmark, earlier):
+            yield rules
         if benchmark.fingerprint != earlier.fingerprint:
             yield f"the code of {name} differs: its file, a conftest.py or a module that they import"
         for part in ("digest", "prompt_digest", "inputs_digest"):
@@ -45,17 +46,18 @@ def differences(plan: Plan, other: Plan) -> Iterator[str]:
                 yield f"the judge's {_JUDGE_PARTS} differs"
 
 
-def refresh_differences(plan: Plan, other: Plan) -> Iterator[str]:
-    """Those of `differences` that concern neither single examples nor the judge, since those are asked for again."""
+def obstacles_to_refreshing(plan: Plan, other: Plan) -> Iterator[str]:
+    """The changed settings that forbid a refresh. New examples and another judge are allowed."""
     yield from _model_differences(plan, other)
     for _, benchmark, earlier in _shared(plan, other):
         if not _changed_examples(benchmark, earlier, "criteria"):  # which an argument may hold
             yield from _argument_differences(benchmark, earlier)
-        yield from scoring_differences(benchmark, earlier)
+        if rules := changed_scoring_rules(benchmark, earlier):
+            yield rules
 
 
-def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
-    """What shows that two shards were not cut from one run."""
+def obstacles_to_merging(plan: Plan, other: Plan) -> Iterator[str]:
+    """The changes that show that two shards were not cut from one run."""
     for what, ours, theirs in [
         ("number of shards", plan.shard and plan.shard.count, other.shard and other.shard.count),
         ("number of rollouts", plan.rollouts, other.rollouts),
@@ -67,7 +69,7 @@ def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
     ]:
         if ours != theirs:
             yield _changed(f"the {what}", ours, theirs)
-    yield from differences(plan, other)
+    yield from obstacles_to_resuming(plan, other)
     for name, benchmark, earlier in _shared(plan, other):
         if benchmark.signature != earlier.signature or _changed_examples(benchmark, earlier, "scorer_digest"):
             yield f"{name} was scored by other code, or from other cells"
@@ -77,8 +79,8 @@ def shard_differences(plan: Plan, other: Plan) -> Iterator[str]:
             yield f"{name} declares other metrics, classes or notes"
 
 
-def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
-    """What a baseline may differ in, and so what may explain a change."""
+def changes_since_baseline(plan: Plan, other: Plan) -> Iterator[str]:
+    """The changes that a baseline allows, and that may explain why a score moved."""
     for what, before, now in [
         ("model", other.model, plan.model),
         ("sampling", other.sampling, plan.sampling),
@@ -100,15 +102,14 @@ def baseline_differences(plan: Plan, other: Plan) -> Iterator[str]:
                 yield f"{name}: {_EXAMPLE_PARTS[part]} of {count_examples(changed)} differs"
 
 
-def scoring_differences(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
-    """At most one, which names the parts of the signatures that differ."""
+def changed_scoring_rules(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> str | None:
+    """A sentence that names the parts of the two signatures that differ, if any do."""
     ours, theirs = _scoring_rules(benchmark), _scoring_rules(earlier)
-    if ours != theirs:
-        here, there = (
-            ", ".join(part for part in one if part not in other) or "no such setting"
-            for one, other in ((ours, theirs), (theirs, ours))
-        )
-        yield f"{benchmark.name} is scored by other rules ({here} here, and {there} there)"
+    if ours == theirs:
+        return None
+    here = ", ".join(part for part in ours if part not in theirs) or "no such setting"
+    there = ", ".join(part for part in theirs if part not in ours) or "no such setting"
+    return f"{benchmark.name} is scored by other rules ({here} here, and {there} there)"
 
 
 def example_pairs(
@@ -140,8 +141,8 @@ def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairin
     )
 
 
-def with_presumed_other_ids(plan: Plan, other: Plan) -> Plan:
-    """For a baseline that comes after the run, when the benchmarks can no longer be asked what they hold.
+def with_examples_beyond_limit(plan: Plan, other: Plan) -> Plan:
+    """The plan with its `other_ids`, for a baseline that comes when the benchmarks can no longer be asked for them.
 
     Where `--eval-examples` cut one short, the baseline's examples after the last that both have are beyond that limit.
     """
@@ -163,14 +164,16 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     if metric in benchmark.versus:  # it takes the baseline's responses, and none of its judgements
         return {now.id for now, _ in pairs} if plan.versus_baseline == plan.baseline else set()
 
-    def rests_on(criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
+    def bearing_on_metric(criteria: Mapping[str, Criterion]) -> dict[str, Criterion]:
         if metric in benchmark.criteria or metric in earlier.criteria:
             return {key: each for key, each in criteria.items() if key == metric}
         return {key: each for key, each in criteria.items() if not isinstance(each, Versus)}
 
     def is_judged_alike(now: PlannedExample, old: PlannedExample) -> bool:
-        criteria = rests_on(benchmark.criteria_of(now))
-        return criteria == rests_on(earlier.criteria_of(old)) and (not criteria or _has_same_judge(plan, other))
+        criteria = bearing_on_metric(benchmark.criteria_of(now))
+        return criteria == bearing_on_metric(earlier.criteria_of(old)) and (
+            not criteria or _has_same_judge(plan, other)
+        )
 
     if metric in (*benchmark.criteria, *benchmark.judged, *earlier.criteria, *earlier.judged):
         pairs = [pair for pair in pairs if is_judged_alike(*pair)]
@@ -197,7 +200,7 @@ def _scoring_rules(benchmark: PlannedBenchmark) -> list[str]:
 
 
 def _has_same_judge(plan: Plan, other: Plan) -> bool:
-    """The first releases recorded a function's own text, and no fingerprint of what it imports."""
+    """Whether both plans' judges are the same, as far as both recorded them."""
     fingerprints = {plan.judge_fingerprint, other.judge_fingerprint} - {None}
     return plan.judge_digest == other.judge_digest and len(fingerprints) <= 1
 

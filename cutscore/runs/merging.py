@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutscore.core.errors import InputError
-from cutscore.runs.matching import shard_differences
+from cutscore.runs.matching import obstacles_to_merging
 from cutscore.runs.recording import Recording, claim
-from cutscore.runs.records import Plan, result_line
+from cutscore.runs.records import Plan
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import Run
 
@@ -20,7 +20,7 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
     for run in shards:
         if run.plan.shard is None:
             raise InputError(f"{run.path} is a whole run, not a shard; shards come from --eval-shard=I/N")
-        if difference := next(shard_differences(run.plan, first.plan), None):
+        if difference := next(obstacles_to_merging(run.plan, first.plan), None):
             raise InputError(f"{run.path} cannot be merged with {first.path}: {difference}")
     if len({run.plan.baseline for run in shards} - {None}) > 1:
         raise InputError("the shards were run against different baselines")
@@ -47,12 +47,13 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
         warnings=list(warnings),
         origin=None,  # each shard may have had a server of its own
         reused=sum(plan.reused for plan in plans),
-        mixed=any(plan.mixed for plan in plans),
+        expects_baseline=any(plan.expects_baseline for plan in plans),
         baseline=next((plan.baseline for plan in plans if plan.baseline), None),
     )
 
 
 def merge(shards: Sequence[Run], plan: Plan, path: Path, cleanup: ExitStack) -> Run:
+    """Write the shards' replies and results into one new run folder."""
     sources = [replies_in(run.path) for run in shards]
     claim(path, cleanup, resume=False)
     whole = Recording(path, plan, cleanup)
@@ -61,7 +62,7 @@ def merge(shards: Sequence[Run], plan: Plan, path: Path, cleanup: ExitStack) -> 
             whole.journal.add(reply)
         for key, result in run.results.items():
             transcript = run.transcript(key)
-            whole.add(result, result_line(result, transcript))
+            whole.add(result, transcript)
             for name in transcript.pictures:
                 if content := run.picture(name):
                     whole.add_picture(name, content)

@@ -157,7 +157,7 @@ def _metric_of(name: str, key: str, criterion: Criterion, declared: Mapping[str,
 
 
 def _with_sets_sorted(benchmark: Benchmark, values: Mapping[str, Any]) -> dict[str, Any]:
-    """A set's order differs from one process to the next."""
+    """The values with each set sorted, since its order differs from one process to the next."""
     sets = {name for name, value in benchmark if isinstance(value, set | frozenset)}
     return {name: sorted(value, key=str) if name in sets else value for name, value in values.items()}
 

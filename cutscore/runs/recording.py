@@ -16,7 +16,7 @@ from cutscore.core.redaction import redacted_bytes
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.records import FORMAT, Ending, Plan, Result, flattened
+from cutscore.runs.records import FORMAT, Ending, Plan, Result, Transcript, flattened, result_line
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
     BASELINE_FILE,
@@ -111,8 +111,8 @@ class Recording(Run):
         self.read_results(self._lines.scan())
         self.results.clear()
 
-    def add(self, result: Result, line: bytes) -> None:
-        self._note(result, self._lines.append(line))
+    def add(self, result: Result, transcript: Transcript) -> None:
+        self._note(result, self._lines.append(result_line(result, transcript)))
 
     def add_picture(self, name: str, content: bytes) -> None:
         (self.path / PICTURES_FOLDER).mkdir(exist_ok=True)

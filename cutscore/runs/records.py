@@ -121,13 +121,12 @@ class PlannedBenchmark:
                     yield CaseKey(self.name, example.id, rollout)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Plan:
-    """`run.json`: what a run will do. A shard's plan lists the examples of the whole run."""
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    """The part of a plan that says where its responses come from. Resuming and merging compare it."""
 
-    # Where the responses come from
     model: str
-    sampling: Mapping[str, Any]
+    sampling: Mapping[str, Any] = field(default_factory=dict)
     origin: str | None = None
     """A digest of the server's address."""
     fingerprint: str | None = None
@@ -136,14 +135,51 @@ class Plan:
     max_turns: int | None = None
     """None unless some case is an episode."""
     concurrency: int | None = None
-    timeout: float | None = None
-    price: tuple[float, ...] | None = None
-    reused: int = 0
-    """Responses that an earlier attempt or run had asked for."""
-    mixed: bool = False
-    """Whether some of those came from another server or code, as the first releases allowed."""
 
-    # Which cases run
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeRecord:
+    """The part of a plan that says which judge was asked."""
+
+    judge: str | None = None
+    judge_digest: str | None = None
+    """Of the judge's name, its sampling, our prompt for it and, for a function, its own text."""
+    judge_fingerprint: str | None = None
+    """Of the code of a `python:` judge."""
+
+    @property
+    def judge_identity(self) -> str | None:
+        """A digest of all three. A saved judgement is reused only under the same one."""
+        return digest([self.judge_digest, self.judge_fingerprint]) if self.judge_fingerprint else self.judge_digest
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateRecord:
+    """The part of a plan that says what the run was held to, so that `report` and `merge` hold it to the same."""
+
+    marker_gates: Sequence[str] = ()
+    flag_gates: Sequence[str] = ()
+    ini_gates: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    """The benchmarks that gates or the baseline named, and the user chose not to run."""
+    partial: bool = False
+    """Whether `--eval-partial` was given."""
+    expects_baseline: bool = False
+    """Whether the run was given a baseline, though that may not exist yet."""
+    baseline: str | None = None
+    """A digest of the baseline of which `baseline.jsonl` is a copy."""
+    versus_baseline: str | None = None
+    """A digest of the baseline whose responses the judge was shown. `report` and `merge` may be given another."""
+
+    @property
+    def gates(self) -> Sequence[str]:
+        return (*self.marker_gates, *self.ini_gates, *self.flag_gates)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(GateRecord, JudgeRecord, ModelRecord):
+    """`run.json`: what a run will do. A shard's plan lists the examples of the whole run."""
+
     benchmarks: Mapping[str, PlannedBenchmark]
     rollouts: int
     examples: int | None = None
@@ -153,27 +189,14 @@ class Plan:
     """Whether `--eval-only` chose the examples, so that there is no verdict."""
     stop_seed: int | None = None
     """Of the order in which `--eval-stop-early` asks."""
-
-    # How they are scored and judged
     scoring: int = 0
     """The value of `SCORING` under which the results were scored."""
-    judge: str | None = None
-    judge_digest: str | None = None
-    """Of the judge's name, its sampling, our prompt for it and, for a function, its own text."""
-    judge_fingerprint: str | None = None
-    """Of the code of a `python:` judge."""
-    judge_price: tuple[float, ...] | None = None
     case_min: float | None = None
-    marker_gates: Sequence[str] = ()
-    flag_gates: Sequence[str] = ()
-    ini_gates: Sequence[str] = ()
-    left_out: Sequence[str] | None = None
-    """The benchmarks that gates or the baseline named, and the user chose not to run. None where not recorded."""
-    baseline: str | None = None
-    """A digest of the baseline of which `baseline.jsonl` is a copy."""
-    versus_baseline: str | None = None
-    """A digest of the baseline whose responses the judge was shown. `report` and `merge` may be given another."""
-
+    timeout: float | None = None
+    price: tuple[float, ...] | None = None
+    judge_price: tuple[float, ...] | None = None
+    reused: int = 0
+    """Responses that an earlier attempt or run had asked for."""
     warnings: Sequence[str] = ()
     started: str | None = None
     """In ISO 8601, with the time zone."""
@@ -181,17 +204,8 @@ class Plan:
     """Of the user's project."""
 
     @property
-    def gates(self) -> Sequence[str]:
-        return (*self.marker_gates, *self.ini_gates, *self.flag_gates)
-
-    @property
     def has_ordinary_tests(self) -> bool:
         return any(benchmark.is_ordinary_test for benchmark in self.benchmarks.values())
-
-    @property
-    def judge_identity(self) -> str | None:
-        """A saved judgement is reused only under the same one."""
-        return digest([self.judge_digest, self.judge_fingerprint]) if self.judge_fingerprint else self.judge_digest
 
     def cases(self) -> Iterator[CaseKey]:
         """The cases that this run must score, in order."""
@@ -244,12 +258,14 @@ class Result:
     error: str | None = None
     """The cause on the first line; a traceback may follow."""
     error_kind: ErrorKind | None = None
-    failed: bool = False
-    """Whether the case was scored and its test failed, as under `--eval-case-min`."""
     failed_assert: bool = False
-    """Whether an ordinary test's body failed an assert. Its test fails too unless a gate covers the example."""
+    """Whether an ordinary test's body failed an assert."""
     expected_failure: bool = False
-    """Whether the user's xfail mark excuses that, as a gate would."""
+    """Whether the user's xfail mark excuses that."""
+    failed_otherwise: bool = False
+    """Whether the case was scored and its test fails whatever the gates, as under `--eval-case-min`."""
+    failed: bool = False
+    """Whether its test fails. `with_failure` works this out from those three and the gates."""
     finish_reason: str | None = None
     usage: Usage | None = None
     latency: float | None = None
@@ -310,8 +326,8 @@ class BodyOutcome:
     reason: str | None = None
     failed_assert: bool = False
     expected_failure: bool = False
-    unexpected_pass: str | None = None
-    """pytest's message, where a strict xfail mark failed the test."""
+    failure: str | None = None
+    """Why its test fails whatever the gates, as where a strict xfail mark passed."""
     is_mistake: bool = False
     """Whether its error is a misuse of `eval_record`, which no allowance tolerates."""
     has_response: bool = False
@@ -339,6 +355,8 @@ class Reply:
     """Attempts that we gave up on, which the server may have billed."""
     outcome: BodyOutcome | None = None
     """Only for an ordinary test."""
+    judge_requests: Mapping[str, str] = field(default_factory=dict)
+    """Once the response is judged: for each judgement, a digest of the judge's whole request."""
 
     @property
     def key(self) -> CaseKey:
@@ -357,7 +375,10 @@ def flattened(record: Reply | Transcript) -> dict[str, Any]:
 
 
 def result_line(result: Result, transcript: Transcript) -> bytes:
-    return encode_line((own := fields_of(result)) | flattened(transcript) | own)
+    """A line of `results.jsonl`."""
+    own = fields_of(result)
+    failure = (transcript.failure or transcript.reason) if result.failed and result.error is None else None
+    return encode_line(own | flattened(transcript) | own | {"failure": failure})
 
 
 def unflattened(kind: type[Record], line: Any, where: str) -> Record:

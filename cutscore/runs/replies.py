@@ -10,11 +10,15 @@ from cutscore.runs.run import RESPONSES_FILE, RESULTS_FILE, Run
 
 
 class ResultReplies:
+    """A run's results, read as a journal is."""
+
     def __init__(self, run: Run | None) -> None:
         self._run = run
         self._answered: dict[CaseKey, bool] = {}
-        for key, result in run.results.items() if run else ():
-            answered = result.error is None or bool(run and run.transcript(key).response)
+        if not run:
+            return
+        for key, result in run.results.items():
+            answered = result.error is None or bool(run.transcript(key).response)
             if answered or result.error_kind == "request":  # a case whose fixture failed has no reply
                 self._answered[key] = answered
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.runs.journal import Journal
-from cutscore.runs.matching import differences
+from cutscore.runs.matching import obstacles_to_resuming
 from cutscore.runs.records import CaseKey, Plan
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import read_plan
@@ -14,7 +14,7 @@ from cutscore.runs.run import read_plan
 def answered_before(plan: Plan, selected: Collection[CaseKey], path: Path) -> set[CaseKey]:
     """The cases for which the folder has responses. Raises `InputError` if the plan may not go on from them."""
     earlier = read_plan(path)
-    if difference := next(differences(plan, earlier), None):
+    if difference := next(obstacles_to_resuming(plan, earlier), None):
         raise InputError(f"cannot resume {path}: {difference}. Use the same settings, or another --eval-out.")
     if plan.shard != earlier.shard:
         raise InputError(f"cannot resume {path}: the shard is {plan.shard} here and {earlier.shard} there")

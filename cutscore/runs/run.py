@@ -2,18 +2,16 @@
 
 import hashlib
 import json
-import re
 import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
-from cutscore.core.types import Judgement
+from cutscore.runs import older_releases
 from cutscore.runs.codec import decode, shared
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
@@ -47,7 +45,7 @@ class Run:
         self.early_stop: EarlyStop | None = None
         self._lines = lines
         self._spans: dict[CaseKey, tuple[int, int]] = {}
-        self._amended: dict[CaseKey, tuple[Any, Mapping[str, Judgement]]] = {}
+        self._texts: Mapping[CaseKey, Mapping[str, Any]] = {}
 
     @staticmethod
     def open(path: Path) -> "Run":
@@ -59,33 +57,50 @@ class Run:
 
     def read_results(self, lines: Scanned) -> None:
         for span, number, line in lines:
-            self._note(decode(Result, line, f"{self._lines.path}, line {number}"), span)
+            self._note(decode(Result, older_releases.current_result(line), f"{self._lines.path}, line {number}"), span)
 
-    def amend(self, result: Result, answer: Any, judgements: Mapping[str, Judgement]) -> None:
-        """Give a case another score, in memory alone."""
-        self._note(result, self._spans[result.key])
-        self._amended[result.key] = answer, judgements
+    def with_plan(self, plan: Plan) -> "Run":
+        """The same results under another plan. Like the next two, it changes neither this run nor its files."""
+        other = copy(self)
+        other.plan, other.results, other._spans = plan, dict(self.results), dict(self._spans)
+        return other
 
-    def rename(self, benchmark: str, ids: Mapping[str, str]) -> None:
-        """Give some of a benchmark's examples other ids, in memory alone."""
-        planned = self.plan.benchmarks[benchmark]
-        examples = [replace(example, id=ids.get(example.id, example.id)) for example in planned.examples]
-        self.plan = replace(
-            self.plan, benchmarks={**self.plan.benchmarks, benchmark: replace(planned, examples=examples)}
-        )
-        keys = [key for key in self.results if key.benchmark == benchmark and key.id in ids]
-        for result, span in [(self.results.pop(key), self._spans.pop(key)) for key in keys]:
-            self._note(replace(result, id=ids[result.id]), span)
+    def with_results(self, results: Iterable[Result], texts: Mapping[CaseKey, Mapping[str, Any]] = {}) -> "Run":
+        """The run with other results for some cases. `texts` replaces fields of their transcripts."""
+        other = self.with_plan(self.plan)
+        other.results |= {result.key: result for result in results}
+        other._texts = {**self._texts, **texts}
+        return other
 
-    def results_of(self, benchmark: str) -> Iterator[Result]:
-        """In the plan's order. After an early stop, only the drawn part: an earlier attempt may have left more."""
+    def with_ids(self, ids: Mapping[str, Mapping[str, str]]) -> "Run":
+        """The run with other ids for some examples. `ids` has them by benchmark and old id."""
+        benchmarks = dict(self.plan.benchmarks)
+        for name, new in ids.items():
+            examples = [replace(each, id=new.get(each.id, each.id)) for each in benchmarks[name].examples]
+            benchmarks[name] = replace(benchmarks[name], examples=examples)
+        other = self.with_plan(replace(self.plan, benchmarks=benchmarks))
+        other.results, other._spans = {}, {}
+        for key, result in self.results.items():
+            other._note(replace(result, id=ids.get(key.benchmark, {}).get(key.id, key.id)), self._spans[key])
+        return other
+
+    def is_cut_short(self, benchmark: str) -> bool:
+        """Whether `--eval-stop-early` ended the benchmark before its last example."""
+        return bool(self.early_stop and benchmark in self.early_stop.used)
+
+    def cases_of(self, benchmark: str) -> Iterator[CaseKey]:
+        """The cases that the run had to score, in the plan's order. After an early stop, only the drawn part."""
         planned = self.plan.benchmarks[benchmark]
         keys = self.plan.cases_of(planned)
-        if (stop := self.early_stop) and benchmark in stop.used:
-            order = drawn_order([example.id for example in planned.examples], stop.seed, benchmark)
-            drawn = set(order[: stop.used[benchmark]])
-            keys = (key for key in keys if key.id in drawn)
-        return (self.results[key] for key in keys if key in self.results)
+        if not (self.early_stop and self.is_cut_short(benchmark)):
+            return keys
+        order = drawn_order([example.id for example in planned.examples], self.early_stop.seed, benchmark)
+        drawn = set(order[: self.early_stop.used[benchmark]])
+        return (key for key in keys if key.id in drawn)
+
+    def results_of(self, benchmark: str) -> Iterator[Result]:
+        """The results of those cases."""
+        return (self.results[key] for key in self.cases_of(benchmark) if key in self.results)
 
     def spending(self, benchmark: str) -> Spending:
         if self.journal:
@@ -100,7 +115,7 @@ class Run:
 
     @cached_property
     def digest(self) -> str:
-        """Of the results. It is the same for any copy of the folder, whatever git did to its line ends."""
+        """A digest of the results. It is the same for any copy of the folder, whatever git did to its line ends."""
         digest = hashlib.sha256()
         with self._lines.path.open("rb") as file:
             for line in file:
@@ -109,16 +124,12 @@ class Run:
 
     @cached_property
     def journal(self) -> Journal | None:
-        """None in a folder that was kept without it."""
+        """The run's replies, or None in a folder that was kept without them."""
         return Journal(self.path / RESPONSES_FILE) if (self.path / RESPONSES_FILE).exists() else None
 
     def transcript(self, key: CaseKey) -> Transcript:
         transcript = unflattened(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
-        if key not in self._amended:
-            return transcript
-        answer, judgements = self._amended[key]
-        response = transcript.response and replace(transcript.response, judgements=judgements)
-        return replace(transcript, answer=answer, response=response)
+        return replace(transcript, **self._texts[key]) if key in self._texts else transcript
 
     def picture(self, name: str) -> bytes | None:
         """A JPEG thumbnail, or None if the folder was copied without it."""
@@ -152,25 +163,8 @@ def read_plan(path: Path) -> Plan:
 
 
 def decode_plan(content: Any, where: str) -> Plan:
-    """The plan in a JSON value that this release or an earlier one wrote."""
-    if isinstance(content, dict) and "ini_gates" not in content:
-        content = _upgraded(content)
-    return decode(Plan, content, where)
-
-
-def _upgraded(plan: dict[str, Any]) -> dict[str, Any]:
-    """Earlier releases kept all gates in one list, and the digest of a function's file as its `origin`."""
-    gates = plan.get("gates") or []
-    flags = gates if plan.get("flag_gates") is None else plan["flag_gates"]
-    # A baseline brought its `no_drop` to each benchmark with no other paired gate, and will bring it again.
-    paired = Counter(re.split(r"[.\[]", gate)[0] for gate in gates if re.search(r"\.(delta|no_)", gate))
-    brought = [f"{name}.reward.no_drop" for name in plan.get("benchmarks", ()) if paired[name] == 1]
-    ini = [gate for gate in gates if gate not in flags and not (plan.get("baseline") and gate in brought)]
-    plan = plan | {"flag_gates": flags, "ini_gates": ini}
-    if str(plan.get("model")).startswith("python:"):
-        # That digest equals no fingerprint, so the run is not resumed; its shards still merge if they agree on it.
-        plan |= {"origin": None, "fingerprint": plan.get("origin")}
-    return plan
+    """The plan in a JSON value. `where` is for messages."""
+    return decode(Plan, older_releases.current_plan(content), where)
 
 
 def read_ending(path: Path) -> Ending:
@@ -181,11 +175,8 @@ def read_ending(path: Path) -> Ending:
 
 
 def start_of(path: Path, plan: Plan) -> float:
-    """When the run in that folder started, as a timestamp. The first release did not record it."""
-    try:
-        return datetime.fromisoformat(plan.started or "").timestamp()
-    except ValueError:
-        return (path / PLAN_FILE).stat().st_mtime
+    """When the run in that folder started, as a timestamp."""
+    return older_releases.start_of(plan, path / PLAN_FILE)
 
 
 def _read_object(file: Path) -> dict[str, Any]:

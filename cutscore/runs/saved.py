@@ -8,7 +8,7 @@ from pathlib import Path
 from cutscore.core.errors import InputError
 from cutscore.core.plurals import counted
 from cutscore.core.types import Response
-from cutscore.runs.matching import count_examples, example_pairs, is_still_answered, refresh_differences
+from cutscore.runs.matching import count_examples, example_pairs, is_still_answered, obstacles_to_refreshing
 from cutscore.runs.records import CaseKey, Plan, Reply
 from cutscore.runs.replies import replies_in
 from cutscore.runs.responses_file import ResponsesFile
@@ -37,7 +37,7 @@ def from_column(column: str, texts: Mapping[str, Mapping[str, str | None]]) -> S
 
 
 def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> SavedResponses:
-    """`other_ids` are each benchmark's ids past `--eval-examples`, which a file may hold without harm."""
+    """A file's responses. `other_ids` are each benchmark's ids past `--eval-examples`, which it may hold too."""
     ids = {name: {e.id for e in b.examples} | set(other_ids[name]) for name, b in plan.benchmarks.items()}
     file = ResponsesFile(path, ids)
     return SavedResponses(
@@ -47,8 +47,8 @@ def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) ->
 
 
 def from_run(path: Path, source: Plan, plan: Plan, *, refreshing: bool) -> SavedResponses:
-    """Only a response to the very same request will do. When `refreshing`, the model is asked for the rest."""
-    if refreshing and (difference := next(refresh_differences(plan, source), None)):
+    """A run folder's responses to the very same requests. When `refreshing`, the model is asked for the rest."""
+    if refreshing and (difference := next(obstacles_to_refreshing(plan, source), None)):
         raise InputError(
             f"cannot refresh {path}: {difference}. Use the same settings, or leave out --eval-responses to ask afresh."
         )

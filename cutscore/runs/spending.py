@@ -72,6 +72,6 @@ class Spending:
         return cost_of(total, price) or 0.0
 
     def cost(self, price: Price | None) -> float | None:
-        """None unless the cost of every response is known."""
+        """The total cost, or None unless that of every response is known."""
         known = not self.without_usage if price else self.with_cost and not self.without_cost
         return self.known_cost(price) if known else None

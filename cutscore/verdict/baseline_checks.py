@@ -4,31 +4,38 @@ import shlex
 from typing import NamedTuple
 
 from cutscore.core.grading import TOLERANCE
-from cutscore.runs.baselines import why_not_comparable
-from cutscore.runs.matching import count_examples, lacks_metric, paired_ids, pairing_of, scoring_differences
-from cutscore.runs.records import Plan
+from cutscore.runs.baselines import why_outdated
+from cutscore.runs.matching import changed_scoring_rules, count_examples, lacks_metric, paired_ids, pairing_of
+from cutscore.runs.records import SCORING, Plan
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.metric_kinds import Passing, source_of
 
 
 class Mismatch(NamedTuple):
+    """Why a baseline cannot serve a gate, and what would mend that."""
+
     cause: str
     """A clause on the baseline, which it calls "it"."""
     remedy: str
 
 
-def incomparable(plan: Plan, name: str, baseline: Run, max_errors: int) -> Mismatch | None:
+def incomparable(plan: Plan, name: str, baseline: Run, max_errors: int, moved_by_user: str | None) -> Mismatch | None:
     """Why none of the baseline's scores of this benchmark may be compared with the run's."""
     benchmark = plan.benchmarks[name]
     if not (earlier := baseline.plan.benchmarks.get(name)):
         return Mismatch(f"it has no {name}, only {', '.join(baseline.plan.benchmarks)}", "Make a new one.")
-    if baseline.early_stop and name in baseline.early_stop.used:
+    if baseline.is_cut_short(name):
         return Mismatch("it stopped early", "Finish it with --eval-resume, without --eval-stop-early.")
-    if difference := next(scoring_differences(benchmark, earlier), None):
+    if difference := changed_scoring_rules(benchmark, earlier):
         return Mismatch(difference, "Make a new one, or score it again with --eval-responses.")
-    if outdated := why_not_comparable(baseline, plan, name):
-        return Mismatch(*outdated)
+    if baseline.plan.scoring > plan.scoring:
+        advice = "Upgrade cutscore" if baseline.plan.scoring > SCORING else "Score the run again with --eval-responses"
+        return Mismatch("it was scored with corrections that this run lacks", f"{advice}.")
+    if moved_by_user:
+        return Mismatch(f"it scores otherwise today: {moved_by_user}", _how_to_rescore(baseline))
+    if outdated := why_outdated(baseline, plan, name):
+        return Mismatch(outdated, _how_to_rescore(baseline))
 
     results = list(baseline.results_of(name))
     unscored = {example.id for example in earlier.examples} - {result.id for result in results}
@@ -53,14 +60,13 @@ def too_few_pairs(plan: Plan, name: str, baseline: Run, min_paired: float) -> Mi
     pairing = pairing_of(benchmark, earlier)
     if not _too_few(pairing.paired, len(benchmark.examples), min_paired):
         return None
-    other_args = [f"{key}={value!r}" for key, value in earlier.args.items() if benchmark.args.get(key) != value]
-    return Mismatch(
+    cause = (
         f"only {pairing.paired:,} of {name}'s {len(benchmark.examples):,} examples pair with it "
         f"({pairing.new:,} are new, and the content of {pairing.changed:,} differs)"
-        + f"; it ran with {', '.join(other_args)}"
-        * bool(other_args),
-        _how_to_refresh(baseline, name, min_paired),
     )
+    if other_args := [f"{key}={value!r}" for key, value in earlier.args.items() if benchmark.args.get(key) != value]:
+        cause += f"; it ran with {', '.join(other_args)}"
+    return Mismatch(cause, _how_to_refresh(baseline, name, min_paired))
 
 
 def too_few_for_gate(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -> Mismatch | None:
@@ -105,3 +111,11 @@ def _how_to_refresh(baseline: Run, name: str, min_paired: float) -> str:
     folder = baseline.path if baseline.path.is_dir() else "BASELINE"  # a run's copy of one is a file
     words = [f"--eval-responses={folder}", f"--eval-model={baseline.plan.model}", "--eval-out=NEW_BASELINE"]
     return f"{lead} To refresh the baseline, asking only for what it lacks, run its benchmarks with {shlex.join(words)}"
+
+
+def _how_to_rescore(baseline: Run) -> str:
+    return (
+        f"If today's scores are right, run its benchmarks with --eval-responses={baseline.path} "
+        "--eval-out=NEW_BASELINE, which makes no request. If the ini file names it, also give pytest -o eval_baseline= "
+        "to clear that key."
+    )

@@ -5,7 +5,8 @@ from difflib import unified_diff
 from itertools import islice
 
 from cutscore.core.escaping import one_line
-from cutscore.runs.matching import baseline_differences, count_examples, example_pairs, is_same_example
+from cutscore.core.plurals import first_few
+from cutscore.runs.matching import changes_since_baseline, count_examples, example_pairs, is_same_example
 from cutscore.runs.records import CaseKey
 from cutscore.runs.run import Run
 
@@ -15,8 +16,8 @@ _LONGEST_LINE = 400
 
 
 def differences_from(baseline: Run, run: Run) -> Iterator[str]:
-    """Each is one line, but that of a prompt, under which follows a diff of the first example's."""
-    yield from baseline_differences(run.plan, baseline.plan)
+    """The differences, each on one line. Under that of a prompt follows a diff of the first example's."""
+    yield from changes_since_baseline(run.plan, baseline.plan)
     before, now = _served_names(baseline, run), _served_names(run, run)
     if before and now and before != now:
         yield f"the server's name for the model: {before} before, {now} now"
@@ -30,7 +31,7 @@ def _served_names(of: Run, run: Run) -> str:
     """Over the run's benchmarks. A router may serve several models under one name."""
     names = {each.served_model for each in of.results.values() if each.benchmark in run.plan.benchmarks}
     listed = sorted(filter(None, names))
-    return ", ".join(one_line(name, 80) for name in listed[:_MOST_NAMES]) + ", ..." * (len(listed) > _MOST_NAMES)
+    return ", ".join(first_few([one_line(name, 80) for name in listed], _MOST_NAMES))
 
 
 def _reworded_examples(baseline: Run, run: Run, name: str) -> list[str]:
@@ -54,4 +55,6 @@ def _prompt_diff(baseline: Run, run: Run, key: CaseKey) -> list[str]:
     before, now = (each.transcript(key).prompt.splitlines() for each in (baseline, run))
     lines = [line for line in islice(unified_diff(before, now, n=1, lineterm=""), 2, None) if line[:2] != "@@"]
     shown = [line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "..." for line in lines[:_MOST_DIFF_LINES]]
-    return shown + [f" ({len(lines) - len(shown):,} more lines)"] * (len(lines) > len(shown))
+    if len(lines) > len(shown):
+        shown.append(f" ({len(lines) - len(shown):,} more lines)")
+    return shown

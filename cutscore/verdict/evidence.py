@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from cutscore.core.criteria import EVEN
-from cutscore.runs.records import EarlyStop, PlannedBenchmark, Result
+from cutscore.runs.records import PlannedBenchmark, Result
 from cutscore.stats.significance import DropTest
+from cutscore.verdict import versus
 from cutscore.verdict.measures import Floats, Measure, Rows, measures_of
 from cutscore.verdict.metric_kinds import ended_before_recording, source_of
 
@@ -35,17 +35,13 @@ class Evidence:
     """Why this run's latencies do not compare with the baseline's."""
     why_incomplete: str | None = None
     """Why the results do not stand for the whole plan."""
-    stop: EarlyStop | None = None
-    """Set if it cut this benchmark short."""
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
         """This run's, by metric."""
         measures = measures_of(self.benchmark, self.results, self.passing)
-        for name in self.benchmark.versus if self.baseline_results is not None else ():
-            # A case that pairs and was not compared, as where the baseline's is an error, counts as a failed one.
-            cases, measure = measures["error_rate"].scored, measures[name]
-            measures[name] = replace(measure, failed=cases - measure.scored).only(self.compared_rows(name))
+        if self.baseline_results is not None:
+            measures |= versus.run_measures(self.benchmark, measures, self.paired_rows)
         return {**measures, **self.extra}
 
     @cached_property
@@ -54,10 +50,7 @@ class Evidence:
         if self.baseline_results is None:
             return None
         measures = measures_of(self.benchmark, self.baseline_results, self.passing)
-        for name in self.benchmark.versus:  # whatever the baseline scored against its own baseline
-            once = np.ones(len(self.benchmark.examples))
-            even = replace(measures[name], sums=EVEN * once[:, np.newaxis], squares=None, scored=once, failed=0 * once)
-            measures[name] = even.only(self.compared_rows(name))
+        measures |= versus.baseline_measures(self.benchmark, measures)
         return {name: measure.only(self.paired_rows(name)) for name, measure in measures.items()}
 
     def paired_rows(self, metric: str) -> Rows:
@@ -68,11 +61,6 @@ class Evidence:
             else {result.id for result in self.baseline_results or ()}
         )
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
-
-    def compared_rows(self, criterion: str) -> Rows:
-        """Those of the paired rows that have this `versus` criterion."""
-        having = np.flatnonzero([criterion in example.criteria for example in self.benchmark.examples])
-        return np.intersect1d(self.paired_rows(criterion), having)
 
     @cached_property
     def _matched(self) -> "Evidence":

@@ -6,16 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from cutscore.core.criteria import EVEN
 from cutscore.core.grading import TOLERANCE
 from cutscore.runs.matching import Pairing
 from cutscore.runs.records import Result
-from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import ALPHA
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.measures import Measure, Rows, slices_of
-from cutscore.verdict.summary import BenchmarkSummary, Estimates, Figures, Flips, Spent, VersusTally
+from cutscore.verdict.summary import BenchmarkSummary, Estimates, Figures, Flips, Spent
 
 
 def summarize(evidence: Evidence, cases: int, usage: Spent, pairing: Pairing | None) -> BenchmarkSummary:
@@ -55,19 +53,6 @@ def summarize(evidence: Evidence, cases: int, usage: Spent, pairing: Pairing | N
     )
 
 
-def versus_tallies(evidence: Evidence, run: Run) -> dict[str, VersusTally]:
-    """The wins, ties and losses of each `versus` criterion, over the cases that its metric covers."""
-    tallies, examples = {}, evidence.benchmark.examples
-    for name in evidence.benchmark.versus:
-        ids = {examples[row].id for row in np.flatnonzero(evidence.measures[name].scored).tolist()}
-        values = {r.key: r.metrics[name] for r in evidence.results if r.id in ids and name in r.metrics}
-        tied = (run.transcript(key).response for key, value in values.items() if value == EVEN)
-        by_order = sum(each.judgements[name].order_decided for each in tied if each and name in each.judgements)
-        if counts := Counter(values.values()):
-            tallies[name] = VersusTally(wins=counts[1], ties=counts[EVEN], losses=counts[0], order_decided=by_order)
-    return tallies
-
-
 def unstable_ids(results: Iterable[Result]) -> list[str]:
     """The examples of one benchmark whose rollouts gave different rewards, those that differ most first."""
     rewards = defaultdict(list)
@@ -79,8 +64,8 @@ def unstable_ids(results: Iterable[Result]) -> list[str]:
 
 
 def _has_improved(evidence: Evidence) -> bool:
-    """By the test of `no_drop` the other way round. Failed requests count against the gain."""
-    if not evidence.baseline_measures or evidence.why_incomplete or evidence.stop:
+    """Whether the reward rose by more than chance, by the test of `no_drop`. Failed requests count against it."""
+    if not evidence.baseline_measures or evidence.why_incomplete:
         return False
     (now, before), rows = evidence.pair("reward"), evidence.paired_rows("reward")
     if not (change := now.change(before, rows)) or change.value <= 0:
@@ -114,8 +99,7 @@ def _figures(
     def within(rows: Rows, tag: str | None) -> Estimates:
         undefined = {name for name, metric in benchmark.set_metrics.items() if tag in metric.not_by}
         found = {name: estimate(name, measure, rows) for name, measure in measures.items() if name not in undefined}
-        # A run stops when its scores look decisive, which no interval for a fixed size allows for.
-        return {name: value.without_interval() if evidence.stop else value for name, value in found.items() if value}
+        return {name: value for name, value in found.items() if value}
 
     return Figures(
         metrics=within(np.arange(len(benchmark.examples)), None),

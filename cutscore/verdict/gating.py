@@ -8,7 +8,7 @@ import numpy as np
 
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
-from cutscore.runs.records import EarlyStop, Result
+from cutscore.runs.records import Result
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import ALPHA, DropTest, can_be_significant, holm
 from cutscore.verdict.evidence import Evidence
@@ -82,7 +82,7 @@ class _TestedGate:
 
 
 def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence], unpairable: Mapping[str, str]) -> list[GateResult]:
-    """Each gate's result, in order. `evidence` is by benchmark, and `unpairable` is the policy's."""
+    """Each gate's result, in order. `evidence` is by benchmark, and `unpairable` says why some gates must fail."""
     outcomes: list[GateResult | _TestedGate] = []
     for gate in gates:
         try:
@@ -102,8 +102,6 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
         raise _UndecidableError(f"no case of {gate.benchmark} ran: {causes}")
     if evidence.why_incomplete:
         raise _UndecidableError(evidence.why_incomplete)
-    if evidence.stop and evidence.stop.decisions.get(gate.text) is None:
-        raise _UndecidableError("the run stopped early without deciding this gate; finish it with --eval-resume")
     kind = kind_of(evidence.benchmark, gate.metric)
     rows = covered = np.flatnonzero([gate.covers(example) for example in evidence.benchmark.examples])
     if gate.compares_runs(evidence.benchmark):
@@ -114,13 +112,12 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
         _check_tokens(gate, evidence, rows)
     estimate, caveats = (_latency if kind is Kind.LATENCY else _estimate)(gate, evidence, rows)
     if estimate is None:
-        raise _UndecidableError(f"{gate.metric} applies to none of these cases" + " in both runs" * gate.paired)
+        where = " in both runs" if gate.paired else ""
+        raise _UndecidableError(f"{gate.metric} applies to none of these cases{where}")
     if not math.isfinite(estimate.value):
         raise _UndecidableError(f"{gate.metric} is not finite")
     part = f" on {estimate.n:,} of {len(covered):,} examples" if estimate.n < len(covered) else ""
-    if evidence.stop:
-        result = _decided_early(gate, estimate, evidence.stop, len(evidence.benchmark.examples))
-    elif gate.bound:
+    if gate.bound:
         result = _compare(gate, gate.bound, estimate, part)
         if kind is Kind.MEAN and gate.bound.end == "value" and not gate.paired:
             measure = evidence.for_threshold(gate.metric, wants_more=gate.wants_more)
@@ -157,7 +154,7 @@ def _errors(evidence: Evidence) -> str:
 
 
 def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:
-    """Tokens have no worst value to stand in for a missing count, so each case must have one."""
+    """Fail the gate unless each case has a count. Tokens have no worst value to stand in for a missing one."""
     now, before = evidence.cases_in(rows)
     for whose, results in {"": now, " of the baseline": before if gate.paired else []}.items():
         if unknown := sum(result.error is not None or result.usage is None for result in results):
@@ -186,14 +183,6 @@ def _latency(gate: Gate, evidence: Evidence, rows: Rows) -> tuple[Estimate | Non
         if failures := sum(result.error is not None for result in before):
             caveats.append(f"the baseline's {_errors(evidence)} ({failures}) count against this run")
     return Estimate(value, math.nan, math.nan, len(rows)), caveats
-
-
-def _decided_early(gate: Gate, estimate: Estimate, stop: EarlyStop, planned: int) -> GateResult:
-    reason = (
-        f"decided after {stop.used[gate.benchmark]:,} of {planned:,} examples, at a risk of {stop.risk * 100:g}%; "
-        f"{'the change' if gate.paired else gate.metric} is {estimate.value:.4f} on that part"
-    )
-    return GateResult(gate=gate.text, value=estimate.value, passed=bool(stop.decisions[gate.text]), reason=reason)
 
 
 def _compare(gate: Gate, bound: Bound, estimate: Estimate, part: str) -> GateResult:

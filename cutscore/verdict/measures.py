@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,6 +62,11 @@ class Measure:
             return mean_interval(self._means(rows), self.clusters[rows], self.bounds)
         padded = self._counts_failures(rows)
         return set_interval(self._totals(rows, padded), self.clusters[rows], self._statistic(padded), self.bounds)
+
+    def only_value(self) -> float | None:
+        """The mean of a measure that has one example. None if the metric does not apply to it."""
+        rows = self._with_value(np.arange(1))
+        return float(self._means(rows)[0]) if len(rows) else None
 
     def shared_rows(self, before: "Measure", rows: Rows) -> Rows:
         """Those of the rows that have a value in both measures."""
@@ -199,24 +203,6 @@ def measures_of(
         most = max((case_value(benchmark, result, TOKENS) or 1 for result in scored), default=1)
         measures[TOKENS] = replace(mean_of(TOKENS, scored), bounds=(0, most))
     return measures
-
-
-def example_value(
-    benchmark: PlannedBenchmark, metric: str, rollouts: Sequence[Result], *, failures_low: bool
-) -> float | None:
-    """What one example adds to a gate on a mean. None if the metric does not apply to it."""
-    if metric == "error_rate":
-        return fmean(result.error is not None for result in rollouts)
-    if passing := Passing.named(metric):
-        best = benchmark.metrics["reward"].range[1]
-        right = sum(result.reward == best if result.error is None else not failures_low for result in rollouts)
-        return passing.chance(right, len(rollouts)) if len(rollouts) >= passing.tries else None
-    stand_in = range_of(benchmark, metric)[0 if failures_low else 1]
-    values = [case_value(benchmark, result, metric) if result.error is None else stand_in for result in rollouts]
-    if metric in benchmark.versus:  # a case that pairs and was not compared counts as a failed one
-        values = [stand_in if value is None else value for value in values]
-    applying = [value for value in values if value is not None]
-    return fmean(applying) if applying else None
 
 
 def slices_of(benchmark: PlannedBenchmark) -> dict[tuple[str, str], Rows]:

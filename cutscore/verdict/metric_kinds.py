@@ -48,7 +48,7 @@ class Passing(NamedTuple):
 
 
 def labelled_criteria(benchmark: PlannedBenchmark) -> list[str]:
-    """Those that people can label."""
+    """The criteria that people can label."""
     return [name for name in benchmark.criteria if name not in benchmark.versus]
 
 
@@ -65,7 +65,7 @@ def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
 
 
 def kind_of(benchmark: PlannedBenchmark, metric: str) -> Kind | None:
-    """None for a name that is no metric of the benchmark."""
+    """The metric's kind, or None for a name that is no metric of the benchmark."""
     return Kind.PASSING if Passing.named(metric) else named_kinds(benchmark).get(metric)
 
 

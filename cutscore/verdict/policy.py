@@ -3,12 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from cutscore.core.errors import InputError
 from cutscore.runs.labels import Label
 from cutscore.runs.records import Plan
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price
 from cutscore.verdict.baseline_checks import Mismatch, incomparable, too_few_for_gate, too_few_pairs
-from cutscore.verdict.gates import Gate, check_gate, parse_gate
+from cutscore.verdict.gate_list import gate_list
+from cutscore.verdict.gates import Gate
+from cutscore.verdict.metric_kinds import Kind, kind_of
+
+_NO_BASELINE = Mismatch("there is no baseline yet", "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,51 +29,72 @@ class Policy:
     max_errors: int = 0
     price: Price | None = None
     """Per million prompt, completion and cached tokens."""
-    unpairable: Mapping[str, str] = field(default_factory=dict)
-    """The gates that fail because the baseline cannot serve them, each with the cause. A new baseline mends them."""
+    unpairable: Mapping[str, Mismatch] = field(default_factory=dict)
+    """The gates that fail because the baseline cannot serve them. A new baseline mends them."""
     accept_options: Sequence[str] = ()
     """What `cutscore accept` would need, besides the run's folder, to replace the baseline."""
 
 
-def checked_gates(
-    plan: Plan, gates: Sequence[Gate], baseline: Run | None, *, expects_baseline: bool = False
-) -> list[Gate]:
-    """The gates, each once, with the `no_drop` that a baseline brings. Raises `InputError` for one that cannot apply.
+def policy_of(
+    plan: Plan,
+    given: Sequence[Gate],
+    baseline: Run | None,
+    *,
+    max_errors: int = 0,
+    min_paired: float = 0,
+    labels: Sequence[Label] = (),
+    moved_by_user: Mapping[str, str] = {},
+) -> Policy:
+    """What the given gates come to, for this plan and baseline. A run, `report` and `merge` all get theirs here.
 
-    With `expects_baseline` the run has a baseline even if it is not at hand, and the gates that need it then fail.
+    `moved_by_user` is that of `Rescored`. Raises `InputError` for a gate that cannot apply.
     """
-    chosen = list({gate.text: gate for gate in gates}.values())
-    for gate in chosen:
-        if benchmark := plan.benchmarks.get(gate.benchmark):
-            # A shard judges nothing, so the baseline may come with `merge`.
-            has_baseline = bool(baseline or plan.shard or expects_baseline)
-            check_gate(gate, benchmark, has_baseline=has_baseline, rollouts=plan.rollouts, streams=plan.stream)
-    if baseline or expects_baseline:
-        names = {**plan.benchmarks, **(baseline.plan.benchmarks if baseline else {})}
-        wanted = [(name, "reward") for name in names]
-        if baseline or plan.versus_baseline:  # the run that is to be the first baseline compares with nothing
-            wanted += [(name, metric) for name, benchmark in plan.benchmarks.items() for metric in benchmark.versus]
-        guarded = {(gate.benchmark, gate.metric) for gate in chosen if _guards_metric(gate)}
-        chosen += [parse_gate(f"{name}.{metric}.no_drop") for name, metric in wanted if (name, metric) not in guarded]
-    return chosen
+    gates = gate_list(plan, given, baseline.plan if baseline else None)
+    not_applied = {gate.text: why for gate in gates if (why := _why_not_applied(gate, plan, bool(labels)))}
+    gates = [gate for gate in gates if gate.text not in not_applied]
+    policy = Policy(gates=gates, not_applied=not_applied, labels=labels, max_errors=max_errors)
+    comparing = [gate for gate in gates if compares_runs(gate, plan)]
+    if not baseline:
+        if plan.baseline:  # it was lost, so its gates cannot be decided
+            return policy
+        return replace(policy, unpairable={gate.text: _NO_BASELINE for gate in comparing})
+
+    unfit = {}
+    for name in plan.benchmarks:
+        if mismatch := incomparable(plan, name, baseline, max_errors, moved_by_user.get(name)):
+            unfit[name] = mismatch
+    if unfit:  # no figure may rest on scores that do not compare
+        emptied = {name: replace(plan.benchmarks[name], examples=()) for name in unfit}
+        baseline = baseline.with_plan(replace(baseline.plan, benchmarks={**baseline.plan.benchmarks, **emptied}))
+    accounted_for = {*plan.benchmarks, *plan.left_out, *(gate.benchmark for gate in given)}
+    gone = [name for name in baseline.plan.benchmarks if name not in accounted_for]
+    unpairable = {}
+    for gate in comparing:
+        if gate.benchmark in gone:
+            advice = "If its test still exists, run it too, or add --eval-partial"
+            unpairable[gate.text] = Mismatch(f"it has {gate.benchmark}, and this run has not. {advice}", "")
+        elif gate.benchmark in plan.benchmarks and (
+            mismatch := unfit.get(gate.benchmark)
+            or too_few_pairs(plan, gate.benchmark, baseline, min_paired)
+            or too_few_for_gate(gate, plan, baseline, min_paired)
+        ):
+            unpairable[gate.text] = mismatch
+    return replace(policy, baseline=baseline, unpairable=unpairable, accept_options=[f"--drop={name}" for name in gone])
 
 
-def unpairable_gates(
-    plan: Plan, gates: Sequence[Gate], baseline: Run, *, max_errors: int, min_paired: float
-) -> dict[str, Mismatch]:
-    """The gates that the baseline cannot serve. In memory it forgets those of its scores that do not compare."""
-    found = {}
-    for name, benchmark in plan.benchmarks.items():
-        if mismatch := incomparable(plan, name, baseline, max_errors):
-            emptied = replace(benchmark, examples=())
-            baseline.plan = replace(baseline.plan, benchmarks={**baseline.plan.benchmarks, name: emptied})
-        mismatch = mismatch or too_few_pairs(plan, name, baseline, min_paired)
-        for gate in (gate for gate in gates if gate.benchmark == name and gate.compares_runs(benchmark)):
-            if own := mismatch or too_few_for_gate(gate, plan, baseline, min_paired):
-                found[gate.text] = own
-    return found
+def compares_runs(gate: Gate, plan: Plan) -> bool:
+    """Whether the gate needs a baseline."""
+    benchmark = plan.benchmarks.get(gate.benchmark)
+    return gate.compares_runs(benchmark) if benchmark else gate.paired
 
 
-def _guards_metric(gate: Gate) -> bool:
-    """Whether it fails when its metric worsens over the whole benchmark. `no_rise` says that lower is better."""
-    return gate.paired and (gate.wants_more or not gate.bound) and not gate.slice
+def _why_not_applied(gate: Gate, plan: Plan, has_labels: bool) -> str | None:
+    if gate.benchmark in plan.left_out:
+        return "its benchmark was not selected"
+    benchmark = plan.benchmarks.get(gate.benchmark)
+    if has_labels or not benchmark or kind_of(benchmark, gate.metric) is not Kind.LABELLED:
+        return None
+    cause = "it needs people's labels, which only `cutscore report --eval-labels` takes"
+    if gate.text in plan.flag_gates:
+        raise InputError(f"gate {gate.text!r}: {cause}")
+    return cause

@@ -4,14 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cutscore.core.criteria import EVEN
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import EarlyStop, Plan, Result
 from cutscore.stats.stopping import ABOVE, OPEN, SideTest
 from cutscore.verdict.covered_asserts import covered_examples
+from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.gates import Gate
-from cutscore.verdict.measures import example_value
-from cutscore.verdict.metric_kinds import Kind, ended_before_recording, kind_of, range_of, range_of_change, source_of
+from cutscore.verdict.metric_kinds import (
+    Kind,
+    Passing,
+    kind_of,
+    range_of,
+    range_of_change,
+    source_of,
+)
 from cutscore.verdict.policy import Policy
 
 
@@ -74,11 +80,10 @@ class GateWatch:
         assert gate.bound
         self.gate, self._is_floor = gate, gate.bound.is_floor
         self._benchmark = benchmark = plan.benchmarks[gate.benchmark]
-        self.ids = {example.id for example in benchmark.examples if gate.covers(example)}
-        low, high = range_of(benchmark, gate.metric)
+        self._examples = {example.id: example for example in benchmark.examples if gate.covers(example)}
+        self.ids = set(self._examples)
+        low, high = (range_of_change if gate.paired else range_of)(benchmark, gate.metric)
         self._earlier: defaultdict[str, list[Result]] = defaultdict(list)
-        if gate.paired:
-            low, high = range_of_change(benchmark, gate.metric)
         if gate.metric in benchmark.versus:
             self.ids &= {example.id for example in benchmark.examples if gate.metric in example.criteria}
         if gate.compares_runs(benchmark):
@@ -95,31 +100,33 @@ class GateWatch:
     def add(self, results: Sequence[Result]) -> None:
         if results[0].id not in self.ids:
             return
-        self.test.add(self.unit(results))
-        self._applies = self._applies or self._value(results) is not None
+        value = self._value(results)
+        self.test.add(self._unit_of(value))
+        self._applies = self._applies or value is not None
         if self._applies and self.test.side != OPEN:
             self.passes = bool(self.test.side == ABOVE)
 
     def unit(self, results: Sequence[Result]) -> float:
-        """What the test takes for one example. One that lacks the metric is the edge, and so favours neither side."""
-        return self._edge if (value := self._value(results)) is None else self._scaled(value)
+        """What the test takes for one example."""
+        return self._unit_of(self._value(results))
+
+    def _unit_of(self, value: float | None) -> float:
+        """An example that lacks the metric is the edge, and so favours neither side."""
+        return self._edge if value is None else self._scaled(value)
 
     def _value(self, results: Sequence[Result]) -> float | None:
-        metric = self.gate.metric
+        """What the gate's value would be if the benchmark had this one example."""
+        id_, metric = results[0].id, self.gate.metric
+        evidence = Evidence(
+            benchmark=replace(self._benchmark, examples=[self._examples[id_]]),
+            results=results,
+            baseline_results=self._earlier.get(id_),
+            passing=[metric] if Passing.named(metric) else (),
+        )
         if not self.gate.paired:
-            results = [
-                replace(each, metrics={metric: self._worst})
-                if ended_before_recording(self._benchmark, each, metric)
-                else each
-                for each in results
-            ]
-        value = example_value(self._benchmark, metric, results, failures_low=self._is_floor)
-        if value is None or not self.gate.paired:
-            return value
-        if metric in self._benchmark.versus:
-            return value - EVEN
-        before = example_value(self._benchmark, metric, self._earlier[results[0].id], failures_low=not self._is_floor)
-        return None if before is None else value - before
+            return evidence.for_threshold(metric, wants_more=self._is_floor).only_value()
+        now, before = (each.only_value() for each in evidence.pair(metric, wants_more=self._is_floor))
+        return None if now is None or before is None else now - before
 
     def _scaled(self, value: float) -> float:
         return (value - self._worst) / (self._best - self._worst)
@@ -138,7 +145,8 @@ def _why_whole(plan: Plan, name: str, gates: Sequence[Gate], policy: Policy) -> 
         if is_mean and gate.bound and gate.bound.end == "value":
             continue
         if is_mean and gate.bound:
-            other = f"{gate.subject}{'.delta' * gate.paired} {gate.bound.operator} {gate.bound.threshold:.12g}"
+            subject = f"{gate.subject}.delta" if gate.paired else gate.subject
+            other = f"{subject} {gate.bound.operator} {gate.bound.threshold:.12g}"
         elif is_mean:
             other = f"{gate.subject}.delta {'>= -0.05' if gate.wants_more else '<= 0.05'}"
         else:

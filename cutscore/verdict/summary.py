@@ -198,8 +198,6 @@ class Summary:
     judge_uncounted: Uncounted | None = None
     reused: int
     """Responses that an earlier attempt or run had asked for."""
-    mixed: bool
-    """Whether some of those came from before the function's file or the server's address changed."""
     tolerated: int
     """Failed requests, if they are within `--eval-max-errors`."""
     benchmarks: Mapping[str, BenchmarkSummary]

@@ -8,12 +8,14 @@ from functools import cache, partial
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.codec import fields_of
 from cutscore.runs.matching import paired_ids, pairing_of
-from cutscore.runs.records import STOPPED_PREFIX, EarlyStop, ErrorKind, Plan, PlannedBenchmark, Result
+from cutscore.runs.records import STOPPED_PREFIX, ErrorKind, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
+from cutscore.verdict import versus
 from cutscore.verdict.differences import differences_from
+from cutscore.verdict.early_stop import with_early_stop
 from cutscore.verdict.evidence import Evidence
-from cutscore.verdict.figures import summarize, versus_tallies
+from cutscore.verdict.figures import summarize
 from cutscore.verdict.gating import decide
 from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_labels
 from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
@@ -21,8 +23,6 @@ from cutscore.verdict.policy import Policy
 from cutscore.verdict.serving import changed_answers, latencies_of
 from cutscore.verdict.summary import (
     BaselineSummary,
-    ExamplesUsed,
-    GateResult,
     Spent,
     Summary,
     Totals,
@@ -41,8 +41,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     evidence, benchmarks = {}, {}
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
-        stop = run.early_stop if run.early_stop and name in run.early_stop.used else None
-        needed = stop.used[name] * plan.rollouts if stop else cases
+        needed = sum(1 for _ in run.cases_of(name))
         own = Evidence(
             benchmark=benchmark,
             results=results[name],
@@ -50,34 +49,33 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
             passing=_passing(plan, benchmark, policy),
             timeouts=(plan.timeout, None),
             why_incomplete=_why_incomplete(benchmark, results[name], needed, too_many_errors=allowance.exceeded),
-            stop=stop,
         )
         evidence[name] = _with_baseline(own, run, policy.baseline) if policy.baseline else own
         if policy.labels:
             evidence[name] = with_labels(evidence[name], policy.labels)
         pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
         summary = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
-        benchmarks[name] = replace(summary, versus=versus_tallies(evidence[name], run))
+        benchmarks[name] = replace(
+            summary, versus=versus.tallies(run, benchmark, results[name], evidence[name].measures)
+        )
     serving = {name: latencies_of(each) for name, each in evidence.items()}
-    gates = [] if plan.shard else decide(policy.gates, evidence, policy.unpairable)
-    undecided = _undecided(gates, run.early_stop)
-    not_applied = {**policy.not_applied, **dict.fromkeys(undecided, "another gate's failure ended the run")}
+    lead = "the baseline does not fit: " if policy.baseline else ""
+    unpairable = {text: lead + mismatch.cause for text, mismatch in policy.unpairable.items()}
+    gates = [] if plan.shard else decide(policy.gates, evidence, unpairable)
     problems = list(run.faults)
     if allowance.exceeded and not any(STOPPED_PREFIX in fault for fault in run.faults):  # which names their cause
         what = "errors" if plan.has_ordinary_tests else "failed requests"
         problems.append(f"{what}: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
     warnings = [*plan.warnings, *policy.warnings, *_case_warnings(everything), *skipped_warnings(policy.labels)]
-    if not plan.shard:
-        problems += [] if allowance.exceeded else _unscored(plan, results)
+    if not (plan.shard or allowance.exceeded):
+        problems += _unscored(plan, results)
     spending = sum(map(run.spending, plan.benchmarks), Spending())
     judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
-    return Summary(
+    has_improved = any(each.improved for each in benchmarks.values())
+    whole = Summary(
         model=plan.model,
-        complete=not (run.faults or run.early_stop)
-        and all(b.scored + b.errors == b.cases for b in benchmarks.values()),
-        stopped_early=_stopped_early(plan, run.early_stop) if run.early_stop else None,
-        early_stop=run.early_stop,
+        complete=not run.faults and all(each.scored + each.errors == each.cases for each in benchmarks.values()),
         passed=None if plan.shard or plan.only else not problems and all(gate.passed for gate in gates),
         problems=problems,
         warnings=warnings,
@@ -91,19 +89,19 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         judge=plan.judge,
         judge_uncounted=_uncounted(judge_spending, plan.judge_price) if plan.judge else None,
         reused=plan.reused,
-        mixed=plan.mixed,
         tolerated=0 if allowance.exceeded else tolerated,
         benchmarks=benchmarks,
         serving=serving,
         disagreements=disagreements_in(policy.labels),
-        gates=[gate for gate in gates if gate.gate not in undecided],
+        gates=gates,
         needs_new_baseline=bool(gates and policy.unpairable),
-        accept_options=policy.accept_options
-        if policy.unpairable or any(b.improved for b in benchmarks.values())
-        else (),
-        not_applied=list(not_applied),
-        why_not_applied=not_applied,
+        accept_options=policy.accept_options if policy.unpairable or has_improved else (),
+        not_applied=list(policy.not_applied),
+        why_not_applied=policy.not_applied,
     )
+    if run.early_stop:
+        return with_early_stop(whole, run.early_stop, plan, {gate.text: gate for gate in policy.gates})
+    return whole
 
 
 def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[str]:
@@ -127,17 +125,6 @@ def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
         timeouts=(run.plan.timeout, baseline.plan.timeout),
         unequal_load=_unequal_load(run.plan, baseline.plan),
     )
-
-
-def _undecided(gates: Sequence[GateResult], stop: EarlyStop | None) -> list[str]:
-    """The gates that were still open when another failed. Without that failure among the gates, they fail closed."""
-    still_open = [gate.gate for gate in gates if stop and stop.decisions.get(gate.gate, False) is None]
-    return still_open if any(not gate.passed and gate.gate not in still_open for gate in gates) else []
-
-
-def _stopped_early(plan: Plan, stop: EarlyStop) -> ExamplesUsed:
-    planned = {name: len(benchmark.examples) for name, benchmark in plan.benchmarks.items()}
-    return ExamplesUsed(used=sum({**planned, **stop.used}.values()), planned=sum(planned.values()))
 
 
 def _why_incomplete(

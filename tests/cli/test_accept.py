@@ -119,7 +119,7 @@ def test_a_run_with_no_baseline_yet_fails_wherever_it_is_judged(project):
     project.ini("eval_baseline = baseline")
     run = project.run()
     project.ini()
-    assert (project.command("report", run.folder).code, project.run("--eval-resume", out=run.folder).code) == (1, 4)
+    assert (project.command("report", run.folder).code, project.run("--eval-resume", out=run.folder).code) == (1, 1)
 
 
 @pytest.mark.parametrize("change", ["--eval-arg=count=30", "--eval-arg=strict=false"])

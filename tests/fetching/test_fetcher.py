@@ -1,7 +1,6 @@
 """The fetcher alone, with readers on other threads."""
 
 import asyncio
-import json
 import random
 import threading
 from collections import Counter
@@ -13,7 +12,7 @@ import pytest
 from cutscore.core.types import Response
 from cutscore.fetching.caller import Caller, FailureBreaker
 from cutscore.fetching.chains import ChainResources
-from cutscore.fetching.fetcher import Fetcher, ReplyBatch
+from cutscore.fetching.fetcher import SESSION_ENDED, Fetcher, ReplyBatch
 from cutscore.fetching.requests import Request
 from cutscore.fetching.retrying import Retrier
 from cutscore.models.model import AttemptError, FatalError
@@ -78,7 +77,7 @@ def bench(tmp_path):
 
 
 def texts(delivery):
-    return [json.loads(line)["response"] for line in delivery.lines]
+    return [reply.response.text for reply in delivery.replies]
 
 
 def test_readers_on_many_threads_each_get_their_own_reply_and_none_is_asked_twice(bench):
@@ -150,7 +149,7 @@ def test_a_halt_releases_the_readers_and_draining_keeps_what_was_paid_for(bench)
     first = run.want(0)
     wait_until(lambda: run.in_flight == 4)
     run.fetcher.halt()
-    assert first.get(timeout=30) == ReplyBatch()
+    assert first.get(timeout=30) == SESSION_ENDED
     run.open.set()
     run.fetcher.wait_for_calls_in_flight()
     assert (len(list(run.journal)), len(run.asked), run.fetcher.unasked) == (4, 4, None)
@@ -170,5 +169,5 @@ def test_a_fatal_cause_releases_every_reader(bench, failure):
     run.failures[0] = failure
     inboxes = [run.want(0), run.want(400, "other")]
     run.open.set()
-    assert inboxes[0].get(timeout=30) == run.get(401, "other") == ReplyBatch()
+    assert inboxes[0].get(timeout=30) == run.get(401, "other") == SESSION_ENDED
     assert "the cause" in run.fetcher.fatal

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from cutscore import Judgement, Response, ToolCall
 from cutscore.core.criteria import Scale, Versus, YesOrNo, criterion_of
-from cutscore.fetching.judge import Rival, both_orders, foregone, prompt_digest, question_on
+from cutscore.fetching.judge import prompt_digest, question_on
 from cutscore.fetching.requests import Request
+from cutscore.fetching.versus import Rival, both_orders, foregone
 from cutscore.runs.records import CaseKey
 
 YES, NO = '{"verdict": "yes"}', '{"reason": "It is wrong.", "verdict": "no"}'

@@ -12,7 +12,7 @@ def test_rerunning_the_last_failures_does_not_forget_a_markers_gate(suite, proje
     project.pytester.makepyfile(test_other=OTHER + "\ndef test_unit(): assert not __import__('os').environ['WRONG']")
     assert suite.run(wrong=range(10)).code == 1
     run = suite.run("--lf", *workers)
-    assert (run.code, "test_echo.py has a gated test" in run.text) == (4, True)
+    assert (run.code, "test_echo.py has a marked test" in run.text) == (4, True)
 
 
 @pytest.mark.parametrize("file", ["evals/test_echo", "evals/conftest"])
@@ -21,31 +21,24 @@ def test_a_gated_test_whose_file_or_folder_is_skipped_stops_the_run(suite, proje
     files[file] = "import pytest\npytest.importorskip('absent_sdk')\n" + files[file]
     project.pytester.makepyfile(test_echo=OTHER, **{name.replace("echo", "sdk"): text for name, text in files.items()})
     run = suite.run()
-    assert (run.code, "test_sdk.py has a gated test" in run.text) == (4, True)
+    assert (run.code, "test_sdk.py has a marked test" in run.text) == (4, True)
     assert suite.run("--eval-partial").code == 0
 
 
-GATED = (
-    "import pytest\ngated = pytest.mark.cutscore(gate='reward >= 1')\nclass Base:\n    @gated\n    def test_a(self): 0"
-)
+SKIPPED_FILES = {
+    "@pytest.mark.cutscore(**STRICT)\ndef test_a(): pass": 4,
+    "from pytest import mark\npytestmark = [mark.cutscore]": 4,
+    "import shared\ndef test_a(): pass": 0,
+    "# @pytest.mark.cutscore(gate='reward >= 1')\ndef test_a(): 'pytest.mark.cutscore(gate=1)'": 0,
+}
 
 
-@pytest.mark.parametrize(
-    "test",
-    ["from shared import gated\n@gated\ndef test_a(): pass", "import shared\nclass TestSdk(shared.Base): pass"],
-    ids=["imported", "inherited"],
-)
-def test_so_does_one_whose_marker_stands_in_another_file(suite, project, workers, test):
-    skipped = "import pytest\npytest.importorskip('absent_sdk')\n" + test
-    project.pytester.makepyfile(test_echo=OTHER, **{"evals/test_sdk": skipped, "evals/shared": GATED})
-    run = suite.run(*workers)
-    assert (run.code, "test_sdk.py has a gated test" in run.text) == (4, True)
-
-
-def test_a_skipped_file_with_no_gate_does_not(suite, project):
-    suite.write("import app; pytest.importorskip('absent_sdk')" + numbers(""))
-    project.pytester.makepyfile(test_other=OTHER, app="def load(name): return __import__(name)")
-    assert suite.run().code == 0
+@pytest.mark.parametrize(("code", "exit_code"), SKIPPED_FILES.items())
+def test_only_a_skipped_files_own_use_of_the_marker_stops_the_run(suite, project, code, exit_code):
+    shared = "import pytest\ngated = pytest.mark.cutscore(gate='reward >= 1')"
+    skipped = "import pytest\npytest.importorskip('absent_sdk')\n" + code
+    project.pytester.makepyfile(test_echo=OTHER, test_sdk=skipped, shared=shared)
+    assert suite.run().code == exit_code
 
 
 @pytest.mark.parametrize("way", ["pytest_plugins = ['shared']", "import pytest; pytest.importorskip('app')"])

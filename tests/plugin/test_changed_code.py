@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 from cutscore.project_code import fingerprint
-from tests.support.project import ECHO, marked, wrong_below
+from tests.support.project import marked
 from tests.support.server import last_text
 
 MODEL = "--eval-model=python:app:respond"
@@ -68,7 +68,7 @@ def write_table(project, slack):
 
 
 @pytest.mark.parametrize("edit", ["helper", "cell"])
-def test_a_baseline_is_scored_by_todays_reward_function(project, server, edit, workers):
+def test_a_baseline_does_not_fit_once_the_reward_function_scores_it_otherwise(project, server, edit, workers):
     """By the old rule the baseline has 0, so no drop from it could show."""
     near = "abs(int(answer) - int(target)) <= helper.answer(0) + int(inputs['slack'])"
     project.pytester.makepyfile(rewards=f"import helper\ndef near(answer, target, inputs):\n    return {near}")
@@ -80,16 +80,7 @@ def test_a_baseline_is_scored_by_todays_reward_function(project, server, edit, w
     write_table(project, 1) if edit == "cell" else write_helper(project, "10")
     server.reply = lambda body: "1000"
     run = project.run("--eval-baseline=base", *workers)
-    assert (run.code, run.gates["echo.reward.no_drop"]["value"]) == (1, -1)
-    assert project.command("report", run.folder).gates == run.gates
-
-
-def test_and_by_todays_code_of_the_users_own_benchmark(project, server):
-    project.pytester.makepyfile(test_echo=ECHO.replace("text == example.target", "False") + marked("cutscore(Echo)"))
-    project.run(out="base")
-    project.write(marked("cutscore(Echo)"))
-    server.reply = wrong_below(10)
-    assert project.run("--eval-baseline=base").gates["echo.reward.no_drop"]["value"] == -1
+    assert (run.code, "was 0, and is 1" in run.text) == (4, True)
 
 
 IMPORTS = {

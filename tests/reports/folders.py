@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from cutscore.core.types import Metric
-from cutscore.plugin.config.gate_choice import policy_of
+from cutscore.plugin.config.gate_choice import chosen_policy
 from cutscore.plugin.config.verdict_settings import VerdictSettings
 from cutscore.runs.codec import fields_of
 from cutscore.runs.records import FORMAT, Plan, PlannedBenchmark, PlannedExample
@@ -73,5 +73,6 @@ def judged(run, *gates, baseline=None, max_errors=0, min_paired=0.8, **policy):
     settings = VerdictSettings(
         baseline=baseline and baseline.path, max_errors=max_errors, min_paired=min_paired, **options
     )
-    given = policy_of(replace(run.plan, flag_gates=gates), baseline, settings)
+    plan = replace(run.plan, flag_gates=gates, expects_baseline=bool(baseline), baseline=baseline and baseline.digest)
+    given = chosen_policy(plan, baseline, settings)
     return verdict_of(run, replace(given, accept_options=(), **policy))

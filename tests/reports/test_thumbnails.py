@@ -4,7 +4,6 @@ import io
 from PIL import Image
 
 from cutscore.plugin.cases.thumbnails import Thumbnails
-from cutscore.runs.records import Result
 
 
 def page(shade):
@@ -13,7 +12,7 @@ def page(shade):
 
 
 def heights(thumbnails, reward, shade, benchmark="task"):
-    _, new = thumbnails.of(Result(benchmark=benchmark, id="x", rollout=0, reward=reward), [page(shade)])
+    _, new = thumbnails.of(benchmark, reward, [page(shade)])
     return [Image.open(io.BytesIO(base64.b64decode(copy))).height for copy in new.values()]
 
 
@@ -28,5 +27,5 @@ def test_a_long_run_keeps_readable_pictures_of_its_worst_cases_and_each_is_sent_
 
 
 def test_a_broken_picture_keeps_its_name_and_has_no_copy():
-    names, new = Thumbnails().of(Result(benchmark="task", id="x", rollout=0, reward=0), [b"not a picture"])
+    names, new = Thumbnails().of("task", 0, [b"not a picture"])
     assert (len(names), new) == (1, {})

@@ -1,6 +1,5 @@
 """The journal alone: its lines, a kill at any byte, and readers beside its writer."""
 
-import json
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +27,7 @@ FULL = Response(
     ttft=0.5,
     served_model="m-2",
     is_json=True,
+    retried_tool_failure=True,
 )
 
 
@@ -87,7 +87,7 @@ def test_a_reader_never_takes_a_failure_or_half_a_line_for_an_answer(tmp_path):
         seen = 0
         while not done.is_set() or seen < 1500:
             if journal.answered(key := CaseKey("b", str(seen), 0)):
-                assert json.loads(journal.line(key))["response"] == f"text {seen}"
+                assert journal.reply(key).response.text == f"text {seen}"
                 seen += 1
 
     sys.setswitchinterval(1e-6)

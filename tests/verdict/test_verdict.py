@@ -88,9 +88,9 @@ def test_a_baseline_of_something_else_is_refused(folder, cases, planned, message
 
 def test_the_verdicts_own_line_says_what_was_left_out_or_reused(folder):
     run = folder([case(0), case(1, error="down")])
-    run.plan = replace(run.plan, reused=2, mixed=True)
+    run.plan = replace(run.plan, reused=2)
     summary = judged(run, "task.reward >= 0.5", max_errors=1, not_applied={"fox.reward.no_drop": "no copy <u>kept</u>"})
-    line = "1 of 1 gate passed; 1 gate not applied; 1 failed request tolerated; 2 responses reused; the run is mixed"
+    line = "1 of 1 gate passed; 1 gate not applied; 1 failed request tolerated; 2 responses reused"
     terminal = " ".join(" ".join(each.text for each in terminal_lines(summary, run, None, "RUN", verbose=True)).split())
     markdown, html = render_markdown(summary, run, None, []), "".join(render_html(summary, run, None, []))
     assert f"PASSED: {line}" in terminal

@@ -99,11 +99,11 @@ class Collector:
         """
         for test in ordinary:
             self._add_ordinary(test)
-        for item in items if self._unknown_benchmarks else ():
+        for item in items:
             if error := self._unknown_benchmarks.get(item.nodeid.partition("[")[0]):
                 raise InputError(error)
-        for item in items if self._settings.has_responses else ():
-            if not case_of(item) and item.get_closest_marker("cutscore") and not is_ordinary(item):
+            is_unexpanded = not case_of(item) and item.get_closest_marker("cutscore") and not is_ordinary(item)
+            if is_unexpanded and self._settings.has_responses:
                 raise InputError(f"{item.nodeid} cannot be parametrized; mark a plain test function with cutscore")
         if self._settings.only:
             self._keep_only(items)

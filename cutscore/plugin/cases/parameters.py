@@ -1,12 +1,11 @@
 """What collection yields: a parameter for each test, and a description of them all for the controller."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pytest
 
 from cutscore.core.types import Example
-from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.fetching.requests import Request
 from cutscore.plugin.idle import names_benchmark
 from cutscore.runs.planning import LoadedBenchmark
@@ -14,9 +13,6 @@ from cutscore.runs.records import CaseKey, PlannedBenchmark
 
 PARAMETER = "_cutscore_case"
 """The parameter that we add to a marked test: a benchmark's case, or for an ordinary test the rollout."""
-
-AskController = Callable[[str, int], ReplyBatch]
-"""Waits for the answer to one of the verbs of `Controller.serve`, for the case at a position."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -77,8 +73,8 @@ class CollectedCases:
     """Of every benchmark that was collected, selected or not."""
     may_lack_benchmarks: bool = False
     """Whether `--lf` or an error in collection, and so no choice of the user's, may have kept a benchmark out."""
-    unopened_gated_file: str | None = None
-    """A file with a marker's gate that was skipped whole, or passed over by `--lf`."""
+    unopened_marked_file: str | None = None
+    """A file with a marked test that was skipped whole, or passed over by `--lf`."""
     requests: list[Request] = field(default_factory=list)
     """One for each case, in the order in which their tests run. That of an ordinary test asks for nothing."""
     bodies: Sequence[Body] = ()

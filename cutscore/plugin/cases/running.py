@@ -1,30 +1,28 @@
-"""Runs cases in the process that collected them, and puts each one's result on its last test report."""
+"""Runs cases in the process that collected them, and hands each over on its last test report."""
 
 from collections.abc import Generator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
 from cutscore.core.escaping import printable
-from cutscore.core.redaction import note_environment, redacted
+from cutscore.core.redaction import note_environment
 from cutscore.fixtures.cases import RUNNING_CASE
 from cutscore.plugin.cases.case_run import CaseRun, Replies, make_printable
 from cutscore.plugin.cases.junit import junit_properties
-from cutscore.plugin.cases.parameters import AskController, Case, parameter_of
+from cutscore.plugin.cases.parameters import Case, parameter_of
 from cutscore.plugin.cases.thumbnails import Thumbnails
 from cutscore.plugin.config.case_settings import CaseSettings
-from cutscore.runs.records import Result, result_line
-
-REPORT_ATTRIBUTE = "cutscore_case"
-"""The case's position, any line of `results.jsonl`, and the thumbnails that this process has not sent before."""
+from cutscore.plugin.messages import REPORT_ATTRIBUTE, AskController, CaseEnd, Question
 
 
 class CaseRunner:
     """The plugin that follows each test of a benchmark."""
 
     def __init__(self, ask: AskController, settings: CaseSettings) -> None:
-        self._replies, self._settings = Replies(partial(ask, "reply")), settings
+        self._replies, self._settings = Replies(partial(ask, Question.REPLY)), settings
         self._running: tuple[Case, CaseRun] | None = None
         self._thumbnails = Thumbnails()
 
@@ -60,19 +58,20 @@ class CaseRunner:
         if call.when == "teardown":
             self._running = None
             del item.stash[RUNNING_CASE]
-            setattr(report, REPORT_ATTRIBUTE, (case.position, None, {}))
-            if result := run.result():
-                report.user_properties.extend(
-                    junit_properties(result.reward, run.graded.score.reason if run.graded else None)
-                )
-                setattr(report, REPORT_ATTRIBUTE, (case.position, *self._finished(case, run, result)))
-                if result.error is None and not result.failed:  # a plugin may run a failed test again
-                    case.example = None
+            setattr(report, REPORT_ATTRIBUTE, self._end_of(case, run, report))
         return report
 
-    def _finished(self, case: Case, run: CaseRun, result: Result) -> tuple[str, dict[str, str]]:
-        names: list[str] = []
+    def _end_of(self, case: Case, run: CaseRun, report: pytest.TestReport) -> CaseEnd:
+        if not (finished := run.finished()):
+            return CaseEnd(position=case.position)
+        score = None if finished.scorer_error else finished.score
         thumbnails: dict[str, str] = {}
         with suppress(Exception):  # a picture that cannot be had must not cost the case its score
-            names, thumbnails = self._thumbnails.of(result, case.loaded.benchmark.report_pictures(run.example))
-        return redacted(result_line(result, run.transcript(names)).decode()), thumbnails
+            pictures = case.loaded.benchmark.report_pictures(run.example)
+            names, thumbnails = self._thumbnails.of(case.key.benchmark, score.reward if score else None, pictures)
+            finished = replace(finished, pictures=names) if names else finished
+        if score:
+            report.user_properties += junit_properties(score.reward, score.reason)
+            if not finished.failure:  # a plugin may run a failed test again
+                case.example = None
+        return CaseEnd(position=case.position, case=finished, thumbnails=thumbnails)

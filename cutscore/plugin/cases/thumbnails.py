@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from cutscore.reports.html.pictures import READABLE
-from cutscore.runs.records import Result
 
 _SMALL_SIDE = 320
 _READABLE_SIDE = 1280
@@ -25,9 +24,9 @@ class Thumbnails:
         self._readable: set[str] = set()
         self._lowest: defaultdict[str, list[float]] = defaultdict(list)
 
-    def of(self, result: Result, pictures: Iterable[bytes]) -> tuple[list[str], dict[str, str]]:
+    def of(self, benchmark: str, reward: float | None, pictures: Iterable[bytes]) -> tuple[list[str], dict[str, str]]:
         """The names of the case's copies, and by name those that were not given before, in base64."""
-        readable = self._among_worst(result) or len(self._copies) < _ALWAYS_READABLE
+        readable = self._among_worst(benchmark, reward) or len(self._copies) < _ALWAYS_READABLE
         names: list[str] = []
         new: dict[str, str] = {}
         for picture in pictures:
@@ -42,11 +41,11 @@ class Thumbnails:
             names += self._copies[name]
         return names, new
 
-    def _among_worst(self, result: Result) -> bool:
-        lowest = self._lowest[result.benchmark]
-        if result.reward is None or result.reward >= (lowest[-1] if len(lowest) == _WORST_CASES else math.inf):
+    def _among_worst(self, benchmark: str, reward: float | None) -> bool:
+        lowest = self._lowest[benchmark]
+        if reward is None or reward >= (lowest[-1] if len(lowest) == _WORST_CASES else math.inf):
             return False
-        insort(lowest, result.reward)
+        insort(lowest, reward)
         del lowest[_WORST_CASES:]
         return True
 
@@ -56,7 +55,7 @@ def thumbnail_name(picture: bytes) -> str:
 
 
 def _copies_of(picture: bytes, name: str, *, readable: bool) -> dict[str, bytes]:
-    """None of a picture that cannot be decoded, which costs the report a picture and the run nothing."""
+    """The picture's JPEG copies by name. There are none if it cannot be decoded."""
     from PIL import Image
 
     copies = {}

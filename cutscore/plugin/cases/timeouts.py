@@ -3,7 +3,7 @@
 import pytest
 
 from cutscore.fetching.fetcher import ReplyBatch
-from cutscore.plugin.cases.parameters import AskController
+from cutscore.plugin.messages import AskController, Question
 
 
 class UntimedWaits:
@@ -13,13 +13,13 @@ class UntimedWaits:
         self._ask = ask
         self._timer: tuple[pytest.Item, object] | None = None
 
-    def ask(self, verb: str, position: int) -> ReplyBatch:
+    def ask(self, question: Question, position: int) -> ReplyBatch:
         if not self._timer:
-            return self._ask(verb, position)
+            return self._ask(question, position)
         item, settings = self._timer
         item.config.hook.pytest_timeout_cancel_timer(item=item)
         try:
-            return self._ask(verb, position)
+            return self._ask(question, position)
         finally:
             item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)
 

@@ -1,11 +1,10 @@
 """Which gates a run answers to. None may go missing unless the user said so."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
@@ -15,29 +14,26 @@ from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.verdict_settings import VerdictSettings
 from cutscore.plugin.private import ini_path
 from cutscore.runs.labels import Label
-from cutscore.runs.records import Plan, PlannedBenchmark
+from cutscore.runs.records import GateRecord, Plan, PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate, parse_gate
-from cutscore.verdict.metric_kinds import Kind, kind_of
-from cutscore.verdict.policy import Policy, checked_gates, unpairable_gates
+from cutscore.verdict.policy import Policy, policy_of
 
 Benchmarks = Mapping[str, PlannedBenchmark]
 
 
-class GateTexts(NamedTuple):
-    """A run's gates, by where they were given."""
+def with_gates(plan: Plan, kept: GateRecord, settings: VerdictSettings) -> Plan:
+    """The plan with the flags' and the ini file's gates, and with those that it keeps of an earlier run's.
 
-    flags: Sequence[str]
-    ini: Sequence[str]
-
-    def where(self, keep: Callable[[str], bool]) -> "GateTexts":
-        return GateTexts(list(filter(keep, self.flags)), list(filter(keep, self.ini)))
-
-
-def updated_gates(kept: GateTexts, settings: VerdictSettings, benchmarks: Benchmarks) -> GateTexts:
-    """Flags replace the gates that an earlier run had as flags, and an ini with gates for it replaces its ini's."""
-    ini_applies = any(resolved(text, benchmarks).benchmark in benchmarks for text in settings.ini_gates)
-    return GateTexts(settings.flag_gates or kept.flags, [*settings.ini_gates, *(() if ini_applies else kept.ini)])
+    Flags replace the gates that the earlier run had as flags, and an ini file with gates for it replaces its ini's.
+    """
+    ini_applies = any(resolved(text, plan.benchmarks).benchmark in plan.benchmarks for text in settings.ini_gates)
+    return replace(
+        plan,
+        flag_gates=settings.flag_gates or kept.flag_gates,
+        ini_gates=settings.ini_gates if ini_applies else list(dict.fromkeys([*settings.ini_gates, *kept.ini_gates])),
+        partial=settings.partial or plan.partial,
+    )
 
 
 def resolved(text: str, benchmarks: Collection[str]) -> Gate:
@@ -46,12 +42,6 @@ def resolved(text: str, benchmarks: Collection[str]) -> Gate:
     if gate.benchmark in benchmarks:
         return gate
     return replace(gate, benchmark=catalog.registered_name(gate.benchmark) or gate.benchmark)
-
-
-def compares_runs(text: str, benchmarks: Benchmarks) -> bool:
-    """Whether the gate needs a baseline."""
-    gate = resolved(text, benchmarks)
-    return gate.compares_runs(benchmarks[gate.benchmark]) if gate.benchmark in benchmarks else gate.paired
 
 
 def check_flags_apply(settings: VerdictSettings, benchmarks: Benchmarks, known: Collection[str]) -> None:
@@ -76,98 +66,62 @@ def absent_benchmarks(gates: Iterable[str], baseline: Run | None, benchmarks: Be
     return {name: what for name, what in named.items() if name not in benchmarks}
 
 
-def left_out(
-    gates: Iterable[str],
-    baseline: Run | None,
-    benchmarks: Benchmarks,
-    settings: VerdictSettings,
-    excused: Collection[str],
-) -> list[str]:
+def left_out(plan: Plan, baseline: Run | None, settings: VerdictSettings, excused: Collection[str]) -> list[str]:
     """The benchmarks that a gate or the baseline names, and that the user chose not to run.
 
     One that is not `excused` may have been deleted, renamed or misspelt, so the run is refused. If only the ini's
     baseline names it, the run goes on and fails, since accepting that run is how a benchmark is dropped.
     """
-    gated = absent_benchmarks(gates, None, benchmarks)
-    absent = absent_benchmarks((), baseline, benchmarks) | gated
+    gated = absent_benchmarks(plan.gates, None, plan.benchmarks)
+    absent = absent_benchmarks(plan.gates, baseline, plan.benchmarks)
+    chosen = [name for name in absent if plan.partial or name in excused]
     for name, what in absent.items():
-        if not (settings.partial or name in excused) and (name in gated or settings.baseline_is_flag):
-            like = get_close_matches(name.casefold(), {*benchmarks, *excused, *catalog.registered()} - {name}, n=1)
+        if name not in chosen and (name in gated or settings.baseline_is_flag):
+            like = get_close_matches(name.casefold(), {*plan.benchmarks, *excused, *catalog.registered()} - {name}, n=1)
             hint = f"Did you mean {like[0]!r}?" if like else "Was it deleted, renamed or skipped?"
             raise InputError(
                 f"{what} names {name}, which this run did not collect. {hint} "
                 "If it is left out on purpose, add --eval-partial."
             )
-    return [name for name in absent if settings.partial or name in excused]
+    return chosen
 
 
 def nameable_benchmarks(config: pytest.Config) -> set[str]:
-    """Those that `cutscore run` could be given too: the registered ones, and the tables beside its own."""
+    """The benchmarks that `cutscore run` could be given too: the registered ones, and the tables beside its own."""
     here = config.invocation_params.dir
     folders = {here, config.rootpath, config.inipath.parent if config.inipath else here}
     folders |= {(here / Path(name).expanduser()).parent for name in config.getoption(NAMED_FLAG)}
     return {*catalog.registered(), *catalog.tables_in(filter(Path.is_dir, folders))}
 
 
-def policy_of(
+def chosen_policy(
     plan: Plan,
     baseline: Run | None,
     settings: VerdictSettings,
     *,
     labels: Sequence[Label] = (),
-    lost_baseline: bool = False,
+    moved_by_user: Mapping[str, str] = {},
 ) -> Policy:
-    """What the plan's gates come to, checked against its benchmarks and the baseline.
-
-    With `lost_baseline` the run had one that is not at hand. A baseline that cannot serve a gate is refused if it was
-    given as a flag. Otherwise that gate fails, and the run goes on, so that it can be accepted as the next baseline.
-    """
-    gates = [resolved(text, plan.benchmarks) for text in plan.gates]
-    is_unmade = bool(settings.baseline and not baseline and not lost_baseline)
-    gates = checked_gates(plan, gates, baseline, expects_baseline=lost_baseline or is_unmade)
-    unpairable, to_drop = {}, []
-    if is_unmade:
-        paired = [
-            gate.text
-            for gate in gates
-            if gate.benchmark in plan.benchmarks and compares_runs(gate.text, plan.benchmarks)
-        ]
-        unpairable = dict.fromkeys(paired, "there is no baseline yet")
-    elif baseline:
-        mismatches = unpairable_gates(
-            plan, gates, baseline, max_errors=settings.max_errors, min_paired=settings.min_paired
-        )
-        for text, (cause, remedy) in mismatches.items():
-            if settings.baseline_is_flag:
-                raise InputError(f"{baseline.path} cannot be the baseline of {text!r}: {cause}. {remedy}".rstrip())
-            unpairable[text] = f"the baseline does not fit: {cause}"
-        present = {*plan.benchmarks, *(plan.left_out or ()), *absent_benchmarks(plan.gates, None, plan.benchmarks)}
-        to_drop = [name for name in baseline.plan.benchmarks if name not in present]
-        for name in to_drop:
-            advice = "If its test still exists, run it too, or add --eval-partial"
-            unpairable[f"{name}.reward.no_drop"] = f"the baseline has {name}, and this run has not. {advice}"
-    not_applied = {
-        gate.text: "its benchmark was not selected" for gate in gates if gate.benchmark in (plan.left_out or ())
-    }
-    for gate in () if labels else gates:
-        if gate.benchmark in plan.benchmarks and kind_of(plan.benchmarks[gate.benchmark], gate.metric) is Kind.LABELLED:
-            not_applied[gate.text] = "it needs people's labels, which only `cutscore report --eval-labels` takes"
-            if gate.text in settings.flag_gates:
-                raise InputError(f"gate {gate.text!r}: {not_applied[gate.text]}")
-    return Policy(
-        gates=[gate for gate in gates if gate.text not in not_applied],
-        not_applied=not_applied,
-        labels=labels,
-        baseline=baseline,
+    """The policy for the plan's gates under the user's options. A baseline that a flag names must fit."""
+    policy = policy_of(
+        plan,
+        [resolved(text, plan.benchmarks) for text in plan.gates],
+        baseline,
         max_errors=settings.max_errors,
-        price=settings.price,
-        unpairable=unpairable,
-        accept_options=[*(f"--drop={name}" for name in to_drop), *_accept_destination(settings)],
+        min_paired=settings.min_paired,
+        labels=labels,
+        moved_by_user=moved_by_user,
+    )
+    if settings.baseline_is_flag and policy.unpairable:
+        text, (cause, remedy) = next(iter(policy.unpairable.items()))
+        raise InputError(f"{settings.baseline} cannot be the baseline of {text!r}: {cause}. {remedy}".rstrip())
+    return replace(
+        policy, price=settings.price, accept_options=[*policy.accept_options, *_accept_destination(settings)]
     )
 
 
 def _accept_destination(settings: VerdictSettings) -> list[str]:
-    """By itself `accept` finds the baseline of the ini file that a bare `pytest` would read."""
+    """The option that tells `accept` where the baseline goes, unless it finds that in the ini file by itself."""
     if not settings.baseline or settings.baseline == ini_path("eval_baseline", Path.cwd()):
         return []
     return [f"--out={os.path.relpath(settings.baseline)}"]

@@ -189,7 +189,7 @@ def _part(options: OptionValues, resumed: Plan | None) -> Shard | OnlyExamples |
 
 
 def _recorded_seeds(config: pytest.Config, options: OptionValues, plans: list[Plan]) -> dict[str, int]:
-    """By benchmark. A later plan's seed wins."""
+    """The seed of each benchmark in these plans, or in pytest's cache. A later plan's wins."""
     seeds: dict[str, int] = {}
     if hasattr(config, "cache") and (config.getoption("lf") or options.only):
         seeds |= config.cache.get(SEEDS_CACHE_KEY, {})

@@ -1,31 +1,16 @@
 """Where a run's responses come from. The command line gives exactly one of these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.models.choices import ModelChoice
 from cutscore.plugin.benchmark_code import BenchmarkCode
-from cutscore.runs.records import OWN_CALLS, Plan
+from cutscore.runs.codec import part_of
+from cutscore.runs.records import OWN_CALLS, ModelRecord, Plan
 from cutscore.runs.resuming import check_same_model
 from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, read_plan
 from cutscore.runs.saved import SavedResponses, from_column, from_file, from_run
-
-
-@dataclass(frozen=True, kw_only=True)
-class Provenance:
-    """What a plan records of the model that gave its responses. `Plan` explains the fields."""
-
-    model: str
-    sampling: Mapping[str, Any] = field(default_factory=dict)
-    origin: str | None = None
-    fingerprint: str | None = None
-    stream: bool = False
-    max_turns: int | None = None
-    concurrency: int | None = None
 
 
 class Source(ABC):
@@ -47,8 +32,8 @@ class Source(ABC):
         """For the header."""
 
     @abstractmethod
-    def provenance(self) -> Provenance:
-        """Call it after any model's `check`."""
+    def provenance(self) -> ModelRecord:
+        """What the plan records of it. Call this after any model's `check`."""
 
     def depends_on_inputs(self) -> bool:
         """Whether a response answers `Example.inputs` as well as the messages."""
@@ -65,8 +50,8 @@ class NoModel(Source):
     def describe(self) -> str:
         return "no model"
 
-    def provenance(self) -> Provenance:
-        return Provenance(model=OWN_CALLS)
+    def provenance(self) -> ModelRecord:
+        return ModelRecord(model=OWN_CALLS)
 
 
 class AskModel(Source):
@@ -80,9 +65,9 @@ class AskModel(Source):
     def describe(self) -> str:
         return f"model {self.model.options.name}"
 
-    def provenance(self) -> Provenance:
+    def provenance(self) -> ModelRecord:
         model = self.model
-        return Provenance(
+        return ModelRecord(
             model=model.options.name,
             sampling=model.options.sampling,
             origin=model.origin,
@@ -129,8 +114,8 @@ class RescoreRun(Source):
     def describe(self) -> str:
         return f"saved responses from {self.folder}"
 
-    def provenance(self) -> Provenance:
-        return Provenance(**{each.name: getattr(self.earlier, each.name) for each in fields(Provenance)})
+    def provenance(self) -> ModelRecord:
+        return part_of(self.earlier, ModelRecord)
 
     def depends_on_inputs(self) -> bool:
         return any(example.inputs_digest for each in self.earlier.benchmarks.values() for example in each.examples)
@@ -157,8 +142,8 @@ class ReadFile(Source):
     def describe(self) -> str:
         return f"saved responses from {self._path}"
 
-    def provenance(self) -> Provenance:
-        return Provenance(model=f"responses:{self._path.name}")
+    def provenance(self) -> ModelRecord:
+        return ModelRecord(model=f"responses:{self._path.name}")
 
     def open_saved(self, plan: Plan, code: BenchmarkCode) -> SavedResponses:
         return from_file(self._path, plan, code.unplanned_ids(list(plan.benchmarks)))
@@ -177,8 +162,8 @@ class ReadColumn(Source):
     def describe(self) -> str:
         return f"model {self.PREFIX}{self._column}"
 
-    def provenance(self) -> Provenance:
-        return Provenance(model=self.PREFIX + self._column)
+    def provenance(self) -> ModelRecord:
+        return ModelRecord(model=self.PREFIX + self._column)
 
     def open_saved(self, plan: Plan, code: BenchmarkCode) -> SavedResponses:
         return from_column(self._column, code.column(list(plan.benchmarks), self._column))

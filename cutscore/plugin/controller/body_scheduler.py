@@ -11,28 +11,28 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Protocol
 
-from cutscore.fetching.fetcher import OnReplies, ReplyBatch
+from cutscore.fetching.fetcher import SESSION_ENDED, OnReplies, ReplyBatch
 
 
 class TestProcess(Hashable, Protocol):
     """A process that runs pytest's items: a worker, or without xdist the controller's own."""
 
-    def start_body(self, position: int) -> Future[bytes]:
-        """The future gives the case's reply as a line of JSON, or raises if the process has gone."""
+    def start_body(self, position: int) -> Future[ReplyBatch]:
+        """Start the case's body. The future gives its reply, or raises if the process has gone."""
 
 
 class BodyScheduler:
     """Starts concurrent bodies in processes that have their fixtures. Its methods never block, in any thread."""
 
     def __init__(
-        self, tests: Mapping[int, str], concurrency: int, on_end: Callable[[int, Future[bytes]], bytes]
+        self, tests: Mapping[int, str], concurrency: int, on_end: Callable[[int, Future[ReplyBatch]], ReplyBatch]
     ) -> None:
         """`tests` has the benchmark of each case. `on_end` saves a body's reply, and returns it for its item."""
         self._tests, self._concurrency, self._on_end = tests, concurrency, on_end
         self._ready: defaultdict[str, dict[int, None]] = defaultdict(dict)
         self._started: set[int] = set()
         self._running: Counter[TestProcess] = Counter()
-        self._ended: dict[int, bytes] = {}
+        self._ended: dict[int, ReplyBatch] = {}
         self._hosts: dict[TestProcess, str] = {}
         self._waiting: dict[int, tuple[TestProcess, OnReplies]] = {}
         self._leaving: dict[TestProcess, OnReplies] = {}
@@ -76,7 +76,7 @@ class BodyScheduler:
         for position, (_, deliver) in list(self._waiting.items()):
             if position in self._ended or (self._halted and position not in self._started):
                 del self._waiting[position]
-                deliver(ReplyBatch(lines=[self._ended.pop(position)] if position in self._ended else ()))
+                deliver(self._ended.pop(position, SESSION_ENDED))
         for process in [process for process in self._leaving if not self._running[process]]:
             self._leaving.pop(process)(ReplyBatch())
         while not self._halted and self._running.total() < self._concurrency and (choice := self._next_body()):
@@ -97,11 +97,11 @@ class BodyScheduler:
         process = min(hosts, key=self._running.__getitem__)
         return process, next(iter(self._ready[self._hosts[process]]))
 
-    def _end(self, process: TestProcess, position: int, future: Future[bytes]) -> None:
-        line = self._on_end(position, future)
+    def _end(self, process: TestProcess, position: int, future: Future[ReplyBatch]) -> None:
+        answer = self._on_end(position, future)
         with self._lock:
             if future.exception():
                 self._hosts.pop(process, None)
             self._running[process] -= 1
-            self._ended[position] = line
+            self._ended[position] = answer
             self._advance()

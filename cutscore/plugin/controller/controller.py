@@ -1,9 +1,8 @@
 """The one process that asks, records and gives the verdict, whether or not workers run the tests."""
 
-import base64
 import json
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -13,14 +12,13 @@ from cutscore.core.escaping import printable
 from cutscore.fetching.fetcher import Fetcher, OnReplies, ReplyBatch
 from cutscore.plugin.benchmark_code import BenchmarkCode
 from cutscore.plugin.cases.parameters import CollectedCases
-from cutscore.plugin.cases.running import REPORT_ATTRIBUTE
 from cutscore.plugin.config.command_line import resume_command
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
 from cutscore.plugin.controller.announcing import announce, save_reports, show, show_cases, shown_path
 from cutscore.plugin.controller.body_scheduler import TestProcess
 from cutscore.plugin.controller.dispatcher import CaseDispatcher
-from cutscore.plugin.controller.early_stopping import EarlyStopping
+from cutscore.plugin.controller.early_stopping import EarlyStopping, WholeRun
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
@@ -32,18 +30,15 @@ from cutscore.plugin.controller.signals import (
     sigterm_as_interrupt,
     uninterrupted,
 )
-from cutscore.plugin.ordinary.running import BODY_ATTRIBUTE
+from cutscore.plugin.messages import REPORT_ATTRIBUTE, CaseEnd, Question
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.recording import RUNS_FOLDER, Recording, claim, new_folder_in
-from cutscore.runs.records import STOPPED_PREFIX, Result
+from cutscore.runs.records import STOPPED_PREFIX
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
 from cutscore.verdict.verdict import verdict_of
-
-# Under --eval-stop-early, in multiples of the concurrency: enough to keep the server busy past one slow response.
-_HELD_AHEAD = 2
 
 
 class Controller:
@@ -61,7 +56,7 @@ class Controller:
         self._calls: ModelCalls | None = None
         self._fetcher: Fetcher | None = None
         self._cases: CaseDispatcher | None = None
-        self._stopping: EarlyStopping | None = None
+        self._stopping = WholeRun()
         self._summary: Summary | None = None
         self._failures = 0
         self._faults: list[str] = []
@@ -78,35 +73,31 @@ class Controller:
             config.stash[ACCEPTABLE] = True
             return
         if drawn := self._settings.cases.drawn_order:
-            self._stopping = EarlyStopping(plan, self._policy, drawn.risk, collection)
+            self._stopping = EarlyStopping(plan, self._policy, drawn, collection)
         if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-            whole = self._stopping.why_runs_whole.values() if self._stopping else ()
-            for line in [*introduction(prepared, collection, self._settings, counting=only_counts), *whole]:
+            for line in [
+                *introduction(prepared, collection, self._settings, counting=only_counts),
+                *self._stopping.notices,
+            ]:
                 terminal.write_line(printable(f"cutscore: {line}"))
         if config.getoption(NAMED_FLAG) and config.getoption("verbose") <= 0:
             config.pluginmanager.register(FewerDots(len(collection.requests)))
         if not only_counts:
             self._start(prepared, collection, code)
 
-    def serve(self, process: TestProcess, verb: str, position: int, deliver: OnReplies) -> None:
-        """Answer the test of the case at that position, by calling `deliver` now or later. Never blocks.
-
-        Every case asks for its "reply". An ordinary test has further verbs, which `CaseDispatcher.serve` explains.
-        """
+    def serve(self, process: TestProcess, question: Question, position: int, deliver: OnReplies) -> None:
+        """Answer the test of the case at that position, by calling `deliver` now or later. Never blocks."""
         if not self._cases:
             deliver(ReplyBatch(skip="this run makes no requests"))
-        elif verb == "reply":
-            (self._stopping or self._cases).want(process, position, deliver)
+        elif question is Question.REPLY:
+            self._stopping.want(process, position, deliver)
         else:
-            self._cases.serve(process, verb, position, deliver)
+            self._cases.serve(process, question, position, deliver)
 
     def note_lost_worker(self, fault: str | None = None) -> None:
         """A worker has gone with tests unrun, so nobody may wait for their turn."""
         self._faults += filter(None, [fault])
-        self._stop_holding_cases()
-
-    def _stop_holding_cases(self) -> None:
-        if self._stopping and self._cases:
+        if self._cases:
             self._stopping.give_up()
 
     def pytest_report_header(self) -> list[str]:
@@ -144,15 +135,11 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the end.
-        payload = report.__dict__.pop(REPORT_ATTRIBUTE, None)
-        body = report.__dict__.pop(BODY_ATTRIBUTE, None)
+        end = report.__dict__.pop(REPORT_ATTRIBUTE, None)
         if not self._cases:
             return
-        with self._halting_if_unwritable():
-            if payload:
-                self._record_case(*payload)
-            if body:
-                self._cases.finish(report.nodeid, *body)
+        if end:
+            self._cases.finish(end if isinstance(end, CaseEnd) else decode(CaseEnd, json.loads(end), "a worker's case"))
         if report.failed:
             self._failures += 1
             # xdist lets queued tests run on after -x.
@@ -193,7 +180,7 @@ class Controller:
             config.cache.set(SEEDS_CACHE_KEY, config.cache.get(SEEDS_CACHE_KEY, {}) | seeds)
         if self._calls:
             may_stop = any(config.getoption(name, None) for name in ("maxfail", "usepdb", "stepwise", "trace"))
-            held = self._stopping.held if self._stopping else ()
+            held = self._stopping.held
             journal, on_retry = self._recording.journal, self._progress.note_retry
             requests_held = set(held) - {body.position for body in collection.bodies}
             self._fetcher = self._calls.start(collection, journal, requests_held, on_retry, may_stop=may_stop)
@@ -204,39 +191,15 @@ class Controller:
                 self._fetcher,
                 concurrency=settings.limits.concurrency,
                 held=held,
-                on_result=self._record,
+                on_result=self._stopping.note,
             )
-            if self._stopping:
-                self._stopping.start(self._cases, _HELD_AHEAD * self._calls.concurrency)
+            self._stopping.start(self._cases, self._calls.concurrency)
             self._progress.start(self._fetcher.counts)
 
-    def _record_case(self, position: int, line: str | None, thumbnails: dict[str, str]) -> None:
-        assert self._recording
-        for name, thumbnail in thumbnails.items():
-            self._recording.add_picture(name, base64.b64decode(thumbnail))
-        self._record(position, (decode(Result, json.loads(line), "a result"), line.encode()) if line else None)
-
-    def _record(self, position: int, scored: tuple[Result, bytes] | None) -> None:
-        """`scored` is the case's result with its line of `results.jsonl`, or None if it was skipped."""
-        assert self._recording
-        if scored:
-            with self._halting_if_unwritable():
-                self._recording.add(*scored)
-        if self._stopping:
-            self._stopping.note(position, scored[0] if scored else None)
-
-    @contextmanager
-    def _halting_if_unwritable(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._halt(f"cannot write to the run folder: {error}")
-
-    def _halt(self, fatal: str | None = None) -> None:
-        if self._fetcher and self._cases:
-            self._fetcher.halt(fatal)
+    def _halt(self) -> None:
+        if self._cases:
             self._cases.halt()
-            self._stop_holding_cases()
+            self._stopping.give_up()
 
     def _wait_for_calls_in_flight(self) -> None:
         if self._fetcher:
@@ -264,7 +227,7 @@ class Controller:
             return
 
         faults = list(self._faults_at_end(run, stop))
-        run.early_stop = self._stopping.outcome() if self._stopping else None
+        run.early_stop = self._stopping.outcome()
         try:
             run.finish(faults)
         except OSError as error:

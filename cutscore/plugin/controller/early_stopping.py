@@ -8,8 +8,10 @@ import threading
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
+from cutscore.core.errors import InputError
 from cutscore.fetching.fetcher import OnReplies
 from cutscore.plugin.cases.parameters import CollectedCases
+from cutscore.plugin.config.case_settings import DrawnOrder
 from cutscore.plugin.controller.dispatcher import CaseDispatcher
 from cutscore.runs.records import EarlyStop, Plan, Result
 from cutscore.verdict.policy import Policy
@@ -18,36 +20,64 @@ from cutscore.verdict.stopping import Stopper
 NOT_NEEDED = "not needed: the gates were decided without this case (--eval-stop-early)"
 
 
-class EarlyStopping:
-    """Stands between the tests and their cases, and lets each through in its turn or drops it."""
+# In multiples of the concurrency: enough to keep the server busy past one slow response.
+_HELD_AHEAD = 2
 
-    def __init__(self, plan: Plan, policy: Policy, risk: float, collected: CollectedCases) -> None:
+
+class WholeRun:
+    """Stands between the tests and their cases, and lets every case through. `EarlyStopping` may hold some back."""
+
+    held: Sequence[int] = ()
+    """The cases that must not start until they are released."""
+    notices: Sequence[str] = ()
+    """For the header."""
+
+    def start(self, cases: CaseDispatcher, concurrency: int) -> None:
+        self._cases = cases
+
+    def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
+        """A test asks for its case."""
+        self._cases.want(reader, position, deliver)
+
+    def note(self, position: int, result: Result | None) -> None:
+        """A case's test has ended."""
+
+    def give_up(self) -> None:
+        """Some case will never come, so no test may wait for its turn."""
+
+    def outcome(self) -> EarlyStop | None:
+        return None
+
+
+class EarlyStopping(WholeRun):
+    """Lets each case through in its turn, or drops it."""
+
+    def __init__(self, plan: Plan, policy: Policy, drawn: DrawnOrder, collected: CollectedCases) -> None:
+        if not (policy.gates or policy.not_applied):
+            raise InputError("--eval-stop-early stops once the gates are decided, and this run has no gate")
         requests = collected.requests
-        assert plan.stop_seed is not None
-        self._stopper, self._rollouts = Stopper(plan, policy, risk, plan.stop_seed), plan.rollouts
-        self.why_runs_whole = dict(self._stopper.why_runs_whole)
-        """For each benchmark that cannot stop early, a sentence that says why."""
+        self._stopper, self._rollouts = Stopper(plan, policy, drawn.risk, drawn.seed), plan.rollouts
+        whole = dict(self._stopper.why_runs_whole)
         sure = {request.key for request in requests if request.ahead} | {body.key for body in collected.bodies}
         for name, benchmark in plan.benchmarks.items():
-            if name not in self.why_runs_whole and not sure.issuperset(plan.cases_of(benchmark)):
-                self.why_runs_whole[name] = f"{name} cannot stop early, as some of its cases are deselected or skipped"
+            if name not in whole and not sure.issuperset(plan.cases_of(benchmark)):
+                whole[name] = f"{name} cannot stop early, as some of its cases are deselected or skipped"
                 self._stopper.give_up(name)
-        self._held = {
-            at: each.key.benchmark for at, each in enumerate(requests) if each.key.benchmark not in self.why_runs_whole
-        }
+        self.notices = [
+            f"stopping early at a risk of {drawn.risk:g}, with --eval-stop-seed={drawn.seed}",
+            *whole.values(),
+        ]
+        self._held = {at: each.key.benchmark for at, each in enumerate(requests) if each.key.benchmark not in whole}
         """The cases that still wait for their turn, in order."""
         self._order, self._turn = list(self._held), 0
+        self.held = self._order
         self._open = set(self._held.values())
         self._rollouts_so_far: defaultdict[str, list[Result]] = defaultdict(list)
         self._parked: dict[int, tuple[Hashable, OnReplies]] = {}
         self._lock = threading.RLock()
 
-    @property
-    def held(self) -> Sequence[int]:
-        return self._order
-
-    def start(self, cases: CaseDispatcher, ahead: int) -> None:
-        self._cases, self._ahead = cases, ahead
+    def start(self, cases: CaseDispatcher, concurrency: int) -> None:
+        self._cases, self._ahead = cases, _HELD_AHEAD * concurrency
         self._advance()
 
     def want(self, reader: Hashable, position: int, deliver: OnReplies) -> None:
@@ -56,7 +86,6 @@ class EarlyStopping:
             self._advance()
 
     def note(self, position: int, result: Result | None) -> None:
-        """A case's test has ended."""
         with self._lock:
             if (name := self._held.get(position)) is None:
                 return

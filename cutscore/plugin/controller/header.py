@@ -5,15 +5,15 @@ from pathlib import Path
 
 from cutscore.core.criteria import Versus
 from cutscore.core.plurals import counted
+from cutscore.fetching.versus import Rivals
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import PreparedRun
-from cutscore.plugin.controller.rivals import Rivals
 from cutscore.runs.records import CaseKey
 
 
 def settings_lines(settings: Settings, ini: Path | None) -> Iterator[str]:
-    """For pytest's own header."""
+    """The lines for pytest's own header."""
     parts = [settings.source.describe()]
     parts += [f"judge {settings.judge.options.name}"] if settings.judge else []
     parts += [f"baseline {settings.baseline.path}"] if settings.baseline else []
@@ -25,7 +25,7 @@ def settings_lines(settings: Settings, ini: Path | None) -> Iterator[str]:
 def introduction(
     prepared: PreparedRun, collection: CollectedCases, settings: Settings, *, counting: bool
 ) -> Iterator[str]:
-    """For after collection. With `counting`, it says how many requests a run would make."""
+    """The lines for after collection. With `counting`, they say how many requests a run would make."""
     plan = prepared.plan
     for name, origin in collection.seed_origins.items():
         yield f"{name} has the {origin} seed {plan.benchmarks[name].args['seed']}"
@@ -36,28 +36,29 @@ def introduction(
     if plan.marker_gates:
         yield f"gates from markers: {'; '.join(plan.marker_gates)}"
     yield from collection.notices
-    for name, benchmark in () if plan.versus_baseline else plan.benchmarks.items():
-        if benchmark.versus:
+    for name, benchmark in plan.benchmarks.items():
+        if benchmark.versus and not plan.versus_baseline:
             yield f"{name} has no baseline to compare with, so the judge is not asked {', '.join(benchmark.versus)}"
-    if drawn := settings.cases.drawn_order:
-        yield f"stopping early at a risk of {drawn.risk:g}, with --eval-stop-seed={drawn.seed}"
     sure = [request for request in collection.requests if request.ahead]
     asked = [request for request in sure if prepared.model and request.key not in prepared.answered]
-    requests = "at least " * any(request.episode for request in asked) + counted(len(asked), "request")
-    unrun = [body.key for body in collection.bodies if body.key not in prepared.answered]
+    requests = counted(len(asked), "request")
+    if any(request.episode for request in asked):
+        requests = f"at least {requests}"
     if collection.bodies:
-        requests = f"{requests} and " * bool(sure) + counted(len(unrun), "run") + " of a test's body"
+        unrun = sum(body.key not in prepared.answered for body in collection.bodies)
+        bodies = f"{counted(unrun, 'run')} of a test's body"
+        requests = f"{requests} and {bodies}" if sure else bodies
     if counting:
         calls = _judge_calls(prepared, [each.key for each in sure] + [each.key for each in collection.bodies])
-        may_be_fewer = bool(settings.earlier_folders or plan.versus_baseline)
-        judging = f" and {'up to ' * may_be_fewer}{counted(calls, 'judge call')}" if calls else ""
+        most = "up to " if settings.earlier_folders or plan.versus_baseline else ""
+        judging = f" and {most}{counted(calls, 'judge call')}" if calls else ""
         yield f"a run would make {requests}{judging}"
     elif (prepared.model or collection.bodies) and settings.earlier_folders:
         yield f"reusing {counted(plan.reused, 'response')}, which leaves {requests} to make"
 
 
 def _judge_calls(prepared: PreparedRun, cases: Iterable[CaseKey]) -> int:
-    """A comparison takes two, and none where the example does not pair."""
+    """The number of calls to the judge. A comparison takes two, and none where the example does not pair."""
     rivals = Rivals(prepared.plan, prepared.policy.baseline)
     calls = {
         (name, example.id): sum(

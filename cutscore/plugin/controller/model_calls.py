@@ -14,6 +14,7 @@ from cutscore.fetching.chains import ChainResources
 from cutscore.fetching.fetcher import Fetcher
 from cutscore.fetching.retrying import Retrier
 from cutscore.fetching.throttling import Pace
+from cutscore.fetching.versus import Rivals
 from cutscore.models.choices import ModelChoice
 from cutscore.models.guarded import GuardedModel
 from cutscore.models.model import AttemptError
@@ -21,7 +22,6 @@ from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import PreparedRun
-from cutscore.plugin.controller.rivals import Rivals
 from cutscore.runs.journal import Journal
 from cutscore.runs.judgements import EarlierJudgements
 from cutscore.runs.records import CaseKey, Plan
@@ -36,7 +36,7 @@ class ModelCalls:
     """The run's open models. `start` hands them to a fetcher, with the retries, rate and budget of each."""
 
     def __init__(self, prepared: PreparedRun, settings: Settings, code: BenchmarkCode, cleanup: ExitStack) -> None:
-        """It may download a model, so it comes before the run folder is made."""
+        """Open the models. That may download one, so it comes before the run folder is made."""
         self._prepared, self._settings, self._code, self._cleanup = prepared, settings, code, cleanup
         self._limits = limits = settings.limits
         self._choices = [choice for choice in (prepared.model, prepared.judge) if choice]

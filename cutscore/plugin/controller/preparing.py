@@ -5,7 +5,6 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
@@ -16,10 +15,10 @@ from cutscore.models.open_files import fit_concurrency
 from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
-from cutscore.plugin.controller.run_gates import with_gates
-from cutscore.runs.codec import digest, fields_of
+from cutscore.plugin.controller.run_gates import settle_gates
+from cutscore.runs.codec import digest, fields_of, part_of
 from cutscore.runs.matching import example_pairs
-from cutscore.runs.records import SCORING, CaseKey, Plan, PlannedBenchmark
+from cutscore.runs.records import SCORING, CaseKey, JudgeRecord, Plan, PlannedBenchmark
 from cutscore.runs.replies import replies_in
 from cutscore.runs.resuming import answered_before
 from cutscore.runs.saved import SavedResponses
@@ -42,18 +41,10 @@ class PreparedRun:
     """The cases that need no request to the model."""
 
 
-class _JudgeRecord(NamedTuple):
-    """What a plan records of its judge. `Plan` explains the fields."""
-
-    judge: str | None = None
-    judge_digest: str | None = None
-    judge_fingerprint: str | None = None
-
-
 def prepare(
     config: pytest.Config, settings: Settings, collected: CollectedCases, code: BenchmarkCode, *, only_counts: bool
 ) -> PreparedRun:
-    """Raises `InputError`. With `only_counts`, as under `--collect-only`, no key and no saved response is needed."""
+    """The run, ready to start. Raises `InputError`. With `only_counts` it needs no key and no saved response."""
     source = settings.source
     _check_ordinary_tests(config, settings, collected)
     model = source.model if collected.benchmarks else None
@@ -65,9 +56,7 @@ def prepare(
     takes_inputs = source.depends_on_inputs() and not only_counts
     inputs = code.inputs(list(collected.benchmarks)) if takes_inputs else {}
     plan = _plan(config, settings, collected, inputs, _judge_record(settings, collected, judge, only_counts))
-    plan, policy = with_gates(config, settings, collected, code, replace(plan, warnings=warnings))
-    if settings.cases.drawn_order and plan.benchmarks and not (policy.gates or policy.not_applied):
-        raise InputError("--eval-stop-early stops once the gates are decided, and this run has no gate")
+    plan, policy = settle_gates(config, settings, collected, code, replace(plan, warnings=warnings))
 
     if only_counts or not plan.benchmarks:
         earlier = map(replies_in, settings.earlier_folders)
@@ -103,7 +92,7 @@ def _check_ordinary_tests(config: pytest.Config, settings: Settings, collected: 
 
 
 def _plan(
-    config: pytest.Config, settings: Settings, collected: CollectedCases, inputs: ByExample, judge: _JudgeRecord
+    config: pytest.Config, settings: Settings, collected: CollectedCases, inputs: ByExample, judge: JudgeRecord
 ) -> Plan:
     """All of the plan but its gates, and what it reuses."""
     cases, resumed, provenance = settings.cases, settings.resumed, settings.source.provenance()
@@ -111,7 +100,6 @@ def _plan(
         **fields_of(provenance if collected.has_episodes else replace(provenance, max_turns=None)),
         timeout=settings.limits.timeout,
         price=settings.verdict.price,
-        mixed=any(earlier.mixed for earlier in (resumed, settings.source.earlier) if earlier),
         benchmarks={name: _with_inputs(each, inputs.get(name)) for name, each in collected.benchmarks.items()},
         rollouts=cases.rollouts,
         examples=cases.examples,
@@ -119,7 +107,7 @@ def _plan(
         only=bool(cases.only),
         stop_seed=cases.drawn_order.seed if cases.drawn_order else resumed.stop_seed if resumed else None,
         scoring=SCORING,
-        **judge._asdict(),
+        **fields_of(judge),
         judge_price=settings.judge_price,
         case_min=cases.case_min,
         started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
@@ -129,14 +117,18 @@ def _plan(
 
 def _judge_record(
     settings: Settings, collected: CollectedCases, judge: ModelChoice | None, only_counts: bool
-) -> _JudgeRecord:
+) -> JudgeRecord:
     """The judge that is asked, or else the one whose saved judgements answer every criterion."""
     if judge:
         name, sampling = judge.options.name, judge.options.sampling
-        return _JudgeRecord(name, digest([name, sampling, judge.source, prompt_digest()]), judge.fingerprint)
+        return JudgeRecord(
+            judge=name,
+            judge_digest=digest([name, sampling, judge.source, prompt_digest()]),
+            judge_fingerprint=judge.fingerprint,
+        )
     if only_counts:
-        return _JudgeRecord()
-    earlier, record = settings.source.earlier, _JudgeRecord()
+        return JudgeRecord()
+    earlier, record = settings.source.earlier, JudgeRecord()
     kept = earlier.versus_baseline if earlier else None
     baseline = None if settings.cases.only else settings.baseline.digest if settings.baseline else kept
     for benchmark in collected.benchmarks.values():
@@ -147,7 +139,7 @@ def _judge_record(
             raise InputError(
                 f"{benchmark.name} has criteria that no saved judgement answers: give a judge with --eval-judge"
             )
-        record = _JudgeRecord(earlier.judge, earlier.judge_digest, earlier.judge_fingerprint)
+        record = part_of(earlier, JudgeRecord)
     return record
 
 

@@ -14,29 +14,26 @@ from cutscore.core.errors import InputError
 from cutscore.plugin.cases.case_run import error_message, tolerated_message
 from cutscore.plugin.cases.junit import JunitOutput, junit_properties
 from cutscore.plugin.config.gate_choice import (
-    GateTexts,
     absent_benchmarks,
     check_flags_apply,
-    compares_runs,
+    chosen_policy,
     left_out,
     nameable_benchmarks,
-    policy_of,
-    resolved,
-    updated_gates,
+    with_gates,
 )
 from cutscore.plugin.config.option_values import as_usage_error, read_options
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, save_reports, show
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
-from cutscore.runs.baselines import align_ids, open_copy, save_copy
-from cutscore.runs.labels import Mark, labels_of
-from cutscore.runs.matching import with_presumed_other_ids
+from cutscore.runs.baselines import open_copy, save_copy, with_ids_of
+from cutscore.runs.labels import Label, Mark, labels_of
+from cutscore.runs.matching import with_examples_beyond_limit
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
-from cutscore.verdict.covered_asserts import covered_examples
-from cutscore.verdict.gates import parse_gate
+from cutscore.verdict.covered_asserts import with_failures
+from cutscore.verdict.early_stop import without_paired_decisions
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
 from cutscore.verdict.verdict import verdict_of
@@ -65,7 +62,6 @@ class Replay:
         with ExitStack() as cleanup:
             with as_usage_error():
                 run, policy = self._merge(session.config, cleanup) if self._merging else self._reopen(session.config)
-            _fail_uncovered_asserts(run, policy)
             summary = save_reports(self._out, verdict_of(run, policy), run, policy.baseline)
         _replay_cases(session, run, policy.max_errors)
         announce(session, summary)
@@ -79,83 +75,70 @@ class Replay:
     def _merge(self, config: pytest.Config, cleanup: ExitStack) -> tuple[Run, Policy]:
         settings = verdict_settings(read_options(config))
         shards = [Run.open(path) for path in self._paths]
-        plan = merged_plan(shards)
+        own = merged_plan(shards)
         copy = next(filter(None, (open_copy(shard.path, shard.plan) for shard in shards)), None)
         baseline = choose_baseline(settings, copy, can_rescore=False)
-        gates = GateTexts([*plan.flag_gates, *settings.flag_gates], [*plan.ini_gates, *settings.ini_gates])
-        plan = _judged_anew(config, settings, plan, gates, baseline)
-        policy = policy_of(plan, baseline, settings, lost_baseline=bool(plan.baseline) and not baseline)
-        whole = merge(shards, plan, self._out, cleanup)
-        if baseline:
-            save_copy(baseline, plan, self._out)
+        plan = replace(
+            own,
+            flag_gates=list(dict.fromkeys([*own.flag_gates, *settings.flag_gates])),
+            ini_gates=list(dict.fromkeys([*own.ini_gates, *settings.ini_gates])),
+            partial=own.partial or settings.partial,
+        )
+        plan, policy = _judged_anew(config, settings, own, plan, baseline)
+        whole = merge([with_failures(shard, plan, policy) for shard in shards], plan, self._out, cleanup)
+        if policy.baseline:
+            save_copy(policy.baseline, plan, self._out)
         return whole, policy
 
     def _reopen(self, config: pytest.Config) -> tuple[Run, Policy]:
         settings = verdict_settings(read_options(config))
         run = Run.open(self._paths[0])
-        plan = run.plan
-        baseline = choose_baseline(settings, open_copy(run.path, plan), can_rescore=False)
-        gates = updated_gates(GateTexts(plan.flag_gates, plan.ini_gates), settings, plan.benchmarks)
-        if plan.shard and (gates.flags or gates.ini or baseline):
+        own = run.plan
+        baseline = choose_baseline(settings, open_copy(run.path, own), can_rescore=False)
+        plan = with_gates(own, own, settings)
+        if plan.shard and (plan.flag_gates or plan.ini_gates or baseline):
             raise InputError(f"{run.path} is one shard, to which no gate applies. Join them all with `cutscore merge`.")
         if plan.only and (settings.flag_gates or settings.baseline_is_flag):
             raise InputError(f"{run.path} was run with --eval-only, so no gate applies to it")
-        if plan.only:
-            gates, baseline = GateTexts((), ()), None
-        if baseline and baseline.digest != plan.baseline and (stop := run.early_stop):
-            kept = {text: passes for text, passes in stop.decisions.items() if not parse_gate(text).paired}
-            run.early_stop = replace(stop, decisions=kept)
-        run.plan = _judged_anew(config, settings, plan, gates, baseline)
-        labels = labels_of(run, self._marks) if self._marks else ()
-        policy = policy_of(
-            run.plan,
-            baseline,
-            settings,
-            labels=labels,
-            lost_baseline=_had_baseline(plan) and not (baseline or settings.baseline),
-        )
         if (self._out / PLAN_FILE).exists():
             raise InputError(f"{self._out} is a run folder, whose own verdict stays as it is. Choose another folder.")
+        policy = Policy(max_errors=settings.max_errors, price=settings.price)
+        if not plan.only:
+            labels = labels_of(run, self._marks) if self._marks else ()
+            plan, policy = _judged_anew(config, settings, own, plan, baseline, labels)
+            run = with_failures(run.with_plan(plan), plan, policy)
+        if plan.baseline != own.baseline:
+            run.early_stop = without_paired_decisions(run.early_stop)
         self._out.mkdir(parents=True, exist_ok=True)
-        replaced = [text for text in (*plan.ini_gates, *plan.flag_gates) if text not in (*gates.ini, *gates.flags)]
-        warnings = [f"the gates given now replace the run's own: {'; '.join(replaced)}"] if replaced else []
-        return run, replace(policy, warnings=warnings)
+        if replaced := [text for text in own.gates if text not in plan.gates]:
+            policy = replace(policy, warnings=[f"the gates given now replace the run's own: {'; '.join(replaced)}"])
+        return run, policy
 
 
 def _judged_anew(
-    config: pytest.Config, settings: VerdictSettings, plan: Plan, gates: GateTexts, baseline: Run | None
-) -> Plan:
-    """The plan with these gates and this baseline. A gate that the run failed for want of its benchmark fails again."""
-    check_flags_apply(settings, plan.benchmarks, plan.left_out or ())
-    missed = absent_benchmarks(plan.gates, None, plan.benchmarks).keys() - (plan.left_out or ())
-    named = [
-        text for text in (*plan.marker_gates, *gates.ini) if resolved(text, plan.benchmarks).benchmark not in missed
-    ]
-    if plan.left_out is None:  # the first releases did not record what a run left out
-        settings = replace(settings, partial=True)
-    excused = {*(plan.left_out or ()), *nameable_benchmarks(config)}
-    if baseline and baseline.digest == plan.baseline and plan.left_out is not None:
-        excused -= baseline.plan.benchmarks.keys() - plan.left_out  # the run itself could tell that these were gone
-    absent = [name for name in left_out(named, baseline, plan.benchmarks, settings, excused) if name not in missed]
-    if baseline and baseline.digest != plan.baseline:
-        align_ids(baseline, plan)
-        plan = replace(with_presumed_other_ids(plan, baseline.plan), baseline=baseline.digest)
-    flags, ini = (list(dict.fromkeys(texts)) for texts in gates)
-    return replace(plan, flag_gates=flags, ini_gates=ini, left_out=absent)
-
-
-def _fail_uncovered_asserts(run: Run, policy: Policy) -> None:
-    """The gate that answered for an ordinary test's failed asserts may have been replaced."""
-    for name in [name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test]:
-        covered = covered_examples(run.plan, policy, name)
-        for result in list(run.results_of(name)):
-            if result.failed_assert and not (result.expected_failure or result.id in covered):
-                run.results[result.key] = replace(result, failed=True)
-
-
-def _had_baseline(plan: Plan) -> bool:
-    """The first release recorded none, but for the gates that needed one."""
-    return bool(plan.baseline) or any(compares_runs(text, plan.benchmarks) for text in plan.gates)
+    config: pytest.Config,
+    settings: VerdictSettings,
+    own: Plan,
+    plan: Plan,
+    baseline: Run | None,
+    labels: Sequence[Label] = (),
+) -> tuple[Plan, Policy]:
+    """The plan against this baseline, and its policy. `own` is the plan as the run had it, with the run's own gates."""
+    check_flags_apply(settings, plan.benchmarks, own.left_out)
+    # A gate that the run failed for want of its benchmark fails again.
+    missed = absent_benchmarks(own.gates, None, own.benchmarks).keys() - own.left_out
+    excused = {*own.left_out, *missed, *nameable_benchmarks(config)}
+    if baseline and baseline.digest == plan.baseline:
+        excused -= baseline.plan.benchmarks.keys() - {*own.left_out, *missed}  # the run knew that these were gone
+    elif baseline:
+        baseline = with_ids_of(plan, baseline)
+        plan = replace(with_examples_beyond_limit(plan, baseline.plan), baseline=baseline.digest)
+    plan = replace(
+        plan,
+        left_out=[name for name in left_out(plan, baseline, settings, excused) if name not in missed],
+        expects_baseline=plan.expects_baseline or bool(settings.baseline),
+    )
+    return plan, chosen_policy(plan, baseline, settings, labels=labels)
 
 
 def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
@@ -166,7 +149,7 @@ def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
             transcript = run.transcript(result.key)
             if result.error is None or result.error_kind is None:
                 outcome: Outcome = "failed" if result.failed else "xfailed" if result.failed_assert else "passed"
-                message = transcript.failure or (transcript.reason if result.failed_assert else None)
+                message = transcript.failure or transcript.reason if outcome != "passed" else None
                 emit_test(
                     session,
                     transcript.test,

@@ -1,7 +1,7 @@
 """Finds ordinary tests with all their sets of parameters, before `-k` or a node id has left any out."""
 
+import ast
 import inspect
-import re
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
@@ -20,12 +20,10 @@ from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
 from cutscore.plugin.ordinary.examples import MarkedTest, examples_of, pytest_id_of, rollout_of
 from cutscore.plugin.ordinary.marker_arguments import MarkerArguments, default_name, read_marker
 from cutscore.plugin.private import is_marked_not_to_run
-from cutscore.project_code import fingerprint, is_library, own_source, project_sources
+from cutscore.project_code import fingerprint, is_library, own_source
 from cutscore.runs.codec import digest
 from cutscore.runs.planning import load_benchmark
 from cutscore.runs.records import CaseKey
-
-_GATED_MARKER = re.compile(rb"mark\.cutscore\((?:(?!\bdef ).)*?\bgate\s*=", re.DOTALL)
 
 
 class OrdinaryCollector:
@@ -34,7 +32,8 @@ class OrdinaryCollector:
     def __init__(self, config: pytest.Config, settings: CaseSettings) -> None:
         self._config, self._settings = config, settings
         self.tests: dict[str, OrdinaryTest] = {}
-        self._unopened_files: list[Path] = []
+        self._skipped_files: list[Path] = []
+        self._passed_over_files: list[Path] = []
         self._marks: dict[str, list[pytest.Mark]] = {}
         self._unnamed: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
         self._parametrizing: str | None = None
@@ -61,8 +60,10 @@ class OrdinaryCollector:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        if report.skipped or (report.passed and not report.result and self._config.getoption("lf", False)):
-            self._note_unopened(collector)
+        if report.skipped:
+            self._skipped_files += _files_of(collector)
+        elif report.passed and not report.result and self._config.getoption("lf", False):
+            self._passed_over_files += _files_of(collector)
         by_test: defaultdict[str, list[pytest.Item]] = defaultdict(list)
         for node in report.result:
             if isinstance(node, pytest.Function) and node.parent is collector and is_ordinary(node):
@@ -81,20 +82,18 @@ class OrdinaryCollector:
                 )
 
     def deselected_names(self, items: Iterable[pytest.Item]) -> list[str]:
-        """Of the tests that could not have run, and that the user left out anyway. Their gates do not apply."""
+        """The names of the tests that could not have run, and that the user left out anyway. No gate of theirs applies."""
         selected = set(map(_test_id, items))
         return [test.name for test in self.tests.values() if not (test.loaded or test.nodeid in selected)]
 
-    def unopened_gated_file(self) -> str | None:
-        """A file with a marker's gate that pytest passed over, so that nothing else knows of the gate."""
-        if not _holds_a_gate(self._unopened_files):  # all at once, so that the code which they share is read once
-            return None
-        return next(file.name for file in self._unopened_files if _holds_a_gate([file]))
+    def unopened_marked_file(self) -> str | None:
+        """A file that uses the marker and was skipped, or gives it a gate and was passed over by `--lf`.
 
-    def _note_unopened(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Module | pytest.Directory):
-            path = collector.path
-            self._unopened_files += sorted(path.rglob("*.py")) if path.is_dir() else [path]
+        Nothing else knows of the gates in those, and they cannot be run to find out more.
+        """
+        files = [file for file in self._skipped_files if _markers_in(file)]
+        files += [file for file in self._passed_over_files if any(map(_may_have_gate, _markers_in(file)))]
+        return files[0].name if files else None
 
     def _assign_cases(self, nodeid: str, items: Sequence[pytest.Item]) -> Iterable[pytest.Item]:
         """Returns the items that are beyond `--eval-examples`, or in another shard."""
@@ -155,7 +154,7 @@ class OrdinaryCollector:
         return replace(test, loaded=replace(loaded, planned=planned), examples=examples), by_pytest_id
 
     def _fingerprint(self, item: pytest.Function) -> str:
-        """Of the test's file, the project's plugins that serve it, and the project's modules that they import."""
+        """A digest of the test's file, the project's plugins that serve it, and the project's modules that they import."""
         if item.module not in self._fingerprints:
             modules = filter(inspect.ismodule, self._config.pluginmanager.get_plugins())
             plugins = [each for each in modules if each.__file__ and _serves(Path(each.__file__), item.path)]
@@ -168,9 +167,27 @@ def _test_id(item: pytest.Item) -> str:
     return f"{item.parent and item.parent.nodeid}::{getattr(item, 'originalname', item.name)}"
 
 
-def _holds_a_gate(files: Iterable[Path]) -> bool:
-    """A test may import its marker, or inherit it."""
-    return any(map(_GATED_MARKER.search, project_sources(files, with_possible_imports=False)))
+def _files_of(collector: pytest.Collector) -> list[Path]:
+    if isinstance(collector, pytest.Directory):
+        return sorted(collector.path.rglob("*.py"))
+    return [collector.path] if isinstance(collector, pytest.Module) else []
+
+
+def _markers_in(file: Path) -> list[ast.AST]:
+    """Each `mark.cutscore` in the file's own code, and each call of it."""
+    try:
+        nodes = ast.walk(ast.parse(file.read_bytes()))
+    except (SyntaxError, ValueError):
+        return []
+    return [node for node in nodes if _is_marker(node.func if isinstance(node, ast.Call) else node)]
+
+
+def _is_marker(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr == "cutscore" and ast.unparse(node.value).endswith("mark")
+
+
+def _may_have_gate(marker: ast.AST) -> bool:
+    return isinstance(marker, ast.Call) and any(keyword.arg in ("gate", None) for keyword in marker.keywords)
 
 
 def _serves(plugin: Path, test_file: Path) -> bool:
@@ -179,6 +196,6 @@ def _serves(plugin: Path, test_file: Path) -> bool:
 
 
 def _body_digest(item: pytest.Function) -> str:
-    """From `def` on, since a decorator may list the parameters."""
+    """A digest of the function from `def` on, since a decorator may list the parameters."""
     source = own_source(item.function)
     return digest(source[source.find(f"def {item.originalname}") :])

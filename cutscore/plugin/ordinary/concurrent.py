@@ -11,7 +11,8 @@ from typing import Any
 import pytest
 
 from cutscore.core.errors import InputError
-from cutscore.core.redaction import note_environment, redacted_bytes
+from cutscore.core.redaction import note_environment
+from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.models.user_code import call_user
 from cutscore.plugin.background_loop import background_loop
 from cutscore.plugin.cases.parameters import Case
@@ -19,8 +20,6 @@ from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched
 from cutscore.plugin.ordinary.examples import parameters_of
 from cutscore.plugin.ordinary.recording import Recorder
 from cutscore.plugin.private import fixtures_of
-from cutscore.runs.lines import encode_line
-from cutscore.runs.records import flattened
 
 _RECORD = "eval_record"
 _SET_UP_METHODS = ("_xunit_setup_function", "_xunit_setup_method", "_unittest")
@@ -68,11 +67,11 @@ class BodyHost:
         """Keep the test's function now, before an async plugin wraps it."""
         self._cases[case.position] = item, case, item.obj
 
-    def start(self, position: int) -> Future[bytes]:
-        """The future gives the case's reply as a line of JSON, which has only `skip` if the body skipped."""
+    def start(self, position: int) -> Future[ReplyBatch]:
+        """Start the case's body. The future gives its reply, or says that it skipped."""
         return asyncio.run_coroutine_threadsafe(self._run(position, self.fixture_values), background_loop())
 
-    async def _run(self, position: int, fixture_values: Mapping[str, object]) -> bytes:
+    async def _run(self, position: int, fixture_values: Mapping[str, object]) -> ReplyBatch:
         item, case, function = self._cases[position]
         recorder = Recorder(item, case)
         values = {**fixture_values, **parameters_of(item), _RECORD: recorder.record}
@@ -86,12 +85,12 @@ class BodyHost:
         recorder.seconds = time.perf_counter() - started
         note_environment()
         if isinstance(raised, pytest.skip.Exception):
-            return redacted_bytes(encode_line({"skip": str(raised)}))
+            return ReplyBatch(skip=str(raised))
         if raised:
             recorder.note_exception(raised, in_body=True)
         else:
             recorder.check_recorded()
-        return redacted_bytes(encode_line(flattened(recorder.reply())))
+        return ReplyBatch(replies=[recorder.reply()])
 
 
 def _argument_names(item: pytest.Function) -> list[str]:

@@ -25,7 +25,7 @@ _PASS_OR_FAIL = Metric(binary=True, doc="1 where the test's body passes")
 
 
 class MarkedTest(Benchmark):
-    """It describes the test for the plan. The body does the scoring."""
+    """An ordinary test as a benchmark, for the plan. Its body does the scoring."""
 
     name: ClassVar[str] = "test"
     _examples: Sequence[Example] = PrivateAttr()

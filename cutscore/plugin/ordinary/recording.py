@@ -16,7 +16,7 @@ import pytest
 from cutscore.core.errors import suggest
 from cutscore.core.escaping import one_line, printable, shortened
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.messages import is_message, replace_images
+from cutscore.core.messages import assistant_message, is_message, replace_images
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Metric, Response
 from cutscore.models.model import AttemptError
@@ -83,7 +83,7 @@ class Recorder:
             raise RecordingError(self.mistake) from None
 
     def note_exception(self, error: BaseException, *, in_body: bool) -> None:
-        """Only the body's own failed assert is a score. The first of each kind stands."""
+        """Note a failed assert if the body raised one, and else an error. The first of each kind stands."""
         if in_body and self._is_failed_assert(error):
             self.failed_assert = self.failed_assert or self._describe_assert(error)
         elif not self.error:
@@ -96,7 +96,7 @@ class Recorder:
         return low if self.failed_assert else self._values.get("reward", high)
 
     def check_recorded(self) -> None:
-        """For a body that has returned."""
+        """Note a mistake if a body that has returned left out what it must record."""
         if self._response is None and self._case.loaded.planned.criteria and not self.failed_assert:
             self.mistake = self.mistake or "the judge has nothing to judge: call eval_record(response) in the test"
 
@@ -104,7 +104,12 @@ class Recorder:
         error = self.mistake or self.error
         response = Response(text="", latency=self.seconds, context=self._context)
         if self._response:
-            response = replace(self._response, latency=self.seconds, context=self._context or self._response.context)
+            response = replace(
+                self._response,
+                latency=self.seconds,
+                context=self._context or self._response.context,
+                messages=self._response.messages or [assistant_message(self._response)],
+            )
         outcome = BodyOutcome(
             reward=None if error else self.reward,
             metrics={name: value for name, value in self._values.items() if name != "reward"},
@@ -174,7 +179,7 @@ class Recorder:
         return f"{first} ({Path(self._file).name}, line {lines[-1]}: {code}){newline}{rest}"
 
     def _traceback_of(self, error: BaseException) -> str:
-        """Without pytest's own frames before the user's."""
+        """The traceback, without pytest's own frames before the user's."""
         start = error.__traceback__
         while start and is_library(Path(start.tb_frame.f_code.co_filename)):
             start = start.tb_next

@@ -1,7 +1,6 @@
-"""Follows each item of an ordinary test, and puts its reply on its last test report."""
+"""Follows each item of an ordinary test, and hands its case over on its last test report."""
 
 import inspect
-import json
 import warnings
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
@@ -12,19 +11,19 @@ import pytest
 
 from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.redaction import note_environment, redacted
+from cutscore.core.redaction import note_environment
+from cutscore.core.types import Score
 from cutscore.fixtures.cases import RECORD
-from cutscore.plugin.cases.case_run import first_line_or_skip, make_printable, tolerated_message
+from cutscore.plugin.cases.case_run import make_printable, tolerated_message
 from cutscore.plugin.cases.junit import junit_properties
-from cutscore.plugin.cases.parameters import STASHED_CASE, AskController, Case
+from cutscore.plugin.cases.parameters import STASHED_CASE, Case
 from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.messages import REPORT_ATTRIBUTE, AskController, CaseEnd, Question, skip_if_told
 from cutscore.plugin.ordinary.concurrent import BodyHost, error_if_value
 from cutscore.plugin.ordinary.recording import Recorder
-from cutscore.runs.lines import encode_line
-from cutscore.runs.records import Reply, flattened, unflattened
+from cutscore.runs.records import BodyOutcome, Reply
+from cutscore.runs.results import FinishedCase, assert_fails_test, prompt_text
 
-BODY_ATTRIBUTE = "cutscore_body"
-"""The last arguments of `CaseDispatcher.finish`."""
 _LOST_CHECK = (
     "Test functions should return None|Expected None, but|It is deprecated to return a value"
     "|Exception in thread(?s:.*)\nAssertionError"
@@ -34,6 +33,8 @@ _LOST_CHECK = (
 
 @dataclass
 class _BodyRun:
+    """One item of an ordinary test, from its set-up to its teardown."""
+
     case: Case
     recorder: Recorder
     is_covered: bool = False
@@ -42,14 +43,24 @@ class _BodyRun:
     """The reply, where the body ran elsewhere: in an earlier attempt, or ahead of its item."""
     has_ended: bool = False
     is_skipped: bool = False
-    failure: str | None = None
     expected_failure: bool = False
-    unexpected_pass: str | None = None
+    other_failure: str | None = None
+    """As `BodyOutcome.failure`."""
+    shown_failure: str | None = None
+    """Why pytest failed the item, if it did."""
 
     @property
     def has_failed_assert(self) -> bool:
         outcome = self.given and self.given.outcome
         return bool(self.recorder.failed_assert or (outcome and outcome.failed_assert))
+
+    def reply(self, output: str = "") -> Reply:
+        """The case's reply as it stands, with what pytest has added to how the body ended."""
+        reply = self.given if self.given and not self.recorder.error else self.recorder.reply(output)
+        if not (reply.outcome and (self.expected_failure or self.other_failure)):
+            return reply
+        outcome = replace(reply.outcome, expected_failure=self.expected_failure, failure=self.other_failure)
+        return replace(reply, outcome=outcome)
 
 
 _RUN = pytest.StashKey[_BodyRun | None]()
@@ -69,15 +80,16 @@ class OrdinaryRunner:
         if not (case := _case_of(item)):
             return
         if (first := item.stash.get(_RUN, None)) is not None:
-            pytest.fail(f"cutscore keeps the first try, as a rerun would improve the score: {first.failure}", False)
+            cause = f"cutscore keeps the first try, as a rerun would improve the score: {first.shown_failure}"
+            pytest.fail(cause, pytrace=False)
         if _RUN in item.stash:
             pytest.skip("cutscore keeps the first try")
         item.stash[_RUN] = run = _BodyRun(case, Recorder(item, case))
         item.stash[RECORD] = run.recorder.record
-        answer = self._wait_for("reply", item, run)
-        run.is_covered = answer["is_covered"]
-        if answer["earlier"]:
-            run.given = unflattened(Reply, answer["earlier"], "a reply")
+        answer = skip_if_told(item, self._ask(Question.REPLY, case.position))
+        run.is_covered = answer.is_covered
+        if answer.replies:
+            run.given = answer.replies[0]
             pytest.skip("scored in an earlier attempt")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -96,10 +108,7 @@ class OrdinaryRunner:
         if not ((run := pyfuncitem.stash.get(_RUN, None)) and run.case.is_concurrent):
             return None
         self._hosting, self.host.fixture_values = run.case, dict(pyfuncitem.funcargs)
-        answer = self._wait_for("await_body", pyfuncitem, run)
-        if "skip" in answer:
-            pytest.skip(answer["skip"])
-        run.given = reply = unflattened(Reply, answer, "a reply")
+        run.given = reply = skip_if_told(pyfuncitem, self._ask(Question.BODY, run.case.position)).replies[0]
         assert reply.outcome
         if reply.error or reply.outcome.failed_assert:
             pytest.fail(printable(reply.error or reply.outcome.reason or ""), pytrace=False)
@@ -111,7 +120,7 @@ class OrdinaryRunner:
         following = nextitem and _case_of(nextitem)
         if self._hosting and not (following and following.key.benchmark == self._hosting.key.benchmark):
             position, self._hosting = self._hosting.position, None
-            self._ask("leave", position)
+            self._ask(Question.LEAVE, position)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -126,14 +135,11 @@ class OrdinaryRunner:
         make_printable(report)
         if call.when == "teardown":
             run.has_ended = True
-            self._attach_reply(run, report)
-            if not run.failure:  # else a rerun repeats the failure
+            setattr(report, REPORT_ATTRIBUTE, self._end_of(item, run, report))
+            if not run.shown_failure:  # else a rerun repeats the failure
                 item.stash[_RUN] = None
                 del item.stash[RECORD]
         return report
-
-    def _wait_for(self, verb: str, item: pytest.Item, run: _BodyRun) -> dict[str, Any]:
-        return dict(json.loads(first_line_or_skip(item, self._ask(verb, run.case.position))))
 
     def _note(self, run: _BodyRun, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         recorder, error = run.recorder, call.excinfo.value if call.excinfo else None
@@ -143,11 +149,11 @@ class OrdinaryRunner:
         if isinstance(error, pytest.skip.Exception):
             run.is_skipped = call.when != "teardown"
         elif error and call.when == "teardown" and run.has_failed_assert:
-            return  # it fails the test, and the score stands: a case with an error would get a second try
+            run.other_failure = printable(str(error))  # the score stands: a case with an error would get a second try
         elif error and (call.when != "call" or not run.given):
             recorder.note_exception(error, in_body=call.when == "call")
         elif report.failed and report.longreprtext.startswith("[XPASS"):
-            run.unexpected_pass = report.longreprtext
+            run.other_failure = report.longreprtext
         elif not (error or run.given):
             if report.failed:  # a plugin that gathers several checks fails the report without an exception
                 recorder.note_exception(AssertionError(report.longreprtext), in_body=True)
@@ -158,44 +164,54 @@ class OrdinaryRunner:
         minimum, recorder = self._settings.case_min, run.recorder
         if run.is_skipped or (report.passed and minimum is None and not (recorder.mistake or recorder.failed_assert)):
             return
-        reply = self._reply(run)
+        reply = run.reply()
         assert reply.outcome
         outcome = reply.outcome
         if outcome.is_mistake:  # every other case would repeat it
             item.session.shouldfail = item.session.shouldfail or printable(str(reply.error))
             report.outcome, report.longrepr = "failed", printable(str(reply.error))
         elif reply.error:
-            if report.failed and self._ask("tolerate", run.case.position).tolerated:
+            if report.failed and self._ask(Question.TOLERANCE, run.case.position).tolerated:
                 report.outcome, report.longrepr = "skipped", (str(item.path), 0, tolerated_message(reply.error))
-        elif minimum is not None and (outcome.reward or 0) < minimum - TOLERANCE:
+        elif shortfall := self._shortfall(outcome):
             if not report.failed:
-                report.outcome, report.longrepr = (
-                    "failed",
-                    f"reward {outcome.reward:g} is below the minimum {minimum:g}",
-                )
-        elif outcome.failed_assert and run.is_covered and report.when == "call":
+                report.outcome, report.longrepr = "failed", shortfall
+        elif (
+            outcome.failed_assert
+            and report.when == "call"
+            and not assert_fails_test(outcome, is_covered=run.is_covered)
+        ):
             report.outcome, report.wasxfail = "skipped", printable(outcome.reason or "")
         if report.failed:
-            run.failure = run.failure or printable(reply.error or outcome.reason or report.longreprtext)
+            run.shown_failure = run.shown_failure or printable(reply.error or outcome.reason or report.longreprtext)
 
-    def _reply(self, run: _BodyRun, output: str = "") -> Reply:
-        if run.given and not run.recorder.error:
-            return run.given
-        return run.recorder.reply(output)
+    def _shortfall(self, outcome: BodyOutcome) -> str | None:
+        """Says that the reward is below `--eval-case-min`, if it is."""
+        minimum = self._settings.case_min
+        if minimum is None or outcome.reward is None or outcome.reward >= minimum - TOLERANCE:
+            return None
+        return f"reward {outcome.reward:g} is below the minimum {minimum:g}"
 
-    def _attach_reply(self, run: _BodyRun, report: pytest.TestReport) -> None:
+    def _end_of(self, item: pytest.Item, run: _BodyRun, report: pytest.TestReport) -> CaseEnd:
         if run.is_skipped and not run.given:
-            setattr(report, BODY_ATTRIBUTE, (run.case.position, None, None, False))
-            return
-        reply = self._reply(run, "".join(content for _, content in report.sections))
-        outcome = reply.outcome
+            return CaseEnd(position=run.case.position)
+        reply = run.reply("".join(content for _, content in report.sections))
+        outcome, response, score = reply.outcome, reply.response, None
         assert outcome
-        if run.expected_failure or run.unexpected_pass:
-            outcome = replace(outcome, expected_failure=run.expected_failure, unexpected_pass=run.unexpected_pass)
-            reply = replace(reply, outcome=outcome)
-        line = None if reply is run.given else redacted(encode_line(flattened(reply)).decode())
-        setattr(report, BODY_ATTRIBUTE, (run.case.position, line, run.failure, True))
+        if response and outcome.reward is not None:
+            answer = response.text if outcome.has_response else "failed" if outcome.failed_assert else "passed"
+            score = Score(reward=outcome.reward, answer=answer, metrics=outcome.metrics, reason=outcome.reason)
+        case = FinishedCase(
+            reply=reply,
+            score=score,
+            scorer_error=reply.error if outcome.is_mistake else None,
+            failure=outcome.failure or self._shortfall(outcome),
+            prompt=prompt_text(outcome.prompt),
+            target=outcome.target,
+            test=item.nodeid,
+        )
         report.user_properties += junit_properties(outcome.reward, outcome.reason)
+        return CaseEnd(position=run.case.position, case=case, is_new_reply=reply is not run.given)
 
 
 def _refusing_a_value(body: Callable[..., Any]) -> Callable[..., Any]:

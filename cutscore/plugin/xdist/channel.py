@@ -1,5 +1,6 @@
 """The controller's channel to one worker."""
 
+import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
@@ -11,7 +12,9 @@ import execnet
 
 from cutscore.fetching.fetcher import OnReplies, ReplyBatch
 from cutscore.plugin.controller.body_scheduler import TestProcess
+from cutscore.plugin.messages import Question
 from cutscore.plugin.xdist.stage_barrier import StageBarrier
+from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 
 WorkerAnswer = bytes | tuple[str, str] | None
@@ -25,7 +28,10 @@ class WorkerChannel:
     """
 
     def __init__(
-        self, channel: execnet.Channel, serve: Callable[[TestProcess, str, int, OnReplies], None], barrier: StageBarrier
+        self,
+        channel: execnet.Channel,
+        serve: Callable[[TestProcess, Question, int, OnReplies], None],
+        barrier: StageBarrier,
     ) -> None:
         self._channel, self._serve, self._barrier = channel, serve, barrier
         self.digest: str | None = None
@@ -38,18 +44,18 @@ class WorkerChannel:
         barrier.move(self, 0)
         channel.setcallback(self._receive, endmarker=("closed",))
 
-    def start_body(self, position: int) -> Future[bytes]:
+    def start_body(self, position: int) -> Future[ReplyBatch]:
         """Have the worker run the body of a concurrent test's case."""
-        line: Future[bytes] = Future()
+        ended: Future[ReplyBatch] = Future()
 
         def settle(answer: WorkerAnswer) -> None:
             if isinstance(answer, bytes):
-                line.set_result(answer)
+                ended.set_result(decode(ReplyBatch, json.loads(answer), "a worker's reply"))
             else:
-                line.set_exception(RuntimeError(answer[0] if answer else "the worker that ran its body has gone"))
+                ended.set_exception(RuntimeError(answer[0] if answer else "the worker that ran its body has gone"))
 
         self.ask("body", encode_line([position])).add_done_callback(lambda future: settle(future.result()))
-        return line
+        return ended
 
     def ask(self, method: str, arguments: bytes) -> Future[WorkerAnswer]:
         """Put a question to the worker. `arguments` is a JSON list."""
@@ -71,8 +77,8 @@ class WorkerChannel:
         match message:
             case ("ready", digest):
                 self.digest = digest
-            case ("ask", verb, position):
-                self._serve(self, verb, position, self._deliver)
+            case ("ask", question, position):
+                self._serve(self, Question(question), position, self._deliver)
             case ("stage", stage, True):
                 self._barrier.move(self, stage, lambda: self._deliver(ReplyBatch()))
             case ("stage", stage, False):
@@ -110,4 +116,4 @@ class WorkerChannel:
 
     def _deliver(self, delivery: ReplyBatch) -> None:
         with suppress(OSError):  # the worker has crashed, and the reply is safe in the journal
-            self._channel.send(("deliver", list(delivery.lines), delivery.tolerated, delivery.skip))
+            self._channel.send(("deliver", encode_line(delivery)))

@@ -1,9 +1,9 @@
 """An xdist worker's end of its channel to the controller. It needs no shared disk, no ini file and no key.
 
-The worker sends ("ready", digest of its collection). Each of ("ask", a verb of `Controller.serve`, position), ("stage",
-number, whether it must wait) and ("leaving",) is met with ("deliver", lines, tolerated, skip). The controller may send
-("question", number, method, its arguments as JSON), which is met with ("answer", number, bytes or an error). The method
-is one of `BenchmarkCode`, or "collection" or "body".
+The worker sends ("ready", digest of its collection). Each of ("ask", a `Question`, position), ("stage", number, whether
+it must wait) and ("leaving",) is met with ("deliver", a `ReplyBatch` as JSON). The controller may send ("question",
+number, method, its arguments as JSON), which is met with ("answer", number, bytes or an error). The method is one of
+`BenchmarkCode`, or "collection" or "body".
 """
 
 import asyncio
@@ -11,7 +11,6 @@ import hashlib
 import json
 import zlib
 from collections.abc import Generator
-from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -19,12 +18,13 @@ import execnet
 import pytest
 
 from cutscore.core.escaping import printable
-from cutscore.core.redaction import redacted_error
+from cutscore.core.redaction import redacted_bytes, redacted_error
 from cutscore.core.types import Response
-from cutscore.fetching.fetcher import ReplyBatch
+from cutscore.fetching.fetcher import SESSION_ENDED, ReplyBatch
 from cutscore.plugin.background_loop import background_loop
 from cutscore.plugin.cases.parameters import parameter_of
 from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.messages import REPORT_ATTRIBUTE, Question
 from cutscore.plugin.redacting import ReportRedactor
 from cutscore.plugin.runner import TestRunner
 from cutscore.runs.codec import decode
@@ -38,11 +38,11 @@ class Worker:
     def __init__(self, config: pytest.Config, channel: execnet.Channel, settings_json: str) -> None:
         settings = decode(CaseSettings, json.loads(settings_json), "the controller's settings")
         self._channel = channel
-        self._runner = TestRunner(config, settings, partial(self._request, "ask"), in_worker=True)
+        self._runner = TestRunner(config, settings, self._ask, in_worker=True)
         self._collector = self._runner.collector
         self._collection = b""
         self._stage: tuple[int, bool] | None = None
-        self._inbox: SimpleQueue[ReplyBatch] = SimpleQueue()
+        self._inbox: SimpleQueue[bytes | None] = SimpleQueue()
         config.pluginmanager.register(ReportRedactor(config))
         channel.setcallback(self._receive, endmarker=("closed",))
 
@@ -68,20 +68,31 @@ class Worker:
         self._request("leaving")  # it may be running a tool for another worker's case, which must not run twice
         return outcome
 
-    def _request(self, *message: object) -> ReplyBatch:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Only this process may know the secrets that its fixtures set."""
+        if end := getattr(report, REPORT_ATTRIBUTE, None):
+            setattr(report, REPORT_ATTRIBUTE, redacted_bytes(encode_line(end)))
+
+    def _ask(self, question: Question, position: int) -> ReplyBatch:
+        answer = self._request("ask", question.value, position)
+        return decode(ReplyBatch, json.loads(answer), "the controller's answer") if answer else SESSION_ENDED
+
+    def _request(self, *message: object) -> bytes | None:
+        """The controller's answer, or None if it is gone."""
         try:
             self._channel.send(message)
-        except OSError:  # the controller is gone
-            return ReplyBatch()
+        except OSError:
+            return None
         return self._inbox.get()
 
     def _receive(self, message: tuple[Any, ...]) -> None:
         """It runs in the thread that reads the controller, and an exception here would close the channel."""
         match message:
-            case ("deliver", lines, tolerated, skip):
-                self._inbox.put(ReplyBatch(lines=lines, tolerated=tolerated, skip=skip))
+            case ("deliver", answer):
+                self._inbox.put(answer)
             case ("closed",):
-                self._inbox.put(ReplyBatch())
+                self._inbox.put(None)
             case ("question", number, method, arguments):
                 asyncio.run_coroutine_threadsafe(self._reply(number, method, json.loads(arguments)), background_loop())
 
@@ -97,7 +108,7 @@ class Worker:
         if method == "collection":
             return self._collection
         if method == "body":
-            return await asyncio.wrap_future(self._runner.start_body(*arguments))
+            return redacted_bytes(encode_line(await asyncio.wrap_future(self._runner.start_body(*arguments))))
         if method == "image":
             return await asyncio.to_thread(code.image, *arguments)
         if method == "next_messages":

@@ -57,7 +57,7 @@ class Entrant:
     @property
     def flaw(self) -> str:
         """Why its scores stand for no whole run."""
-        if self.run.early_stop and self.name in self.run.early_stop.used:
+        if self.run.is_cut_short(self.name):
             return "it stopped early"
         if self.summary.shard or self.run.plan.only:
             return "it is one shard" if self.summary.shard else "it ran under --eval-only"

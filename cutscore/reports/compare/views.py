@@ -237,9 +237,10 @@ def _standings_lines(compared: _Compared) -> Iterator[Line]:
     for place in compared.places:
         if place.excluded:
             yield from paragraph("  ", f"{place.entrant.label} is not ranked: {place.excluded}.", "warning")
-    for measure in compared.metrics if len(compared.places) <= _MOST_RUNS_WITH_METRICS else ():
-        name = one_line(measure.name, 40).ljust(max(len(one_line(each.name, 40)) for each in compared.metrics))
-        yield from listing(f"  {name}  ", [f"{entrant.label} {row.cells()[0]}" for entrant, row in measure.rows])
+    if len(compared.places) <= _MOST_RUNS_WITH_METRICS:
+        for measure in compared.metrics:
+            name = one_line(measure.name, 40).ljust(max(len(one_line(each.name, 40)) for each in compared.metrics))
+            yield from listing(f"  {name}  ", [f"{entrant.label} {row.cells()[0]}" for entrant, row in measure.rows])
     for note in compared.notes:
         yield from paragraph("  note: ", note)
 

@@ -82,7 +82,10 @@ def _records(cases: CaseList, most: int) -> Iterator[tuple[RankedCase, dict[str,
     for case in ranked[:most]:
         texts = texts_of(run, key := case.result.key)
         transcript, record = texts.transcript, _record(case, texts, run, cases.baseline)
-        record["outcomes"] += ["unstable"] * (key[:2] in unstable) + ["disagree"] * (key in wanted)
+        if key[:2] in unstable:
+            record["outcomes"].append("unstable")
+        if key in wanted:
+            record["outcomes"].append("disagree")
         if transcript.response and "judgements" in record:
             for name, judgement in zip(transcript.response.judgements, record["judgements"], strict=True):
                 judgement["question"] = _text(criteria.get(key[:2], {}).get(name, ""))

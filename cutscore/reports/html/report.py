@@ -61,7 +61,7 @@ class _Entry:
 
 
 def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> Iterator[str]:
-    """In pieces, since joining them would hold several copies of a large page."""
+    """The page, in pieces, since joining them would hold several copies of a large page."""
     tags = sum(len({name.partition("=")[0] for name in each.slices}) for each in summary.benchmarks.values())
     most_slices = min(max(_MOST_SLICES // max(tags, 1), 2), _MOST_SLICES_OF_A_TAG)
     causes = causes_of(run)
@@ -88,7 +88,7 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
 
 
 def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entry]:
-    """What failed the run comes first."""
+    """The lines under the verdict. What failed the run comes first."""
     yield from (_Entry("Problem", "bad", problem) for problem in summary.problems)
     for gate in sorted(summary.gates, key=lambda gate: gate.passed):
         explanation = findings.explanation(gate, summary)
@@ -102,7 +102,7 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
     if stopped := findings.early_stop(summary):
         yield _Entry("Early stop", "plain", stopped)
     yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))
-    for sentence, diff in map(wording.difference_parts, summary.baseline.differences if summary.baseline else ()):
+    for sentence, diff in wording.differences(summary):
         yield _Entry("Changed", "plain", sentence, diff=diff)
 
 

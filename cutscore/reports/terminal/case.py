@@ -81,7 +81,8 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     if transcript.output:
         yield from _block("output", transcript.output.rstrip())
     yield Line("")
-    for criterion, judgement in response.judgements.items() if response else ():
+    judgements = response.judgements if response else {}
+    for criterion, judgement in judgements.items():
         said, tone = judging.verdict_on(run.plan.benchmarks[key.benchmark], criterion, judgement)
         yield from paragraph("judge: ", f"{criterion}: {said}. {judgement.reason}", tone)
     for label, message in (("error", result.error), ("test failed", transcript.failure), ("warning", result.warning)):

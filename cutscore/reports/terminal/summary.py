@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from cutscore.core.escaping import one_line, printable
-from cutscore.core.plurals import counted
+from cutscore.core.plurals import counted, first_few
 from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, cases_of, culprits
@@ -107,7 +107,7 @@ def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[L
 
 def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[ScoreRow]) -> Iterator[Line]:
     disagreeing = [f"{each.id} ({each.criterion})" for each in summary.disagreements if each.benchmark == name]
-    yield from listing("    ", disagreeing[:_MOST_DISAGREEMENTS] + ["..."] * (len(disagreeing) > _MOST_DISAGREEMENTS))
+    yield from listing("    ", first_few(disagreeing, _MOST_DISAGREEMENTS))
     metrics = [f"{row.metric} {row.cells()[0]}" + _change(row) for row in metric_rows(benchmark) if row not in shown]
     yield from listing("  metrics: ", metrics)
     yield from paragraph("  speed:   ", findings.speed(summary, name))
@@ -146,9 +146,8 @@ def _circumstances(summary: Summary, run: Run, baseline: Run | None, verbose: bo
         yield from listing("run:      ", wording.provenance(run.plan))
     yield from paragraph("usage:    ", wording.usage(summary))
     yield from paragraph("judge:    ", wording.judge_usage(summary))
-    for difference in summary.baseline.differences if summary.baseline else ():
-        if not difference.startswith("model: "):
-            sentence, diff = wording.difference_parts(difference)
+    for sentence, diff in wording.differences(summary):
+        if not sentence.startswith("model: "):
             yield from paragraph("changed:  ", sentence)
             yield from (Line(f"{_INDENT}  {printable(line)}", _DIFF_TONES.get(line[:1], "plain")) for line in diff)
     yield from paragraph("stopped:  ", findings.early_stop(summary))
