@@ -62,23 +62,9 @@ class Caller:
         them, the reply is an empty response that ends with `BROKEN_CALL_SENT_BACK`, which a resumed run finds again.
         """
         try:
-            return await self._call(key, name, prompt, stop_token, fault_in, continues_episode)
+            await self._first_answers.admit()
         except FatalError as error:
             raise FatalError(f"{self._lead}{error}") from None
-
-    async def close(self) -> None:
-        await self._retrier.model.close()
-
-    async def _call(
-        self,
-        key: CaseKey,
-        name: str,
-        prompt: Prompt,
-        stop_token: StopToken,
-        fault_in: FaultFinder,
-        continues_episode: bool,
-    ) -> Reply:
-        await self._first_answers.admit()
         effort, outcome = Effort(), None
         try:
             outcome = await self._ask(prompt, stop_token, effort, fault_in)
@@ -100,19 +86,26 @@ class Caller:
         )
         if ended or effort.wasted or effort.timeouts:  # the bill must show a call that was cut short, too
             self._record(reply)
-        if isinstance(outcome, FatalError | StoppedError):
+        if isinstance(outcome, FatalError):
+            raise FatalError(f"{self._lead}{outcome}")
+        if isinstance(outcome, StoppedError):
             raise outcome
         return reply
+
+    async def close(self) -> None:
+        await self._retrier.model.close()
 
     async def _ask(
         self, prompt: Prompt, stop_token: StopToken, effort: Effort, fault_in: FaultFinder
     ) -> Response | AttemptError:
         for tried in range(_TRIES_FOR_A_USABLE_RESPONSE):
-            effort.retries += bool(tried)
+            if tried:
+                effort.retries += 1
             outcome = await self._retrier.ask(prompt, stop_token, effort)
             if not isinstance(outcome, Response) or not (correction := fault_in(outcome)):
                 return outcome
-            effort.wasted += filter(None, [outcome.usage])
+            if outcome.usage:
+                effort.wasted.append(outcome.usage)
             prompt, cause = correction.prompt, correction.cause
         return AttemptError(cause)
 
