@@ -1,6 +1,6 @@
 """What the finish reasons of the providers mean. Records keep the provider's own word."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from cutscore.core.escaping import one_line
 
@@ -30,6 +30,7 @@ _REASONS: dict[Ending, tuple[str, ...]] = {
     "failed": ("error", "failed", "abort", "aborted", "cancelled", "network_error", "insufficient_system_resource"),
 }
 _ENDINGS = {reason: ending for ending, reasons in _REASONS.items() for reason in reasons}
+_RISING_GRAVITY = ("finished", None, "cut off", "filtered", "failed")
 
 
 def ending_of(reason: str | None) -> Ending | None:
@@ -40,6 +41,16 @@ def ending_of(reason: str | None) -> Ending | None:
 def is_cut_off(reason: str | None) -> bool:
     """Whether a limit on tokens or turns ended the response."""
     return ending_of(reason) == "cut off"
+
+
+def graver(first: Any, second: Any) -> Any:
+    """Which of a stream's two finish reasons counts, so that a later `stop` undoes no `length`."""
+    return max(first, second, key=_gravity)
+
+
+def _gravity(reason: Any) -> tuple[int, ...]:
+    rank = _RISING_GRAVITY.index(ending_of(reason))
+    return reason is not None, bool(reason), MALFORMED_CALL in str(reason).lower(), rank
 
 
 def why_unscorable(reason: str | None) -> str | None:

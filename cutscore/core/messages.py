@@ -85,7 +85,7 @@ def _shown(part: Any) -> str:
 def is_message(message: object) -> bool:
     return (
         isinstance(message, dict)
-        and "role" in message
+        and isinstance(message.get("role"), str)
         and isinstance(message.get("content"), str | list | tuple | None)
         and all(isinstance(part, dict | Image) for part in parts_of(message))
     )

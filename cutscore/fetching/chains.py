@@ -255,6 +255,7 @@ def join_turns(turns: Sequence[Response], messages: Sequence[Message], *, wants_
         tool_calls=[call for turn in turns for call in turn.tool_calls],
         context=list(dict.fromkeys(text for turn in turns for text in turn.context)),
         messages=messages,
+        retried_tool_failure=any(turn.retried_tool_failure for turn in turns),
     )
 
 

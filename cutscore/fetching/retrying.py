@@ -14,6 +14,7 @@ from cutscore.models.model import (
     DroppedError,
     FatalError,
     Model,
+    NoEndingError,
     Prompt,
     RateLimitError,
     TemporaryError,
@@ -37,6 +38,7 @@ class Effort:
     failed_seconds: float = 0
     """The time that attempts took to fail, but for those that met a rate limit."""
     wasted: list[Usage] = field(default_factory=list)
+    met_tool_failure: bool = False
 
 
 class Retrier:
@@ -78,17 +80,14 @@ class Retrier:
         limited_since = lost_at = math.inf
         while True:
             outcome = await self._attempt(prompt, stop_token, effort)
-            if isinstance(outcome, Response) or outcome.usage:
+            if isinstance(outcome, Response):
                 self._on_billed(outcome.usage)
-            if isinstance(outcome, AttemptError) and outcome.usage:
-                effort.wasted.append(outcome.usage)
+                return outcome
+            self._note_failure(outcome, effort)
             if not isinstance(outcome, TemporaryError):
                 return outcome
-            if isinstance(outcome, TimedOutError):
-                effort.timeouts += 1
-                self._on_timed_out()
-                if not self.model.retries_timeouts:
-                    return outcome
+            if isinstance(outcome, TimedOutError) and not self.model.retries_timeouts:
+                return outcome
             wait = self._wait(outcome, effort.retries)
             if isinstance(outcome, RateLimitError):
                 limited_since = min(limited_since, now())
@@ -102,11 +101,21 @@ class Retrier:
                 failures += 1
                 if isinstance(outcome, UnreachableError):
                     self._stop_if_gone(outcome, failures)
-            if failures > self._retries or (outcome.retry_after or 0) > self._timeout:
+            allowed = min(self._retries, 1) if isinstance(outcome, NoEndingError) else self._retries
+            if failures > allowed or (outcome.retry_after or 0) > self._timeout:
                 return outcome
             self._on_retry(str(outcome))
             await stop_token.sleep(wait)
             effort.retries += 1
+
+    def _note_failure(self, error: AttemptError, effort: Effort) -> None:
+        effort.met_tool_failure |= error.may_hide_call
+        if error.usage:
+            self._on_billed(error.usage)
+            effort.wasted.append(error.usage)
+        elif isinstance(error, TimedOutError):
+            effort.timeouts += 1
+            self._on_timed_out()
 
     async def _attempt(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
         outcome: Response | AttemptError
@@ -131,18 +140,19 @@ class Retrier:
         return outcome
 
     async def _timed_response(self, prompt: Prompt, effort: Effort) -> Response:
-        """A user would have sat through the failed attempts too, so they count in the latency."""
+        """The response as a user would have met it, who sat through the failed attempts too."""
         started = now()
         try:
             async with asyncio.timeout(self._timeout):
                 response = await self.model.respond(prompt)
         except (AttemptError, TimeoutError) as error:
-            effort.failed_seconds += 0 if isinstance(error, RateLimitError) else now() - started
+            if not isinstance(error, RateLimitError):
+                effort.failed_seconds += now() - started
             raise
-        if not (lost := effort.failed_seconds):
+        if not (lost := effort.failed_seconds) and not effort.met_tool_failure:
             return response
         latency, ttft = (None if seconds is None else seconds + lost for seconds in (response.latency, response.ttft))
-        return replace(response, latency=latency, ttft=ttft)
+        return replace(response, latency=latency, ttft=ttft, retried_tool_failure=effort.met_tool_failure)
 
     def _wait(self, error: TemporaryError, retries: int) -> float:
         if error.retry_after is not None:  # jitter only spreads the return

@@ -1,19 +1,23 @@
 """Joins the chunks of a streamed chat completion."""
 
+import re
 from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
-from cutscore.models.json_paths import at, list_at
+from cutscore.core.finish_reasons import graver
+from cutscore.models.json_paths import at, list_at, parsed
+from cutscore.models.refusals import CONTRADICTION
+from cutscore.models.wire_format import StreamJoiner
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
-_TOKENS = (*_TEXTS, "reasoning_details", "function_call")
+# Any other field of a delta, such as `channel` or `token_id`, is about the chunk, and may be refused in a message.
+_OF_A_MESSAGE = re.compile("reasoning|think|thought|signature|extra_content|provider_specific|annotations|audio|images")
 
 
-class ChatStream:
-    """A `StreamJoiner`."""
-
+class ChatStream(StreamJoiner):
     def __init__(self) -> None:
-        self.size, self.has_token = 0, False
         self._choices: defaultdict[str, _StreamedChoice] = defaultdict(_StreamedChoice)
         self._model = self._usage = self._error = None
 
@@ -32,39 +36,81 @@ class ChatStream:
 
     def body(self) -> Any:
         choices = [choice.whole() for _, choice in sorted(self._choices.items())]
-        reason = next(filter(None, (choice.get("finish_reason") for choice in choices)), None)
-        if not (reason or self._error):
+        reason = reduce(graver, [choice["finish_reason"] for choice in choices], None)
+        error: Any = self._error
+        if not (reason or error or (self.is_done and self.has_token)):
             return None
+        if any(call.was_resent() for choice in self._choices.values() for call in choice.calls):
+            error = error or f"{CONTRADICTION}: it sent a tool call's arguments more than once"
         # A gateway that sends the calls as a second choice ends only one of them.
-        return {
-            "choices": [{"finish_reason": reason, **choice} for choice in choices],
-            "model": self._model,
-            "usage": self._usage,
-            "error": self._error,
-        }
+        choices = [choice | {"finish_reason": choice["finish_reason"] or reason} for choice in choices]
+        return {"choices": choices, "model": self._model, "usage": self._usage, "error": error}
 
 
 def _has_token(delta: Any) -> bool:
-    calls = (at(call, "function", part) for call in list_at(delta, "tool_calls") for part in ("name", "arguments"))
-    return any(at(delta, name) for name in _TOKENS) or any(calls)
+    functions = [at(delta, "function_call"), *(at(call, "function") for call in list_at(delta, "tool_calls"))]
+    has_call = any(at(function, part) for function in functions for part in ("name", "arguments"))
+    return has_call or any(at(delta, name) for name in (*_TEXTS, "reasoning_details"))
+
+
+@dataclass
+class _StreamedCall:
+    fields: dict[str, Any] = field(default_factory=lambda: {"id": None, "type": "function"})
+    name: str = ""
+    pieces: list[Any] = field(default_factory=list)
+
+    def add(self, piece: dict[str, Any]) -> None:
+        self.fields |= {key: value for key, value in piece.items() if value and key not in ("index", "id", "function")}
+        self.fields["id"] = self.fields["id"] or piece.get("id")
+        if (name := at(piece, "function", "name")) and name != self.name:  # some repeat it in every piece
+            self.name += str(name)
+        if (arguments := at(piece, "function", "arguments")) not in (None, ""):
+            self.pieces.append(arguments)
+
+    @property
+    def arguments(self) -> Any:
+        return "".join(self.pieces) if all(isinstance(each, str) for each in self.pieces) else self.pieces[-1]
+
+    def is_followed_by(self, piece: dict[str, Any]) -> bool:
+        """Whether the piece opens another call. Gemini gives no index, or the same for all, and at times no id."""
+        if not (self.name and at(piece, "function", "name")):
+            return False
+        if piece.get("id"):
+            return bool(piece["id"] != self.fields["id"])
+        whole, further = parsed(self.arguments), str(piece["function"].get("arguments"))
+        if self.fields["id"] and piece["function"]["name"] == self.name:  # the same again is no second call
+            return bool(whole) and parsed(further) not in (None, whole)
+        return piece.get("index") is None or (whole is not None and further.lstrip().startswith("{"))
+
+    def was_resent(self) -> bool:
+        """Whether the pieces add up to no JSON, because from one of them on they hold the whole arguments anew."""
+        if not isinstance(self.arguments, str) or parsed(self.arguments) is not None:
+            return False
+        for start, piece in enumerate(self.pieces):
+            if piece.lstrip().startswith("{") and (whole := parsed("".join(self.pieces[start:]))) is not None:
+                earlier = self.pieces[:start]
+                return parsed("".join(earlier)) in (whole, {}) or all(each in piece for each in earlier)
+        return False
 
 
 class _StreamedChoice:
     def __init__(self) -> None:
-        self._ending: dict[str, Any] = {}
+        self.calls: list[_StreamedCall] = []
+        self._call_at_index: dict[str, _StreamedCall] = {}
+        self._reasons: dict[str, Any] = {"finish_reason": None, "native_finish_reason": None}
         self._message: dict[str, Any] = {"role": "assistant", "content": None}
         self._texts: defaultdict[str, list[Any]] = defaultdict(list)
-        self._calls: list[dict[str, Any]] = []
-        self._call_at_index: dict[str, dict[str, Any]] = {}
         self._details: list[dict[str, Any]] = []
 
     def add(self, choice: dict[str, Any]) -> int:
         """Returns the size of what it keeps."""
-        for name in ("finish_reason", "native_finish_reason"):
-            if choice.get(name):
-                self._ending[name] = choice[name]
-        size, delta = 0, choice.get("delta")
-        for name, value in delta.items() if isinstance(delta, dict) else ():
+        for name, earlier in self._reasons.items():
+            if choice.get(name) != "null":  # Alibaba sends the word
+                self._reasons[name] = graver(choice.get(name), earlier)
+        if not isinstance(delta := choice.get("delta"), dict):
+            return 0
+        size = 0
+        for name, value in delta.items():
             if value is None or name == "role":
                 continue
             size += len(str(value))
@@ -78,41 +124,24 @@ class _StreamedChoice:
             elif name == "reasoning_details" and isinstance(value, list):
                 for piece in value:
                     _add_part(self._details, piece)
-            else:
+            elif name == "tool_calls" or _OF_A_MESSAGE.search(name):
                 self._message[name] = value
         return size
 
     def whole(self) -> dict[str, Any]:
-        lists = {"tool_calls": self._calls, "reasoning_details": self._details}
+        calls = [call.fields | {"function": {"name": call.name, "arguments": call.arguments}} for call in self.calls]
+        lists = {"tool_calls": calls, "reasoning_details": self._details}
         joined = {name: _joined(pieces) for name, pieces in self._texts.items()}
         message = {name: value for name, value in lists.items() if value} | self._message | joined
-        return {"message": message, **self._ending}
+        return {"message": message, **self._reasons}
 
     def _add_to_call(self, piece: dict[str, Any]) -> None:
-        call = self._call_of(piece)
-        call |= {key: value for key, value in piece.items() if value and key not in ("index", "id", "function")}
-        call["id"] = call["id"] or piece.get("id")
-        function = call["function"]
-        if (name := at(piece, "function", "name")) and name != function["name"]:  # some repeat it in every piece
-            function["name"] += str(name)
-        if (arguments := at(piece, "function", "arguments")) is not None:
-            are_text = isinstance(arguments, str) and isinstance(function["arguments"], str)
-            function["arguments"] = function["arguments"] + arguments if are_text else arguments
-
-    def _call_of(self, piece: dict[str, Any]) -> dict[str, Any]:
-        """Gemini gives no index, or the same for all. There a further name, under no id or a new one, opens a call."""
-        index, given_id = piece.get("index"), piece.get("id")
-        call = self._call_at_index.get(str(index)) if index is not None else next(reversed(self._calls), None)
-        if call and call["function"]["name"] and at(piece, "function", "name"):
-            ends_whole = str(call["function"]["arguments"]).rstrip().endswith("}")
-            starts_anew = str(at(piece, "function", "arguments")).lstrip().startswith("{")
-            if given_id != call["id"] if given_id else index is None or (ends_whole and starts_anew):
-                call = None
-        if call is None:
-            call = {"id": None, "type": "function", "function": {"name": "", "arguments": ""}}
-            self._calls.append(call)
-            self._call_at_index[str(index)] = call
-        return call
+        index = piece.get("index")
+        call = self._call_at_index.get(str(index)) if index is not None else next(reversed(self.calls), None)
+        if call is None or call.is_followed_by(piece):
+            call = self._call_at_index[str(index)] = _StreamedCall()
+            self.calls.append(call)
+        call.add(piece)
 
 
 def _joined(pieces: list[Any]) -> Any:

@@ -97,9 +97,14 @@ class EndpointChoice(ModelChoice):
     def open(self, cleanup: ExitStack) -> Model:
         from cutscore.models.endpoint import Endpoint
 
-        options = self.options
         return Endpoint(
-            self.spec, self._address_now, options.sampling, self.concurrency, wire=self._wire, stream=options.stream
+            self.spec,
+            self._address_now,
+            self.options.sampling,
+            self.concurrency,
+            wire=self._wire,
+            stream=self.options.stream,
+            trusts_server=self.options.trusts_server,
         )
 
     def _address_now(self) -> Address:
@@ -168,6 +173,7 @@ class EmbeddedChoice(ModelChoice):
             self.concurrency,
             stream=self.options.stream,
             reads_tools=server.reads_tools,
+            trusts_server=self.options.trusts_server,
         )
 
 
@@ -192,7 +198,13 @@ class FunctionChoice(ModelChoice):
         return ()
 
     def open(self, cleanup: ExitStack) -> Model:
-        return FunctionModel(self._function, self.options.sampling, self.concurrency, self.options.timeout)
+        return FunctionModel(
+            self._function,
+            self.options.sampling,
+            self.concurrency,
+            self.options.timeout,
+            trusts_server=self.options.trusts_server,
+        )
 
 
 _BY_PREFIX: Mapping[str, type[ModelChoice]] = {

@@ -4,16 +4,15 @@ import json
 import re
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from cutscore.core.escaping import one_line
-from cutscore.core.finish_reasons import MALFORMED_CALL, ending_of, why_unscorable
+from cutscore.core.finish_reasons import MALFORMED_CALL, ending_of
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Response, Usage
 from cutscore.models.json_paths import at, list_at, words_in
-from cutscore.models.model import AttemptError, TemporaryError
+from cutscore.models.model import AttemptError, Prompt, TemporaryError
 from cutscore.models.refusals import find_rule, finish_reason_in
 from cutscore.models.tool_calls import completed_calls, fits_journal, is_call_list, read_calls, sends_back_broken_call
 from cutscore.models.usage import read_usage
@@ -24,7 +23,7 @@ _LONGEST_MODEL_NAME = 500
 
 
 def read_answer(
-    status: int, headers: Mapping[str, str], body: Any, conversation: Sequence[Message] = (), *, answered_before: bool
+    status: int, headers: Mapping[str, str], body: Any, prompt: Prompt, *, answered_before: bool
 ) -> Response | AttemptError:
     """What a server's answer amounts to. `body` is its JSON, or else its text."""
     body = body[0] if isinstance(body, list) and body else body  # Gemini's errors
@@ -36,48 +35,40 @@ def read_answer(
         if re.fullmatch(r"[45][0-9][0-9]", code := str(at(error, "code"))):
             status, lead = int(code), f"{lead}, but with error {code}"
     else:
-        return read_completion(body, conversation, lead, usage)
+        return read_completion(body, prompt.messages, lead, usage)
     said = error if isinstance(error, str) else json.dumps(error)
-    if reason := finish_reason_in(status, said):
+    if reason := finish_reason_in(status, said, has_tools=bool(prompt.tools)):
         attempted = at(error, "error", "failed_generation") or at(error, "failed_generation") or words_in(error)
-        return _without_message(reason, attempted, conversation, usage)
+        return _without_message(reason, attempted, prompt.messages, usage)
     wait = _retry_after(headers)
     rule = find_rule(
         status,
         said,
         answered_before=answered_before,
         names_wait=wait is not None,
-        after_broken_call=sends_back_broken_call(conversation),
+        after_broken_call=sends_back_broken_call(prompt.messages),
     )
-    failure = rule.kind(f"{lead}: {words_in(error)}", advice=rule.advice, retry_after=wait)
-    failure.usage = usage
+    failure = rule.kind(f"{lead}: {words_in(error)}", advice=rule.advice, retry_after=wait, usage=usage)
+    failure.status = status
     return failure
 
 
 def read_completion(
     body: Any, conversation: Sequence[Message], lead: str, usage: Usage | None
 ) -> Response | AttemptError:
-    """`lead` begins the words of a failure."""
+    """The response in a completion, whose finish reason may be absent or unknown. `lead` begins a failure's words."""
     choice = at(body, "choices", 0)
     reason = at(choice, "finish_reason")
-    failure: AttemptError
     if _reports_malformed_call(choice):
         return _without_message(MALFORMED_CALL, "the server could not read it", conversation, usage)
     if error := _error_in(body):
-        failure = TemporaryError(f"{lead}: {words_in(error)}")
-    elif ending_of(reason) == "failed":
-        failure = TemporaryError(f"{lead}: the finish reason is {reason}")
-    elif not (response := _response(_first_message(body), reason, conversation, usage)):
-        failure = TemporaryError(f"{lead}: {words_in(body)}")
-    elif not response.finish_reason:
-        failure = TemporaryError(f"{lead}: there is no finish reason, so the response may be unfinished")
-    elif cause := why_unscorable(response.finish_reason):
-        failure = AttemptError(cause)
-    else:
-        served = at(body, "model")
-        return replace(response, served_model=served[:_LONGEST_MODEL_NAME] if isinstance(served, str) else None)
-    failure.usage = usage
-    return failure
+        return TemporaryError(f"{lead}: {words_in(error)}", usage=usage)
+    if ending_of(reason) == "failed":
+        return TemporaryError(f"{lead}: the finish reason is {reason}", usage=usage)
+    response = _response(_first_message(body), reason, conversation, usage, at(body, "model"))
+    if not response or (response.finish_reason is None and not response.text and not response.tool_calls):
+        return TemporaryError(f"{lead}: {words_in(body)}", usage=usage)
+    return response
 
 
 def _error_in(body: Any) -> Any:
@@ -95,33 +86,47 @@ def _without_message(reason: str, attempted: Any, conversation: Sequence[Message
     if reason == MALFORMED_CALL:
         arguments = f"malformed: {one_line(redacted_error(str(attempted)), _LONGEST_MALFORMED_CALL)}"
         calls = [{"type": "function", "function": {"name": "", "arguments": arguments}}]
-    response = _response({"content": None, "tool_calls": calls}, reason, conversation, usage)
+    response = _response({"content": None, "tool_calls": calls}, reason, conversation, usage, None)
     assert response
     return response
 
 
 def _first_message(body: Any) -> Any:
-    """With its calls under `tool_calls`. Gateways may put them in further choices, or in the older `function_call`."""
+    """The first choice's message, with its calls under `tool_calls`.
+
+    Gateways may put them in further choices, or in the older `function_call`. Snowflake sends a blank one for none.
+    """
     message = at(body, "choices", 0, "message")
-    if not isinstance(message, dict) or message.get("tool_calls"):
+    if not isinstance(message, dict) or not isinstance(message.get("tool_calls") or [], list):
         return message
-    if older := message.get("function_call"):
-        calls = [{"type": "function", "function": older}]
-    else:
-        calls = [call for choice in list_at(body, "choices")[1:] for call in list_at(choice, "message", "tool_calls")]
-    others = {name: value for name, value in message.items() if name != "function_call"}
-    return others | {"tool_calls": calls} if calls else message
+    own = list_at(message, "tool_calls")
+    older = [{"type": "function", "function": message["function_call"]}] if message.get("function_call") else []
+    further = [call for choice in list_at(body, "choices")[1:] for call in list_at(choice, "message", "tool_calls")]
+    if not (own or older or further):
+        return message
+    others = {name: value for name, value in message.items() if name not in ("function_call", "tool_calls")}
+    for given in (own, older, further):
+        if calls := [call for call in given if not _is_blank(call)]:
+            return others | {"tool_calls": calls}
+    return others
 
 
-def _response(message: Any, reason: Any, conversation: Sequence[Message], usage: Usage | None) -> Response | None:
-    """None if the message has no form that we know."""
+def _is_blank(call: Any) -> bool:
+    function = at(call, "function")
+    return isinstance(function, dict) and not call.get("id") and not any(function.values())
+
+
+def _response(
+    message: Any, reason: Any, conversation: Sequence[Message], usage: Usage | None, served: Any
+) -> Response | None:
+    """The response that a message stands for. None if the message has no form that we know."""
     if not isinstance(message, dict) and ending_of(reason) not in ("filtered", "cut off"):
         return None
     content, calls = at(message, "content"), at(message, "tool_calls") or []
-    parts = content if isinstance(content, list) else ()
+    parts, text = list_at(content), _text(content)
     if refusal := at(message, "refusal") or next(filter(None, (at(part, "refusal") for part in parts)), None):
         reason = reason if ending_of(reason) == "filtered" else "refusal"
-    text = _text(content) or _text(refusal) if refusal else _text(content)
+        text = text or _text(refusal)
     if text is None or not is_call_list(calls):
         return None
     if calls:
@@ -132,7 +137,8 @@ def _response(message: Any, reason: Any, conversation: Sequence[Message], usage:
     return Response(
         text=text,
         reasoning=next((each for each in reasonings if each and isinstance(each, str)), None),
-        finish_reason=str(reason) if reason else None,
+        finish_reason=None if reason is None else str(reason),
+        served_model=served[:_LONGEST_MODEL_NAME] if isinstance(served, str) else None,
         usage=usage,
         tool_calls=read_calls(calls) or (),
         messages=[{"role": "assistant", **message}] if _must_be_kept(message) else (),
@@ -153,7 +159,7 @@ def _must_be_kept(message: Any) -> bool:
 
 
 def _text(content: Any) -> str | None:
-    """None if the content has no form that we know."""
+    """The text of a message's content. None if it has no form that we know."""
     if isinstance(content, list) and all(isinstance(part, dict) for part in content):
         texts = [
             part.get("text") for part in content if part.get("type") in ("text", "output_text") or [*part] == ["text"]

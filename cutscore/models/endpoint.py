@@ -13,8 +13,16 @@ from cutscore.models.address import Address
 from cutscore.models.bodies import read_stream, read_whole
 from cutscore.models.chat_format import ChatFormat
 from cutscore.models.completions import read_answer
-from cutscore.models.model import AttemptError, DroppedError, FatalError, Prompt, TimedOutError, UnreachableError
-from cutscore.models.prompt_size import check_prompt_size
+from cutscore.models.guesses import check_ending, check_prompt_size
+from cutscore.models.model import (
+    AttemptError,
+    DroppedError,
+    FatalError,
+    Prompt,
+    RateLimitError,
+    TimedOutError,
+    UnreachableError,
+)
 from cutscore.models.refusals import STREAMING_ADVICE
 from cutscore.models.transport import Transport
 from cutscore.models.wire_format import WireFormat
@@ -45,10 +53,11 @@ class Endpoint:
         wire: WireFormat | None = None,
         stream: bool = False,
         reads_tools: bool = True,
+        trusts_server: bool = False,
     ) -> None:
         self._wire = wire or ChatFormat()
         self._find_address, self._concurrency = find_address, concurrency
-        self._stream, self._reads_tools = stream, reads_tools
+        self._stream, self._reads_tools, self._trusts_server = stream, reads_tools, trusts_server
         self._settings = self._wire.settings(model, sampling, stream=stream)
         self._transport: Transport | None = None
         self._key_source = self.url = ""
@@ -75,15 +84,16 @@ class Endpoint:
     async def _attempt(self, transport: Transport, prompt: Prompt) -> Response:
         started = time.perf_counter()
         try:
-            response = await self._ask(transport, prompt)
+            return await self._ask(transport, prompt)
         except DroppedError as error:
             seconds = time.perf_counter() - started
             if seconds < _GATEWAY_PATIENCE_SECONDS or isinstance(error, UnreachableError):
                 raise
             raise TimedOutError(f"after {seconds:.0f} s {error}", advice=STREAMING_ADVICE) from None
-        self._answered = True
-        check_prompt_size(prompt, response.usage)
-        return response
+        except AttemptError as error:
+            if prompt.tools and not self._trusts_server and not isinstance(error, RateLimitError):
+                error.may_hide_call = error.status == 500 or (self._stream and error.status == 200)
+            raise
 
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()
@@ -98,7 +108,7 @@ class Endpoint:
                 body, first_token = await read_whole(answer.chunks), None
         ended = time.perf_counter()
         body = wire.as_completion(body, settings) if status < 300 else body
-        outcome = read_answer(status, headers, body, prompt.messages, answered_before=self._answered)
+        outcome = read_answer(status, headers, body, prompt, answered_before=self._answered)
         if isinstance(outcome, AttemptError):
             if status == 400 and (corrected := wire.corrected(settings, str(body))):
                 self._settings = corrected
@@ -106,6 +116,10 @@ class Endpoint:
             if status == 401 and isinstance(outcome, FatalError):
                 outcome.advice = self._key_source
             raise outcome
+        self._answered = True
+        if not self._trusts_server:
+            check_ending(outcome)
+            check_prompt_size(prompt, outcome.usage)
         ttft = (first_token or ended) - started if self._stream else None
         return replace(outcome, latency=ended - started, ttft=ttft)
 

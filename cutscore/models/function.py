@@ -85,9 +85,17 @@ class FunctionModel:
     retries_timeouts = False
     url = ""
 
-    def __init__(self, function: UserFunction, sampling: Mapping[str, Any], concurrency: int, timeout: float) -> None:
+    def __init__(
+        self,
+        function: UserFunction,
+        sampling: Mapping[str, Any],
+        concurrency: int,
+        timeout: float,
+        *,
+        trusts_server: bool = False,
+    ) -> None:
         self._function, self._sampling, self._timeout = function, sampling, timeout
-        self._threads = threading.Semaphore(concurrency)
+        self._threads, self._trusts_server = threading.Semaphore(concurrency), trusts_server
 
     async def respond(self, prompt: Prompt) -> Response:
         offered = {"inputs": dict(prompt.inputs or {}), "tools": list(prompt.tools), "sampling": dict(self._sampling)}
@@ -97,7 +105,7 @@ class FunctionModel:
         started = time.perf_counter()
         value = await call_user(partial(self._function.call, **own), messages, *args, place=self._place)
         seconds = time.perf_counter() - started
-        response = read_returned(value, prompt.messages)
+        response = read_returned(value, prompt.messages, trusts_server=self._trusts_server)
         return replace(response, latency=seconds) if response.latency is None else response
 
     async def close(self) -> None:

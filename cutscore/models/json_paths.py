@@ -1,5 +1,6 @@
 """Looks into JSON that a server sent, which may have any shape."""
 
+import json
 from typing import Any
 
 _LARGEST_FIGURE = 2**53
@@ -26,6 +27,14 @@ def figure_at(value: Any, *path: str) -> Any:
     """A number that can be a count or a cost, or None."""
     found = at(value, *path)
     return found if type(found) in (int, float) and 0 <= found < _LARGEST_FIGURE else None
+
+
+def parsed(text: Any) -> Any:
+    """The value of a JSON text, or None."""
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError):
+        return None
 
 
 def words_in(error: Any) -> str:

@@ -1,13 +1,17 @@
 """The wire format of OpenAI's Responses API. The rest of cutscore keeps a conversation as chat messages."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cutscore.core.errors import InputError
+from cutscore.core.finish_reasons import ending_of
 from cutscore.core.messages import parts_of
 from cutscore.core.types import Message
-from cutscore.models.json_paths import at, figure_at, list_at
+from cutscore.models.json_paths import at, figure_at, list_at, parsed
 from cutscore.models.model import Prompt
+from cutscore.models.refusals import CONTRADICTION
+from cutscore.models.wire_format import StreamJoiner
 
 OUTPUT_ITEMS = "output_items"
 """The key under which an assistant's message keeps the items that it came as, since the next turn sends them back."""
@@ -31,12 +35,9 @@ class ResponsesFormat:
             if name in sampling:
                 raise InputError(f"responses:{model} takes no sampling option {name}; {fix}")
         # By default the provider keeps the user's data. Without that, reasoning has to travel with the conversation.
-        own = {
-            "model": model,
-            "store": False,
-            "include": [_ENCRYPTED_REASONING],
-            **({"stream": True} if stream else {}),
-        }
+        own = {"model": model, "store": False, "include": [_ENCRYPTED_REASONING]}
+        if stream:
+            own["stream"] = True
         return own | {_RENAMED.get(name, name): value for name, value in sampling.items()}
 
     def request(self, settings: Mapping[str, Any], prompt: Prompt) -> Mapping[str, Any]:
@@ -63,33 +64,55 @@ class ResponsesFormat:
         return {"choices": [{"message": message, "finish_reason": reason}], "model": body.get("model"), "usage": usage}
 
 
-class ResponsesStream:
-    """A `StreamJoiner`. The last event holds the whole response, so the pieces before it are only counted."""
+class ResponsesStream(StreamJoiner):
+    """The last event holds the whole response, so the pieces before it only check it."""
 
     def __init__(self) -> None:
-        self.size, self.has_token = 0, False
         self._items: list[Any] = []
+        self._text: list[str] = []
+        self._arguments: defaultdict[str, list[str]] = defaultdict(list)
         self._body: Any = None
 
     def add(self, event: Any) -> None:
         kind = at(event, "type")
         if isinstance(piece := at(event, "delta"), str) and piece:
             self.size, self.has_token = self.size + len(piece), True
+            if kind == "response.output_text.delta":
+                self._text.append(piece)
+            elif kind == "response.function_call_arguments.delta":
+                call = event.get("output_index", event.get("item_id", len(self._items)))
+                self._arguments[str(call)].append(piece)
         elif kind == "response.output_item.added":
             self.has_token = self.has_token or at(event, "item", "type") == "function_call"
         elif kind == "response.output_item.done":
             self._items.append(at(event, "item"))
-        elif at(self._body, "error"):
-            return
         elif kind in _LAST_EVENTS and isinstance(response := at(event, "response"), dict):
             # Some servers do not repeat the items at the end.
-            self._body = {"status": kind.removeprefix("response."), **response}
-            self._body["output"] = response.get("output") or self._items
+            output = response.get("output") or self._items
+            self._body = {"status": kind.removeprefix("response."), **response, "output": output}
         elif kind == "error" or at(event, "error"):
             self._body = {"error": at(event, "error") or event}
+        self.is_done = self._body is not None
 
     def body(self) -> Any:
-        return self._body
+        if not self._body or self._body.get("error") or self._agrees_with_pieces():
+            return self._body
+        return self._body | {"error": f"{CONTRADICTION}: its last event holds another response than its deltas"}
+
+    def _agrees_with_pieces(self) -> bool:
+        if ending_of(_stated_reason(self._body)) in ("filtered", "failed"):  # the output may be withheld
+            return True
+        output = list_at(self._body, "output")
+        text = "".join(_item_text(item) for item in output if at(item, "type") == "message")
+        arguments = [_comparable(at(item, "arguments")) for item in output]
+        if self._text and _comparable("".join(self._text)) != _comparable(text):
+            return False
+        return all(_comparable("".join(pieces)) in arguments for pieces in self._arguments.values())
+
+
+def _comparable(text: Any) -> Any:
+    """What a text says, whatever its spacing and its JSON escapes."""
+    return parsed(text) or "".join(str(text).split())
 
 
 def _flat_tool(tool: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -102,7 +125,10 @@ def _flat_tool(tool: Mapping[str, Any]) -> Mapping[str, Any]:
 def _items(message: Message) -> Iterator[Any]:
     role, content = message["role"], message.get("content")
     if OUTPUT_ITEMS in message:
-        yield from message[OUTPUT_ITEMS]
+        items = list(message[OUTPUT_ITEMS])
+        while items and at(items, -1, "type") == "reasoning":  # OpenAI refuses reasoning that nothing follows
+            items.pop()
+        yield from items
     elif role == "tool":
         output = content if isinstance(content, str) else list(map(_input_part, parts_of(message)))
         yield {"type": "function_call_output", "call_id": message.get("tool_call_id"), "output": output}
@@ -147,9 +173,12 @@ def _message(output: list[Any]) -> dict[str, Any]:
         "tool_calls": calls,
         OUTPUT_ITEMS: output if says_more else None,
     }
-    texts = ("".join(_texts(list_at(item, "content"), "text") or _texts([item], "content")) for item in answers)
-    text = "\n\n".join(filter(None, texts))
+    text = "\n\n".join(filter(None, map(_item_text, answers)))
     return {"role": "assistant", "content": text, **{name: value for name, value in extras.items() if value}}
+
+
+def _item_text(item: Any) -> str:
+    return "".join(_texts(list_at(item, "content"), "text") or _texts([item], "content"))
 
 
 def _texts(parts: list[Any], name: str) -> list[str]:
@@ -157,8 +186,13 @@ def _texts(parts: list[Any], name: str) -> list[str]:
 
 
 def _finish_reason(body: dict[str, Any], message: dict[str, Any], most_tokens: int | None) -> Any:
-    if body.get("status") == "completed":
-        if most_tokens and (figure_at(body, "usage", "output_tokens") or 0) >= most_tokens:
-            return "max_output_tokens"  # llama.cpp calls every response completed
-        return "tool_calls" if message.get("tool_calls") else "stop"
+    if body.get("status") != "completed":
+        return _stated_reason(body)
+    # llama.cpp calls every response completed. A count above the cap is xAI's, which includes uncapped reasoning.
+    if most_tokens and figure_at(body, "usage", "output_tokens") == most_tokens:
+        return "max_output_tokens"
+    return "tool_calls" if message.get("tool_calls") else "stop"
+
+
+def _stated_reason(body: dict[str, Any]) -> Any:
     return at(body, "incomplete_details", "reason") or body.get("status")

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from cutscore.core.errors import InputError
-from cutscore.core.finish_reasons import why_unscorable
-from cutscore.core.messages import parts_of
+from cutscore.core.messages import is_message, parts_of
 from cutscore.core.types import Message, Response
 from cutscore.models.anthropic_messages import anthropic_as_completion
 from cutscore.models.completions import read_completion
+from cutscore.models.guesses import check_ending
 from cutscore.models.model import AttemptError, TooLargeError
 from cutscore.models.responses_format import ResponsesFormat
 from cutscore.models.tool_calls import MOST_DEPTH, completed_calls, fits_journal, is_call_list
@@ -26,20 +26,24 @@ _OTHER_REPLIES = (
     ("candidates", "usageMetadata"),  # Gemini
     ("candidates", "usage_metadata"),
     ("output", "stopReason"),  # Bedrock
-    ("model", "done"),  # Ollama
+    ("model", "message", "done"),  # Ollama
+    ("model", "response", "done"),
     ("message", "finish_reason"),  # Cohere, or one choice of a completion
 )
 
 
-def read_returned(value: Any, conversation: Sequence[Message]) -> Response:
+def read_returned(value: Any, conversation: Sequence[Message], *, trusts_server: bool = False) -> Response:
     """The response that a function's return value stands for. Raises `AttemptError`.
 
     It shares nothing with the value, which the function may go on to change.
     """
     try:
-        response = _read(value, conversation)
-    except AttemptError:
-        raise
+        completion = _as_completion(value)
+        response = _from_completion(completion, conversation) if completion else _read(value, conversation)
+        if not trusts_server and (completion or response.finish_reason):
+            check_ending(response)
+    except AttemptError as error:  # of no kind that is retried
+        raise AttemptError(str(error), advice=error.advice, usage=error.usage) from None
     except Exception as error:  # an object's properties and serialisers are the user's code too
         raise AttemptError(f"what the function returned cannot be saved as JSON: {error}") from None
     if len(response.text) > MOST_RESPONSE_BYTES:
@@ -47,17 +51,22 @@ def read_returned(value: Any, conversation: Sequence[Message]) -> Response:
     return response
 
 
+def _as_completion(value: Any) -> Any:
+    """The chat completion that a provider's whole reply amounts to. None for any other value."""
+    if _is_completion(value):
+        return _plain(value)
+    if _member(value, "object") == "response":
+        return ResponsesFormat().as_completion(_plain(value), {})
+    if _member(value, "role") == "assistant" and _has(value, "stop_reason"):
+        return anthropic_as_completion(_plain(value))
+    return None
+
+
 def _read(value: Any, conversation: Sequence[Message]) -> Response:
     if isinstance(value, str):
         return Response(text=value)
     if isinstance(value, Response):
         return _checked(value, conversation)
-    if _is_completion(value):
-        return _from_completion(_plain(value), conversation)
-    if _member(value, "object") == "response":
-        return _from_completion(ResponsesFormat().as_completion(_plain(value), {}), conversation)
-    if _member(value, "role") == "assistant" and _has(value, "stop_reason"):
-        return _from_completion(anthropic_as_completion(_plain(value)), conversation)
     if _is_unread_reply(value) or (isinstance(value, list) and any(map(_is_unread_reply, value))):
         raise AttemptError(
             "the function returned a provider's or LangChain's object in a form that is not read: "
@@ -113,13 +122,11 @@ def _has(value: Any, name: str) -> bool:
 def _from_completion(completion: dict[str, Any], conversation: Sequence[Message]) -> Response:
     usage = read_usage(completion.get("usage"))
     outcome = read_completion(completion, conversation, "the function returned no completion", usage)
-    if isinstance(outcome, Response):
-        if any(part.get("type") == "tool_use" for message in outcome.messages for part in parts_of(message)):
-            raise AttemptError("the function returned tool_use parts, which are not read: give them as tool_calls")
-        return outcome
-    failure = AttemptError(str(outcome))  # a function is not retried
-    failure.usage = outcome.usage
-    raise failure
+    if isinstance(outcome, AttemptError):
+        raise outcome
+    if any(part.get("type") == "tool_use" for message in outcome.messages for part in parts_of(message)):
+        raise AttemptError("the function returned tool_use parts, which are not read: give them as tool_calls")
+    return outcome
 
 
 def _checked(given: Response, conversation: Sequence[Message]) -> Response:
@@ -134,23 +141,13 @@ def _checked(given: Response, conversation: Sequence[Message]) -> Response:
     if not all(figure is None or 0 <= figure < 2**53 for figure in figures):
         raise AttemptError("the function's Response has a latency or usage that is negative or absurdly large")
     for message in response.messages:
-        if not _is_well_formed(message):
+        if not (is_message(message) and is_call_list(message.get("tool_calls") or [])):
             raise AttemptError(f"the function's Response holds what is not a chat message: {reprlib.repr(message)}")
-    if cause := why_unscorable(response.finish_reason):
-        failure = AttemptError(f"in the function's Response {cause}")
-        failure.usage = response.usage
-        raise failure
+    if response.ending == "failed":
+        raise AttemptError(
+            f"the function's Response has the finish reason {response.finish_reason}", usage=response.usage
+        )
     return response
-
-
-def _is_well_formed(message: Message) -> bool:
-    content = message.get("content")
-    has_parts = isinstance(content, list) and all(isinstance(part, dict) for part in content)
-    return (
-        isinstance(message.get("role"), str)
-        and (has_parts or isinstance(content, str | None))
-        and is_call_list(message.get("tool_calls") or [])
-    )
 
 
 def _plain(value: Any) -> Any:

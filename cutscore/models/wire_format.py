@@ -3,24 +3,29 @@
 Every answer is turned into a chat completion, so that `completions.py` alone decides what a response is.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Protocol
 
 from cutscore.models.model import Prompt
 
 
-class StreamJoiner(Protocol):
+class StreamJoiner(ABC):
     """Puts the events of one stream together into the body that the server would have sent without streaming."""
 
-    size: int
+    size = 0
     """How many characters it has been given to keep."""
-    has_token: bool
+    has_token = False
     """Whether any text, reasoning or tool call has come."""
+    is_done = False
+    """Whether the stream has said that nothing follows."""
 
+    @abstractmethod
     def add(self, event: Any) -> None: ...
 
+    @abstractmethod
     def body(self) -> Any:
-        """None if the stream ended before it said that it was done, or what went wrong."""
+        """The whole body, or None if the stream stopped short of its end."""
 
 
 class WireFormat(Protocol):

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore import Example, Image, Metric, Score, Usage
+from cutscore import Metric, Score
 from cutscore.core.escaping import printable
 from cutscore.core.grading import checked_score
-from cutscore.core.server_warnings import server_warning
 
 METRICS = {"reward": Metric(range=(0, 1.7)), "hit": Metric(binary=True)}
 
@@ -42,18 +41,3 @@ def test_printable_text_survives_xml_and_holds_no_escape(text):
     element.text = safe = printable(text)
     assert (ElementTree.fromstring(ElementTree.tostring(element)).text or "") == safe
     assert "\x1b" not in safe
-
-
-@pytest.mark.parametrize(("prompt_tokens", "warned"), [(0, False), (25, True), (110, False)])
-def test_a_dropped_image_shows_in_the_token_count(prompt_tokens, warned):
-    content = [Image(path="page.png"), {"type": "text", "text": "Read this page."}]
-    example = Example(id="a", messages=[{"role": "user", "content": content}], target="")
-    assert ("dropped" in (server_warning(example, Usage(prompt_tokens=prompt_tokens), "stop") or "")) is warned
-
-
-@pytest.mark.parametrize(("prompt_tokens", "warned"), [(37, True), (90, False)])
-def test_dropped_tools_show_in_the_token_count(prompt_tokens, warned):
-    function = {"description": "The weather now in a city", "parameters": {"properties": {"city": {"type": "string"}}}}
-    tools = [{"type": "function", "function": {"name": name, **function}} for name in ("rain", "wind", "sun")]
-    example = Example(id="a", messages=[{"role": "user", "content": "Is it wet in Oslo?"}], target="", tools=tools)
-    assert ("the tools" in (server_warning(example, Usage(prompt_tokens=prompt_tokens), "stop") or "")) is warned

@@ -11,10 +11,12 @@ from cutscore.models.responses_format import ResponsesFormat
 MESSAGES = [{"role": "user", "content": "Hello"}]
 
 
-def endpoint_at(server, *, headers=(), key_variable=None, sampling=None):
+def endpoint_at(server, *, headers=(), key_variable=None, sampling=None, **options):
     wire = ResponsesFormat() if getattr(server, "speaks_responses", False) else ChatFormat()
     address = find_address(server.url, key_variable, headers)
-    return Endpoint("m", lambda: address, sampling or {}, 1, wire=wire, stream=getattr(server, "streams", False))
+    return Endpoint(
+        "m", lambda: address, sampling or {}, 1, wire=wire, stream=getattr(server, "streams", False), **options
+    )
 
 
 def ask(server, reply, prompt=None, **options):

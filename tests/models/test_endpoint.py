@@ -184,6 +184,7 @@ def test_a_refusal_reaches_the_scorer_as_filtered(project, server):
     server.reply = lambda body: completion(None, refusal="I cannot help.")
     (line,) = project.run("--eval-examples=1").results
     assert (line["response"], ending_of(line["finish_reason"]), line["reward"]) == ("I cannot help.", "filtered", 0)
+    assert "content filter" in line["warning"]
 
 
 def test_a_cut_off_response_is_scored_and_counted(project, server):
@@ -302,6 +303,16 @@ def test_an_unknown_finish_reason_is_that_cases_error(project, server):
     run = project.run()
     assert (run.code, run.echo["errors"], len(server.bodies)) == (1, 3, 10)
     assert "the finish reason is the unknown 'tired'" in run.results[0]["error"]
+
+
+@chat_only
+@pytest.mark.parametrize(("reason", "requests"), [("", 1), (None, 2), ("tired", 1)])
+def test_a_server_with_odd_finish_reasons_is_not_asked_in_vain_and_can_be_trusted(project, server, reason, requests):
+    server.reply = lambda body: completion(last_text(body), finish_reason=reason, prompt_tokens=600)
+    run = project.run("--eval-examples=1")
+    assert (run.code, len(server.bodies), "--eval-trust-server" in run.results[0]["error"]) == (1, requests, True)
+    run = project.run("--eval-examples=1", "--eval-trust-server", f"--eval-arg=wording={'word ' * 3000}")
+    assert (run.code, run.results[0]["reward"], run.results[0]["warning"]) == (0, 1, None)
 
 
 def test_a_server_that_drops_everything_for_a_while_costs_no_retries(project, server):

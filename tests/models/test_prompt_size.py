@@ -28,7 +28,22 @@ def picture(side):
     return Prompt([{"role": "user", "content": [image, {"type": "text", "text": "Read this page."}]}])
 
 
+def saying(sentence, times, tools=()):
+    return Prompt([{"role": "user", "content": f"{sentence} " * times}], tools)
+
+
+HINDI, TAMIL = "दिल्ली में आज मौसम कैसा रहेगा?", "சென்னையில் இன்று வானிலை எப்படி இருக்கும்?"
+# Each count is one token a word or sign, which no tokenizer goes under.
 ROWS = {
+    "Hindi": (saying(HINDI, 100), 700, 0, None),
+    "Hindi, cut": (saying(HINDI, 1000), 2048, 0, "has cut it"),
+    "Hindi with tools": (saying(HINDI, 10, WEATHER.tools), 70 + 50, 0, None),
+    "Tamil": (saying(TAMIL, 100), 600, 0, None),
+    "Tamil with tools": (saying(TAMIL, 10, WEATHER.tools), 60 + 50, 0, None),
+    "Arabic with vowels": (saying("كَتَبَ الوَلَدُ الدَّرْسَ", 200), 600, 0, None),
+    "Persian with joiners": (saying("می\u200cخواهم کتاب\u200cها", 300), 600, 0, None),
+    "accents apart": (saying("re\u0301sume\u0301s", 600), 600, 0, None),
+    "Chinese, cut": (saying("今天\uff0c天气很好。" * 2000, 1), 2048, 0, "has cut it"),
     "cut": (LONG, 2048, 0, "has cut it"),
     "whole": (LONG, 4010, 0, None),
     "the cached part is counted apart": (LONG, 2100, 1910, None),
@@ -48,5 +63,7 @@ def test_a_count(server, row):
     prompt, counted, cached, cause = ROWS[row]
     usage = {"prompt_tokens": counted, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": cached}}
     body = {"choices": [{"message": {"content": "4"}, "finish_reason": "stop"}], "usage": usage}
+    assert ask(server, web.json_response(body), prompt, trusts_server=True).text == "4"
     outcome = ask(server, web.json_response(body), prompt)
+    assert not cause or "--eval-trust-server" in outcome.advice
     assert (type(outcome) is AttemptError and cause in str(outcome)) if cause else outcome.text == "4"

@@ -8,21 +8,21 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.core.finish_reasons import is_cut_off
-from cutscore.core.server_warnings import server_warning
-from cutscore.core.types import Example, Response, Usage
+from cutscore.core.types import Response, Usage
 from cutscore.models import transport
 from cutscore.models.address import Address
 from cutscore.models.completions import read_answer
 from cutscore.models.model import (
     AttemptError,
     FatalError,
+    NoEndingError,
+    Prompt,
     RateLimitError,
     RefusedError,
     TemporaryError,
     TimedOutError,
 )
-from tests.models.attempts import MESSAGES, ask
+from tests.models.attempts import ask
 from tests.support.server import completion, refusal
 
 QUOTA = "You exceeded your current quota, please check your plan and billing details."
@@ -105,11 +105,12 @@ def test_openais_400_for_a_response_that_ran_out_of_tokens_is_a_cut_off_response
     assert (response.text, response.ending, response.tool_calls) == ("", "cut off", ())
 
 
-@pytest.mark.parametrize(("reason", "kind"), [(None, TemporaryError), ("", TemporaryError), ("tired", AttemptError)])
+@pytest.mark.parametrize(("reason", "kind"), [(None, NoEndingError), ("", AttemptError), ("tired", AttemptError)])
 def test_a_response_that_may_be_unfinished_is_not_scored(server, reason, kind):
     error = ask(server, completion("text", finish_reason=reason))
     assert (type(error), error.usage.prompt_tokens) == (kind, 5000)
-    assert "may be unfinished" in str(error)
+    assert ("may be unfinished" in str(error), "--eval-trust-server" in error.advice) == (True, True)
+    assert ask(server, completion("text", finish_reason=reason), trusts_server=True).text == "text"
 
 
 def test_milliseconds_outrank_seconds(server):
@@ -143,23 +144,21 @@ def test_a_broken_off_response_is_retried_and_its_usage_kept(server, reason):
 
 
 @pytest.mark.parametrize(
-    ("reason", "cut_off", "warning"),
+    ("reason", "ending"),
     [
-        ("stop", False, None),
-        ("length", True, None),
-        ("repetition", True, None),
-        ("model_length", True, None),
-        ("max_tokens", True, None),
-        ("model_context_window_exceeded", True, None),
-        ("refusal", False, "content filter"),
-        ("content_filter: RECITATION", False, "content filter"),
+        ("stop", "finished"),
+        ("length", "cut off"),
+        ("repetition", "cut off"),
+        ("model_length", "cut off"),
+        ("max_tokens", "cut off"),
+        ("model_context_window_exceeded", "cut off"),
+        ("refusal", "filtered"),
+        ("content_filter: RECITATION", "filtered"),
     ],
 )
-def test_a_finish_reason_is_kept_and_understood(server, reason, cut_off, warning):
+def test_a_finish_reason_is_kept_and_understood(server, reason, ending):
     response = ask(server, completion("text", finish_reason=reason))
-    assert (response.text, response.finish_reason, is_cut_off(reason)) == ("text", reason, cut_off)
-    said = server_warning(Example(id="1", messages=MESSAGES, target=""), response.usage, reason)
-    assert warning in said if warning else said is None
+    assert (response.text, response.finish_reason, response.ending) == ("text", reason, ending)
 
 
 def test_a_filtered_choice_needs_no_message(server):
@@ -243,7 +242,7 @@ VALUES = st.recursive(
 @given(st.sampled_from([200, 204, 302, 400, 429, 500]), VALUES, VALUES, VALUES)
 def test_any_json_is_a_response_or_a_failure(status, anything, content, usage):
     for body in (anything, {"choices": [{"message": {"content": content}, "finish_reason": anything}], "usage": usage}):
-        outcome = read_answer(status, {}, body, answered_before=False)
+        outcome = read_answer(status, {}, body, Prompt([]), answered_before=False)
         assert isinstance(outcome, AttemptError) or (status < 300 and isinstance(outcome.text, str))
 
 

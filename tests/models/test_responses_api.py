@@ -2,6 +2,7 @@
 
 import pytest
 
+from cutscore.core.types import Response
 from cutscore.models.model import AttemptError, FatalError, Prompt, RateLimitError, TemporaryError
 from tests.models.attempts import MESSAGES, ask
 from tests.models.test_client import JUDGED
@@ -82,9 +83,47 @@ def test_a_failure_goes_by_its_code(server, code, kind):
         assert (type(failure), str(failure).endswith("the cause")) == (kind, True)
 
 
-def test_a_response_that_used_every_token_is_cut_off_whatever_its_status(server):
-    endings = [ask(server, "4", sampling={"max_tokens": limit}).ending for limit in (7, 8)]
-    assert endings == ["cut off", "finished"]
+def test_a_completed_response_is_cut_off_at_the_cap_and_whole_where_reasoning_took_it_above(server):
+    endings = [ask(server, "4", sampling={"max_tokens": limit}).ending for limit in (6, 7, 8)]
+    assert endings == ["finished", "cut off", "finished"]
+
+
+THOUGHT = {"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": "sealed"}
+
+
+@streamed
+@pytest.mark.parametrize("before", [[], [THOUGHT, said("4")]], ids=["alone", "after a message"])
+def test_reasoning_that_nothing_follows_is_not_sent_back(server, before):
+    first = journalled(ask(server, ending_with(output=[*before, THOUGHT, THOUGHT])))
+    ask(server, "", Prompt([*MESSAGES, *first.messages, *MESSAGES]))
+    assert server.sent[1]["input"][1:-1] == before
+
+
+def called(arguments):
+    return {"type": "function_call", "call_id": "x", "name": "add", "arguments": arguments}
+
+
+@streamed
+@pytest.mark.parametrize(
+    ("kind", "piece", "output", "agrees"),
+    [
+        ("output_text", "4\n", [said("4")], True),
+        ("output_text", "4", [said("5")], False),
+        ("output_text", "4", [said("44")], False),
+        ("output_text", "4", [], False),
+        ("function_call_arguments", '{"a":1}', [called('{"a": 1}')], True),
+        ("function_call_arguments", '{"a":1}', [called("{}")], False),
+        ("function_call_arguments", '{"a":1}', [called('{"a":1}{"a":1}')], False),
+        ("function_call_arguments", '{"a":1}', [said("")], False),
+    ],
+)
+def test_a_last_event_that_disagrees_with_the_deltas_is_the_servers_fault(server, kind, piece, output, agrees):
+    last = {"type": "response.completed", "response": {"output": output}}
+    outcome = ask(server, event_stream({"type": f"response.{kind}.delta", "delta": piece, "output_index": 0}, last))
+    assert (type(outcome), "the server's stream contradicts" in str(outcome)) == (
+        Response if agrees else AttemptError,
+        not agrees,
+    )
 
 
 def test_encrypted_reasoning_is_not_asked_of_a_model_that_has_none(server):

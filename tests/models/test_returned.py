@@ -171,6 +171,11 @@ def test_what_cannot_be_scored_is_that_cases_error(row):
     assert not isinstance(raised.value, TemporaryError)
 
 
+@pytest.mark.parametrize("row", ["unknown reason", "no reason", "paused"])
+def test_a_trusted_server_needs_no_known_finish_reason(row):
+    assert read_returned(BAD[row][0], (), trusts_server=True).text == "4"
+
+
 NAMES = st.sampled_from(["role", "content", "choices", "message", "tool_calls", "function", "name", "arguments"])
 VALUES = st.recursive(
     st.none() | st.floats() | st.binary(max_size=1) | st.sampled_from(["", "assistant", "{}"]),

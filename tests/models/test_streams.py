@@ -13,9 +13,9 @@ from cutscore.core.types import Response, ToolCall, Usage
 from cutscore.models.bodies import read_stream
 from cutscore.models.chat_format import ChatFormat
 from cutscore.models.completions import read_answer
-from cutscore.models.model import AttemptError, BrokenStreamError, TemporaryError
+from cutscore.models.model import AttemptError, BrokenStreamError, NoEndingError, Prompt, TemporaryError
 from cutscore.models.responses_format import ResponsesFormat
-from tests.models.attempts import ask
+from tests.models.attempts import MESSAGES, ask
 from tests.models.test_tool_calls import journalled
 from tests.support.protocols import (
     ProtocolServer,
@@ -32,7 +32,7 @@ STOP = delta("stop")
 FIRST_TOKENS = {
     "chat-stream": [delta(content="4"), delta(reasoning="Hm"), delta(tool_calls=[tool_call("add", "")])],
     "responses-stream": [
-        {"type": "response.output_text.delta", "delta": "4"},
+        {"type": "response.output_text.delta", "delta": " "},
         {"type": "response.reasoning_summary_text.delta", "delta": "Hm"},
         {"type": "response.output_item.added", "item": {"type": "function_call"}},
     ],
@@ -66,13 +66,16 @@ def slowly(*steps):
 
 
 def read_in_pieces(wire, events, size):
+    return read_bytes(wire, b"".join(map(encoded, events)), size)
+
+
+def read_bytes(wire, sent, size):
     async def chunks():
-        sent = b"".join(map(encoded, events))
         for start in range(0, len(sent), size):
             yield sent[start : start + size]
 
     body, _ = asyncio.run(read_stream(chunks(), wire.joiner()))
-    return read_answer(200, {}, wire.as_completion(body, {}), answered_before=False)
+    return read_answer(200, {}, wire.as_completion(body, {}), Prompt([]), answered_before=False)
 
 
 TEXTS = st.text(st.sampled_from('a é字\n\r\u2028\x85"\\{}'), min_size=1, max_size=12)
@@ -82,7 +85,7 @@ TEXTS = st.text(st.sampled_from('a é字\n\r\u2028\x85"\\{}'), min_size=1, max_s
 def test_a_stream_reads_as_the_plain_response_however_it_is_cut(text, thought, arguments, size):
     calls = [tool_call("add", each, id=f"c{number}") for number, each in enumerate(arguments)]
     body = json.loads(completion(text, reasoning_content=thought, **({"tool_calls": calls} if calls else {})).body)
-    plain = read_answer(200, {}, body, answered_before=False)
+    plain = read_answer(200, {}, body, Prompt([]), answered_before=False)
     assert read_in_pieces(ChatFormat(), chat_chunks(body, size % 7 + 1), size) == plain
     other = read_in_pieces(ResponsesFormat(), responses_events(responses_body(body)), size)
     assert replace(other, messages=(), finish_reason="stop") == replace(plain, messages=())
@@ -138,6 +141,7 @@ PIECES = {
     "no index": [ONE, SIGNED, TWO],
     "the signature first": [SIGNED, ONE, TWO],
     "one index for all": [ONE | SIGNED | {"index": 0}, TWO | {"index": 0}],
+    "one id": [ONE | SIGNED, TWO | {"id": ""}],
     "no ids": [ONE | SIGNED | {"id": ""}, TWO | {"id": ""}],
     "the name repeated": [
         tool_call("add", '{"a"', id="x") | SIGNED | {"index": 0},
@@ -172,7 +176,7 @@ def test_thinking_parts_and_text_are_joined(server):
 @over_both
 @pytest.mark.parametrize("ending", [[], ["[DONE]"], ['{"choices": [']], ids=["closed", "done", "torn"])
 def test_a_stream_that_stops_short_is_never_scored(server, ending):
-    assert type(ask(server, event_stream(*events_for(server, "4")[:-2], *ending))) is BrokenStreamError
+    assert isinstance(ask(server, event_stream(*events_for(server, "4")[:-2], *ending)), BrokenStreamError)
 
 
 @over_both
@@ -227,3 +231,105 @@ def test_a_server_that_answers_whole_has_its_first_token_at_the_end():
         response = ask(plain, "4")
     assert isinstance(response, Response)
     assert (response.text, response.ttft) == ("4", response.latency)
+
+
+@pytest.mark.parametrize(
+    ("reasons", "ending"),
+    [
+        (["length", "stop"], "cut off"),
+        (["stop", "length"], "cut off"),
+        (["MAX_TOKENS", "", "tool_calls"], "cut off"),
+        (["content_filter", "stop"], "filtered"),
+        (["", "null", "stop", "", None], "finished"),
+    ],
+)
+def test_a_later_finish_reason_undoes_no_graver_one(server, reasons, ending):
+    assert ask(server, event_stream(delta(content="4"), *map(delta, reasons), "[DONE]")).ending == ending
+
+
+@pytest.mark.parametrize("reason", ["abort", "tired"])
+def test_a_later_stop_does_not_make_a_doubtful_response_whole(server, reason):
+    assert reason in str(ask(server, event_stream(delta(reason, content="4"), STOP, "[DONE]")).args)
+
+
+@pytest.mark.parametrize(("reason", "kind"), [("", AttemptError), (None, NoEndingError)])
+def test_a_stream_that_is_done_with_no_finish_reason_is_scored_only_on_trust(server, reason, kind):
+    events = [delta(reason, content="4"), "[DONE]"]
+    assert type(ask(server, event_stream(*events))) is kind
+    assert ask(server, event_stream(*events), trusts_server=True).text == "4"
+    assert type(ask(server, event_stream(events[0]), trusts_server=True)) is BrokenStreamError
+
+
+@over_both
+@pytest.mark.parametrize("after", ["torn", "open", "more"])
+def test_nothing_after_the_end_of_a_stream_counts(server, after):
+    async def body():
+        yield b"".join(map(encoded, [*events_for(server, "4"), "[DONE]"]))
+        await asyncio.sleep(0.01)
+        if after == "torn":
+            server.last_transport.abort()
+        elif after == "open":
+            await asyncio.Event().wait()
+        yield encoded(delta(content="2")) + b"data: {oops\n\n"
+
+    assert ask(server, web.Response(body=body(), content_type="text/event-stream")).text == "4"
+
+
+@given(st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from([None, 0, 2]), st.booleans(), st.integers(1, 40))
+def test_every_framing_that_the_standard_allows_is_read(newline, indent, marked, size):
+    lines = []
+    for event in (delta(content="a\nb"), delta("stop", content=" c")):
+        first, *others = (f"data:{line}" for line in json.dumps(event, indent=indent).split("\n"))
+        lines += [first, ": a comment", "event: chunk", *others, "id: 1", "", "data:", ""]
+    sent = newline.join([*lines, "data: [DONE]", "", ""]).encode("utf-8-sig" if marked else "utf-8")
+    assert read_bytes(ChatFormat(), sent, size).text == "a\nb c"
+
+
+def test_events_need_no_blank_line_between_them():
+    assert read_bytes(ChatFormat(), encoded(delta(content="4"))[:-1] + encoded(STOP)[:-2], 9).text == "4"
+
+
+def test_only_what_belongs_to_a_message_goes_back(server):
+    about_chunks = {"channel": "analysis", "token_id": 7, "token_ids": [7], "logprobs": {"a": 1}, "index": 0}
+    first = ask(server, event_stream(delta(reasoning="Hm", **about_chunks), delta(content="4", **SIGNED), STOP))
+    ask(server, "", Prompt([*MESSAGES, *first.messages]))
+    assert server.sent[1]["messages"][1] == {"role": "assistant", "content": "4", "reasoning": "Hm", **SIGNED}
+
+
+def test_a_blank_call_in_each_chunk_is_no_call(server):
+    blank = {"function_call": {"name": "", "arguments": ""}}
+    response = ask(server, event_stream(delta(content="4", **blank), delta("stop", **blank)))
+    assert (response.text, response.tool_calls, response.messages) == ("4", (), ())
+
+
+def call_in(pieces, *, named):
+    opening = tool_call("add", "", id="x") | {"index": 0}
+    name = {"name": "add"} if named else {}
+    further = [{"index": 0, "function": {"arguments": piece, **name}} for piece in pieces]
+    return event_stream(*(delta(tool_calls=[each]) for each in (opening, *further)), delta("tool_calls"), "[DONE]")
+
+
+RESENT = {
+    "twice whole": ['{"a": 1}', '{"a": 1}'],
+    "thrice whole": ['{"a": 1}'] * 3,
+    "in pieces and then whole": ['{"a"', ": 1}", '{"a":1}'],
+    "twice in pieces": ['{"a"', ": 1}"] * 2,
+    "cumulative": ['{"a"', '{"a": {"b"', '{"a": {"b": 1}}'],
+    "cumulative, and once more": ['{"a"', '{"a": 1}', '{"a": 1}'],
+    "after an empty object": ["{}", '{"a"', ": 1}"],
+}
+
+
+@pytest.mark.parametrize("row", RESENT)
+def test_arguments_that_are_sent_again_are_the_servers_fault(server, row):
+    for named in (False, True):
+        error = ask(server, call_in(RESENT[row], named=named))
+        assert (type(error), "the server's stream contradicts itself" in str(error)) == (AttemptError, True)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "arguments"),
+    [(['{"a": ', '{"a": 1}', "}"], {"a": {"a": 1}}), (['{"a": ', '{"b": 1}'], None), (['{"a": 1}', "}"], None)],
+)
+def test_arguments_that_only_look_repeated_are_the_models_own(server, pieces, arguments):
+    assert ask(server, call_in(pieces, named=False)).tool_calls == [ToolCall("add", arguments, "x")]

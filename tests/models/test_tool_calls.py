@@ -25,7 +25,7 @@ TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type":
 
 def read(finish_reason="tool_calls", conversation=(), **message):
     choice = {"message": {"role": "assistant", "content": None, **message}, "finish_reason": finish_reason}
-    return read_answer(200, {}, {"choices": [choice]}, conversation, answered_before=False)
+    return read_answer(200, {}, {"choices": [choice]}, Prompt(conversation), answered_before=False)
 
 
 def journalled(response):
@@ -66,7 +66,7 @@ def test_malformed_arguments_stay_so_in_our_own_results():
 def test_calls_are_read_from_a_further_choice_and_from_the_older_field():
     call = tool_call("add", {"a": 1}, id="call00001")
     choices = [{"message": {"content": "Wait."}, "finish_reason": "stop"}, {"message": {"tool_calls": [call]}}]
-    apart = read_answer(200, {}, {"choices": choices}, answered_before=False)
+    apart = read_answer(200, {}, {"choices": choices}, Prompt([]), answered_before=False)
     for response in (apart, read("function_call", content="Wait.", function_call=call["function"])):
         assert response.tool_calls == [ToolCall("add", {"a": 1}, "call00001")]
         assert response.messages == [{"role": "assistant", "content": "Wait.", "tool_calls": [call]}]
@@ -76,9 +76,15 @@ def in_choice(**choice):
     return web.json_response({"choices": [choice]})
 
 
+PEG = "The model produced output that does not match the expected peg-{} format"
 MALFORMED = {
     "Ollama": lambda: refusal(500, "error parsing tool call: raw='{oops', err=invalid character"),
     "llama.cpp": lambda: refusal(500, "Failed to parse input at pos 184: <tool_call>{"),
+    "Ollama, Qwen": lambda: refusal(500, "XML syntax error on line 3: unexpected EOF"),
+    "Ollama, JSON": lambda: web.json_response({"error": "failed to parse JSON: unexpected end"}, status=500),
+    "Ollama, GLM": lambda: refusal(500, "failed to parse XML: EOF"),
+    "llama.cpp, PEG": lambda: refusal(500, PEG.format("native")),
+    "llama.cpp, another PEG": lambda: refusal(500, PEG.format("gemma4")),
     "OpenRouter": lambda: in_choice(
         message={"content": ""}, finish_reason="error", native_finish_reason="MALFORMED_FUNCTION_CALL"
     ),
@@ -88,10 +94,33 @@ MALFORMED = {
 
 
 @pytest.mark.parametrize("row", MALFORMED)
-def test_a_malformed_call_is_asked_once_and_is_wrong_even_where_no_call_is_wanted(project, server, row):
+def test_a_report_of_a_malformed_call_is_a_call_that_matches_nothing(server, row):
+    response = ask(server, MALFORMED[row](), Prompt([QUESTION], TOOLS))
+    assert [(call.name, call.arguments) for call in response.tool_calls] == [("", None)]
+
+
+def test_common_words_about_parsing_blame_the_model_only_where_it_had_tools(server):
+    assert type(ask(server, MALFORMED["Ollama, JSON"]())) is TemporaryError
+
+
+BLANK = {"name": "", "arguments": ""}
+
+
+@pytest.mark.parametrize("blank", [{"function_call": BLANK}, {"tool_calls": [{"id": "", "function": BLANK}]}], ids=str)
+def test_a_blank_call_is_no_call_and_does_not_go_back(blank):
+    response = read("stop", content="4", **blank)
+    assert (response.text, response.tool_calls, response.messages) == ("4", (), ())
+
+
+def test_a_blank_call_beside_a_real_one_does_not_go_back():
+    (message,) = read(function_call=BLANK, tool_calls=[CALL]).messages
+    assert message == {"role": "assistant", "content": None, "tool_calls": [CALL]}
+
+
+def test_a_malformed_call_is_asked_once_and_is_wrong_even_where_no_call_is_wanted(project, server):
     rows = [{"prompt": "Hi", "tools": TOOLS, "answer": target} for target in ([], [{"name": "add", "arguments": {}}])]
     (project.path / "calls.jsonl").write_text("\n".join(json.dumps(row | {"id": n}) for n, row in enumerate(rows)))
-    server.reply = lambda body: MALFORMED[row]()
+    server.reply = lambda body: MALFORMED["llama.cpp, PEG"]()
     run = project.command(
         "run", "calls.jsonl", "-a", '{"reward": "tool_call", "tools_column": "tools"}', *server.options
     )

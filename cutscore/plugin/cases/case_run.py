@@ -10,7 +10,6 @@ from cutscore.core.escaping import one_line, printable
 from cutscore.core.grading import Grade
 from cutscore.core.messages import assistant_message
 from cutscore.core.redaction import redacted_error
-from cutscore.core.server_warnings import server_warning
 from cutscore.core.types import Example, Response
 from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.parameters import Case
@@ -89,10 +88,8 @@ class CaseRun:
             scorer_error = scorer_error or self._failure
             if not scorer_error:
                 return None
-        if grade and (response := reply.response):
-            warning = server_warning(
-                self.example, response.usage, response.finish_reason, from_server=self._settings.asks_server
-            )
+        if grade and reply.response and reply.response.ending == "filtered":
+            warning = "the response was refused or ended by a content filter, and is scored as it came"
         if grade and grade.response is not reply.response:  # the test changed the text before it had it graded
             reply = replace(reply, response=replace(reply.response or grade.response, text=grade.response.text))
         return FinishedCase(
