@@ -120,6 +120,6 @@ def project(preloaded, pytester, server):
     return Project(pytester, server)
 
 
-@pytest.fixture(params=[(), ("-n2",)], ids=["serial", "xdist"])
+@pytest.fixture(params=[pytest.param((), id="serial"), pytest.param(("-n2",), id="xdist", marks=pytest.mark.slow)])
 def workers(request):
     return request.param

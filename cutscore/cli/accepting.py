@@ -10,42 +10,36 @@ from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted
-from cutscore.plugin.private import ini_path
+from cutscore.plugin.private import find_ini, ini_path
 from cutscore.reports.files import recorded_summary
-from cutscore.runs.accepted import RETIRED_PREFIX, install, open_unchecked
+from cutscore.reports.wording import provenance
+from cutscore.runs.accepted import install, open_unchecked
 from cutscore.runs.baselines import with_ids_of
+from cutscore.runs.latest import latest_run
 from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.recording import RUNS_FOLDER
-from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run, read_plan, start_of
+from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run
 
 
 def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> None:
     """`folder` is where the baseline goes, and `dropped` are the old one's benchmarks that the run may lack."""
-    run = Run.open(path or _last_run())
+    ini = find_ini([], Path.cwd())[1]
+    run = Run.open(path or latest_run(Path.cwd(), ini.parent if ini else Path.cwd()))
     if not (folder := folder or ini_path("eval_baseline", Path.cwd())):
         raise InputError("say where the baseline goes: put eval_baseline = baseline in your ini file, or give -o DIR")
     folder = folder.resolve()
     old = _old_baseline(folder)
-    if cause := _why_not_whole(run):
+    if cause := _why_not_whole(run) or _why_worthless(run):
         raise InputError(f"{run.path} cannot be the baseline: {cause}")
     _check_nothing_is_lost(run, old, dropped)
     changes = list(_changes(run, old))
     retired = install(run, folder, Path(RUNS_FOLDER))
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-    lines = [f"{run.path} is now the baseline, in {shown}.", *(f"  {line}" for line in changes)]
+    origin = ", ".join([f"model: {run.plan.model}", *provenance(run.plan)])
+    lines = [f"{run.path} is now the baseline, in {shown}.", *(f"  {line}" for line in (origin, *changes))]
     if retired:
         lines.append(f"The old one is in {retired}.")
     print(printable("\n".join([*lines, f"Commit {shown}; reviewers read its scores.txt."])))
-
-
-def _last_run() -> Path:
-    starts = {}
-    for file in Path(RUNS_FOLDER).glob(f"[!.]*/{PLAN_FILE}"):
-        if not file.parent.name.startswith(RETIRED_PREFIX):
-            starts[file.parent] = start_of(file.parent, read_plan(file.parent))
-    if not starts:
-        raise InputError(f"there is no run in {RUNS_FOLDER}/. Make one, or name its folder: cutscore accept RUN")
-    return max(starts, key=starts.__getitem__)
 
 
 def _old_baseline(folder: Path) -> Run | None:
@@ -77,6 +71,17 @@ def _why_not_whole(run: Run) -> str | None:
         if (results := run.results_of(name)) and all(result.error is not None for result in results):
             return f"every case of {name} is an error. Finish it with --eval-resume."
     return None
+
+
+def _why_worthless(run: Run) -> str | None:
+    """Nothing can be worse than a run that got everything wrong, unless a lower reward is better."""
+    plan = run.plan
+    for name, benchmark in plan.benchmarks.items():
+        lowest = benchmark.metrics["reward"].range[0]
+        rewards = [result.reward for result in run.results_of(name) if result.reward is not None]
+        if rewards and (max(rewards) > lowest or f"{name}.reward.no_rise" in plan.gates):
+            return None
+    return "no case has more than the lowest reward, so no later run could be worse. Was a key missing?"
 
 
 def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) -> None:

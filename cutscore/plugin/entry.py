@@ -7,7 +7,14 @@ import pytest
 
 from cutscore.fixtures.cases import _cutscore_case, eval_example, eval_grade, eval_record, eval_response
 from cutscore.plugin.cases.marker import register_marker
-from cutscore.plugin.config.options import NAMED_FLAG, PREFIX, SCORE_FLAG, WORKER_INPUT, add_options, refuse_clash
+from cutscore.plugin.config.options import (
+    NAMED_FLAG,
+    PREFIX,
+    WORKER_INPUT,
+    add_options,
+    is_asked_to_score,
+    refuse_clash,
+)
 from cutscore.plugin.idle import IdleRun
 
 __all__ = ["_cutscore_case", "eval_example", "eval_grade", "eval_record", "eval_response"]
@@ -66,11 +73,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def evaluates(config: pytest.Config) -> bool:
-    """Whether the run scores anything. An empty flag counts, so that it is refused and not skipped."""
-    if config.getoption(SCORE_FLAG) and not config.getoption(NAMED_FLAG):
-        return True
-    keys = (PREFIX + "model", PREFIX + "responses")
-    return any(config.getoption(key) is not None or config.getini(key) for key in keys)
+    """Whether the run scores the marked tests that it collects."""
+    return is_asked_to_score(config) or any(config.getini(PREFIX + name) for name in ("model", "responses"))
 
 
 def _replays(config: pytest.Config) -> bool:

@@ -27,7 +27,8 @@ class TestRunner:
         self.collector = Collector(config, settings, in_worker=in_worker)
         self._ordinary_collector = OrdinaryCollector(config, settings)
         waits = UntimedWaits(ask)
-        self._case_runner, self._ordinary_runner = CaseRunner(waits.ask, settings), OrdinaryRunner(waits.ask, settings)
+        self._case_runner = CaseRunner(waits.ask, settings)
+        self._ordinary_runner = OrdinaryRunner(config, waits.ask, settings)
         for plugin in (waits, self.collector, self._ordinary_collector):
             self._plugins.register(plugin)
 

@@ -42,7 +42,8 @@ def reconciliation(gate: GateResult, summary: Summary) -> str:
     if gate.p_value is None:
         return ""
     parsed = parse_gate(gate.gate)
-    benchmark = summary.benchmarks[parsed.benchmark]
+    if not (benchmark := summary.benchmarks.get(parsed.benchmark)):
+        return ""
     slice_name = ",".join(f"{tag}={value}" for tag, value in parsed.slice.items()) or None
     change = row_of(benchmark, parsed.metric, slice_name).delta
     if change is None or not change.has_interval:

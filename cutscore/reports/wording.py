@@ -18,7 +18,7 @@ from cutscore.core.plurals import counted
 from cutscore.runs.records import OWN_CALLS, Plan, Result
 from cutscore.runs.run import SUMMARY_FILE, Run
 from cutscore.stats.intervals import Estimate
-from cutscore.verdict.gates import parse_gate
+from cutscore.verdict.gates import ALL, parse_gate
 from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
 
 Tone = Literal["plain", "heading", "good", "bad", "warning"]
@@ -86,7 +86,7 @@ def subject(summary: Summary) -> str:
     if asks_model(summary):
         return summary.model
     failed = [parse_gate(gate.gate).benchmark for gate in summary.gates if not gate.passed]
-    return ", ".join(dict.fromkeys(failed or summary.benchmarks))
+    return ", ".join(dict.fromkeys([name for name in failed if name != ALL] or summary.benchmarks))
 
 
 def baseline_name(baseline: Run) -> str:

@@ -11,7 +11,7 @@ from cutscore.runs.codec import decode, digest, fields_of
 from cutscore.runs.lines import encode_line
 
 FORMAT = 1
-SCORING = 2
+SCORING = 3
 """Raise it with each correction to our parsers or metrics. Older baselines are then scored again, not refused."""
 OWN_CALLS = "the tests' own"
 """Stands for the model in a run of ordinary tests alone."""
@@ -272,6 +272,8 @@ class Result:
     ttft: float | None = None
     served_model: str | None = None
     retries: int = 0
+    retried_tool_failure: bool = False
+    """As in `Response`."""
     warning: str | None = None
 
     @property

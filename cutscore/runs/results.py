@@ -55,6 +55,7 @@ def result_of(case: FinishedCase, tags: Mapping[str, str], *, is_covered: bool) 
         ttft=response.ttft,
         served_model=response.served_model,
         retries=reply.retries,
+        retried_tool_failure=response.retried_tool_failure and "error" not in outcome,
     )
     transcript = Transcript(
         tags=tags,

@@ -9,7 +9,7 @@ from cutscore.runs.matching import changed_scoring_rules, count_examples, lacks_
 from cutscore.runs.records import SCORING, Plan
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import Gate
-from cutscore.verdict.metric_kinds import Passing, source_of
+from cutscore.verdict.metric_kinds import Passing, kind_of, source_of
 
 
 class Mismatch(NamedTuple):
@@ -72,6 +72,8 @@ def too_few_pairs(plan: Plan, name: str, baseline: Run, min_paired: float) -> Mi
 def too_few_for_gate(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -> Mismatch | None:
     """The same for the slice and the metric of a paired gate, and for the baseline's examples that are gone."""
     benchmark, earlier = plan.benchmarks[gate.benchmark], baseline.plan.benchmarks[gate.benchmark]
+    if not kind_of(benchmark, gate.metric):
+        return Mismatch(f"it has the criterion {gate.metric}, and this run has not", "Make a new one.")
     if (passing := Passing.named(gate.metric)) and passing.tries > baseline.plan.rollouts:
         return Mismatch(f"{gate.metric} needs {passing.tries} rollouts, and it has {baseline.plan.rollouts}", "")
     if gate.metric in benchmark.versus and plan.versus_baseline != baseline.digest:

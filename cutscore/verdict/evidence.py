@@ -35,6 +35,8 @@ class Evidence:
     """Why this run's latencies do not compare with the baseline's."""
     why_incomplete: str | None = None
     """Why the results do not stand for the whole plan."""
+    caveats: Sequence[str] = ()
+    """What each gate on these results must say of them."""
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
@@ -63,7 +65,7 @@ class Evidence:
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
 
     @cached_property
-    def _matched(self) -> "Evidence":
+    def matched(self) -> "Evidence":
         """The first rollouts of each example, as many as both runs have. Itself, if that is all of them.
 
         Swapping an example's two results is fair only when both had as many tries. Failed requests, and cases that a
@@ -99,14 +101,14 @@ class Evidence:
 
         Failed requests count as in `pair`. None if the metric applies to no rollout that both runs have.
         """
-        now, before = self._matched.pair(metric, wants_more=wants_more)
+        now, before = self.matched.pair(metric, wants_more=wants_more)
         if not len(rows := now.shared_rows(before, rows)):
             return None
         return before.drop_test(now, rows, change) if wants_more == gain else now.drop_test(before, rows, -change)
 
     @property
     def has_equal_rollouts(self) -> bool:
-        return self._matched is self
+        return self.matched is self
 
     def cases_in(self, rows: Rows) -> tuple[list[Result], list[Result]]:
         """This run's results for these examples, and the baseline's."""

@@ -1,12 +1,14 @@
 """The one list of a run's gates: those that the user gave, and those that a baseline brings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from cutscore.runs.records import Plan
-from cutscore.verdict.gates import Gate, check_gate, parse_gate
+from cutscore.runs.run import Run
+from cutscore.verdict.gates import ALL, Gate, check_gate, parse_gate
 
 
-def gate_list(plan: Plan, given: Sequence[Gate], baseline: Plan | None) -> list[Gate]:
+def gate_list(plan: Plan, given: Sequence[Gate], baseline: Run | None) -> list[Gate]:
     """Each gate once, with the default ones last. Raises `InputError` for a given one that cannot apply."""
     gates = list({gate.text: gate for gate in given}.values())
     for gate in gates:
@@ -16,20 +18,50 @@ def gate_list(plan: Plan, given: Sequence[Gate], baseline: Plan | None) -> list[
             check_gate(gate, benchmark, has_baseline=has_baseline, rollouts=plan.rollouts, streams=plan.stream)
     if not plan.expects_baseline:
         return gates
-    guarded = {(gate.benchmark, gate.metric) for gate in gates if _guards_metric(gate)}
-    unguarded = [subject for subject in _guarded_by_default(plan, baseline) if subject not in guarded]
-    return gates + [parse_gate(f"{name}.{metric}.no_drop") for name, metric in unguarded]
+    return gates + _default_gates(plan, [gate for gate in gates if not gate.slice], baseline)
 
 
-def _guarded_by_default(plan: Plan, baseline: Plan | None) -> Iterator[tuple[str, str]]:
-    """The benchmark and metric of each `no_drop` that a baseline brings."""
-    for name in {**plan.benchmarks, **(baseline.benchmarks if baseline else {})}:
-        yield name, "reward"
-    if plan.baseline:  # the run that is to be the first baseline compares with nothing
-        for name, benchmark in plan.benchmarks.items():
-            yield from ((name, metric) for metric in benchmark.versus)
+def _default_gates(plan: Plan, given: Sequence[Gate], baseline: Run | None) -> list[Gate]:
+    """The gates that guard all that the baseline measured, but for what the `given` ones guard."""
+    compared = {(gate.benchmark, gate.metric) for gate in given if gate.paired}
+    # `no_rise` says that lower is better.
+    guarded = {(gate.benchmark, gate.metric) for gate in given if gate.paired and (gate.wants_more or not gate.bound)}
+    earlier = baseline.plan.benchmarks if baseline else {}
+    rewards = [_no_drop(name, "reward") for name in {**plan.benchmarks, **earlier} if (name, "reward") not in guarded]
+    if not plan.baseline:  # the run that is to be the first baseline compares with nothing
+        return rewards
+    comparisons = [
+        _no_drop(name, metric)
+        for name, benchmark in plan.benchmarks.items()
+        for metric in benchmark.versus
+        if (name, metric) not in guarded
+    ]
+    in_both = [gate for gate in rewards if gate.benchmark in plan.benchmarks and gate.benchmark in earlier]
+    criteria = [
+        _no_drop(gate.benchmark, metric)
+        for gate in in_both
+        for metric in _judged_criteria(plan, baseline, gate.benchmark)
+        if (gate.benchmark, metric) not in compared
+    ]
+    if len(criteria) > 1:
+        criteria = [replace(gate, excuses_few=True) for gate in criteria]
+    return [*rewards, *_together("reward", in_both), *comparisons, *criteria, *_together("criteria", criteria)]
 
 
-def _guards_metric(gate: Gate) -> bool:
-    """Whether it fails when its metric worsens over the whole benchmark. `no_rise` says that lower is better."""
-    return gate.paired and (gate.wants_more or not gate.bound) and not gate.slice
+def _judged_criteria(plan: Plan, baseline: Run | None, name: str) -> list[str]:
+    """The criteria on which the baseline has a verdict for some example that the run has too."""
+    assert baseline
+    earlier, ids = baseline.plan.benchmarks[name], {example.id for example in plan.benchmarks[name].examples}
+    if not earlier.criteria:
+        return []
+    judged = {metric for result in baseline.results_of(name) if result.id in ids for metric in result.metrics}
+    return [metric for metric in earlier.criteria if metric in judged and metric not in earlier.versus]
+
+
+def _together(subject: str, members: Sequence[Gate]) -> list[Gate]:
+    """One more gate, if there are several. It sees a loss that is too small in each to be told from chance."""
+    return [replace(_no_drop(ALL, subject), members=members)] if len(members) > 1 else []
+
+
+def _no_drop(benchmark: str, metric: str) -> Gate:
+    return parse_gate(f"{benchmark}.{metric}.no_drop")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,9 +11,12 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.verdict.metric_kinds import TTFTS, Kind, Passing, kind_of, named_kinds, range_of, range_of_change
 
+ALL = "*"
+"""In place of a benchmark's name, in a gate on several benchmarks together."""
+
 _SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
 _GATE = re.compile(
-    r"(?P<benchmark>[\w-]+)(?:\[(?P<slice>.*)\])?\.(?P<metric>[\w-]+(?:[@^]\d+)?)(?P<suffix>(?:\.\w+)*)"
+    r"(?P<benchmark>[\w-]+|\*)(?:\[(?P<slice>.*)\])?\.(?P<metric>[\w-]+(?:[@^]\d+)?)(?P<suffix>(?:\.\w+)*)"
     r"\s*(?:(?P<operator>[<>]=?)\s*(?P<threshold>\S+(?: %)?))?"
 )
 _SUFFIXES = ("", ".low", ".high", ".delta", ".delta.low", ".delta.high", ".no_drop", ".no_rise")
@@ -60,6 +63,10 @@ class Gate:
     """None for `no_drop` and `no_rise`."""
     wants_more: bool
     """Whether a higher value is the safer one."""
+    members: Sequence["Gate"] = ()
+    """For a gate on `ALL`, the default gates whose examples it tests together."""
+    excuses_few: bool = False
+    """Whether it leaves the rule on "too few examples to tell" to the gate of which it is a member."""
 
     def compares_runs(self, benchmark: PlannedBenchmark) -> bool:
         return self.paired or self.metric in benchmark.versus or kind_of(benchmark, self.metric) is Kind.CHANGED

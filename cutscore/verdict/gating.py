@@ -16,6 +16,8 @@ from cutscore.verdict.gates import Bound, Gate
 from cutscore.verdict.labelled import Labelled
 from cutscore.verdict.measures import Measure, Rows
 from cutscore.verdict.metric_kinds import TTFTS, Kind, case_value, kind_of, range_of
+from cutscore.verdict.pooling import pooled_change
+from cutscore.verdict.retried_tools import for_gates
 from cutscore.verdict.serving import percentile
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, GateResult
 
@@ -46,12 +48,15 @@ class _TestedGate:
     """Whether the metric runs from 0 to 1, so that a change is said in points."""
     figures: str
     caveats: Sequence[str]
+    too_few: bool
+    """Whether the loss is too large to pass, although the examples are too few to test it."""
 
     def result(self, corrected_p: float, family: int) -> GateResult:
         loss, worsened, improved = ("drop", "fell", "rose") if self.gate.wants_more else ("rise", "rose", "fell")
-        metric, correction = self.gate.metric, f", {corrected_p:.2g} corrected for {family} gates" if family > 1 else ""
+        metric = "the mean of them all" if self.gate.members else self.gate.metric
+        correction = f", {corrected_p:.2g} corrected for {family} gates" if family > 1 else ""
         chance = f", one-sided p = {self.loss.p_value:.2g}{correction}"
-        passed = corrected_p > ALPHA and not self.loss.fails_anyway
+        passed = corrected_p > ALPHA and not self.too_few
         if corrected_p <= ALPHA:
             finding = f"{metric} {worsened} by more than chance"
         elif not passed:
@@ -83,17 +88,41 @@ class _TestedGate:
 
 def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence], unpairable: Mapping[str, str]) -> list[GateResult]:
     """Each gate's result, in order. `evidence` is by benchmark, and `unpairable` says why some gates must fail."""
-    outcomes: list[GateResult | _TestedGate] = []
+    evidence = {name: for_gates(each) for name, each in evidence.items()}
+    outcomes: dict[str, GateResult | _TestedGate] = {}
     for gate in gates:
         try:
             if gate.text in unpairable:
                 raise _UndecidableError(unpairable[gate.text])
-            outcomes.append(_decide(gate, evidence.get(gate.benchmark)))
+            if gate.members:  # one that could not be decided has failed by itself
+                members = [each for each in gate.members if isinstance(outcomes.get(each.text), _TestedGate)]
+                outcomes[gate.text] = _test_together(gate, members, evidence)
+            else:
+                outcomes[gate.text] = _decide(gate, evidence.get(gate.benchmark))
         except _UndecidableError as cause:
-            outcomes.append(GateResult(gate=gate.text, value=None, passed=False, reason=f"cannot be decided: {cause}"))
-    p_values = [each.loss.p_value for each in outcomes if isinstance(each, _TestedGate)]
-    corrected = iter(holm(p_values))
-    return [each.result(next(corrected), len(p_values)) if isinstance(each, _TestedGate) else each for each in outcomes]
+            reason = f"cannot be decided: {cause}"
+            outcomes[gate.text] = GateResult(gate=gate.text, value=None, passed=False, reason=reason)
+    tested = [each for each in outcomes.values() if isinstance(each, _TestedGate)]
+    corrected = holm([each.loss.p_value for each in tested])
+    results = {each.gate.text: each.result(p, len(tested)) for each, p in zip(tested, corrected, strict=True)}
+    return [results[text] if isinstance(each, _TestedGate) else each for text, each in outcomes.items()]
+
+
+def _test_together(gate: Gate, members: Sequence[Gate], evidence: Mapping[str, Evidence]) -> _TestedGate:
+    if not members:
+        raise _UndecidableError("none of the gates that it joins could be")
+    change, loss, gain = pooled_change([(evidence[each.benchmark], each.metric) for each in members])
+    excused = [(evidence[each.benchmark], each.metric) for each in members if each.excuses_few]
+    return _TestedGate(
+        gate=gate,
+        change=change,
+        loss=loss,
+        gain=gain,
+        is_share=True,
+        figures=f"{_change_in_words(change)} over {counted(len(members), 'gate')}",
+        caveats=(),
+        too_few=bool(excused) and pooled_change(excused).loss.fails_anyway,
+    )
 
 
 def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
@@ -111,6 +140,7 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
     if kind is Kind.TOKENS:
         _check_tokens(gate, evidence, rows)
     estimate, caveats = (_latency if kind is Kind.LATENCY else _estimate)(gate, evidence, rows)
+    caveats += evidence.caveats
     if estimate is None:
         where = " in both runs" if gate.paired else ""
         raise _UndecidableError(f"{gate.metric} applies to none of these cases{where}")
@@ -231,16 +261,25 @@ def _test_change(
         raise _UndecidableError(f"{gate.metric} applies to none of the rollouts that both runs have")
     if not math.isfinite(loss.p_value):
         raise _UndecidableError(f"{gate.metric} is not finite")
-    figures = f"the change is {change.value:+.4f} (95% interval {change.low:+.4f} to {change.high:+.4f}){part}"
     details = []
     if not evidence.has_equal_rollouts:
         details.append("the test takes only each example's first rollouts, as many as both runs have")
     if not can_be_significant(loss.clusters):
         details.append(f"no change can be told from chance on {counted(loss.clusters, 'independent example')}")
-    is_share = range_of(evidence.benchmark, gate.metric) == (0, 1)
     return _TestedGate(
-        gate=gate, change=change, loss=loss, gain=gain, is_share=is_share, figures=figures, caveats=[*details, *caveats]
+        gate=gate,
+        change=change,
+        loss=loss,
+        gain=gain,
+        is_share=range_of(evidence.benchmark, gate.metric) == (0, 1),
+        figures=_change_in_words(change) + part,
+        caveats=[*details, *caveats],
+        too_few=loss.fails_anyway and not gate.excuses_few,
     )
+
+
+def _change_in_words(change: Estimate) -> str:
+    return f"the change is {change.value:+.4f} (95% interval {change.low:+.4f} to {change.high:+.4f})"
 
 
 def _enough_digits(value: float, bound: Bound) -> str:

@@ -82,6 +82,11 @@ class Measure:
         after, earlier, statistic = self._paired_totals(before, rows)
         return set_change_interval(after, earlier, self.clusters[rows], statistic, self.bounds)
 
+    def scaled_changes(self, before: "Measure") -> tuple[Floats, Rows]:
+        """Each example's change as a share of the range, and its cluster, for those that both have. For a mean."""
+        rows = self.shared_rows(before, np.arange(len(self.scored)))
+        return (self._means(rows) - before._means(rows)) / (self.bounds[1] - self.bounds[0]), self.clusters[rows]
+
     def signs_of_change(self, before: "Measure") -> list[int]:
         """-1, 0 or 1 for each example that both have."""
         rows = self.shared_rows(before, np.arange(len(self.scored)))

@@ -49,7 +49,7 @@ def policy_of(
 
     `moved_by_user` is that of `Rescored`. Raises `InputError` for a gate that cannot apply.
     """
-    gates = gate_list(plan, given, baseline.plan if baseline else None)
+    gates = gate_list(plan, given, baseline)
     not_applied = {gate.text: why for gate in gates if (why := _why_not_applied(gate, plan, bool(labels)))}
     gates = [gate for gate in gates if gate.text not in not_applied]
     policy = Policy(gates=gates, not_applied=not_applied, labels=labels, max_errors=max_errors)

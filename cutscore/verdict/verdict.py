@@ -68,6 +68,8 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         problems.append(f"{what}: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
     warnings = [*plan.warnings, *policy.warnings, *_case_warnings(everything), *skipped_warnings(policy.labels)]
+    if not (everything or problems or gates or plan.shard or plan.partial):
+        problems.append("no case was scored: each was skipped")
     if not (plan.shard or allowance.exceeded):
         problems += _unscored(plan, results)
     spending = sum(map(run.spending, plan.benchmarks), Spending())

@@ -168,3 +168,60 @@ def test_an_assert_in_setting_up_or_tearing_down_is_an_error_and_no_wrong_answer
     suite.write(AROUND_THE_BODY[where])
     run = suite.run()
     assert (run.code, [line["reward"] for line in run.results]) == (1, [None])
+
+
+@pytest.mark.parametrize("call", ["eval_record('Hello.', reward=None)", "pass"])
+def test_a_declared_reward_that_is_not_recorded_is_an_error(suite, call):
+    suite.write(numbers("metrics={'reward': cutscore.Metric()}", 1, call, ", eval_record"))
+    run = suite.run()
+    assert (run.code, run.results[0]["reward"], "recorded none" in run.text) == (1, None, True)
+
+
+SOFT_CHECKS = {
+    "check": "from pytest_check import check; check.is_true(n)",
+    "assume": "pytest.assume(n)",
+}
+
+
+@pytest.mark.filterwarnings("ignore::pluggy.PluggyTeardownRaisedWarning")
+@pytest.mark.parametrize("mark", ["", "@pytest.mark.xfail"])
+@pytest.mark.parametrize("plugin", SOFT_CHECKS)
+def test_a_check_that_raises_nothing_scores_0(suite, plugin, mark):
+    suite.write(mark + numbers("gate='reward >= 0.5'", 2, SOFT_CHECKS[plugin]))
+    run = suite.run("-p", plugin)
+    assert (run.code, [line["reward"] for line in run.results]) == (0, [0, 1])
+
+
+IN_A_THREAD = "thread = threading.Thread(target=lambda: exec('assert n', {'n': n})); thread.start(); thread.join()"
+
+
+@pytest.mark.parametrize(("name", "body"), [*SOFT_CHECKS.items(), ("thread", IN_A_THREAD)])
+def test_and_among_concurrent_bodies_it_stops_the_run(suite, name, body):
+    suite.write(numbers("gate='reward >= 0', concurrent=True", 4, body))
+    run = suite.run("-W", "ignore", *(["-p", name] if name in SOFT_CHECKS else []))
+    assert (run.code, run.results[0]["reward"]) == (1, None)
+    assert name in run.text.partition("concurrent=True cannot go with")[2][:40]
+
+
+@pytest.mark.parametrize("deselecting", [("-m", "not cutscore"), ("-k", "unit")])
+def test_a_run_that_was_asked_to_score_and_scores_nothing_does_not_pass(suite, deselecting, workers):
+    suite.write(numbers() + "\ndef test_unit(): pass")
+    run = suite.run(*deselecting, *workers)
+    assert (run.code, "no test to score" in run.text) == (4, True)
+    assert suite.run(*deselecting, "--eval-partial", *workers).code == 0
+
+
+def test_nor_does_one_in_which_every_test_skips(suite):
+    suite.write(numbers("", 2, "pytest.skip('no key')"))
+    assert suite.run().code == 1
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize(
+    "body",
+    ["with subtests.test(): pytest.skip()\n    assert n", "with subtests.test(): assert n\n    n or pytest.skip()"],
+)
+def test_a_skip_beside_a_subtest_hides_no_score(suite, body):
+    suite.write(numbers("gate='reward >= 0.5'", 2, body, ", subtests"))
+    run = suite.run()
+    assert (run.code, [line["reward"] for line in run.results]) == (0, [0, 1])

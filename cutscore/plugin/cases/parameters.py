@@ -8,6 +8,7 @@ import pytest
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request
 from cutscore.plugin.idle import names_benchmark
+from cutscore.plugin.ordinary.marker_arguments import MarkerArguments
 from cutscore.runs.planning import LoadedBenchmark
 from cutscore.runs.records import CaseKey, PlannedBenchmark
 
@@ -23,9 +24,14 @@ class Case:
     example: Example | None = field(repr=False)
     """Let go once its test has passed."""
     key: CaseKey
-    is_concurrent: bool = False
+    marker: MarkerArguments | None = field(default=None, repr=False)
+    """That of an ordinary test."""
     position: int = -1
     """Among the selected cases, once collection is over."""
+
+    @property
+    def is_concurrent(self) -> bool:
+        return bool(self.marker and self.marker.concurrent)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

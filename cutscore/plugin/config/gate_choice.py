@@ -10,6 +10,7 @@ import pytest
 
 from cutscore import catalog
 from cutscore.core.errors import InputError, suggest
+from cutscore.plugin.config.option_values import project_folder
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.verdict_settings import VerdictSettings
 from cutscore.plugin.private import ini_path
@@ -89,7 +90,7 @@ def left_out(plan: Plan, baseline: Run | None, settings: VerdictSettings, excuse
 def nameable_benchmarks(config: pytest.Config) -> set[str]:
     """The benchmarks that `cutscore run` could be given too: the registered ones, and the tables beside its own."""
     here = config.invocation_params.dir
-    folders = {here, config.rootpath, config.inipath.parent if config.inipath else here}
+    folders = {here, config.rootpath, project_folder(config)}
     folders |= {(here / Path(name).expanduser()).parent for name in config.getoption(NAMED_FLAG)}
     return {*catalog.registered(), *catalog.tables_in(filter(Path.is_dir, folders))}
 

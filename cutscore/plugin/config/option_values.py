@@ -151,8 +151,7 @@ def read_options(config: pytest.Config) -> OptionValues:
         elif flag is not None:
             values[option.name] = _path(flag, config.invocation_params.dir) if option.name in _PATHS else flag
         elif ini not in (None, "") and option.name not in overridden:
-            folder = config.inipath.parent if config.inipath else config.invocation_params.dir
-            values[option.name] = _path(ini, folder) if option.name in _PATHS else ini
+            values[option.name] = _path(ini, project_folder(config)) if option.name in _PATHS else ini
     if "model" in values and "responses" in values and "model" not in overridden:
         raise InputError("give either eval_model or eval_responses in the ini file, not both")
     try:
@@ -161,6 +160,11 @@ def read_options(config: pytest.Config) -> OptionValues:
         first = error.errors()[0]
         flags = [option.flag + ": " for option in OPTIONS if (option.name,) == first["loc"][:1]]
         raise InputError("".join(flags) + first["msg"].removeprefix("Value error, ")) from None
+
+
+def project_folder(config: pytest.Config) -> Path:
+    """The ini file's folder, or else the current one."""
+    return config.inipath.parent if config.inipath else config.invocation_params.dir
 
 
 def _refuse_repeats(words: Sequence[str]) -> None:

@@ -92,6 +92,13 @@ def add_options(parser: pytest.Parser) -> None:
     group.addoption(NAMED_FLAG, action="append", default=[], help=SUPPRESS)
 
 
+def is_asked_to_score(config: pytest.Config) -> bool:
+    """Whether a flag asks for scores. An empty one counts, so that it is refused and not skipped."""
+    if config.getoption(SCORE_FLAG) and not config.getoption(NAMED_FLAG):
+        return True
+    return any(config.getoption(PREFIX + name) is not None for name in ("model", "responses"))
+
+
 def refuse_clash(error: BaseException) -> None:
     """Turn pytest's traceback on an option that is defined twice into one line."""
     if isinstance(error, ValueError | ArgumentError) and re.search("already (added|used)|conflicting", str(error)):

@@ -13,7 +13,8 @@ from cutscore.fetching.fetcher import Fetcher, OnReplies, ReplyBatch
 from cutscore.plugin.benchmark_code import BenchmarkCode
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.command_line import resume_command
-from cutscore.plugin.config.options import NAMED_FLAG
+from cutscore.plugin.config.option_values import project_folder
+from cutscore.plugin.config.options import NAMED_FLAG, is_asked_to_score
 from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
 from cutscore.plugin.controller.announcing import announce, save_reports, show, show_cases, shown_path
 from cutscore.plugin.controller.body_scheduler import TestProcess
@@ -34,11 +35,17 @@ from cutscore.plugin.messages import REPORT_ATTRIBUTE, CaseEnd, Question
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
+from cutscore.runs.latest import note_latest
 from cutscore.runs.recording import RUNS_FOLDER, Recording, claim, new_folder_in
 from cutscore.runs.records import STOPPED_PREFIX
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
 from cutscore.verdict.verdict import verdict_of
+
+_NOTHING_TO_SCORE = (
+    "this run has no test to score: none is marked with @pytest.mark.cutscore, or each is deselected, is skipped or "
+    "needs --eval-model. If that is on purpose, add --eval-partial."
+)
 
 
 class Controller:
@@ -70,6 +77,8 @@ class Controller:
         prepared = prepare(config, self._settings, collection, code, only_counts=only_counts)
         plan, self._policy = prepared.plan, prepared.policy
         if not plan.benchmarks and not self._policy.gates:
+            if is_asked_to_score(config) and not (only_counts or self._settings.verdict.partial):
+                raise InputError(_NOTHING_TO_SCORE)
             config.stash[ACCEPTABLE] = True
             return
         if drawn := self._settings.cases.drawn_order:
@@ -171,6 +180,7 @@ class Controller:
         if not settings.out:
             claim(folder, self._cleanup, resume=False)
         self._recording = Recording(folder, plan, self._cleanup)
+        note_latest(project_folder(config), folder)
         if baseline := self._policy.baseline:
             save_copy(baseline, plan, folder)
             if baseline.path.parent == folder and baseline.path.is_file():  # it was that copy, whose lines have moved

@@ -89,7 +89,9 @@ class EarlyStopping(WholeRun):
         with self._lock:
             if (name := self._held.get(position)) is None:
                 return
-            if result is None or result.error_kind == "scorer" or position != self._order[self._turn]:
+            # Whether a retried tool call counts is known only from the whole run.
+            is_usable = result and result.error_kind != "scorer" and not result.retried_tool_failure
+            if not (result and is_usable) or position != self._order[self._turn]:
                 self.give_up(name)
                 return
             del self._held[position]

@@ -21,13 +21,14 @@ from cutscore.plugin.config.gate_choice import (
     nameable_benchmarks,
     with_gates,
 )
-from cutscore.plugin.config.option_values import as_usage_error, read_options
+from cutscore.plugin.config.option_values import as_usage_error, project_folder, read_options
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, save_reports, show
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.baselines import open_copy, save_copy, with_ids_of
 from cutscore.runs.labels import Label, Mark, labels_of
+from cutscore.runs.latest import note_latest
 from cutscore.runs.matching import with_examples_beyond_limit
 from cutscore.runs.merging import merge, merged_plan
 from cutscore.runs.records import Plan
@@ -86,6 +87,7 @@ class Replay:
         )
         plan, policy = _judged_anew(config, settings, own, plan, baseline)
         whole = merge([with_failures(shard, plan, policy) for shard in shards], plan, self._out, cleanup)
+        note_latest(project_folder(config), self._out)
         if policy.baseline:
             save_copy(policy.baseline, plan, self._out)
         return whole, policy

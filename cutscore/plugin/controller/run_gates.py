@@ -125,11 +125,6 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
     names = left_out(plan, settings.baseline, verdict, excused)
     if not plan.partial:
         _check_ini_arguments(config, collected)
-        if not (collected.names or settings.cases.has_responses):
-            raise InputError(
-                "--cutscore has no test to score. Mark one with @pytest.mark.cutscore, or give a benchmark its "
-                "model with --eval-model."
-            )
     if verdict.baseline_is_flag and not benchmarks:
         raise InputError("--eval-baseline has nothing to check: no benchmark is selected")
     return names

@@ -82,7 +82,7 @@ class OrdinaryCollector:
                 )
 
     def deselected_names(self, items: Iterable[pytest.Item]) -> list[str]:
-        """The names of the tests that could not have run, and that the user left out anyway. No gate of theirs applies."""
+        """The names of the tests that could not have run, and that the user left out anyway."""
         selected = set(map(_test_id, items))
         return [test.name for test in self.tests.values() if not (test.loaded or test.nodeid in selected)]
 
@@ -115,9 +115,7 @@ class OrdinaryCollector:
         for item in planned:
             example = by_pytest_id[pytest_id_of(item)]
             if (key := CaseKey(test.name, example.id, rollout_of(item))) in wanted:
-                item.stash[STASHED_CASE] = Case(
-                    loaded=test.loaded, example=example, key=key, is_concurrent=marker.concurrent
-                )
+                item.stash[STASHED_CASE] = Case(loaded=test.loaded, example=example, key=key, marker=marker)
             else:
                 dropped.append(item)
         if not wanted:  # one item stays, by which the user can still select the benchmark
@@ -154,7 +152,7 @@ class OrdinaryCollector:
         return replace(test, loaded=replace(loaded, planned=planned), examples=examples), by_pytest_id
 
     def _fingerprint(self, item: pytest.Function) -> str:
-        """A digest of the test's file, the project's plugins that serve it, and the project's modules that they import."""
+        """A digest of the test's file, the project's plugins that serve it, and the modules that they import."""
         if item.module not in self._fingerprints:
             modules = filter(inspect.ismodule, self._config.pluginmanager.get_plugins())
             plugins = [each for each in modules if each.__file__ and _serves(Path(each.__file__), item.path)]

@@ -19,6 +19,7 @@ from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched
 from cutscore.plugin.ordinary.examples import parameters_of
 from cutscore.plugin.ordinary.recording import Recorder
+from cutscore.plugin.ordinary.stray_failures import StrayFailures
 from cutscore.plugin.private import fixtures_of
 
 _RECORD = "eval_record"
@@ -57,14 +58,16 @@ def check_can_run_ahead(item: pytest.Function) -> None:
 class BodyHost:
     """Runs the bodies that the controller gives this process, while it has their test's fixtures set up."""
 
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+    def __init__(self, config: pytest.Config, timeout: float) -> None:
+        self._config, self._timeout = config, timeout
         self._cases: dict[int, tuple[pytest.Function, Case, Callable[..., Any]]] = {}
         self.fixture_values: Mapping[str, object] = {}
         """Those of the item that pytest is running. All are of a wider scope, so they serve every case."""
 
     def add(self, item: pytest.Function, case: Case) -> None:
         """Keep the test's function now, before an async plugin wraps it."""
+        if not self._cases:
+            self._strays = StrayFailures(self._config)
         self._cases[case.position] = item, case, item.obj
 
     def start(self, position: int) -> Future[ReplyBatch]:
@@ -76,6 +79,8 @@ class BodyHost:
         recorder = Recorder(item, case)
         values = {**fixture_values, **parameters_of(item), _RECORD: recorder.record}
         body = partial(function, **{name: values[name] for name in _argument_names(item)})
+        self._strays.bodies_running += 1
+        self._strays.watch_threads()
         started = time.perf_counter()
         try:
             async with asyncio.timeout(self._timeout):
@@ -83,6 +88,8 @@ class BodyHost:
         except TimeoutError:
             raised = TimeoutError(f"the body did not return within --eval-timeout={self._timeout:g}")
         recorder.seconds = time.perf_counter() - started
+        self._strays.bodies_running -= 1
+        recorder.mistake = recorder.mistake or self._strays.mistake
         note_environment()
         if isinstance(raised, pytest.skip.Exception):
             return ReplyBatch(skip=str(raised))

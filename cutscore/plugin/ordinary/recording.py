@@ -42,6 +42,8 @@ class Recorder:
 
     def __init__(self, item: pytest.Item, case: Case) -> None:
         assert case.example
+        assert case.marker
+        self._example, self._marker = case.example, case.marker
         self._item, self._case, self._declared = item, case, case.loaded.planned.metrics
         self._prompt: Sequence[Message] = case.example.messages
         self._response: Response | None = None
@@ -97,8 +99,12 @@ class Recorder:
 
     def check_recorded(self) -> None:
         """Note a mistake if a body that has returned left out what it must record."""
-        if self._response is None and self._case.loaded.planned.criteria and not self.failed_assert:
-            self.mistake = self.mistake or "the judge has nothing to judge: call eval_record(response) in the test"
+        if self.failed_assert or self.mistake:
+            return
+        if self._response is None and self._example.criteria:
+            self.mistake = "the judge has nothing to judge: call eval_record(response) in the test"
+        elif "reward" in self._marker.metrics and "reward" not in self._values:
+            self.mistake = "the marker declares a reward, and the test recorded none: call eval_record(reward=NUMBER)"
 
     def reply(self, output: str = "") -> Reply:
         error = self.mistake or self.error

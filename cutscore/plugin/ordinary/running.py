@@ -41,6 +41,8 @@ class _BodyRun:
     """Whether a gate on the reward answers for a failed assert."""
     given: Reply | None = None
     """The reply, where the body ran elsewhere: in an earlier attempt, or ahead of its item."""
+    is_in_body: bool = False
+    """A report that is made meanwhile is a subtest's."""
     has_ended: bool = False
     is_skipped: bool = False
     expected_failure: bool = False
@@ -70,9 +72,9 @@ _RUN = pytest.StashKey[_BodyRun | None]()
 class OrdinaryRunner:
     """The plugin that turns how a body ends into a reward. A failed assert that a gate covers becomes xfailed."""
 
-    def __init__(self, ask: AskController, settings: CaseSettings) -> None:
+    def __init__(self, config: pytest.Config, ask: AskController, settings: CaseSettings) -> None:
         self._ask, self._settings = ask, settings
-        self.host = BodyHost(settings.body_timeout)
+        self.host = BodyHost(config, settings.body_timeout)
         self._hosting: Case | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -94,13 +96,17 @@ class OrdinaryRunner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
-        if not (_RUN in item.stash and isinstance(item, pytest.Function)):
+        if not ((run := item.stash.get(_RUN, None)) and isinstance(item, pytest.Function)):
             return (yield)
         if inspect.iscoroutinefunction(item.obj):
             item.obj = _refusing_a_value(item.obj)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", _LOST_CHECK)
-            return (yield)
+        run.is_in_body = True
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", _LOST_CHECK)
+                return (yield)
+        finally:
+            run.is_in_body = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
@@ -146,8 +152,10 @@ class OrdinaryRunner:
         note_environment()  # a fixture may have set a key, and will take it away again
         if call.when == "call":
             recorder.seconds, run.expected_failure = call.duration, report.skipped and hasattr(report, "wasxfail")
+        if call.when != "teardown":  # subtests report before the body does, and may skip while it runs on
+            run.is_skipped = isinstance(error, pytest.skip.Exception) and not recorder.failed_assert
         if isinstance(error, pytest.skip.Exception):
-            run.is_skipped = call.when != "teardown"
+            pass
         elif error and call.when == "teardown" and run.has_failed_assert:
             run.other_failure = printable(str(error))  # the score stands: a case with an error would get a second try
         elif error and (call.when != "call" or not run.given):
@@ -155,9 +163,10 @@ class OrdinaryRunner:
         elif report.failed and report.longreprtext.startswith("[XPASS"):
             run.other_failure = report.longreprtext
         elif not (error or run.given):
-            if report.failed:  # a plugin that gathers several checks fails the report without an exception
-                recorder.note_exception(AssertionError(report.longreprtext), in_body=True)
-            recorder.check_recorded()
+            if not report.passed:  # a plugin that gathers several checks says so without an exception
+                recorder.note_exception(AssertionError(report.longreprtext or "a check failed"), in_body=True)
+            if not run.is_in_body:
+                recorder.check_recorded()
 
     def _restate(self, item: pytest.Item, run: _BodyRun, report: pytest.TestReport) -> None:
         """Give the phase's report the outcome that the run's rules call for."""
