@@ -1,5 +1,6 @@
 """A baseline as it is committed: a run's plan and results, and beside them the scores that a reviewer reads."""
 
+from cutscore.runs import older_releases
 import ctypes
 import json
 import os
@@ -26,13 +27,16 @@ _HOW_TO_RESTORE = (
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # Linux's AT_FDCWD and RENAME_EXCHANGE
 
 
-def score_lines(run: Run) -> Iterator[str]:
-    """A line for each case, with nothing that differs between two runs with the same rewards."""
-    for key in sorted(run.results):
-        reward = run.results[key].reward
+def score_lines(run: Run, *, with_criteria: bool = True) -> Iterator[str]:
+    """A line for each case, with nothing that differs between two runs with the same scores."""
+    for key, result in sorted(run.results.items()):
         is_plain = key.id.isprintable() and key.id.strip('" ') == key.id
-        id_ = key.id if is_plain else json.dumps(key.id)
-        yield f"{key.benchmark}\t{printable(id_)}\t{key.rollout}\t{'error' if reward is None else f'{reward:.12g}'}"
+        cells = [key.benchmark, printable(key.id if is_plain else json.dumps(key.id)), str(key.rollout)]
+        cells.append("error" if result.reward is None else f"{result.reward:.12g}")
+        if with_criteria:
+            criteria = run.plan.benchmarks[key.benchmark].criteria
+            cells += [f"{name}={result.metrics[name]:g}" for name in criteria if name in result.metrics]
+        yield "\t".join(cells)
 
 
 def open_unchecked(path: Path) -> Run:
@@ -50,7 +54,7 @@ def open_baseline(path: Path) -> Run:
     run, file = open_unchecked(path), path / SCORES_FILE
     if file.exists():
         written = set(filter(None, file.read_text("utf-8-sig", "replace").splitlines()))
-        if differing := written ^ set(score_lines(run)):
+        if differing := written ^ set(score_lines(run, with_criteria=older_releases.shows_criteria(written))):
             raise InputError(
                 f"{path} cannot be the baseline: {SCORES_FILE} and {RESULTS_FILE} disagree, first on "
                 f"{' '.join(min(differing).split()[:2])}. {_HOW_TO_RESTORE}"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
@@ -63,6 +63,11 @@ def current_summary(summary: Mapping[str, Any], uncounted: Mapping[str, Any]) ->
     why_not_applied = dict.fromkeys(summary["not_applied"], "its benchmark was not selected")
     lacking = {"uncounted": uncounted, "tolerated": 0, "needs_new_baseline": False, "accept_options": []}
     return {**lacking, "why_not_applied": why_not_applied, **summary}
+
+
+def shows_criteria(score_lines: Iterable[str]) -> bool:
+    """Whether a `scores.txt` lists the criteria, which its lines used to end without."""
+    return any(line.count("\t") > 3 for line in score_lines)
 
 
 def start_of(plan: Plan, file: Path) -> float:
