@@ -13,6 +13,8 @@ MALFORMED_CALL = "malformed_function_call"
 """Gemini's, and ours for any server's report that the model wrote a tool call which cannot be read."""
 BROKEN_CALL_SENT_BACK = "broken_call_sent_back"
 """Ours, in the journal alone, for a turn that the server refused because of the model's own last call."""
+WAY_PAST_A_GUESS = "--eval-trust-server scores it as it came"
+MAY_BE_UNFINISHED = f"so the response may be unfinished ({WAY_PAST_A_GUESS})"
 
 _REASONS: dict[Ending, tuple[str, ...]] = {
     "finished": (
@@ -53,10 +55,10 @@ def _gravity(reason: Any) -> tuple[int, ...]:
     return reason is not None, bool(reason), MALFORMED_CALL in str(reason).lower(), rank
 
 
-def why_unscorable(reason: str | None) -> str | None:
+def why_unscorable(reason: str | None, *, trusts_server: bool) -> str | None:
     """Why a response with this finish reason cannot be taken for the model's answer. None if it can, or has none."""
     if ending_of(reason) == "failed":
         return f"the finish reason is {one_line(str(reason), 60)}, so the server broke off"
-    if reason and ending_of(reason) is None:
-        return f"the finish reason is the unknown '{one_line(str(reason), 60)}', so the response may be unfinished"
+    if reason and ending_of(reason) is None and not trusts_server:
+        return f"the finish reason is the unknown '{one_line(str(reason), 60)}', {MAY_BE_UNFINISHED}"
     return None

@@ -109,7 +109,7 @@ class Retrier:
             effort.retries += 1
 
     def _note_failure(self, error: AttemptError, effort: Effort) -> None:
-        effort.met_tool_failure |= error.may_hide_call
+        effort.met_tool_failure |= error.may_hide_call and not isinstance(error, RateLimitError)
         if error.usage:
             self._on_billed(error.usage)
             effort.wasted.append(error.usage)

@@ -4,20 +4,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, ClassVar, Literal
+from dataclasses import replace
+from typing import ClassVar
 
 from cutscore.core.errors import InputError
 from cutscore.core.redaction import note_credentials
 from cutscore.models.address import Address, custom_headers, find_address, key_in
 from cutscore.models.chat_format import ChatFormat
 from cutscore.models.function import FunctionModel, load_function
-from cutscore.models.model import FatalError, Model
+from cutscore.models.model import FatalError, Model, ModelOptions
 from cutscore.models.responses_format import ResponsesFormat
 from cutscore.models.wire_format import WireFormat
 from cutscore.runs.codec import digest
-from cutscore.runs.spending import Price
 
 JUDGEMENT_FORMAT = {
     "type": "json_schema",
@@ -32,28 +30,6 @@ JUDGEMENT_FORMAT = {
     },
 }
 """Holds the embedded judge to the form, and each call fills in its verdict. Not every provider takes it."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModelOptions:
-    """What the user's options say of the model, or of the judge."""
-
-    role: Literal["model", "judge"]
-    name: str
-    """As typed, with any prefix."""
-    root: Path
-    """The project's folder."""
-    base_url: str | None = field(default=None, repr=False)
-    key_variable: str | None = field(default=None, repr=False)
-    headers: Sequence[str] = field(default=(), repr=False)
-    takes_default_key: bool = True
-    """False for a judge on another server, which must not be sent the model's key or `OPENAI_CUSTOM_HEADERS`."""
-    sampling: Mapping[str, Any] = field(default_factory=dict)
-    stream: bool = False
-    trusts_server: bool = False
-    price: Price | None = None
-    concurrency: int
-    timeout: float
 
 
 class ModelChoice(ABC):
@@ -97,15 +73,7 @@ class EndpointChoice(ModelChoice):
     def open(self, cleanup: ExitStack) -> Model:
         from cutscore.models.endpoint import Endpoint
 
-        return Endpoint(
-            self.spec,
-            self._address_now,
-            self.options.sampling,
-            self.concurrency,
-            wire=self._wire,
-            stream=self.options.stream,
-            trusts_server=self.options.trusts_server,
-        )
+        return Endpoint(self.spec, self._address_now, self.options, self.concurrency, wire=self._wire)
 
     def _address_now(self) -> Address:
         """A session fixture may have set the key since `check`. The server must be the one that the plan records."""
@@ -151,10 +119,10 @@ class EmbeddedChoice(ModelChoice):
     is_billed = False
 
     def check(self) -> Sequence[str]:
-        from cutscore.models.embedded.server import SLOTS, check_spec
+        from cutscore.models.embedded.server import check_spec
 
         check_spec(self.spec)
-        self.concurrency = min(self.concurrency, SLOTS)
+        self.concurrency = 1  # requests that are decoded together change each other's rounding, and so the answers
         return ()
 
     def open(self, cleanup: ExitStack) -> Model:
@@ -163,17 +131,11 @@ class EmbeddedChoice(ModelChoice):
 
         server = cleanup.enter_context(serve(self.spec))
         _note_secrets(server.key)
-        sampling = self.options.sampling
-        if self.options.role == "judge":
-            sampling = {"response_format": JUDGEMENT_FORMAT, **sampling}
+        options, address = self.options, Address(url=server.base_url, key=server.key)
+        if options.role == "judge":
+            options = replace(options, sampling={"response_format": JUDGEMENT_FORMAT, **options.sampling})
         return Endpoint(
-            self.spec or "local",
-            lambda: Address(url=server.base_url, key=server.key),
-            sampling,
-            self.concurrency,
-            stream=self.options.stream,
-            reads_tools=server.reads_tools,
-            trusts_server=self.options.trusts_server,
+            self.spec or "local", lambda: address, options, self.concurrency, reads_tools=server.reads_tools
         )
 
 
@@ -198,13 +160,7 @@ class FunctionChoice(ModelChoice):
         return ()
 
     def open(self, cleanup: ExitStack) -> Model:
-        return FunctionModel(
-            self._function,
-            self.options.sampling,
-            self.concurrency,
-            self.options.timeout,
-            trusts_server=self.options.trusts_server,
-        )
+        return FunctionModel(self._function, self.options, self.concurrency)
 
 
 _BY_PREFIX: Mapping[str, type[ModelChoice]] = {

@@ -99,13 +99,10 @@ def _first_message(body: Any) -> Any:
     message = at(body, "choices", 0, "message")
     if not isinstance(message, dict) or not isinstance(message.get("tool_calls") or [], list):
         return message
-    own = list_at(message, "tool_calls")
     older = [{"type": "function", "function": message["function_call"]}] if message.get("function_call") else []
     further = [call for choice in list_at(body, "choices")[1:] for call in list_at(choice, "message", "tool_calls")]
-    if not (own or older or further):
-        return message
     others = {name: value for name, value in message.items() if name not in ("function_call", "tool_calls")}
-    for given in (own, older, further):
+    for given in (list_at(message, "tool_calls"), older, further):
         if calls := [call for call in given if not _is_blank(call)]:
             return others | {"tool_calls": calls}
     return others

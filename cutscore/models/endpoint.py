@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -18,8 +18,8 @@ from cutscore.models.model import (
     AttemptError,
     DroppedError,
     FatalError,
+    ModelOptions,
     Prompt,
-    RateLimitError,
     TimedOutError,
     UnreachableError,
 )
@@ -47,18 +47,16 @@ class Endpoint:
         self,
         model: str,
         find_address: Callable[[], Address],
-        sampling: Mapping[str, Any],
+        options: ModelOptions,
         concurrency: int,
         *,
         wire: WireFormat | None = None,
-        stream: bool = False,
         reads_tools: bool = True,
-        trusts_server: bool = False,
     ) -> None:
         self._wire = wire or ChatFormat()
         self._find_address, self._concurrency = find_address, concurrency
-        self._stream, self._reads_tools, self._trusts_server = stream, reads_tools, trusts_server
-        self._settings = self._wire.settings(model, sampling, stream=stream)
+        self._stream, self._reads_tools, self._trusts_server = options.stream, reads_tools, options.trusts_server
+        self._settings = self._wire.settings(model, options.sampling, stream=options.stream)
         self._transport: Transport | None = None
         self._key_source = self.url = ""
         self._answered = False
@@ -75,37 +73,35 @@ class Endpoint:
             self.url = f"{address.url}/{self._wire.resource.replace('.', '/')}"
         async with self._starting:
             await asyncio.sleep(0)
-        return await self._attempt(self._transport, prompt)
-
-    async def close(self) -> None:
-        if self._transport:
-            await self._transport.close()
-
-    async def _attempt(self, transport: Transport, prompt: Prompt) -> Response:
         started = time.perf_counter()
         try:
-            return await self._ask(transport, prompt)
+            return await self._ask(self._transport, prompt)
         except DroppedError as error:
             seconds = time.perf_counter() - started
             if seconds < _GATEWAY_PATIENCE_SECONDS or isinstance(error, UnreachableError):
                 raise
             raise TimedOutError(f"after {seconds:.0f} s {error}", advice=STREAMING_ADVICE) from None
         except AttemptError as error:
-            if prompt.tools and not self._trusts_server and not isinstance(error, RateLimitError):
+            if prompt.tools and not self._trusts_server:
                 error.may_hide_call = error.status == 500 or (self._stream and error.status == 200)
             raise
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.close()
 
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()
         sent = _with_verdict(settings, prompt.verdict_schema) if prompt.verdict_schema else settings
         async with AsyncExitStack() as stack:
             answer = await transport.post(wire.request(sent, prompt), stack)
-            status, headers = answer.status, answer.headers
+            status, headers = answer.status_code, answer.headers
+            chunks = await stack.enter_async_context(aclosing(answer.aiter_bytes()))
             if self._stream and status < 300 and "application/json" not in headers.get("content-type", ""):
                 # A stream's headers were written before its cost was known.
-                (body, first_token), headers = await read_stream(answer.chunks, wire.joiner()), {}
+                (body, first_token), headers = await read_stream(chunks, wire.joiner()), {}
             else:
-                body, first_token = await read_whole(answer.chunks), None
+                body, first_token = await read_whole(chunks), None
         ended = time.perf_counter()
         body = wire.as_completion(body, settings) if status < 300 else body
         outcome = read_answer(status, headers, body, prompt, answered_before=self._answered)
@@ -117,8 +113,8 @@ class Endpoint:
                 outcome.advice = self._key_source
             raise outcome
         self._answered = True
+        check_ending(outcome, trusts_server=self._trusts_server)
         if not self._trusts_server:
-            check_ending(outcome)
             check_prompt_size(prompt, outcome.usage)
         ttft = (first_token or ended) - started if self._stream else None
         return replace(outcome, latency=ended - started, ttft=ttft)

@@ -3,7 +3,7 @@
 import inspect
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.core.types import Response
-from cutscore.models.model import FatalError, Prompt
+from cutscore.models.model import FatalError, ModelOptions, Prompt
 from cutscore.models.returned import read_returned
 from cutscore.models.user_code import call_user
 from cutscore.project_code import import_function, own_source
@@ -55,8 +55,6 @@ def _asked_for(function: Callable[..., Any], named: str) -> tuple[tuple[str, ...
     kinds = {each.kind for each in outer}
     # Only a wrapper that passes its arguments on has the parameters of what it wraps, and it may supply some itself.
     parameters = _parameters(function, follow_wrapped=True) if kinds.intersection(_VARIADIC) else outer
-    if not outer or outer[0].kind in (Parameter.KEYWORD_ONLY, Parameter.VAR_KEYWORD):
-        raise InputError(f"{named}: the function must take the messages as its first argument")
     if unknown := [each.name for each in _required(outer[1:]) if each.name not in _OFFERED]:
         raise InputError(
             f"{named}: nothing can be passed for the parameter {unknown[0]!r}. Give it a default; "
@@ -85,27 +83,20 @@ class FunctionModel:
     retries_timeouts = False
     url = ""
 
-    def __init__(
-        self,
-        function: UserFunction,
-        sampling: Mapping[str, Any],
-        concurrency: int,
-        timeout: float,
-        *,
-        trusts_server: bool = False,
-    ) -> None:
-        self._function, self._sampling, self._timeout = function, sampling, timeout
-        self._threads, self._trusts_server = threading.Semaphore(concurrency), trusts_server
+    def __init__(self, function: UserFunction, options: ModelOptions, concurrency: int) -> None:
+        self._function, self._options = function, options
+        self._threads = threading.Semaphore(concurrency)
 
     async def respond(self, prompt: Prompt) -> Response:
-        offered = {"inputs": dict(prompt.inputs or {}), "tools": list(prompt.tools), "sampling": dict(self._sampling)}
+        options = self._options
+        offered = {"inputs": dict(prompt.inputs or {}), "tools": list(prompt.tools), "sampling": dict(options.sampling)}
         # Rollouts share the originals.
         messages, own = deepcopy((list(prompt.messages), {name: offered[name] for name in self._function.takes}))
         args = [own.pop(name) for name in self._function.by_position]
         started = time.perf_counter()
         value = await call_user(partial(self._function.call, **own), messages, *args, place=self._place)
         seconds = time.perf_counter() - started
-        response = read_returned(value, prompt.messages, trusts_server=self._trusts_server)
+        response = read_returned(value, prompt.messages, trusts_server=options.trusts_server)
         return replace(response, latency=seconds) if response.latency is None else response
 
     async def close(self) -> None:
@@ -114,7 +105,7 @@ class FunctionModel:
     @contextmanager
     def _place(self) -> Iterator[None]:
         """A thread cannot be stopped at its time-out, so it keeps its place until it returns."""
-        if not self._threads.acquire(timeout=self._timeout / 2):
+        if not self._threads.acquire(timeout=self._options.timeout / 2):
             raise FatalError("calls of the function that timed out have still not returned")
         try:
             yield

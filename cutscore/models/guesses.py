@@ -6,13 +6,12 @@ import string
 from collections.abc import Mapping
 from typing import Any
 
-from cutscore.core.finish_reasons import why_unscorable
+from cutscore.core.finish_reasons import MAY_BE_UNFINISHED, WAY_PAST_A_GUESS, why_unscorable
 from cutscore.core.messages import parts_of
 from cutscore.core.types import Response, Usage
 from cutscore.models.json_paths import at
 from cutscore.models.model import AttemptError, NoEndingError, Prompt
 
-_WAY_PAST = "--eval-trust-server scores it as it came"
 # Tokenizers split at spaces and punctuation. In many scripts a word holds marks and joiners, which are no letters.
 _PUNCTUATION = bytes(set(string.punctuation.encode()) - set(b"_'"))
 _AS_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
@@ -27,18 +26,19 @@ _TOKENS_AROUND_A_TOOL = 6
 _TOKENS_AROUND_A_PARAMETER = 2
 
 
-def check_ending(response: Response) -> None:
+def check_ending(response: Response, *, trusts_server: bool) -> None:
     """Raise `AttemptError` if the finish reason is absent or unknown. An empty one is a habit, and is not retried."""
-    if response.ending is None:
+    if cause := why_unscorable(response.finish_reason, trusts_server=trusts_server):
+        raise AttemptError(cause, usage=response.usage)
+    if not response.finish_reason and not trusts_server:
         kind = NoEndingError if response.finish_reason is None else AttemptError
-        cause = why_unscorable(response.finish_reason) or "there is no finish reason, so the response may be unfinished"
-        raise kind(cause, advice=_WAY_PAST, usage=response.usage)
+        raise kind(f"there is no finish reason, {MAY_BE_UNFINISHED}", usage=response.usage)
 
 
 def check_prompt_size(prompt: Prompt, usage: Usage | None) -> None:
     """Raise `AttemptError` if the server's count of tokens shows that it left out a part of the prompt."""
     if usage and usage.prompt_tokens >= _FEWEST_BELIEVED and (loss := _loss(prompt, usage)):
-        raise AttemptError(f"prompt_tokens is too low {loss}", advice=_WAY_PAST, usage=usage)
+        raise AttemptError(f"prompt_tokens is too low {loss}", advice=WAY_PAST_A_GUESS, usage=usage)
 
 
 def _loss(prompt: Prompt, usage: Usage) -> str | None:

@@ -40,10 +40,10 @@ def read_returned(value: Any, conversation: Sequence[Message], *, trusts_server:
     try:
         completion = _as_completion(value)
         response = _from_completion(completion, conversation) if completion else _read(value, conversation)
-        if not trusts_server and (completion or response.finish_reason):
-            check_ending(response)
+        if completion or response.finish_reason:
+            check_ending(response, trusts_server=trusts_server)
     except AttemptError as error:  # of no kind that is retried
-        raise AttemptError(str(error), advice=error.advice, usage=error.usage) from None
+        raise AttemptError(str(error), usage=error.usage) from None
     except Exception as error:  # an object's properties and serialisers are the user's code too
         raise AttemptError(f"what the function returned cannot be saved as JSON: {error}") from None
     if len(response.text) > MOST_RESPONSE_BYTES:
@@ -143,10 +143,6 @@ def _checked(given: Response, conversation: Sequence[Message]) -> Response:
     for message in response.messages:
         if not (is_message(message) and is_call_list(message.get("tool_calls") or [])):
             raise AttemptError(f"the function's Response holds what is not a chat message: {reprlib.repr(message)}")
-    if response.ending == "failed":
-        raise AttemptError(
-            f"the function's Response has the finish reason {response.finish_reason}", usage=response.usage
-        )
     return response
 
 

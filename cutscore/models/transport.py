@@ -1,9 +1,8 @@
-"""Sends a request through the `openai` client, and hands back the bytes of the answer. It knows no wire format."""
+"""Sends a request through the `openai` client, and hands back the answer unread. It knows no wire format."""
 
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from operator import attrgetter
 from types import FunctionType, MethodType
 from typing import Any
@@ -17,15 +16,6 @@ from cutscore.models.model import DroppedError
 
 # Wrappers of the client look for these among its arguments. The other fields may be any that the server knows.
 _ARGUMENTS = ("model", "messages", "input", "tools", "stream")
-
-
-@dataclass(frozen=True, slots=True)
-class HttpAnswer:
-    """A server's answer, whose body may still be on its way."""
-
-    status: int
-    headers: Mapping[str, str]
-    chunks: AsyncIterator[bytes]
 
 
 class Transport:
@@ -48,22 +38,20 @@ class Transport:
         notes = [name for name in client.default_headers if name.startswith("X-Stainless-")]
         self._headers = dict.fromkeys([*notes, "X-Stainless-Retry-Count"], openai.omit) | headers_for(address)
 
-    async def post(self, body: Mapping[str, Any], stack: AsyncExitStack) -> HttpAnswer:
-        """The answer, which `stack` closes. Raises `DroppedError` if the connection fails, also within the body."""
+    async def post(self, body: Mapping[str, Any], stack: AsyncExitStack) -> Any:
+        """httpx's response, which `stack` closes. Raises `DroppedError` if the connection fails, also in the body."""
         try:
             sent = await stack.enter_async_context(self._create(**self._arguments(body), extra_headers=self._headers))
         except openai.APIConnectionError as error:  # older clients wrap whatever the connections raise
             raise error.__cause__ or DroppedError(str(error)) from None
         except openai.APIStatusError as error:
-            return HttpAnswer(error.status_code, error.response.headers, error.response.aiter_bytes())
+            return error.response
         except UnicodeEncodeError:  # a model can write half of a surrogate pair, which then goes back to it or a judge
             mended = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
             if mended == body:
                 raise
             return await self.post(mended, stack)
-        chunks = sent.http_response.aiter_bytes()
-        stack.push_async_callback(chunks.aclose)
-        return HttpAnswer(sent.status_code, sent.headers, chunks)
+        return sent.http_response
 
     async def close(self) -> None:
         await self._client.close()

@@ -19,8 +19,8 @@ MOST_FILE_BYTES = 2**30
 class ResponsesFile:
     """Checks every line of the file, and then reads a case's reply on demand. `ids` are each benchmark's examples."""
 
-    def __init__(self, path: Path, ids: Mapping[str, Collection[str]]) -> None:
-        self._path, self._ids = path, ids
+    def __init__(self, path: Path, ids: Mapping[str, Collection[str]], *, trusts_server: bool) -> None:
+        self._path, self._ids, self._trusts_server = path, ids, trusts_server
         self.spans: dict[CaseKey, tuple[int, int]] = {}
         self._numbers: dict[CaseKey, int] = {}
         unselected: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class ResponsesFile:
             raise InputError(f'{where} needs an "id", and a "response" or an "error"; it has {", ".join(value)}')
         if "error" in fields:
             fields["error"] = str(fields["error"])
-        elif cause := why_unscorable(fields.get("finish_reason")):
+        elif cause := why_unscorable(fields.get("finish_reason"), trusts_server=self._trusts_server):
             fields["error"] = f"the saved response cannot be scored: {cause}"
         elif "response" not in fields and "finish_reason" not in fields and not fields.get("tool_calls"):
             fields["error"] = "the saved response is null"

@@ -36,10 +36,10 @@ def from_column(column: str, texts: Mapping[str, Mapping[str, str | None]]) -> S
     return SavedResponses(reply=reply)
 
 
-def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]]) -> SavedResponses:
+def from_file(path: Path, plan: Plan, other_ids: Mapping[str, Sequence[str]], *, trusts_server: bool) -> SavedResponses:
     """A file's responses. `other_ids` are each benchmark's ids past `--eval-examples`, which it may hold too."""
     ids = {name: {e.id for e in b.examples} | set(other_ids[name]) for name, b in plan.benchmarks.items()}
-    file = ResponsesFile(path, ids)
+    file = ResponsesFile(path, ids, trusts_server=trusts_server)
     return SavedResponses(
         reply=lambda key: file.reply(key) if key in file.spans else _failed(key, _MISSING),
         warnings=[*file.warnings, *_unused_rollouts(file.spans, plan)],

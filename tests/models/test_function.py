@@ -9,6 +9,7 @@ import pytest
 from cutscore import InputError, Response
 from cutscore.models.function import FunctionModel, load_function
 from cutscore.models.model import Prompt
+from tests.models.attempts import options_with
 
 PROMPT = Prompt([{"role": "user", "content": "Hello"}], [{"type": "function"}], {"row": [1]})
 SAMPLING = {"stop": ["x"]}
@@ -167,8 +168,6 @@ decorated_without_names = functools.wraps(plain)(lambda *args: plain(*args))
 supplied = functools.wraps(with_client)(lambda *args, **kwargs: with_client(*args, client=1, **kwargs))
 narrowed = functools.wraps(plain)(lambda messages: plain(messages, {}, {}))
 
-def nothing(): ...
-
 def greedy(messages, inputs, tools, sampling):
     seen = [len(messages[0]), len(inputs["row"]), len(tools[0]), len(sampling["stop"])]
     for each in (messages[0], inputs["row"], tools[0], sampling["stop"]):
@@ -184,7 +183,7 @@ def shape(project):
 
 
 def respond(function):
-    return asyncio.run(FunctionModel(function, SAMPLING, 1, 60).respond(PROMPT))
+    return asyncio.run(FunctionModel(function, options_with(sampling=SAMPLING), 1).respond(PROMPT))
 
 
 @pytest.mark.parametrize(
@@ -211,10 +210,9 @@ def test_a_wrapper_with_parameters_of_its_own_gets_only_those(shape):
     assert json.loads(respond(shape("narrowed")).text) == [{}, {}, None]
 
 
-@pytest.mark.parametrize(("name", "words"), [("with_client", "the parameter 'client'"), ("nothing", "first argument")])
-def test_a_function_that_cannot_be_called_is_refused_at_import(shape, name, words):
-    with pytest.raises(InputError, match=f"--eval-judge=python:shapes:{name}: .*{words}"):
-        shape(name, "--eval-judge")
+def test_a_function_that_cannot_be_called_is_refused_at_import(shape):
+    with pytest.raises(InputError, match=r"--eval-judge=python:shapes:with_client: .*the parameter 'client'"):
+        shape("with_client", "--eval-judge")
 
 
 def test_each_call_gets_its_own_copies(shape):
@@ -264,3 +262,28 @@ def test_only_a_retry_that_the_function_asks_for_is_made(project):
         (None, 0, "ValueError:"),
         (None, 0, "timed out: "),
     ]
+
+
+def test_a_functions_unknown_finish_reason_is_scored_only_on_trust(project):
+    project.pytester.makepyfile(
+        odd="import cutscore\ndef respond(_): return cutscore.Response(text='0', finish_reason='odd')"
+    )
+    options = ["--eval-model=python:odd:respond", "--eval-examples=1"]
+    assert "--eval-trust-server" in project.run(*options, model=False).results[0]["error"]
+    assert project.run(*options, "--eval-trust-server", model=False).results[0]["reward"] == 1
+
+
+RECORDING = """
+@pytest.mark.cutscore
+def test_it(eval_record):
+    eval_record({"choices": [{"message": {"content": "0"}, "finish_reason": ""}]})
+"""
+
+
+def test_a_recorded_completion_and_a_saved_response_can_be_trusted_too(project):
+    (project.path / "saved.jsonl").write_text('{"id": "n0", "response": "0", "finish_reason": "odd"}')
+    for test, options in ((None, ["--eval-responses=saved.jsonl", "--eval-examples=1"]), (RECORDING, ["--cutscore"])):
+        if test:
+            project.write(test)
+        assert "--eval-trust-server" in project.run(*options, model=False).results[0]["error"]
+        assert project.run(*options, "--eval-trust-server", model=False).results[0]["reward"] == 1

@@ -63,6 +63,8 @@ ERRORS = {
     "OpenAI message field": (AttemptError, refusal(400, "words", code="unknown_parameter", param="messages[0].x")),
     "LM Studio": (FatalError, web.json_response({"error": "words Unexpected endpoint or method. (POST /chat)"})),
     "Ollama": (AttemptError, refusal(500, "words prediction aborted, token repeat limit reached")),
+    "llama.cpp": (FatalError, refusal(500, "words tools param requires --jinja flag")),
+    "a model in a 5xx": (TemporaryError, refusal(500, "words invalid model output")),
     "Cloudflare": (TimedOutError, web.Response(status=524, text="words")),
     "too long": (AttemptError, refusal(400, "words prompt is too long")),
     "unknown": (RefusedError, refusal(400, "words")),
@@ -109,7 +111,7 @@ def test_openais_400_for_a_response_that_ran_out_of_tokens_is_a_cut_off_response
 def test_a_response_that_may_be_unfinished_is_not_scored(server, reason, kind):
     error = ask(server, completion("text", finish_reason=reason))
     assert (type(error), error.usage.prompt_tokens) == (kind, 5000)
-    assert ("may be unfinished" in str(error), "--eval-trust-server" in error.advice) == (True, True)
+    assert ("may be unfinished" in str(error), "--eval-trust-server" in str(error)) == (True, True)
     assert ask(server, completion("text", finish_reason=reason), trusts_server=True).text == "text"
 
 

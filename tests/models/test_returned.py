@@ -145,6 +145,7 @@ BAD = {
     "set": ([{1}], "type set"),
     "no text": (Response(text=None), "Response: text"),
     "latency": (Response(text="", latency=-1), "negative"),
+    "broken off": (Response(text="4", finish_reason="abort"), "broke off"),
     "cost": (Response(text="", usage=Usage(cost=float("inf"))), "cannot be saved"),
     "no role": (Response(text="", messages=[{"content": "4"}]), "not a chat message"),
     "deep": (Response(text="", tool_calls=[ToolCall("a", json.loads("[" * 99 + "]" * 99))]), "nested"),

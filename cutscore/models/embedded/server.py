@@ -18,17 +18,14 @@ from cutscore.core.errors import InputError
 from cutscore.models.embedded.weights import fetch, resolve
 
 _EXTRA_MODULES = ("gguf", "safetensors", "xllamacpp")
-# Requests decoded together change each other's rounding, so only one at a time gives the same answers in every run.
-SLOTS = 1
 
 
 @dataclass(frozen=True)
 class LocalServer:
-    """An OpenAI-compatible endpoint, and how many requests to send it at once."""
+    """An OpenAI-compatible endpoint, which takes one request at a time."""
 
     base_url: str
     key: str = field(repr=False)
-    slots: int
     reads_tools: bool
 
 
@@ -45,10 +42,9 @@ def check_spec(spec: str) -> None:
 @contextmanager
 def serve(spec: str) -> Iterator[LocalServer]:
     """Serve `local:SPEC` until the block ends, downloading it first if need be."""
-    check_spec(spec)
     weights = fetch(resolve(spec))
     key = secrets.token_hex(16)
-    settings = {"model": str(weights.model), "projector": str(weights.projector or ""), "key": key, "slots": SLOTS}
+    settings = {"model": str(weights.model), "projector": str(weights.projector or ""), "key": key}
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
@@ -73,7 +69,7 @@ def serve(spec: str) -> Iterator[LocalServer]:
                 log.seek(0)
                 raise InputError(f"the embedded model did not start from {weights.model}: {_cause(log.read(), status)}")
             address, reads_tools = json.loads(line)
-            yield LocalServer(f"{address}/v1", key, SLOTS, reads_tools)
+            yield LocalServer(f"{address}/v1", key, reads_tools)
         finally:
             child.kill()
 

@@ -7,7 +7,8 @@ import pytest
 
 from cutscore.core.arguments import draw_seed
 from cutscore.core.errors import InputError
-from cutscore.models.choices import ModelChoice, ModelOptions, choose_model
+from cutscore.models.choices import ModelChoice, choose_model
+from cutscore.models.model import ModelOptions
 from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyExamples, parse_argument
 from cutscore.plugin.config.option_values import OptionValues, read_options
 from cutscore.plugin.config.options import NAMED_FLAG
@@ -100,7 +101,7 @@ def _source(options: OptionValues, root: Path) -> Source:
     if name is None:
         if not saved:
             return NoModel()
-        return RescoreRun(saved) if saved.is_dir() else ReadFile(saved)
+        return RescoreRun(saved) if saved.is_dir() else ReadFile(saved, trusts_server=options.trust_server)
     is_column = name.startswith(ReadColumn.PREFIX)
     if saved and (is_column or not saved.is_dir()):
         raise InputError("give either --eval-model or --eval-responses, not both, unless to refresh a run folder")

@@ -129,7 +129,7 @@ class ReadFile(Source):
 
     is_saved = is_file = True
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, trusts_server: bool) -> None:
         if not path.exists():
             raise InputError(f"--eval-responses: {path} does not exist")
         if path.name in (RESPONSES_FILE, RESULTS_FILE) and path.with_name(PLAN_FILE).exists():
@@ -137,7 +137,7 @@ class ReadFile(Source):
                 f"{path} is part of a run folder, which alone says what prompts it answers. "
                 f"Give --eval-responses={path.parent}"
             )
-        self._path = path
+        self._path, self._trusts_server = path, trusts_server
 
     def describe(self) -> str:
         return f"saved responses from {self._path}"
@@ -146,7 +146,7 @@ class ReadFile(Source):
         return ModelRecord(model=f"responses:{self._path.name}")
 
     def open_saved(self, plan: Plan, code: BenchmarkCode) -> SavedResponses:
-        return from_file(self._path, plan, code.unplanned_ids(list(plan.benchmarks)))
+        return from_file(self._path, plan, code.unplanned_ids(list(plan.benchmarks)), trusts_server=self._trusts_server)
 
 
 class ReadColumn(Source):

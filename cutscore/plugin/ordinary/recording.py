@@ -71,7 +71,7 @@ class Recorder:
         """A later call adds to an earlier one."""
         __tracebackhide__ = True
         try:
-            self._response = self._response if response is None else _as_response(response)
+            self._response = self._response if response is None else _as_response(response, self._item.config)
             self._prompt = self._prompt if prompt is None else _as_messages(prompt)
             self._target = self._target if target is None else self._as_json("target", target)
             self._context = self._context if context is None else _as_texts(context)
@@ -200,11 +200,12 @@ def _how_to_declare(name: str, metric: Metric) -> str:
     )
 
 
-def _as_response(given: object) -> Response:
+def _as_response(given: object, config: pytest.Config) -> Response:
     if isinstance(given, int | float):
         return Response(text=json.dumps(given))
     try:
-        return read_returned(list(given) if isinstance(given, tuple) else given, ())
+        trusts_server = bool(config.getoption("eval_trust_server") or config.getini("eval_trust_server"))
+        return read_returned(list(given) if isinstance(given, tuple) else given, (), trusts_server=trusts_server)
     except AttemptError as error:
         raise RecordingError(f"the response must be text, a cutscore.Response or a JSON value ({error})") from None
 
