@@ -1,6 +1,5 @@
 """A baseline as it is committed: a run's plan and results, and beside them the scores that a reviewer reads."""
 
-from cutscore.runs import older_releases
 import ctypes
 import json
 import os
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
+from cutscore.runs import older_releases
 from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in
 from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
 

@@ -95,6 +95,7 @@ def test_a_balancers_cookie_goes_back(server):
     assert [headers.get("Cookie") for headers in server.headers] == [None, "route=a/b="]
 
 
+@pytest.mark.slow
 def test_pytest_socket_blocks_the_requests(project, server):
     pytest.importorskip("pytest_socket")
     options = ["-p", "pytest_socket", "--disable-socket", "--allow-unix-socket"]

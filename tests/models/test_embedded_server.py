@@ -128,6 +128,7 @@ def test_it_prints_nothing_and_stops_when_the_block_raises(model_file, local, ca
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_it_ends_when_its_parent_is_killed(model_file):
     script = f"from {serve.__module__} import serve\nwith serve({str(model_file)!r}): input('ready\\n')"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
@@ -152,6 +153,7 @@ def test_a_damaged_file_gives_the_cause_in_one_line(model_file, tmp_path):
         ("raise SystemExit(3)", "exited with status 3"),
     ],
 )
+@pytest.mark.slow
 def test_an_engine_that_cannot_load_gives_the_cause(model_file, tmp_path, monkeypatch, on_import, cause):
     (tmp_path / "xllamacpp.py").write_text(on_import)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

@@ -212,6 +212,7 @@ def test_a_model_is_downloaded_once_and_then_needs_no_hub(hub, capsys):
     assert capsys.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_download_and_convert_once(hub):
     script = f"from {fetch.__module__} import fetch, resolve; fetch(resolve({SMALLEST!r}))"
     both = [subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) for _ in range(2)]

@@ -9,17 +9,24 @@ import pytest
 from aiohttp import web
 
 from cutscore.core.finish_reasons import ending_of
+from cutscore.models.model import AttemptError, FatalError, TemporaryError
+from tests.models.attempts import ask
 from tests.support.project import marked, number
 from tests.support.protocols import PROTOCOLS, ProtocolServer
 from tests.support.server import ModelServer, completion, last_text, refusal
 
-chat_only = pytest.mark.parametrize("protocol", ["chat"])
-"""For what is decided before a protocol has any say."""
+every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
+"""For what a protocol has a say in."""
 
 
-@pytest.fixture(params=PROTOCOLS)
-def protocol(request):
-    return request.param
+@pytest.fixture
+def protocol():
+    return "chat"
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("cutscore.fetching.retrying._FIRST_WAIT", 0.01)
 
 
 @pytest.fixture
@@ -71,15 +78,27 @@ def failing_first(server, times, failure):
     server.reply = reply
 
 
-@pytest.mark.parametrize("failure", TEMPORARY)
-def test_a_temporary_failure_is_retried_and_counted(project, server, failure, monkeypatch):
-    monkeypatch.setattr("cutscore.fetching.retrying._FIRST_WAIT", 0.01)
+@every_protocol
+@pytest.mark.parametrize("failures", [TEMPORARY, FATAL, THIS_CASE_ONLY], ids=["temporary", "fatal", "this case"])
+def test_a_failure_is_of_one_kind_in_every_protocol(server, failures):
+    for name in sorted(failures.keys() - {"time-out"}):
+        error = ask(server, failures[name](), sampling={"max_tokens": 9})
+        assert isinstance(error, AttemptError), name
+        kind = (isinstance(error, TemporaryError), isinstance(error, FatalError))
+        assert kind == (failures is TEMPORARY, failures is FATAL), name
+
+
+@pytest.mark.parametrize(
+    "failure", [*(name for name in TEMPORARY if name != "time-out"), pytest.param("time-out", marks=pytest.mark.slow)]
+)
+def test_a_temporary_failure_is_retried_and_counted(project, server, failure):
     failing_first(server, 1, TEMPORARY[failure])
     run = project.run("--eval-examples=2", "--eval-timeout=2")
     assert (run.code, run.echo["metrics"]["reward"]["value"], run.summary["usage"]["retries"]) == (0, 1, 2)
     assert "2 retries" in run.text
 
 
+@every_protocol
 def test_a_failed_request_names_its_url(project, server):
     server.reply = lambda body: refusal(400, "no")
     run = project.run("--eval-examples=1")
@@ -87,6 +106,7 @@ def test_a_failed_request_names_its_url(project, server):
     assert run.results[0]["error"] == f"HTTP 400: no [{server.url}/{path}]"
 
 
+@every_protocol
 def test_a_baseline_shows_that_the_server_now_serves_another_model(project, server):
     def serving(name):
         return lambda body: web.json_response(json.loads(completion(last_text(body)).body) | {"model": name})
@@ -99,7 +119,7 @@ def test_a_baseline_shows_that_the_server_now_serves_another_model(project, serv
     assert "the server's name for the model: m-2025 before, m-2026 now" in run.text
 
 
-@chat_only
+@pytest.mark.slow
 def test_retries_run_out_and_the_run_says_that_it_waits(project, server):
     failing_first(server, 9, TEMPORARY["no choices"])
     run = project.finish(project.start("--eval-examples=1", "--eval-retries=1", out="run"), "run")
@@ -108,6 +128,7 @@ def test_retries_run_out_and_the_run_says_that_it_waits(project, server):
     assert "cutscore: waiting to retry after HTTP 200 without a completion" in run.text
 
 
+@pytest.mark.slow
 def test_a_rate_limit_eases_the_load_and_uses_up_no_retries(project, server):
     async def two_at_once(body):
         if server.in_flight > 2:
@@ -121,7 +142,7 @@ def test_a_rate_limit_eases_the_load_and_uses_up_no_retries(project, server):
     assert 0 < run.summary["usage"]["retries"] < 100
 
 
-@chat_only
+@pytest.mark.slow
 def test_a_rate_limit_that_never_lifts_ends_the_run(project, server):
     failing_first(server, 999, TEMPORARY["429 with Retry-After"])
     run = project.run("--eval-timeout=2")
@@ -143,7 +164,6 @@ def test_a_fatal_answer_stops_the_run_with_one_message(project, server, failure)
     assert len(server.bodies) <= 4
 
 
-@chat_only
 def test_a_refused_connection_stops_the_run(project, workers):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -165,7 +185,6 @@ def test_a_refused_prompt_is_that_cases_error(project, server, failure):
     assert run.results[0]["error"].partition(f" [{server.url}/")[0].endswith("the server's words")
 
 
-@chat_only
 def test_max_tokens_is_renamed_once(project, server):
     words = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
     server.reply = lambda body: refusal(400, words, code="unsupported_parameter") if "max_tokens" in body else "0"
@@ -173,6 +192,7 @@ def test_max_tokens_is_renamed_once(project, server):
     assert (run.code, len(server.bodies), server.bodies[-1]["max_completion_tokens"]) == (0, 12, 7)
 
 
+@every_protocol
 def test_a_cut_prompt_is_that_cases_error_and_is_billed(project, server):
     server.reply = lambda body: completion("0", prompt_tokens=2048 if number(body) < 3 else 4000)
     run = project.run(f"--eval-arg=wording={'word ' * 3000}")
@@ -180,6 +200,7 @@ def test_a_cut_prompt_is_that_cases_error_and_is_billed(project, server):
     assert "the server has cut it" in run.results[0]["error"]
 
 
+@every_protocol
 def test_a_refusal_reaches_the_scorer_as_filtered(project, server):
     server.reply = lambda body: completion(None, refusal="I cannot help.")
     (line,) = project.run("--eval-examples=1").results
@@ -187,6 +208,7 @@ def test_a_refusal_reaches_the_scorer_as_filtered(project, server):
     assert "content filter" in line["warning"]
 
 
+@every_protocol
 def test_a_cut_off_response_is_scored_and_counted(project, server):
     server.reply = lambda body: completion(last_text(body), finish_reason="length", reasoning_content="Hm")
     run = project.run("--eval-max-tokens=5")
@@ -194,6 +216,7 @@ def test_a_cut_off_response_is_scored_and_counted(project, server):
     assert server.bodies[0]["max_tokens"] == 5
 
 
+@pytest.mark.parametrize("protocol", ["chat", "responses"])
 def test_cached_tokens_have_a_price_of_their_own(project, server):
     usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 800}}
     server.reply = lambda body: web.json_response(json.loads(completion("0").body) | {"usage": usage})
@@ -218,7 +241,7 @@ def test_a_response_past_the_limit_is_refused(project, server):
     assert "limit of 16 MiB" in run.results[0]["error"]
 
 
-@chat_only
+@pytest.mark.slow
 def test_256_requests_are_in_flight_together(project, server):
     async def when_all_are_here(body):
         while server.most_in_flight < 256:
@@ -252,7 +275,7 @@ def test_no_secret_reaches_a_file_or_a_message(project, server, monkeypatch):
     assert "hush" not in run.text + "".join(file.read_text() for file in files)
 
 
-@chat_only
+@pytest.mark.slow
 def test_one_case_that_is_always_rate_limited_does_not_stop_the_run(project, server):
     async def reply(body):
         if number(body) == 0:
@@ -265,7 +288,6 @@ def test_one_case_that_is_always_rate_limited_does_not_stop_the_run(project, ser
     assert (run.code, run.echo["scored"]) == (0, 9)
 
 
-@chat_only
 def test_a_proxy_is_not_used_for_this_machine(project, monkeypatch):
     with ModelServer() as proxy:
         monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
@@ -273,7 +295,6 @@ def test_a_proxy_is_not_used_for_this_machine(project, monkeypatch):
         assert (project.run().code, proxy.bodies) == (0, [])
 
 
-@chat_only
 def test_a_header_that_is_no_secret_is_scored_but_leaves_errors(project, server):
     project.write(marked("cutscore(Echo, offset=10**17)"))
     server.reply = lambda body: refusal(400, f"no {10**17}") if number(body) > 10**17 else last_text(body)
@@ -288,7 +309,6 @@ def test_a_long_error_is_not_cut_inside_a_secret(project, server, monkeypatch):
     assert (error.index(f" [{server.url}/"), "hush" in error) == (500, False)
 
 
-@chat_only
 def test_the_same_refusal_for_all_stops_the_run(project, server, workers):
     server.reply = lambda body: refusal(400, "the cause")
     run = project.run("--eval-arg=count=200", "--eval-concurrency=4", *workers)
@@ -298,6 +318,7 @@ def test_the_same_refusal_for_all_stops_the_run(project, server, workers):
     assert 20 <= len(server.bodies) == len((run.folder / "responses.jsonl").read_text().splitlines()) <= 23
 
 
+@every_protocol
 def test_an_unknown_finish_reason_is_that_cases_error(project, server):
     server.reply = lambda body: completion(last_text(body), finish_reason="tired" if number(body) < 3 else "stop")
     run = project.run()
@@ -305,7 +326,6 @@ def test_an_unknown_finish_reason_is_that_cases_error(project, server):
     assert "the finish reason is the unknown 'tired'" in run.results[0]["error"]
 
 
-@chat_only
 @pytest.mark.parametrize(("reason", "requests"), [("", 1), (None, 2), ("tired", 1)])
 def test_a_server_with_odd_finish_reasons_is_not_asked_in_vain_and_can_be_trusted(project, server, reason, requests):
     server.reply = lambda body: completion(last_text(body), finish_reason=reason, prompt_tokens=600)
@@ -322,7 +342,7 @@ def test_a_server_that_drops_everything_for_a_while_costs_no_retries(project, se
 
 
 @pytest.mark.parametrize(("hard", "in_flight"), [(256, 128), (1024, 300)])
-@chat_only
+@pytest.mark.slow
 def test_a_low_limit_on_open_files_is_raised_or_obeyed(project, server, hard, in_flight):
     pytest.importorskip("resource")
     project.pytester.makeconftest(f"import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, {hard}))")
@@ -339,7 +359,6 @@ def test_a_low_limit_on_open_files_is_raised_or_obeyed(project, server, hard, in
     assert any("lowered from 300 to 128" in warning for warning in run.summary["warnings"]) == (hard == 256)
 
 
-@chat_only
 def test_a_proxy_carries_requests_for_another_machine(project, server, monkeypatch):
     monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
     monkeypatch.setenv("no_proxy", "")

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from cutscore.core.redaction import HIDDEN, redacted_error
 
 # The second request starts to read the environment during the first case, and ends between that case and the next.
@@ -36,6 +38,7 @@ def pytest_runtest_logfinish():
 """
 
 
+@pytest.mark.slow
 def test_a_function_may_read_the_environment_while_a_case_ends(project):
     project.pytester.makepyfile(reader=READER, conftest=PAUSE)
     run = project.finish(project.start("--eval-model=python:reader:respond", out="run"), "run")

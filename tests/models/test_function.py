@@ -65,6 +65,7 @@ def test_a_function_is_called_concurrently(project, workers, function):
     assert (run.code, run.echo["scored"], run.echo["metrics"]["reward"]["value"]) == (0, 20, 1)
 
 
+@pytest.mark.slow
 def test_whatever_goes_wrong_in_it_is_that_cases_error(project):
     run = project.finish(project.start("--eval-model=python:app:broken", "--eval-timeout=3", out="run"), "run")
     causes = [line["error"].splitlines()[0] for line in run.results[:4]]
@@ -115,6 +116,7 @@ def test_a_failed_task_group_is_that_cases_error(project):
     assert (run.echo["errors"], run.summary["complete"]) == (10, True)
 
 
+@pytest.mark.slow
 def test_a_function_that_never_returns_its_only_thread_stops_the_run(project):
     args = ["--eval-model=python:app:broken", "--eval-timeout=1", "--eval-concurrency=1"]
     run = project.finish(project.start(*args, out="run"), "run")

@@ -118,9 +118,9 @@ def test_any_events_are_a_response_or_a_failure(values):
 @pytest.mark.parametrize("token", range(3), ids=["text", "reasoning", "call"])
 def test_the_first_token_is_the_first_text_reasoning_or_call(server, token):
     first = FIRST_TOKENS[server.protocol][token]
-    response = ask(server, slowly(b": alive\n\n", *NO_TOKENS, 0.1, first, 0.4, *events_for(server, "4")))
-    assert response.ttft >= 0.1
-    assert response.latency >= max(0.5, response.ttft + 0.01)
+    response = ask(server, slowly(b": alive\n\n", *NO_TOKENS, 0.05, first, 0.2, *events_for(server, "4")))
+    assert response.ttft >= 0.05
+    assert response.latency >= max(0.25, response.ttft + 0.01)
 
 
 def test_usage_is_asked_for_and_the_last_total_is_kept(server):

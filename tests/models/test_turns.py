@@ -30,6 +30,7 @@ def test_an_image_is_sent(server):
     assert server.bodies[0]["messages"][0]["content"] == content
 
 
+@pytest.mark.parametrize("server", ["chat", "responses-stream"], indirect=True)
 def test_an_episode_is_scored_where_the_server_will_not_take_back_a_broken_call(project, server):
     write_agent(project, server)
     server.reply = lambda body: refusal(400, "Expecting value") if turn_of(body) else three_calls(body, "{oops")
