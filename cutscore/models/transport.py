@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from functools import cache
 from operator import attrgetter
 from types import FunctionType, MethodType
 from typing import Any
@@ -30,6 +31,8 @@ class Transport:
             timeout=None,
             http_client=ConnectionPool(address, concurrency),
         )
+        if prepare_url := getattr(client, "_prepare_url", None):  # it would parse the same URL for every request
+            vars(client)["_prepare_url"] = cache(prepare_url)
         api = attrgetter(resource)(client)
         # The plain `create` reads a body of any size, and builds typed objects.
         self._create = api.with_streaming_response.create
