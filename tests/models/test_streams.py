@@ -275,6 +275,19 @@ def test_nothing_after_the_end_of_a_stream_counts(server, after):
     assert ask(server, web.Response(body=body(), content_type="text/event-stream")).text == "4"
 
 
+@pytest.mark.parametrize("tail", [b"", b"\r\n", b"\r\n5\r\nab"], ids=len)
+@pytest.mark.parametrize("pause", [0, 0.01])
+def test_a_socket_that_closes_in_the_same_instant_loses_no_event(server, tail, pause):
+    async def reply(body):
+        events = b"".join(map(encoded, [*events_for(server, "4"), "[DONE]"]))
+        server.last_transport.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        if pause:
+            await asyncio.sleep(pause)
+        server.last_transport.write(b"%x\r\n" % len(events) + events + tail)
+
+    assert ask(server, reply).text == "4"
+
+
 @given(st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from([None, 0, 2]), st.booleans(), st.integers(1, 40))
 def test_every_framing_that_the_standard_allows_is_read(newline, indent, marked, size):
     lines = []
