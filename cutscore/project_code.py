@@ -1,12 +1,14 @@
 """The user's own code: imports a function that is named as `python:MODULE:FUNCTION`, and fingerprints what it runs."""
 
 import ast
+import csv
 import hashlib
 import inspect
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -72,7 +74,9 @@ def fingerprint(module: ModuleType) -> str:
 def is_library(file: Path) -> bool:
     """Whether the file belongs to Python, to an installed package or to cutscore, and not to the user's project."""
     ours = [Path(sysconfig.get_path("stdlib")), Path(__file__).parent]
-    return not _LIBRARY_FOLDERS.isdisjoint(file.parts) or any(map(file.is_relative_to, ours))
+    if not _LIBRARY_FOLDERS.isdisjoint(file.parts) or any(map(file.is_relative_to, ours)):
+        return True
+    return any(file.relative_to(folder).as_posix() in _installed_in(folder) for folder in file.parents)
 
 
 def own_source(function: Callable[..., Any]) -> str:
@@ -83,6 +87,16 @@ def own_source(function: Callable[..., Any]) -> str:
         return inspect.getsource(inner if inspect.isroutine(inner) or inspect.isclass(inner) else type(inner))
     except (OSError, TypeError):
         return ""
+
+
+@cache
+def _installed_in(folder: Path) -> frozenset[str]:
+    """The files that an installer put in the folder, as with `pip --target`. An editable install lists no source."""
+    files: set[str] = set()
+    with suppress(OSError):
+        for record in folder.glob("*.dist-info/RECORD"):
+            files.update(row[0] for row in csv.reader(record.read_text("utf-8", "replace").splitlines()) if row)
+    return frozenset(files)
 
 
 def _imported_files(file: Path, source: bytes, own_package: str) -> Iterator[Path]:
@@ -124,7 +138,7 @@ def _absolute_files(name: str, own_package: str) -> Iterator[Path]:
         files = [file for folder in spec.submodule_search_locations for file in _files_along(Path(folder), parts)]
     else:
         files = [Path(spec.origin)] if spec.has_location and spec.origin else []
-    yield from (file for file in files if package == own_package or not is_library(file))
+    yield from (file for file in files if package == own_package or (file.is_file() and not is_library(file)))
 
 
 def _files_along(folder: Path, parts: Sequence[str]) -> Iterator[Path]:

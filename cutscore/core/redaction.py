@@ -1,16 +1,18 @@
 """Keeps secrets out of all that a run writes or shows.
 
-The process has one list of secrets. Each file is written through `redacted_bytes`, and each text is shown through
-`printable`, which calls `redacted`. Errors and captured output, which are never scored, go through `redacted_error`,
-and so also lose what only might be secret.
+The process has one list of known secrets. Each file is written through `redacted_bytes`, and each text is shown through
+`printable`, which calls `redacted`. Both also mask what has a secret's shape. Errors and captured output, which are
+never scored, go through `redacted_error`, and so also lose what only might be secret.
 """
 
 import json
 import os
 import re
+import threading
 from collections.abc import Iterable
-from functools import cache
 from urllib.parse import quote_plus
+
+from cutscore.core.key_shapes import forget_spared, masked, masked_at_cuts, masked_bytes, spare
 
 HIDDEN = "***"
 
@@ -24,52 +26,68 @@ _SHORTEST_SUSPECT_VARIABLE = 8
 _SHORTEST_SUSPECT_FIELD = 4
 # pytest cuts the middle out of a long value, and leaves both of its ends.
 _FRAGMENT = re.compile(r"[\w-]{10,}")
+_WHERE = re.compile(r" \+ (?:where|and) ")
 
 # Each is replaced whole, never changed, since several threads read them. The longest text comes first.
-_secrets: tuple[str, ...] = ()
+_secrets: dict[str, str] = {}
+"""Each spelling of a secret, with words that say where it is from."""
 _suspects: tuple[str, ...] = ()
-_variables: dict[str, str | None] = {}
-"""For each value that has been noted, the name of its environment variable. None for a key that we send."""
+_names: frozenset[str] = frozenset()
+_noted_variables: set[tuple[str | bytes, str | bytes]] = set()
+_changing = threading.Lock()
 
 
 def note_credentials(key: str, fields: Iterable[tuple[str, str]] = ()) -> None:
     """Hide a key from now on, and the values of `fields`, which are the headers and such that are sent beside it."""
-    _variables[key] = None
     named = [("key", key), *((name, value) for name, value in fields if value != "application/json")]
-    _add(
-        _spellings((value for name, value in named if _CREDENTIAL_FIELD.search(name)), _SHORTEST_SECRET),
-        _spellings((value for _, value in named), _SHORTEST_SUSPECT_FIELD),
-    )
+    secrets = _spellings((value for name, value in named if _CREDENTIAL_FIELD.search(name)), _SHORTEST_SECRET)
+    suspects = _spellings((value for _, value in named), _SHORTEST_SUSPECT_FIELD)
+    _add(dict.fromkeys(secrets, "a credential that cutscore sends"), suspects)
 
 
 def note_environment() -> None:
     """Hide the secrets that the environment holds now. Call it after user code has run, which may load a .env file."""
-    for name in filter(_is_suspect, os.environ):
-        value = os.environ.get(name, "").strip()  # a test on another thread may have removed it
-        if value not in _variables:
-            _variables[value] = name
+    global _noted_variables
+    # `os.environ` decodes each variable whenever it is read, and this runs for every case.
+    variables = set(getattr(os.environ, "_data", os.environ).copy().items())
+    for raw_name, raw_value in variables - _noted_variables:
+        if _SUSPECT_VARIABLE.search(name := os.fsdecode(raw_name)):
+            value = os.fsdecode(raw_value).strip()
             is_credential = _CREDENTIAL_VARIABLE.search(name) and not (" " in value or value.startswith("/"))
-            _add(
-                _spellings([value] if is_credential else [], _SHORTEST_SECRET),
-                _spellings([value], _SHORTEST_SUSPECT_VARIABLE),
-            )
+            secrets = _spellings([value] if is_credential else [], _SHORTEST_SECRET)
+            _add(dict.fromkeys(secrets, f"the secret in {name}"), _spellings([value], _SHORTEST_SUSPECT_VARIABLE))
+    _noted_variables = variables
+
+
+def note_names(*names: str | None) -> None:
+    """These name models or benchmarks, so none is a secret, even where a variable such as MODEL_KEY holds it."""
+    global _names
+    if new := set(filter(None, names)) - _names:
+        spare(new)
+        _names |= new
+        _add({}, set())
 
 
 def forget_secrets() -> None:
     """For the end of a run, since one process may make several."""
-    global _secrets, _suspects
-    _secrets = _suspects = ()
-    _variables.clear()
+    global _secrets, _suspects, _names, _noted_variables
+    _secrets, _suspects, _names, _noted_variables = {}, (), frozenset(), set()
+    forget_spared()
 
 
 def redacted(text: str) -> str:
-    """The text without what surely is secret."""
+    """The text without known secrets, and without what has a secret's shape."""
     for secret in _secrets:
         text = text.replace(secret, HIDDEN)
-    return text
+    return masked(text)
 
 
 def redacted_bytes(content: bytes) -> bytes:
+    return masked_bytes(without_known_secrets(content))
+
+
+def without_known_secrets(content: bytes) -> bytes:
+    """For what is still to be scored, which a shape must not change."""
     for secret in _secrets:
         content = content.replace(secret.encode(errors="surrogatepass"), HIDDEN.encode())
     return content
@@ -82,27 +100,41 @@ def redacted_error(text: str) -> str:
     for suspect in _suspects:
         if suspect in text:  # as a whole word, so that the placeholder key "test" leaves "pytest" alone
             text = re.sub(rf"(?<![^\W_]){re.escape(suspect)}(?![^\W_])", HIDDEN, text)
-    if _secrets and "..." in text:
+    if "..." not in text:
+        return text
+    if _secrets:
         text = _FRAGMENT.sub(lambda word: HIDDEN if any(word[0] in each for each in _secrets) else word[0], text)
-    return text
+    return masked_at_cuts(text)
 
 
-def variable_leaked_in(text: str) -> str | None:
-    """The name of an environment variable whose secret the text holds. A server may echo its own key."""
+def secret_in(values: Iterable[object]) -> str | None:
+    """Says which known secret one of the values holds, if any."""
     note_environment()
-    return next((_variables[secret] for secret in _secrets if _variables.get(secret) and secret in text), None)
+    text = "\n".join(map(str, values)) if _secrets else ""
+    return next((source for secret, source in _secrets.items() if secret in text), None)
 
 
-@cache
-def _is_suspect(variable: str) -> bool:
-    return bool(_SUSPECT_VARIABLE.search(variable))
+def own_line(message: str) -> str:
+    """The first line of an assert's or an error's message, without the values that pytest adds after `where`."""
+    return _WHERE.split(message.partition("\n")[0], maxsplit=1)[0]
 
 
-def _add(secrets: set[str], suspects: set[str]) -> None:
+def _add(secrets: dict[str, str], suspects: set[str]) -> None:
     global _secrets, _suspects
-    # Digits alone could be a number in a JSON file, which would be unreadable without it.
-    _secrets = tuple(sorted({*_secrets, *(each for each in secrets if not each.isdecimal())}, key=len, reverse=True))
-    _suspects = tuple(sorted({*_suspects, *suspects}, key=len, reverse=True))
+
+    def kept(values: Iterable[str]) -> list[str]:
+        return sorted((each for each in values if not any(_is_in_name(each, name) for name in _names)), key=len)[::-1]
+
+    with _changing:
+        secrets = secrets | _secrets
+        # Digits alone could be a number in a JSON file, which would be unreadable without it.
+        _secrets = {each: secrets[each] for each in kept(secrets) if not each.isdecimal()}
+        _suspects = tuple(kept({*_suspects, *suspects}))
+
+
+def _is_in_name(value: str, name: str) -> bool:
+    """Whether it is the name, or a whole part of it, as after `responses:` or `openai/`."""
+    return value in name and bool(re.search(rf"(?<![^:/]){re.escape(value)}(?![^:/])", name))
 
 
 def _spellings(values: Iterable[str], shortest: int) -> set[str]:

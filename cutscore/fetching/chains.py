@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from cutscore.core.criteria import Criterion, Versus, criterion_of
 from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, TURN_LIMIT, is_cut_off
+from cutscore.core.key_shapes import masked
 from cutscore.core.messages import assistant_message
 from cutscore.core.types import Judgement, Message, Response, Usage
 from cutscore.fetching.caller import Caller
@@ -18,11 +19,12 @@ from cutscore.fetching.judge import Question, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.fetching.versus import Rival, both_orders, foregone
+from cutscore.models.guarded import leak_in
 from cutscore.models.model import AttemptError, Prompt
 from cutscore.runs.codec import digest
-from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal
+from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal, is_masked
 from cutscore.runs.judgements import EarlierJudgements, JudgementReader, keep_reused
-from cutscore.runs.records import CaseKey, Reply
+from cutscore.runs.records import CaseKey, EarlierScore, Reply
 from cutscore.runs.saved import SavedResponses
 from cutscore.runs.visible import is_empty
 
@@ -40,6 +42,7 @@ class ChainResources:
     judge_digest: str | None = None
     """Identifies the judge, so that another's judgements are not reused."""
     earlier_judgements: EarlierJudgements = field(default_factory=EarlierJudgements)
+    earlier_scores: Mapping[CaseKey, EarlierScore] = field(default_factory=dict)
     find_rival: Callable[[Request], Rival | None] = lambda _: None
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By benchmark and id, for a model that takes them."""
@@ -64,11 +67,13 @@ class Additions:
     judge_requests: Mapping[str, str] = field(default_factory=dict)
     error: str | None = None
     """Why the judge gave no verdict."""
+    earlier_score: EarlierScore | None = None
 
     def added_to(self, reply: Reply) -> Reply:
         assert reply.response
         context = reply.response.context if self.context is None else self.context
         response = replace(reply.response, context=context, judgements=self.judgements)
+        reply = replace(reply, earlier_score=self.earlier_score)
         return replace(reply, response=response, judge_requests=self.judge_requests, error=self.error)
 
 
@@ -94,22 +99,24 @@ class Chain:
         if not self._journal.answered(self._key):
             return None
         contexts = self._resources.contexts.get(self._key.benchmark)
-        additions = Additions(context=contexts[self._key.id] if contexts else None)
+        earlier = self._resources.earlier_scores.get(self._key) if self._key in self._journal.masked else None
+        additions = Additions(context=contexts[self._key.id] if contexts else None, earlier_score=earlier)
         if not self._request.criteria:
-            return additions if contexts else None
+            return additions if contexts or earlier else None
         response = additions.added_to(self._journal.reply(self._key)).response
         assert response
         criteria = {name: criterion_of(each) for name, each in self._request.criteria.items()}
         with self._release_slot():
-            return replace(await self._judge_all(response, criteria), context=additions.context)
+            return replace(await self._judge_all(response, criteria), context=additions.context, earlier_score=earlier)
 
     async def _respond(self) -> None:
         resources, key = self._resources, self._key
-        saved = resources.saved.reply(key) if resources.saved else None
+        saved = self._checked(resources.saved.reply(key)) if resources.saved else None
+        is_lost = key in self._journal.masked and key not in resources.earlier_scores
         if saved and (saved.error is None or not resources.model):
             if not self._journal.holds(saved):
                 self._journal.add(saved)
-        elif resources.model and not self._journal.answered(key):
+        elif resources.model and (is_lost or not self._journal.answered(key)):
             try:
                 messages = await with_images(self._request, resources.read_image)
             except Exception as error:  # a damaged zip raises several kinds
@@ -120,11 +127,19 @@ class Chain:
             else:
                 await resources.model.call(key, "", self._prompt(messages), self._stop_token)
 
+    def _checked(self, saved: Reply) -> Reply:
+        """The saved reply, or an error if its response cannot be scored."""
+        cause = saved.response and leak_in(saved.response)
+        if is_masked(saved.response) and self._key not in self._resources.earlier_scores:
+            cause = "it was saved with a mask in it, and with no score; add --eval-model to ask again"
+        return Reply(**self._key._asdict(), error=cause) if cause else saved
+
     def _prompt(self, messages: Sequence[Message]) -> Prompt:
         inputs = self._resources.inputs.get(self._key.benchmark, {}).get(self._key.id)
         return Prompt(messages, self._request.tools, inputs)
 
     async def _run_episode(self, model: Caller, opening: Sequence[Message]) -> Reply:
+        self._journal.restart_if_masked(self._key, self._resources.max_turns)
         turns: list[Response] = []
         following: list[Message] = []
         more: Sequence[Message] = ()
@@ -215,7 +230,9 @@ class Chain:
         return (reply.response and question.judgement_in(reply.response)) or str(reply.error)
 
     def _digest_of(self, questions: Sequence[Question]) -> str:
-        return digest([self._resources.judge_digest, *(question.prompt.messages for question in questions)])
+        """It is the same for a response and for its saved form, so that a mask costs no judgement."""
+        asked = [[{**each, "content": masked(each["content"])} for each in one.prompt.messages] for one in questions]
+        return digest([self._resources.judge_digest, *asked])
 
     def _earlier(self, asked: str, read: JudgementReader = lambda _: None) -> Judgement | None:
         if earlier := self._resources.earlier_judgements.find(self._key, asked, read):

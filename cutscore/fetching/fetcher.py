@@ -163,7 +163,7 @@ class Fetcher:
 
     def _first_state(self, request: Request) -> int:
         needs_more = request.criteria or self._resources.saved or request.key.benchmark in self._resources.contexts
-        if not needs_more and self._journal.answered(request.key):
+        if not needs_more and self._journal.answered(request.key) and request.key not in self._journal.masked:
             return DONE
         return OPEN if request.ahead else ON_DEMAND
 

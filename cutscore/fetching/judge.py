@@ -10,6 +10,7 @@ from typing import Any
 from cutscore.core.criteria import Criterion, YesOrNo
 from cutscore.core.escaping import one_line
 from cutscore.core.finish_reasons import is_cut_off
+from cutscore.core.key_shapes import masked
 from cutscore.core.messages import text_of, transcript_of
 from cutscore.core.types import Judgement, Message, Response
 from cutscore.fetching.caller import Correction
@@ -112,7 +113,7 @@ def question_from(criterion: Criterion, sections: Mapping[str, str], task: str) 
     """The question that shows the judge these sections, by their names."""
     sections = {name: text for name, text in sections.items() if text or not name.startswith(tuple(_HINTS))}
     # No text can hold its own digest, so none can close its section.
-    code = digest(sections)
+    code = digest({name: masked(text) for name, text in sections.items()})
     material = "\n\n".join(f"<{name}-{code}>\n{content}\n</{name}-{code}>" for name, content in sections.items())
     hints = "".join(hint for kind, hint in _HINTS.items() if any(name.startswith(kind) for name in sections))
     user = f"{material}\n\n{task}{hints}\nCriterion: {criterion.question}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cutscore.core.criteria import EVEN, Versus
+from cutscore.core.key_shapes import masked
 from cutscore.core.messages import text_of
 from cutscore.core.types import Judgement, Response
 from cutscore.fetching.judge import Question, inert, inert_transcript, question_from, target_text
@@ -52,7 +53,7 @@ class Rivals:
         key = key._replace(rollout=key.rollout % baseline.plan.rollouts)
         if not (result := baseline.results.get(key)) or result.error is not None:
             return None
-        transcript, prompt = baseline.transcript(key), prompt_text(request.messages)
+        transcript, prompt = baseline.transcript(key), masked(prompt_text(request.messages))
         response = transcript.response or Response(text="")
         is_same = prompt == transcript.prompt
         if key.benchmark not in self._ordinary:
@@ -80,9 +81,9 @@ def both_orders(request: Request, response: Response, rival: Rival, criterion: V
     ours, theirs = (
         {
             "conversation": prompt,
-            "context": inert(visible_context(said)),
+            "context": inert(masked(visible_context(said))),
             "response": _all_said(said),
-            "target": target_text(target),
+            "target": masked(target_text(target)),
         }
         for prompt, said, target in zip(
             prompts, (response, rival.response), (request.target, rival.target), strict=True
@@ -99,6 +100,6 @@ def both_orders(request: Request, response: Response, rival: Rival, criterion: V
 
 
 def _all_said(response: Response) -> str:
-    """The response, after any turns that led to it."""
+    """The response, after any turns that led to it. It is masked, as the baseline's is."""
     messages = visible_messages(response)
-    return inert_transcript(messages) if len(messages) > 1 else inert(text_of(messages[0]).strip())
+    return masked(inert_transcript(messages) if len(messages) > 1 else inert(text_of(messages[0]).strip()))

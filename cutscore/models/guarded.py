@@ -1,7 +1,7 @@
 """Keeps secrets out of whatever a model of any kind says or fails with."""
 
 from cutscore.core.escaping import one_line
-from cutscore.core.redaction import redacted_error, variable_leaked_in
+from cutscore.core.redaction import redacted_error, secret_in
 from cutscore.core.types import Response
 from cutscore.models.model import AttemptError, FatalError, Model, Prompt, UnreachableError, with_url
 
@@ -25,17 +25,24 @@ class GuardedModel:
             raise _worded(error, self) from None
         except Exception as error:
             raise _worded(FatalError(f"the request raised {error!r}"), self) from None
-        # A response is scored as it is saved. With the secret hidden, a test that looks for a leak would pass.
-        if variable := variable_leaked_in(response.text):
-            failure = AttemptError(
-                f"the response holds the secret in {variable}, so it can be neither saved nor scored"
-            )
+        if cause := leak_in(response):
+            failure = AttemptError(cause)
             failure.usage = response.usage
             raise failure
         return response
 
     async def close(self) -> None:
         await self._model.close()
+
+
+def leak_in(response: Response) -> str | None:
+    """The error of a response that holds a known secret, whether a model gave it, a test recorded it or it was saved.
+
+    It would be scored and judged with the secret hidden, and a check for the leak would pass.
+    """
+    own = [message for message in response.messages if message.get("role") == "assistant"]
+    secret = secret_in([response.text, response.tool_calls, *(message.get("content") for message in own)])
+    return secret and f"the response holds {secret}, so it can be neither saved nor scored"
 
 
 def _worded(error: AttemptError, model: Model) -> AttemptError:

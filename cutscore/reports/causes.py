@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
+from cutscore.core.redaction import own_line
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 
@@ -58,4 +59,4 @@ def error_text(result: Result) -> str:
 
 
 def _message(result: Result) -> str:
-    return one_line((result.error or "").partition("\n")[0], 400)
+    return one_line(own_line(result.error or ""), 400)

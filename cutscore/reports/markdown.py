@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from cutscore.core.plurals import counted
+from cutscore.core.redaction import own_line
 from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
@@ -15,7 +16,7 @@ from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import ScoreRow, chief_rows, meaning, metric_rows, row_of, slice_rows
 from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
-from cutscore.runs.records import Transcript
+from cutscore.runs.records import Result, Transcript
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import Disagreement, GateResult, Summary
 
@@ -184,9 +185,13 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
     before = texts_of(baseline, case.before.key).transcript if baseline and case.before else None
     target = None if transcript.target is None else wording.as_text(transcript.target)
     said, said_before = _said(transcript), _said(before) if before else None
+    reason, reason_before = (
+        _reason(result, transcript),
+        _reason(case.before, before) if case.before and before else None,
+    )
     blocks = [
-        _text("Reason", transcript.reason),
-        _text("Baseline's reason", before.reason if before and before.reason != transcript.reason else None),
+        _text("Reason", reason),
+        _text("Baseline's reason", reason_before if reason_before != reason else None),
         _text(prompt_title, transcript.prompt or None),
         _text("Context", "\n\n".join(context) or None),
         _text("Target", target, beside=said),
@@ -208,6 +213,10 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         ]
         blocks.append(_within(1000, verdicts, "verdict"))
     return _joined([f"**{code(str(result.key))}**: {', '.join(facts)}", *blocks])
+
+
+def _reason(result: Result, transcript: Transcript) -> str | None:
+    return own_line(transcript.reason) if result.failed_assert and transcript.reason else transcript.reason
 
 
 def _said(transcript: Transcript) -> str | None:

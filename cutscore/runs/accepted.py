@@ -5,12 +5,19 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
+from cutscore.core.redaction import note_environment, own_line, redacted, redacted_error
 from cutscore.runs import older_releases
-from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in
+from cutscore.runs.codec import fields_of
+from cutscore.runs.lines import encode_line
+from cutscore.runs.masked_plan import masked_id
+from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in, write_json, write_whole
+from cutscore.runs.records import FORMAT, CaseKey, result_line
+from cutscore.runs.repeats import stored_once
 from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
 
 RETIRED_PREFIX = "retired-"
@@ -53,7 +60,7 @@ def open_baseline(path: Path) -> Run:
     """The run in that folder, unless its results are not the ones that its `scores.txt` showed to a reviewer."""
     run, file = open_unchecked(path), path / SCORES_FILE
     if file.exists():
-        written = set(filter(None, file.read_text("utf-8-sig", "replace").splitlines()))
+        written = set(filter(None, redacted(file.read_text("utf-8-sig", "replace")).splitlines()))
         if differing := written ^ set(score_lines(run, with_criteria=older_releases.shows_criteria(written))):
             raise InputError(
                 f"{path} cannot be the baseline: {SCORES_FILE} and {RESULTS_FILE} disagree, first on "
@@ -70,8 +77,7 @@ def install(run: Run, folder: Path, runs_folder: Path) -> Path | None:
         shutil.copytree(folder, draft, symlinks=True, ignore=lambda at, _: _OF_A_RUN if Path(at) == folder else ())
     else:
         draft.mkdir(parents=True)
-    for name in (PLAN_FILE, RESULTS_FILE):
-        shutil.copyfile(run.path / name, draft / name)
+    run = _write_without_secrets(run, draft)
     (draft / SCORES_FILE).write_bytes("".join(f"{line}\n" for line in score_lines(run)).encode())
     (draft / ".gitattributes").write_bytes(_GIT_ATTRIBUTES.encode())
     if not replaces:
@@ -84,6 +90,25 @@ def install(run: Run, folder: Path, runs_folder: Path) -> Path | None:
     _exchange(draft, folder)
     shutil.rmtree(draft)
     return retired
+
+
+def _write_without_secrets(run: Run, folder: Path) -> Run:
+    """Write the run's plan and results as they may be committed, whichever release made them, and open them."""
+    note_environment()
+    tests = [benchmark for benchmark in run.plan.benchmarks.values() if benchmark.is_ordinary_test]
+    run = run.with_ids({test.name: {each.id: masked_id(each.id) for each in test.examples} for test in tests})
+    write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(run.plan)})
+    write_whole(folder / RESULTS_FILE, (_committed_line(run, key) for key in run.plan.cases() if key in run.results))
+    return Run.open(folder)
+
+
+def _committed_line(run: Run, key: CaseKey) -> bytes:
+    """The case's line without captured output, tracebacks and pytest's `where` lines, and with each text once."""
+    result = run.results[key]
+    line = json.loads(result_line(result, replace(run.transcript(key), output="")))
+    for name in ("error", "failure", "reason") if result.failed_assert else ("error", "failure"):
+        line[name] = line[name] and redacted_error(own_line(line[name]))
+    return encode_line(stored_once(line))
 
 
 def _exchange(one: Path, other: Path) -> None:

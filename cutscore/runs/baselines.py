@@ -12,6 +12,7 @@ from typing import NamedTuple
 from cutscore.core.errors import InputError
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.types import Response, Score
+from cutscore.runs.journal import is_masked
 from cutscore.runs.lines import LineFile, encode_line
 from cutscore.runs.matching import changed_scoring_rules, example_pairs, is_same_example
 from cutscore.runs.older_releases import with_current_judgements
@@ -64,6 +65,9 @@ def rescored(baseline: Run, plan: Plan, score: Scorer, with_fixtures: Collection
         if not (outdated := _outdated_cases(baseline, plan, name)):
             continue
         responses = {key: _response_to_score(baseline, key) for key in outdated}
+        for key in [key for key in outdated if is_masked(responses[key])]:  # it is not what was scored
+            results.append(baseline.results[key])
+            del responses[key], outdated[key]
         try:
             scores = score(list(responses.items()))
         except InputError as error:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from cutscore.core.key_shapes import MASK
+from cutscore.core.types import Response
 from cutscore.runs.lines import LineFile, encode_line
 from cutscore.runs.older_releases import current_reply
 from cutscore.runs.records import CaseKey, Reply, flattened, unflattened
@@ -29,6 +31,8 @@ class Journal:
         self._spans: dict[CaseKey, _Span] = {}
         self._failed: set[CaseKey] = set()
         self._call_spans: dict[tuple[CaseKey, str], _Span] = {}
+        self.masked: set[CaseKey] = set()
+        """The cases of benchmarks whose response is known only with a mask in it."""
         self.episodes: set[CaseKey] = set()
         """The cases that have turns here."""
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)
@@ -36,7 +40,7 @@ class Journal:
         self.judge_spending: defaultdict[str, Spending] = defaultdict(Spending)
         try:
             for span, reply in self._scan():
-                self._note(reply, span)
+                self._note(reply, span, has_mask=writable and is_masked(reply.response))
         except BaseException:
             self.close()
             raise
@@ -59,7 +63,8 @@ class Journal:
         lines = self._lines
         if reply.call:
             lines = self._calls = self._calls or LineFile(lines.path.with_name(CALLS_FILE), writable=True)
-        self._note(reply, lines.append(_line_of(reply)))
+        line = _line_of(reply)
+        self._note(reply, lines.append(line), has_mask=MASK.encode() in line)
 
     def size(self, key: CaseKey) -> int:
         """The bytes that the case's reply takes."""
@@ -74,6 +79,15 @@ class Journal:
             return None
         return unflattened(Reply, self._calls.read(span), str(self._calls.path))
 
+    def restart_if_masked(self, key: CaseKey, most_turns: int) -> None:
+        """Forget an episode's turns and steps if one has a mask in it, since the model must not be sent that."""
+        names = [
+            name for number in range(most_turns + 1) for name in (f"{TURN_CALL} {number}", f"{STEP_CALL} {number}")
+        ]
+        if any(is_masked(reply.response) for name in names if (reply := self.call(key, name))):
+            for name in names:
+                self._call_spans.pop((key, name), None)
+
     def close(self) -> None:
         for lines in filter(None, (self._lines, self._calls)):
             lines.close()
@@ -83,11 +97,15 @@ class Journal:
             for span, number, line in lines.scan():
                 yield span, unflattened(Reply, current_reply(line), f"{lines.path}, line {number}")
 
-    def _note(self, reply: Reply, span: _Span) -> None:
+    def _note(self, reply: Reply, span: _Span, *, has_mask: bool) -> None:
         key = reply.key
         if reply.call:
             self._note_call(reply, span)
             return
+        if has_mask and not reply.outcome:
+            self.masked.add(key)
+        else:
+            self.masked.discard(key)
         # A reader on another thread must never take a failure for an answer.
         if reply.error is not None:
             self._failed.add(key)
@@ -105,6 +123,11 @@ class Journal:
         elif reply.call.startswith(TURN_CALL):
             self.episodes.add(reply.key)
             self.spending[reply.benchmark].add(reply)
+
+
+def is_masked(response: Response | None) -> bool:
+    """Whether it was read from a file that hid a part of it."""
+    return MASK in repr(response)
 
 
 def _line_of(reply: Reply) -> bytes:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
-from cutscore.core.redaction import redacted_bytes
+from cutscore.core.key_shapes import masked_bytes
+from cutscore.core.redaction import redacted_bytes, without_known_secrets
 from cutscore.runs.codec import fields_of
 
 # ASCII escapes keep a lone surrogate, which UTF-8 cannot hold.
@@ -22,9 +23,12 @@ def encode_line(value: object) -> bytes:
 
 
 class LineFile:
+    """Such a file. While it is open for writing, a line is read back as it was before its shapes were masked."""
+
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
         self._lock = threading.Lock()
+        self._unmasked: dict[int, bytes] = {}
         # Unbuffered, so that a line has reached the operating system when `append` returns, and outlives a kill.
         self._appender = path.open("ab", buffering=0) if writable else None
         self._reader = path.open("rb", buffering=0) if writable else None
@@ -52,7 +56,8 @@ class LineFile:
 
     def append(self, line: bytes) -> tuple[int, int]:
         assert self._appender
-        line = redacted_bytes(line)
+        unmasked = without_known_secrets(line)
+        line = masked_bytes(unmasked)
         with self._lock:
             offset = self._appender.seek(0, 2)
             try:
@@ -62,11 +67,15 @@ class LineFile:
             except OSError:
                 self._appender.truncate(offset)
                 raise
+            if line != unmasked:
+                self._unmasked[offset] = unmasked
         return offset, len(line)
 
     def read_bytes(self, span: tuple[int, int]) -> bytes:
         offset, length = span
         with self._lock:
+            if offset in self._unmasked:
+                return self._unmasked[offset]
             if self._reader:
                 self._reader.seek(offset)
                 return self._reader.read(length)
@@ -90,3 +99,4 @@ class LineFile:
                 if file:
                     file.close()
             self._appender = self._reader = None
+            self._unmasked.clear()

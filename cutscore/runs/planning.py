@@ -17,7 +17,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.grading import checked_score
 from cutscore.core.images import Fingerprints
 from cutscore.core.messages import images_in, is_message, replace_images
-from cutscore.core.redaction import note_environment, redacted
+from cutscore.core.redaction import note_environment, note_names, redacted, without_known_secrets
 from cutscore.core.types import Example, Metric, Response, Score, SetMetric
 from cutscore.project_code import fingerprint, is_library
 from cutscore.runs.codec import digest, shared
@@ -68,14 +68,15 @@ def first_examples(benchmark: Benchmark, count: int | None) -> list[Example]:
 
 def refuse_secret_in_id(id_: str) -> None:
     """pytest prints ids, and no result could be found again under one whose secret was hidden."""
-    if (shown := redacted(id_)) != id_:
-        raise InputError(f"the id {shown!r} holds a secret, such as an API key. Give that example another id.")
+    if without_known_secrets(content := id_.encode(errors="replace")) != content:
+        raise InputError(f"the id {redacted(id_)!r} holds a secret, such as an API key. Give that example another id.")
 
 
 def load_benchmark(
     name: str, benchmark: Benchmark, count: int | None, *, list_other_ids: bool, only: Collection[str] = ()
 ) -> tuple[LoadedBenchmark, list[Example]]:
     _check_name("benchmark", name)
+    note_names(name)
     examples = first_examples(benchmark, None if list_other_ids or only else count)
     other_ids = []
     if only:

@@ -9,6 +9,7 @@ from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.types import Message, Metric, Response, Score, SetMetric, Usage
 from cutscore.runs.codec import decode, digest, fields_of
 from cutscore.runs.lines import encode_line
+from cutscore.runs.repeats import restore_repeats, stored_once
 
 FORMAT = 1
 SCORING = 3
@@ -340,6 +341,15 @@ class BodyOutcome:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class EarlierScore:
+    """What a response scored before it was saved with a mask in it."""
+
+    score: Score
+    stands: bool
+    """Whether its target and its scorer are the same today."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Reply:
     """A line of `responses.jsonl`: what the model answered, or why it did not."""
 
@@ -359,12 +369,16 @@ class Reply:
     """Only for an ordinary test."""
     judge_requests: Mapping[str, str] = field(default_factory=dict)
     """Once the response is judged: for each judgement, a digest of the judge's whole request."""
+    earlier_score: EarlierScore | None = None
+    """Only on its way to the test."""
 
     @property
     def key(self) -> CaseKey:
         return CaseKey(self.benchmark, self.id, self.rollout)
 
 
+_LONGEST_REPEATED = 100_000
+"""A shorter response stands in each field that holds it, for programs that read a run's lines."""
 _NO_RESPONSE = fields_of(Response(text="")) | {"text": None}
 Record = TypeVar("Record", Reply, Transcript)
 
@@ -373,7 +387,7 @@ def flattened(record: Reply | Transcript) -> dict[str, Any]:
     """The record as a line holds it: the fields of its response stand beside its own, and the text is `response`."""
     line = fields_of(record) | (fields_of(record.response) if record.response else _NO_RESPONSE)
     line["response"] = line.pop("text")
-    return line
+    return stored_once(line) if len(line["response"] or "") > _LONGEST_REPEATED else line
 
 
 def result_line(result: Result, transcript: Transcript) -> bytes:
@@ -385,6 +399,7 @@ def result_line(result: Result, transcript: Transcript) -> bytes:
 
 def unflattened(kind: type[Record], line: Any, where: str) -> Record:
     if isinstance(line, dict):
+        restore_repeats(line)
         answered = line.get("response") is not None or (kind is Reply and line.get("error") is None)
         text = decode(str, "" if line.get("response") is None else line["response"], f"{where}: response")
         line = line | {"response": decode(Response, line | {"text": text}, where) if answered else None}

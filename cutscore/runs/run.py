@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
+from cutscore.core.key_shapes import masked_bytes
 from cutscore.runs import older_releases
 from cutscore.runs.codec import decode, shared
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
+from cutscore.runs.masked_plan import with_masks
 from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Ending, Plan, Result, Transcript, unflattened
 from cutscore.runs.spending import Spending
 from cutscore.stats.order import drawn_order
@@ -128,7 +130,8 @@ class Run:
         return Journal(self.path / RESPONSES_FILE) if (self.path / RESPONSES_FILE).exists() else None
 
     def transcript(self, key: CaseKey) -> Transcript:
-        transcript = unflattened(Transcript, self._lines.read(self._spans[key]), f"{self._lines.path}, case {key}")
+        line = json.loads(masked_bytes(self._lines.read_bytes(self._spans[key])))  # so that any two runs compare alike
+        transcript = unflattened(Transcript, line, f"{self._lines.path}, case {key}")
         return replace(transcript, **self._texts[key]) if key in self._texts else transcript
 
     def picture(self, name: str) -> bytes | None:
@@ -164,7 +167,7 @@ def read_plan(path: Path) -> Plan:
 
 def decode_plan(content: Any, where: str) -> Plan:
     """The plan in a JSON value. `where` is for messages."""
-    return decode(Plan, older_releases.current_plan(content), where)
+    return with_masks(decode(Plan, older_releases.current_plan(content), where))
 
 
 def read_ending(path: Path) -> Ending:

@@ -109,3 +109,15 @@ def test_the_fingerprint_follows_imports_and_nothing_else(pytester, how):
     assert first == after(counts, b"a = 1\r\n") == after(pytester.path / "other.py", b"b = 2")
     assert first != after(counts, b"a = 2\n")
     assert "other" not in sys.modules
+
+
+def test_a_library_installed_into_any_folder_is_not_the_project(pytester):
+    pytester.makepyfile(uses_library="import vendored, own", own="", **{"vendored/__init__": ""})
+    (pytester.mkdir("vendored-1.0.dist-info") / "RECORD").write_text("vendored/__init__.py,sha256=x,0\n")
+    pytester.syspathinsert()
+    module = import_module("uses_library")
+    before = fingerprint(module)
+    pytester.makepyfile(**{"vendored/__init__": "VERSION = 2"})
+    assert fingerprint(module) == before
+    pytester.makepyfile(own="VERSION = 2")
+    assert fingerprint(module) != before

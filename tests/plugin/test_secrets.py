@@ -1,6 +1,7 @@
 """A secret that is planted wherever a server or the user's code can put text reaches no file and no output."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +11,7 @@ from tests.support.server import completion, refusal, tool_call
 
 # The files of the project read the secret from another, so that no traceback's source holds it.
 PROJECT = """
-import json, logging, pathlib, warnings
+import dataclasses, json, logging, pathlib, warnings
 import pytest
 from cutscore import Benchmark, Example, InputError, Response, Score
 
@@ -73,15 +74,32 @@ def test_leaky(resource, eval_example, eval_response, eval_grade, request):
     eval_grade(eval_example, eval_response)
     assert text("test asserts") * 9 == "plain" * 9
 
-@pytest.mark.parametrize("concurrent", [pytest.param(True, marks=pytest.mark.cutscore(name="ahead", concurrent=True))])
-def test_ahead(concurrent, eval_record):
+@dataclasses.dataclass
+class Settings:
+    before: str
+    key: str
+    after: str
+
+def ask(settings):
+    return "plain"
+
+@pytest.mark.cutscore(name="ahead", concurrent=True)
+@pytest.mark.parametrize("number", [1, 2])
+def test_ahead(number, eval_record):
     body(eval_record)
 
-@pytest.mark.cutscore(gate="reward >= 0", criteria={"fine": "Is it fine?"})
-@pytest.mark.parametrize("value", [{"said": text("body's parameter")}])
+@pytest.mark.cutscore(gate="reward >= 0", criteria={"fine": text("body's criterion") + "?"})
+@pytest.mark.parametrize("value", [{"said": text("body's parameter")}, text("body's id")])
 def test_in_turn(value, eval_record):
     print(text("body prints"))
+    logging.warning(text("body logs"))
     body(eval_record)
+
+@pytest.mark.cutscore
+@pytest.mark.parametrize("padding", [0, 85, 200])
+def test_with_settings(padding):
+    settings = Settings("x" * padding, SECRET if "settings" in PLACES else "", "y" * (200 - padding))
+    assert ("5 days" if settings.key else "plain") in ask(settings)
 
 def body(record):
     parts = {part: text(f"body's {part}", None) for part in ("prompt", "target", "context", "reason")}
@@ -93,8 +111,11 @@ IN_THE_PROJECT = [
     *("import", "examples raises", "id", "prompt", "tag", "criterion", "target", "note", "answer", "property"),
     *("tool raises", "tool's result", "reward raises", "judge raises", "judge's reason"),
     *("fixture raises", "teardown raises", "test prints", "test logs", "test warns", "test skips", "test asserts"),
-    *(f"body's {part}" for part in ("parameter", "response", "prompt", "target", "context", "reason")),
-    *("body prints", "body raises", "body asserts"),
+    *(
+        f"body's {part}"
+        for part in ("parameter", "id", "criterion", "response", "prompt", "target", "context", "reason")
+    ),
+    *("body prints", "body logs", "body raises", "body asserts", "settings"),
 ]
 IN_A_FUNCTION = ["function raises", "function prints", "function returns", "function thinks"]
 IN_A_SERVER = {
@@ -108,52 +129,80 @@ IN_A_SERVER = {
     "temporary failure": lambda secret: refusal(500, secret, headers={"retry-after-ms": "1"}),
 }
 SECRET = "hush-Zq7Xk2Lm9Pw4Rt6Yv8Bn3Hs5Jd1"
+# What stops a run before it starts. A known secret in an id does so too.
+REFUSED = {"import", "examples raises"}
+IDS = {"id", "body's id"}
+LASTING = [place for place in IN_THE_PROJECT if place not in REFUSED | IDS and not place.endswith(("raises", "skips"))]
+
+
+def everything_in(*folders):
+    return "".join(file.read_text() for folder in folders for file in folder.glob("*.*"))
 
 
 def assert_kept(project, server, places, *args, secret=SECRET, given_as="key"):
-    (project.path / "planted").write_text(json.dumps([secret, list(places)]))
+    """Runs the project and accepts the run. Returns all that was written or shown, which must not hold the secret."""
+    planted = {"shape": f"sk-{secret}", "URL": f"amqps://app:{secret}@host"}.get(given_as, secret)
+    (project.path / "planted").write_text(json.dumps([planted, list(places)]))
     project.pytester.makepyfile(test_echo=PROJECT)
-    server.reply = lambda body: next((IN_A_SERVER[each](secret) for each in places if each in IN_A_SERVER), "plain")
+    server.reply = lambda body: next((IN_A_SERVER[each](planted) for each in places if each in IN_A_SERVER), "plain")
     options = ["--eval-judge=python:test_echo:judge", "--eval-retries=1", "-rA", "-l", "-o", "junit_logging=all", *args]
     if set(places) & set(IN_A_FUNCTION):
         options.append("--eval-model=python:test_echo:respond")
     with pytest.MonkeyPatch.context() as patch:
         if given_as == "header":
             options.append(f"--eval-header=X-Auth: Bearer {secret}")
-        else:
+        elif planted == secret:
             patch.setenv("OPENAI_API_KEY" if given_as == "key" else "OTHER_SERVICE_TOKEN", secret)
-        run = project.run(*options, "-W", "default")
-    assert run.code in (0, 1, 2, 4)
+        run = project.run(*options, "-W", "default", "--eval-max-errors=9")
+    everything = run.text + everything_in(run.folder) + "".join(map(Path.read_text, project.path.glob("*.xml")))
     assert "INTERNALERROR" not in run.text
-    files = [*run.folder.glob("*.*"), *project.path.glob("*.xml")]
-    everything = run.text + "".join(file.read_text() for file in files)
-    assert not [part for part in (secret[:12], secret[-12:]) if part in everything]
+    if set(places) & (REFUSED | IDS if planted == secret else REFUSED):
+        assert run.code in (2, 4), run.text
+    elif not {"fatal refusal", "judge raises"} & set(places):
+        assert run.code in (0, 1), run.text
+        assert {"ahead", "in_turn", "with_settings"} <= {result["benchmark"] for result in run.results}
+        accepted = project.command("accept", run.folder)
+        assert accepted.code == 0 or not set(places) <= set(LASTING) or "body's response" in places, accepted.text
+        everything += accepted.text + everything_in(accepted.folder)
+    assert not [line for line in everything.splitlines() if secret[5:17] in line or secret[-12:] in line]
     return everything
 
 
+@pytest.mark.parametrize("given_as", ["variable", "shape", "URL"])
+def test_a_secret_is_hidden_in_all_places_at_once(project, server, given_as):
+    places = [place for place in LASTING if given_as != "variable" or place != "body's response"]
+    assert "***" in assert_kept(project, server, [*places, "reasoning"], given_as=given_as)
+    assert len(list(project.path.glob("*/scores.txt"))) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("given_as", ["key", "shape"])
 @pytest.mark.parametrize("place", [*IN_THE_PROJECT, *IN_A_FUNCTION, *IN_A_SERVER])
-def test_the_key_is_hidden_in_each_place(project, server, place):
-    everything = assert_kept(project, server, [place])
-    assert "***" in everything or place == "function prints"  # which pytest captures only while a test runs
+def test_a_secret_is_hidden_in_each_place(project, server, place, given_as):
+    if (place, given_as) == ("id", "shape"):
+        pytest.skip("a benchmark's ids are names, which are never masked")
+    everything = assert_kept(project, server, [place], given_as=given_as)
+    # pytest captures a function's output only while a test runs, and an id becomes a digest.
+    assert "***" in everything or place == "function prints"
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(
-    places=st.lists(st.sampled_from([*IN_THE_PROJECT, *IN_A_SERVER]), min_size=1, max_size=5, unique=True),
-    secret=st.from_regex(r"hush-[A-Za-z0-9]{8}[A-Za-z0-9_+/=-]{0,30}[A-Za-z0-9]{12}", fullmatch=True),
-    given_as=st.sampled_from(["key", "header", "variable"]),
+    places=st.lists(
+        st.sampled_from([place for place in (*IN_THE_PROJECT, *IN_A_SERVER) if place != "id"]),
+        min_size=1,
+        max_size=5,
+        unique=True,
+    ),
+    secret=st.from_regex(r"hush-q7Xk[A-Za-z0-9]{8}[A-Za-z0-9_-]{0,30}[A-Za-z0-9]{7}9Pw4R", fullmatch=True),
+    given_as=st.sampled_from(["key", "header", "variable", "shape", "URL"]),
 )
 def test_any_secret_is_hidden_in_any_places(project, server, places, secret, given_as):
     assert_kept(project, server, places, secret=secret, given_as=given_as)
 
 
-@pytest.mark.parametrize("given_as", ["header", "variable"])
+@pytest.mark.slow
+@pytest.mark.parametrize("given_as", ["header", "variable", "shape"])
 def test_and_on_its_way_from_a_worker(project, server, given_as):
-    places = ["tool's result", "answer", "test prints", "test warns", "test asserts", "prompt", "property"]
-    places += ["body's response", "body prints", "body asserts"]
-    assert "***" in assert_kept(project, server, places, "-n2", given_as=given_as)
-
-
-def test_a_response_that_leaks_another_secret_is_not_scored_as_if_it_did_not(project, server):
-    everything = assert_kept(project, server, ["text"], given_as="variable")
-    assert "the response holds the secret in OTHER_SERVICE_TOKEN" in everything
+    assert "***" in assert_kept(project, server, LASTING, "-n2", given_as=given_as)

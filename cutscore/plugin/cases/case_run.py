@@ -8,9 +8,10 @@ import pytest
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.grading import Grade
+from cutscore.core.key_shapes import MASK
 from cutscore.core.messages import assistant_message
 from cutscore.core.redaction import redacted_error
-from cutscore.core.types import Example, Response
+from cutscore.core.types import Example, Response, Score
 from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.config.case_settings import CaseSettings
@@ -68,7 +69,7 @@ class CaseRun:
                 raise ValueError("eval_grade was called twice, and a case has one score")
             if example.id != self.example.id:
                 raise ValueError(f"eval_grade was given the example {example.id!r}, which is not this case's")
-            score = self._case.loaded.score(example, response)
+            score = self._score(example, response)
         except Exception as error:
             details = "".join(traceback.format_exception(error)).rstrip()
             cause = one_line(redacted_error(str(error)), 300)
@@ -77,6 +78,18 @@ class CaseRun:
             pytest.fail(error_message("scorer", self._scorer_error), pytrace=False)
         self.graded = Grade(example=example, response=response, score=score, minimum=self._settings.case_min)
         return self.graded
+
+    def _score(self, example: Example, response: Response) -> Score:
+        earlier = self._reply.earlier_score
+        if earlier and earlier.stands:
+            return earlier.score
+        score = self._case.loaded.score(example, response)
+        if earlier and score.reward != earlier.score.reward:
+            raise ValueError(
+                f"the response was saved with {MASK} in it, and either that or the new scoring moves its reward from "
+                f"{earlier.score.reward:g} to {score.reward:g}. Ask afresh."
+            )
+        return score
 
     def note_failure(self, cause: str) -> None:
         self._failure = self._failure or redacted_error(cause)[:_MOST_FAILURE_CHARACTERS]

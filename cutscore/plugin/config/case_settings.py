@@ -64,6 +64,8 @@ class CaseSettings:
     """Whether the responses come from a file of the user's."""
     asks_server: bool
     calls_function: bool
+    model_names: Sequence[str]
+    """Of the model and the judge, which a worker must not take for secrets."""
     recorded_seeds: Mapping[str, int]
     """By benchmark, from an earlier run whose examples this one must build again."""
     drawn_seed: int

@@ -7,6 +7,7 @@ import pytest
 
 from cutscore.core.arguments import draw_seed
 from cutscore.core.errors import InputError
+from cutscore.core.redaction import note_names
 from cutscore.models.choices import ModelChoice, choose_model
 from cutscore.models.model import ModelOptions
 from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyExamples, parse_argument
@@ -60,6 +61,7 @@ class Settings:
 def read_settings(config: pytest.Config) -> Settings:
     """Raises `InputError` for whatever is wrong before any benchmark is loaded."""
     options = read_options(config)
+    note_names(options.model, options.judge)
     source = _source(options, config.rootpath)
     judge = _judge(options, config.rootpath)
     out = options.out
@@ -175,6 +177,7 @@ def _case_settings(
         reads_file=source.is_file,
         asks_server=bool(source.model and not source.model.is_function),
         calls_function=bool(source.model and source.model.is_function),
+        model_names=list(filter(None, [options.model, options.judge])),
         recorded_seeds=seeds,
         drawn_seed=draw_seed(),
     )

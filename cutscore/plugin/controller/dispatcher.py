@@ -41,7 +41,8 @@ class CaseDispatcher:
         """A `held` case does not start ahead of its item until it is released."""
         self._run, self._journal, self._fetcher, self._on_result = run, run.journal, fetcher, on_result
         benchmarks = run.plan.benchmarks
-        self._examples = {name: {each.id: each for each in benchmarks[name].examples} for name in benchmarks}
+        # As collected, since the plan's criteria may hold masks.
+        self._examples = {name: {each.id: each for each in collected.benchmarks[name].examples} for name in benchmarks}
         self._body_keys = {each.position: each.key for each in collected.bodies}
         self._covered = {name: covered_examples(run.plan, policy, name) for name in benchmarks}
         self._reused = {position for position, key in self._body_keys.items() if self._journal.answered(key)}

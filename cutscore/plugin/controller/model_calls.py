@@ -22,6 +22,7 @@ from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.preparing import PreparedRun
+from cutscore.runs.earlier_scores import earlier_scores
 from cutscore.runs.journal import Journal
 from cutscore.runs.judgements import EarlierJudgements
 from cutscore.runs.records import CaseKey, Plan
@@ -42,6 +43,7 @@ class ModelCalls:
         self._choices = [choice for choice in (prepared.model, prepared.judge) if choice]
         self._models = {choice: GuardedModel(choice.open(cleanup)) for choice in self._choices}
         self._earlier_judgements = EarlierJudgements(settings.earlier_folders if prepared.plan.judge else ())
+        self._earlier_scores = earlier_scores(settings.earlier_folders, prepared.plan)
         self._contexts = _contexts_of(prepared.plan, code)
         self._paces: dict[object, Pace] = {}
         self.budget = None if limits.max_cost is None else Budget(limits.max_cost, self._stop)
@@ -66,6 +68,7 @@ class ModelCalls:
             judge=callers.get("judge"),
             judge_digest=prepared.plan.judge_identity,
             earlier_judgements=self._earlier_judgements,
+            earlier_scores=self._earlier_scores,
             find_rival=Rivals(prepared.plan, prepared.policy.baseline).find,
             inputs=prepared.inputs,
             contexts=self._contexts,

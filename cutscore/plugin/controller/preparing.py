@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from cutscore.core.errors import InputError
+from cutscore.core.key_shapes import masked
 from cutscore.fetching.judge import prompt_digest
 from cutscore.models.choices import ModelChoice
 from cutscore.models.open_files import fit_concurrency
@@ -17,6 +18,7 @@ from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.controller.run_gates import settle_gates
 from cutscore.runs.codec import digest, fields_of, part_of
+from cutscore.runs.masked_plan import with_masks
 from cutscore.runs.matching import example_pairs
 from cutscore.runs.records import SCORING, CaseKey, JudgeRecord, Plan, PlannedBenchmark
 from cutscore.runs.replies import replies_in
@@ -56,7 +58,7 @@ def prepare(
     takes_inputs = source.depends_on_inputs() and not only_counts
     inputs = code.inputs(list(collected.benchmarks)) if takes_inputs else {}
     plan = _plan(config, settings, collected, inputs, _judge_record(settings, collected, judge, only_counts))
-    plan, policy = settle_gates(config, settings, collected, code, replace(plan, warnings=warnings))
+    plan, policy = settle_gates(config, settings, collected, code, replace(with_masks(plan), warnings=warnings))
 
     if only_counts or not plan.benchmarks:
         earlier = map(replies_in, settings.earlier_folders)
@@ -146,9 +148,9 @@ def _judge_record(
 def _was_judged(names: Set[str], benchmark: PlannedBenchmark, earlier: PlannedBenchmark | None) -> bool:
     """Whether the earlier run asked each of these criteria of each example that it had."""
     return earlier is not None and all(
-        each in earlier.criteria_of(then).values()
+        benchmark.criterion(name, masked(question)) in earlier.criteria_of(then).values()
         for now, then in example_pairs(benchmark, earlier)
-        for name, each in benchmark.criteria_of(now).items()
+        for name, question in now.criteria.items()
         if name in names
     )
 

@@ -12,6 +12,7 @@ from types import ModuleType
 import pytest
 
 from cutscore.core.errors import InputError
+from cutscore.core.key_shapes import masked
 from cutscore.core.types import Example
 from cutscore.metrics.ordering import interleave
 from cutscore.plugin.cases.parameters import PARAMETER, STASHED_CASE, Case, OrdinaryTest, Placeholder, is_ordinary
@@ -49,10 +50,13 @@ class OrdinaryCollector:
             metafunc.parametrize(PARAMETER, rollouts, ids=[f"r{rollout}" for rollout in rollouts])
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_make_parametrize_id(self, val: object, argname: str) -> None:
+    def pytest_make_parametrize_id(self, val: object, argname: str) -> str | None:
         """pytest calls this only for a value that has no explicit id."""
         if self._parametrizing:
             self._unnamed[self._parametrizing].add((argname, id(val)))
+            if isinstance(val, str) and masked(val) != val:  # pytest prints ids, and junit keeps them
+                return f"{argname}-{digest(val)[:8]}"
+        return None
 
     # Innermost, since `--lf` removes items in a wrapper of this hook.
     @pytest.hookimpl(wrapper=True, trylast=True)

@@ -11,12 +11,13 @@ from pydantic import PrivateAttr
 
 from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError, suggest
-from cutscore.core.redaction import note_environment
+from cutscore.core.redaction import note_environment, note_names
 from cutscore.core.types import Example, Metric
 from cutscore.plugin.cases.parameters import PARAMETER
 from cutscore.plugin.ordinary.marker_arguments import MarkerArguments
 from cutscore.plugin.ordinary.stable_values import NoStableFormError, as_text, stable_form
 from cutscore.runs.codec import digest
+from cutscore.runs.masked_plan import masked_id
 from cutscore.runs.planning import refuse_secret_in_id
 
 _LONGEST_ID = 60
@@ -72,6 +73,7 @@ def examples_of(
     examples = {}
     repeats: Counter[str] = Counter()
     note_environment()
+    note_names(marker.name)
     for item in items:
         pytest_id = pytest_id_of(item)
         refuse_secret_in_id(pytest_id)  # before it is shortened
@@ -104,6 +106,7 @@ def _value(item: pytest.Item, name: str, value: object, unnamed: Container[tuple
 
 def _example_id(pytest_id: str, values: Mapping[str, Any]) -> str:
     """pytest's id, but that a position such as `case0` becomes a digest of the value, and a long id is cut."""
+    pytest_id = masked_id(pytest_id)
     for name, value in values.items():
         if name in pytest_id:
             position = rf"(?<![^-]){re.escape(name)}\d+(?![^-])"

@@ -19,6 +19,7 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.core.messages import assistant_message, is_message, replace_images
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Metric, Response
+from cutscore.models.guarded import leak_in
 from cutscore.models.model import AttemptError
 from cutscore.models.returned import read_returned
 from cutscore.plugin.cases.parameters import Case
@@ -83,6 +84,9 @@ class Recorder:
         except RecordingError as error:
             self.mistake = self.mistake or f"eval_record: {error}"
             raise RecordingError(self.mistake) from None
+        if self._response and (leak := leak_in(self._response)):
+            self.error, self._response = self.error or leak, None
+            raise RecordingError(leak)
 
     def note_exception(self, error: BaseException, *, in_body: bool) -> None:
         """Note a failed assert if the body raised one, and else an error. The first of each kind stands."""

@@ -18,7 +18,7 @@ import execnet
 import pytest
 
 from cutscore.core.escaping import printable
-from cutscore.core.redaction import redacted_bytes, redacted_error
+from cutscore.core.redaction import note_names, redacted_error, without_known_secrets
 from cutscore.core.types import Response
 from cutscore.fetching.fetcher import SESSION_ENDED, ReplyBatch
 from cutscore.plugin.background_loop import background_loop
@@ -37,6 +37,7 @@ class Worker:
 
     def __init__(self, config: pytest.Config, channel: execnet.Channel, settings_json: str) -> None:
         settings = decode(CaseSettings, json.loads(settings_json), "the controller's settings")
+        note_names(*settings.model_names)
         self._channel = channel
         self._runner = TestRunner(config, settings, self._ask, in_worker=True)
         self._collector = self._runner.collector
@@ -72,7 +73,7 @@ class Worker:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Only this process may know the secrets that its fixtures set."""
         if end := getattr(report, REPORT_ATTRIBUTE, None):
-            setattr(report, REPORT_ATTRIBUTE, redacted_bytes(encode_line(end)))
+            setattr(report, REPORT_ATTRIBUTE, without_known_secrets(encode_line(end)))
 
     def _ask(self, question: Question, position: int) -> ReplyBatch:
         answer = self._request("ask", question.value, position)
@@ -108,7 +109,7 @@ class Worker:
         if method == "collection":
             return self._collection
         if method == "body":
-            return redacted_bytes(encode_line(await asyncio.wrap_future(self._runner.start_body(*arguments))))
+            return without_known_secrets(encode_line(await asyncio.wrap_future(self._runner.start_body(*arguments))))
         if method == "image":
             return await asyncio.to_thread(code.image, *arguments)
         if method == "next_messages":
