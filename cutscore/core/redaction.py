@@ -26,7 +26,7 @@ _SHORTEST_SUSPECT_VARIABLE = 8
 _SHORTEST_SUSPECT_FIELD = 4
 # pytest cuts the middle out of a long value, and leaves both of its ends.
 _FRAGMENT = re.compile(r"[\w-]{10,}")
-_WHERE = re.compile(r" \+ (?:where|and) ")
+_WHERE = re.compile(r"(?<! ) ++\+ ++where ")
 
 # Each is replaced whole, never changed, since several threads read them. The longest text comes first.
 _secrets: dict[str, str] = {}
@@ -114,9 +114,9 @@ def secret_in(values: Iterable[object]) -> str | None:
     return next((source for secret, source in _secrets.items() if secret in text), None)
 
 
-def own_line(message: str) -> str:
-    """The first line of an assert's or an error's message, without the values that pytest adds after `where`."""
-    return _WHERE.split(message.partition("\n")[0], maxsplit=1)[0]
+def without_where_lines(message: str) -> str:
+    """A failed assert's message up to pytest's `where` lines, which show the objects that it read, such as settings."""
+    return _WHERE.split(message, maxsplit=1)[0].removesuffix("\nE").rstrip()
 
 
 def _add(secrets: dict[str, str], suspects: set[str]) -> None:

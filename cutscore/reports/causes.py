@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
-from cutscore.core.redaction import own_line
+from cutscore.core.redaction import without_where_lines
 from cutscore.runs.records import Result
 from cutscore.runs.run import Run
 
@@ -59,4 +59,4 @@ def error_text(result: Result) -> str:
 
 
 def _message(result: Result) -> str:
-    return one_line(own_line(result.error or ""), 400)
+    return one_line(without_where_lines((result.error or "").partition("\n")[0]), 400)

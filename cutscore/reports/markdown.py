@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from cutscore.core.plurals import counted
-from cutscore.core.redaction import own_line
+from cutscore.core.redaction import without_where_lines
 from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
@@ -216,7 +216,7 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
 
 
 def _reason(result: Result, transcript: Transcript) -> str | None:
-    return own_line(transcript.reason) if result.failed_assert and transcript.reason else transcript.reason
+    return without_where_lines(transcript.reason) if result.failed_assert and transcript.reason else transcript.reason
 
 
 def _said(transcript: Transcript) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
-from cutscore.core.redaction import note_environment, own_line, redacted, redacted_error
+from cutscore.core.redaction import note_environment, redacted, redacted_error, without_where_lines
 from cutscore.runs import older_releases
 from cutscore.runs.codec import fields_of
 from cutscore.runs.lines import encode_line
@@ -106,8 +106,9 @@ def _committed_line(run: Run, key: CaseKey) -> bytes:
     """The case's line without captured output, tracebacks and pytest's `where` lines, and with each text once."""
     result = run.results[key]
     line = json.loads(result_line(result, replace(run.transcript(key), output="")))
+    line["error"] = result.error and result.error.partition("\n")[0]
     for name in ("error", "failure", "reason") if result.failed_assert else ("error", "failure"):
-        line[name] = line[name] and redacted_error(own_line(line[name]))
+        line[name] = line[name] and redacted_error(without_where_lines(line[name]))
     return encode_line(stored_once(line))
 
 

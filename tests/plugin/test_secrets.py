@@ -132,6 +132,7 @@ SECRET = "hush-Zq7Xk2Lm9Pw4Rt6Yv8Bn3Hs5Jd1"
 # What stops a run before it starts. A known secret in an id does so too.
 REFUSED = {"import", "examples raises"}
 IDS = {"id", "body's id"}
+RESPONSES = {"body's response", "judge's reason"}  # where a known secret is an error
 LASTING = [place for place in IN_THE_PROJECT if place not in REFUSED | IDS and not place.endswith(("raises", "skips"))]
 
 
@@ -162,7 +163,7 @@ def assert_kept(project, server, places, *args, secret=SECRET, given_as="key"):
         assert run.code in (0, 1), run.text
         assert {"ahead", "in_turn", "with_settings"} <= {result["benchmark"] for result in run.results}
         accepted = project.command("accept", run.folder)
-        assert accepted.code == 0 or not set(places) <= set(LASTING) or "body's response" in places, accepted.text
+        assert accepted.code == 0 or not set(places) <= set(LASTING) - RESPONSES, accepted.text
         everything += accepted.text + everything_in(accepted.folder)
     assert not [line for line in everything.splitlines() if secret[5:17] in line or secret[-12:] in line]
     return everything
@@ -170,7 +171,7 @@ def assert_kept(project, server, places, *args, secret=SECRET, given_as="key"):
 
 @pytest.mark.parametrize("given_as", ["variable", "shape", "URL"])
 def test_a_secret_is_hidden_in_all_places_at_once(project, server, given_as):
-    places = [place for place in LASTING if given_as != "variable" or place != "body's response"]
+    places = [place for place in LASTING if given_as != "variable" or place not in RESPONSES]
     assert "***" in assert_kept(project, server, [*places, "reasoning"], given_as=given_as)
     assert len(list(project.path.glob("*/scores.txt"))) == 1
 
