@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutscore.metrics.overlap import bleu_of_many_tokens, set_overlap
+from cutscore.metrics.overlap import set_overlap
 from cutscore.metrics.text import bleu, meteor, rouge_l, similarity, token_f1
 from cutscore.metrics.tokens import token_pair
 
@@ -86,7 +86,7 @@ def test_similarity_equals_nltks(a, b):
 def test_bleu_equals_nltks(response, target):
     with warnings.catch_warnings(action="ignore"):
         expected = nltk.translate.bleu([target.split()], response.split())
-    assert bleu(response, target) == bleu_of_many_tokens(response.split(), target.split()) == expected
+    assert bleu(response, target) == expected
 
 
 @given(SENTENCES.filter(bool), SENTENCES.filter(bool))
