@@ -5,8 +5,9 @@ import unicodedata
 
 _SYMBOLS = {"°": r"^\circ", "π": r"\pi", "∞": r"\infty", "θ": r"\theta", "∪": r"\cup", "±": r"\pm", "−": "-", "–": "-"}
 _SYMBOLS |= {"×": r"\times", "·": r"\cdot", "⋅": r"\cdot", "÷": "/", "≤": r"\le", "≥": r"\ge", "≠": r"\ne"}
+_SYMBOLS["º"] = _SYMBOLS["°"]
 _COMMANDS = str.maketrans({symbol: f"{command} " for symbol, command in _SYMBOLS.items()})
-_LAYOUT = re.compile(r"(?<!\\)\\(?:[,;: ()]|(?:q?quad|[bB]igg?[lrm]?|left|right)(?![a-zA-Z]))|~")
+_LAYOUT = re.compile(r"(?<!\\)\\(?:[,;: ()]|(?:q?quad|thinspace|[bB]igg?[lrm]?|left|right)(?![a-zA-Z]))|~")
 _NUMBER_IN_TEXT = re.compile(r"(\\text[a-z]*\{) ?(\d[\d.,]*+) (?=[a-z])")  # \text{12 cm}
 _ROOT = re.compile(r"([√∛]) ?(?:\(([^()]*)\)|\{([^{}]*)\}|([\d.]+|\w))")
 _POWER = re.compile("[⁻⁰¹²³⁴-⁹]+")

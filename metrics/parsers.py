@@ -16,7 +16,7 @@ _DEEPEST_WRAPPING = 4
 _EMPTY = re.compile(r"(?:[\s~{}.…]|\\[,;:! ]|\\(?:q?quad|text|[lc]?dots|phantom\{\w*\}))*+")
 _LAYOUT = re.compile(r"\\(?:[,;:! ()\[\]]|q?quad|text[a-z]*)|[${}*~]")
 _BETWEEN_ITEMS = re.compile(
-    r"""(?ix) (?: [\w %]{0,20}? (?: \s*+ (?: [,;] | \b(?:and|or)\b ) )+ (?:\ (?:maybe|perhaps|possibly))?  # cm, or
+    r"""(?ix) (?: [\w %]{0,20}? (?: \s*+ (?: [,;] | \b(?:and|or)\b ) )+ (?:\ (?:maybe|perhaps|possibly|also|else))?
                 | \s*\n\ *(?:-|\d\.)\ | \ * )                                                       # a list's marker
     \s* (?: [a-z]_?\d?\ ?=\ * )?                                                                    # x_2 =
     """
@@ -24,7 +24,9 @@ _BETWEEN_ITEMS = re.compile(
 _LONGEST_GAP = 80
 _QUESTION_HEADING = re.compile(
     r"""(?mx) (?: ^ | (?<=[\d.}]\ ) ) [\#*\[\ ]{0,8}+ (?: (?:New|Next|Another)\ )?
-    (?: Q | (?i:question|problem|user) | Exercise | Human ) \ ?(?P<number>\d*+) \*{0,2} (?: [:\]] | \.\s | $ )"""
+    (?: Q | (?i:question|problem|user) | Exercise | Human ) \ ?(?P<number>\d*+) \*{0,2} (?: [:\]] | \.\s | $ )
+    | ^Solve\ the\ problem\ step\ by\ step\. | <\|(?:im_end|eot_id|endoftext)\|>  # our prompt, or the end of a turn
+    """
 )
 
 

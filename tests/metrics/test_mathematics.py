@@ -45,6 +45,8 @@ for answer in json.loads(sys.argv[1]):
         (r"\log_2 8", "3", True),
         ("90°", r"90^\circ", True),
         ("90°", "90", True),
+        ("90º", "90", True),
+        (r"1\thinspace002", "1002", True),
         ("2√3", r"2\sqrt{3}", True),
         ("√12", r"2\sqrt{3}", True),
         ("√(x+1)", r"\sqrt{x+1}", True),

@@ -158,6 +158,8 @@ def test_without_the_extra_math_nothing_is_asked(project, server, monkeypatch, n
         ("The answer is 18\n\nQuestion: Tom has 3 and gets 4. How many?\nThe answer is 7", "18"),
         ("The answer is 18. Question: Tom has 3 and gets 4. The answer is 7", "18"),
         ("**Problem:** Eggs.\n#### 18\n\n**Problem 2:** Tom has 3 and gets 4.\n#### 7", "18"),
+        ("The answer is 18\n\nSolve the problem step by step.\n\nAdd 3 and 4.\nThe answer is 7", "18"),
+        ("The answer is 18<|im_end|>\n<|im_start|>user\nAnd 3 + 4?\nThe answer is 7", "18"),
         ("A: 18\n\nQ: Tom has 3 and gets 4.\nA: 7", "18"),
         ("\\boxed{18}\nUser: And 3 + 4?\n\\boxed{7}", "18"),
         ("The answer is 18\n\nTom has 3 and gets 4. How many has he?\nThe answer is 7", None),

@@ -19,6 +19,7 @@ MATRIX = r"\begin{pmatrix} 1 \\ 2 \end{pmatrix}"
         ("9, 2", r"$x_1 = \boxed{2}$, and $x_2 = \boxed{9}$", {}, 1, "2, 9"),
         ("2, 9", "- \\(\\boxed{2}\\)\n- \\(\\boxed{9}\\)", {}, 1, "2, 9"),
         ("9", r"\boxed{2} or \boxed{9}", {}, 0, "2, 9"),
+        ("9", r"\boxed{2} or else \boxed{9}", {}, 0, "2, 9"),
         ("9", r"\boxed{2} \quad \text{or} \quad \boxed{9}", {}, 0, "2, 9"),
         ("9", r"\boxed{2} cm, or maybe \boxed{9} cm", {}, 0, "2, 9"),
         ("9", r"\boxed{2}, so the answer is \boxed{9}", {}, 1, "9"),
