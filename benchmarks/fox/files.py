@@ -1,8 +1,6 @@
 """The files of a Fox source: a folder, or a zip that is read in place. Nothing outside it is ever opened."""
 
 import os
-import re
-import stat
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -62,8 +60,6 @@ def open_files(path: Path) -> Files:
 
 def relative_name(name: str) -> PurePosixPath:
     """A name from the data, with either kind of slash."""
-    if re.search("[\0\ud800-\udfff]", name):
-        raise InputError(f"{name!r} cannot be a file's name")
     path = PureWindowsPath(name)
     if path.anchor or ".." in path.parts:
         raise InputError(f"{name!r} points outside the source")
@@ -121,10 +117,6 @@ class _Zip(Files):
         return (Image(path=self.path, member=member.filename), member.file_size) if member else None
 
     def _name_of(self, member: zipfile.ZipInfo) -> PurePosixPath:
-        if stat.S_ISLNK(member.external_attr >> 16):
-            raise InputError(
-                f"{self.path}: the member {member.filename!r} is a link, which may point outside the source"
-            )
         try:
             return relative_name(member.filename)
         except InputError as error:

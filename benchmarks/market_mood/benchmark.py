@@ -148,7 +148,7 @@ class MarketMood(Benchmark):
     def _example(self, days: Sequence[Day]) -> Example:
         data = "\n\n".join(f"Date: {day.date}\n{day.evidence}" for day in days)
         lines = ONE_DAY if len(days) == 1 else SEVERAL_DAYS.format(count=len(days))
-        instruction = " ".join([TASK, *[THINK] * self.use_think, lines, FORM])
+        instruction = " ".join([TASK, THINK, lines, FORM] if self.use_think else [TASK, lines, FORM])
         return Example(
             id=days[0].id if self.batch_size == 1 else f"batch-{days[0].id}",
             messages=[{"role": "user", "content": f"{instruction}\n\n{data}"}],

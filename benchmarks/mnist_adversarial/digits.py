@@ -87,8 +87,8 @@ def _numbers(block: Block, column: str, most: int, *, whole: bool) -> "NDArray[n
     valid = (numbers >= 0) & (numbers <= most) & ((numbers == numbers.round()) | (not whole))
     if not valid.all():
         index = int(valid.argmin())
-        expected = f"a {'whole ' * whole}number from 0 to {most}"
-        raise block.fault(index, column, f"{str(cells[index])[:40]!r} is not {expected}.")
+        expected = "a whole number" if whole else "a number"
+        raise block.fault(index, column, f"{str(cells[index])[:40]!r} is not {expected} from 0 to {most}.")
     return numbers
 
 

@@ -17,7 +17,6 @@ from cutscore.benchmarks.table.records import id_from_prompt
 from cutscore.benchmarks.table.values import CellError
 from cutscore.data.formats.cells import Unreadable
 from cutscore.data.formats.paths import ABSENT
-from cutscore.data.formats.reading import SUFFIXES, is_readable
 from cutscore.data.hub import HubRepo
 from cutscore.data.hub_datasets import HubSplit, hub_split
 from cutscore.data.source import local_path, source_note
@@ -104,8 +103,6 @@ class StandardBenchmark(Benchmark):
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if self.source == "sample":
-            raise ValueError("it has no generated sample; source is hub, or a local file or folder")
         if self.revision and self.source != "hub":
             raise ValueError("revision applies only to source=hub")
         return self
@@ -134,8 +131,6 @@ class StandardBenchmark(Benchmark):
     @property
     def _local_path(self) -> Path:
         path = local_path(self.source, others="hub")
-        if path.is_file() and not is_readable(path):
-            raise InputError(f"{path} is not a file that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
         # A clone of the dataset has a folder for each subset.
         return path / self.dataset.subset if self.dataset.subset and (path / self.dataset.subset).is_dir() else path
 

@@ -6,7 +6,3 @@ LIMITS = Limits(most_bytes=100_000_000, most_rows=200_000)
 MOST_CLASSES = 200
 MOST_FIELDS = 200
 DEEPEST_NESTING = 64
-LONGEST_PROMPT = 1_000_000
-"""Characters that a template may give for one row."""
-MOST_PROMPT_TEXT = 1_000_000_000
-"""Characters that a template may give for all rows."""

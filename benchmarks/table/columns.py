@@ -6,7 +6,7 @@ from functools import cached_property
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.data.formats.cells import Row, Sheet, fold
+from cutscore.data.formats.cells import Row, Sheet, fold, listed
 from cutscore.data.formats.grid import HeaderSearch
 from cutscore.data.formats.paths import ABSENT, cell_at, splits
 
@@ -73,8 +73,7 @@ class Header:
 
     @property
     def listing(self) -> str:
-        found = [name for name in self.names if name]
-        return f"{self.place} has {', '.join(repr(name[:40]) for name in found[:20])}{', ...' * (len(found) > 20)}"
+        return f"{self.place} has {listed([name for name in self.names if name])}"
 
 
 def header_search(arguments: TableArguments, read_by_template: Sequence[str]) -> HeaderSearch:
@@ -121,8 +120,6 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
     tags, fields, options = named("tag_columns"), named("target_columns"), [*named("choice_columns").values()]
     for role in ("cluster", "choices", "criteria", "context", "tools"):
         roles.update((role, column) for column in named(f"{role}_column").values())
-    if "context" in roles and roles["context"] in (roles.get("target"), *fields.values()):
-        raise InputError("context_column names the target, which the judge sees already")
     return Columns(
         prompt=roles.get("prompt"),
         messages=roles.get("messages"),

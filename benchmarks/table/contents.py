@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cutscore import InputError
 from cutscore.benchmarks.table import whole_task
@@ -13,16 +13,14 @@ from cutscore.benchmarks.table.columns import Header, find_columns, header_searc
 from cutscore.benchmarks.table.records import Record, RecordReader
 from cutscore.benchmarks.table.rewards import reward_class
 from cutscore.benchmarks.table.spellings import Spellings
+from cutscore.benchmarks.table.template import Template
 from cutscore.benchmarks.table.values import CellError, as_json
 from cutscore.data.formats.cells import Row, fold, is_blank
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.json_objects import SHAPE_ADVICE
 from cutscore.data.formats.paths import ABSENT, cell_at
 from cutscore.data.formats.reading import read_parts
-from cutscore.metrics.numbers import is_bare_number
-
-if TYPE_CHECKING:
-    from cutscore.benchmarks.table.template import Template
+from cutscore.metrics.numbers import DecimalMark, number_in
 
 _TOTALS = {"total", "total:", "totals", "grand total", "sum"}
 _ENCODING_ADVICE = (
@@ -35,22 +33,25 @@ class Contents:
 
     def __init__(self, arguments: TableArguments, files: Sequence[Path]) -> None:
         self._arguments, self._files = arguments, files
-        self.template = _template_of(arguments)
+        source = arguments.template or arguments.file_text("template_file")
+        self.template = Template(source) if source else None
         self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
         self.reward = reward_class(arguments.reward)(arguments)
         header, rows = self._read()
         if self.template:
-            self.template.check(header, self.columns.targets)
+            self.template.check(header, self.columns.targets, rows)
         reader = self._reader()
         rows.reverse()  # each row is let go as its record is made
         self.records = [reader.record(rows.pop()) for _ in range(len(rows))]
-        if _is_of_totals(last := self.records[-1]):
-            raise InputError(f"{last.place} looks like a row of totals; remove it or, if it is an example, move it up")
+        _refuse_totals(self.records, arguments.decimal_mark or ".")
         whole_task.refuse_unsent_columns(arguments, header, self.columns, self.template, self.records)
-        whole_task.refuse_unfilled_names(header, self.columns, self.template, self.system_prompt, self.records)
-        whole_task.refuse_unfilled_criteria(arguments, header, self.records)
+        texts = {f"the criterion {name!r}": str(given) for name, given in arguments.criteria.items()}
+        texts["the system prompt"] = self.system_prompt or ""
+        whole_task.refuse_unfilled_names(texts, header, self.columns, self.template, self.records)
         self.reward.prepare(self.records)
-        taken = {"reward", *self.reward.further_metrics(), *["criterion"] * bool(arguments.criteria_column)}
+        taken = {"reward", *self.reward.further_metrics()}
+        if arguments.criteria_column:
+            taken.add("criterion")
         if clashes := sorted(taken & arguments.criteria.keys()):
             raise InputError(f"criteria names {clashes[0]!r}, which is already a metric; give it another name")
         self.tag_values = {
@@ -105,11 +106,11 @@ class Contents:
         return RecordReader(self._arguments, self.columns, self.template, self.reward)
 
     def _read(self) -> tuple[Header, list[Row]]:
-        arguments = self._arguments
+        arguments, read_by_template = self._arguments, self.template.names if self.template else []
         file = DataFile(
             path=self._files[0],
             limits=LIMITS,
-            search=header_search(arguments, self.template.names if self.template else ()),
+            search=header_search(arguments, read_by_template),
             delimiter=arguments.delimiter,
             sheet=arguments.sheet,
             records_key=arguments.records_key,
@@ -139,26 +140,23 @@ class Contents:
             )
         if file.suffix == ".parquet":
             used = [columns.prompt, columns.messages, columns.image, *columns.ids, *columns.targets]
-            used += [*columns.tags.values(), *map(fold, self.template.names if self.template else ())]
+            used += [*columns.tags.values(), *map(fold, read_by_template)]
             rows = [row for row in rows if not all(is_blank(cell_at(row.cells, name)) for name in used if name)]
         if not rows:
             raise InputError("it has a header but no rows")
-        LIMITS.check_rows(len(rows))
         return header, rows
 
 
-def _is_of_totals(record: Record) -> bool:
-    cells = record.target.values() if isinstance(record.target, dict) else [record.target]
-    has_number = any(isinstance(cell, str) and is_bare_number(cell) for cell in cells)
-    return has_number and not _TOTALS.isdisjoint([fold(record.data), fold(record.id)])
-
-
-def _template_of(arguments: TableArguments) -> "Template | None":
-    if not (source := arguments.template or arguments.file_text("template_file")):
-        return None
-    from cutscore.benchmarks.table.template import Template
-
-    return Template(source)
+def _refuse_totals(records: Sequence[Record], mark: DecimalMark) -> None:
+    """Raises InputError if the last row asks no more than `Total`, and its target is the sum of the others."""
+    if len(records) < 3 or fold(records[-1].data or records[-1].id) not in _TOTALS:
+        return
+    targets = [record.target.values() if isinstance(record.target, dict) else [record.target] for record in records]
+    for column in zip(*targets, strict=False):
+        *parts, total = (number_in(str(cell), mark) for cell in column)
+        # A sheet may show its numbers rounded.
+        if total is not None and abs(sum(filter(None, parts)) - total) * 100 < abs(total):
+            raise InputError(f"{records[-1].place} is a row of totals; remove it or, if it is an example, move it up")
 
 
 def _path_to_reply(cell: Any) -> str | None:

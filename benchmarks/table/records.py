@@ -9,20 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.capacity import LIMITS
 from cutscore.benchmarks.table.chat import read_messages, read_tools
 from cutscore.benchmarks.table.columns import Columns
 from cutscore.benchmarks.table.targets import field_target
+from cutscore.benchmarks.table.template import Template
 from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, tidy
 from cutscore.data.formats.cells import Row
 from cutscore.data.formats.paths import cell_at, replaced
-
-if TYPE_CHECKING:
-    from cutscore.benchmarks.table.template import Template
 
 T = TypeVar("T")
 
@@ -62,13 +59,12 @@ class RecordReader:
     """Reads one table's rows, in order."""
 
     def __init__(
-        self, arguments: TableArguments, columns: Columns, template: "Template | None", targets: TargetReader
+        self, arguments: TableArguments, columns: Columns, template: Template | None, targets: TargetReader
     ) -> None:
         self._shared_tools = _tools_in_file(arguments)
         self._arguments, self._columns, self._template, self._targets = arguments, columns, template, targets
         self._repeats: Counter[str] = Counter()
         self._places: dict[str, str] = {}
-        self._size = 0
 
     def record(self, row: Row) -> Record:
         columns, cells = self._columns, row.cells
@@ -98,12 +94,14 @@ class RecordReader:
         tools = self._read(row, columns.tools, read_tools) if columns.tools else ()
         if columns.context:
             self._read(row, columns.context, _texts)  # the run takes them from the inputs
+        if self._template:
+            prompt = self._rendered(self._template, row, cells, image)
+        else:
+            prompt = _with_options(row, prompt if columns.messages else key, options, image)
         return Record(
             place=row.place,
             id=row_id,
-            prompt=self._rendered(self._template, row, cells, image)
-            if self._template
-            else _with_options(row, prompt if columns.messages else key, options, image),
+            prompt=prompt,
             data=self._data(key if columns.prompt or columns.messages else row_id, options, tools),
             target=target,
             image=_image_file(self._arguments.folder, image, row.place) if image else None,
@@ -122,12 +120,7 @@ class RecordReader:
             raise InputError(f"in {row.place}, the column {column!r} {error}") from None
 
     def _text(self, row: Row, column: str | None) -> str:
-        if column is None:
-            return ""
-        text = self._read(row, column, as_text)
-        self._size += len(text)
-        LIMITS.check_size(self._size, "its text")
-        return text
+        return "" if column is None else self._read(row, column, as_text)
 
     def _chat(self, cell: Any) -> tuple[list[dict[str, Any]], Any]:
         """The messages to send, and the target if the last of them is that."""
@@ -180,8 +173,9 @@ class RecordReader:
             row_id = str("/".join(parts))
         else:  # not the row's number, with which saved responses would meet the wrong rows once the table was sorted
             row_id = id_from_prompt(key, image)
-            repeats = self._repeats[row_id] = self._repeats.get(row_id, 0) + 1
-            row_id += f"-{repeats}" * (repeats > 1)
+            self._repeats[row_id] += 1
+            if self._repeats[row_id] > 1:
+                row_id += f"-{self._repeats[row_id]}"
         if row_id in self._places:
             raise InputError(
                 f"{row.place} repeats the id {row_id!r} of {self._places[row_id]}; give each row its own, "
@@ -190,7 +184,7 @@ class RecordReader:
         self._places[row_id] = row.place
         return row_id
 
-    def _rendered(self, template: "Template", row: Row, cells: Mapping[str, Any], image: str) -> str:
+    def _rendered(self, template: Template, row: Row, cells: Mapping[str, Any], image: str) -> str:
         try:
             text = template.render(cells)
         except InputError as error:

@@ -41,7 +41,8 @@ class Spellings:
     def notes(self, subject: str) -> list[str]:
         """A sentence on the spellings that were merged, if any were."""
         pairs = [f"{label!r} as {name!r}" for label, name in self._seen.items() if label != name]
-        return [f"Read in {subject}: {', '.join(pairs[:10])}{' and more' * (len(pairs) > 10)}."] if pairs else []
+        ending = " and more." if len(pairs) > 10 else "."
+        return [f"Read in {subject}: {', '.join(pairs[:10])}{ending}"] if pairs else []
 
     def _key(self, label: str) -> str:
         """Without a final stop, or the quotes and emphasis around it. The marks in `C++`, `.NET` and `A*` stay."""

@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
+from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded
 from cutscore.data.formats.cells import InexactNumber
+from cutscore.metrics.numbers import number_in
 
 
 def each_target(target: Any) -> list[Any]:
@@ -20,9 +22,9 @@ def text_targets(cell: Any, arguments: TableArguments) -> str | list[str] | None
         try:
             text = as_text(item)
         except CellError as error:
-            raise CellError(
-                f"{error}{'; or score it whole with reward=json' * isinstance(item, list | dict)}"
-            ) from None
+            if isinstance(item, list | dict):
+                raise CellError(f"{error}; or score it whole with reward=json") from None
+            raise
         text = matched_target(text, arguments)
         separator = arguments.target_separator
         if separator and type(text) is str:
@@ -48,6 +50,15 @@ def refuse_inexact(cell: Any) -> None:
         raise CellError(
             f"shows {cell.strip()}, so its format hides further digits, a minus or a zero; "
             "give it a plain number format that shows every digit, or round the value with ROUND"
+        )
+
+
+def refuse_ambiguous_mark(number: str, subject: str) -> None:
+    """Raises InputError for a number such as `1,234`."""
+    if number_in(number, ".") != number_in(number, ","):
+        raise InputError(
+            f"{subject}, whose mark may be a decimal one or may group thousands; "
+            'set the argument decimal_mark to "." or ","'
         )
 
 

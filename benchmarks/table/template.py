@@ -6,40 +6,37 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta, nodes
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.visitor import NodeTransformer
 
 from cutscore import InputError
-from cutscore.benchmarks.table.capacity import LONGEST_PROMPT, MOST_PROMPT_TEXT
 from cutscore.benchmarks.table.columns import Header
 from cutscore.benchmarks.table.values import CellError, as_json, as_number, tidy
-from cutscore.data.formats.cells import TWICE, fold
+from cutscore.data.formats.cells import TWICE, Row, fold
 from cutscore.data.formats.paths import ABSENT, cell_at, spellings
+from cutscore.metrics.numbers import is_bare_number
 
-_TOO_LONG = f"it gives more than the limit of {LONGEST_PROMPT:,} characters"
-_READS_AS_FALSE = re.compile(r"false|no|0+(?:\.0+)?", re.IGNORECASE)
-_READS_AS_A_VALUE = re.compile(r"true|false|-?\d+(?:\.\d+)?", re.IGNORECASE)
+_FALSE = re.compile(r"(?i)false|no|0+(?:\.0+)?")
+_TRUTH = re.compile(r"(?i)true|false|yes|no")
 
 
 class Template:
     """The user's message, as Jinja over a row. Raises InputError if the source is not valid."""
 
     def __init__(self, source: str) -> None:
-        self._sandbox = _Sandbox(undefined=StrictUndefined, finalize=_shown)
-        self._sandbox.globals.clear()
-        del self._sandbox.filters["random"], self._sandbox.filters["center"]  # unrepeatable, and unbounded
+        sandbox = _Sandbox(undefined=StrictUndefined, finalize=_shown)
+        sandbox.globals.clear()
+        del sandbox.filters["random"]  # a run must be repeatable
         named = _NamedCells()
         try:
-            tree = named.visit(self._sandbox.parse(source))
+            self._tree = tree = named.visit(sandbox.parse(source))
             variables = meta.find_undeclared_variables(tree)
-            self._template = self._sandbox.from_string(tree)
+            self._template = sandbox.from_string(tree)
         except TemplateSyntaxError as error:
             raise InputError(
                 f"the template is not valid on line {error.lineno}: {error.message}. "
                 'A column whose name is not one word is written {{ row["Ticket text"] }}'
             ) from None
-        except (RecursionError, SyntaxError):
-            raise InputError("the template is nested too deeply") from None
         called = {"range"} if any(c.node == nodes.Name("range", "load") for c in tree.find_all(nodes.Call)) else set()
         columns = {name: named.columns.get(name, name) for name in sorted(variables - {"row"} - called)}
         self._variables = {name: fold(column) for name, column in columns.items()}
@@ -50,37 +47,84 @@ class Template:
         self.names = [column for name, column in columns.items() if name not in own]
         """The columns that it names."""
         self.reads_the_row = bool(columns) or self._has_row
-        self._left = MOST_PROMPT_TEXT
 
-    def check(self, header: Header, targets: Sequence[str]) -> None:
+    def reads(self, path: str) -> bool:
+        """Whether it names this folded column."""
+        return any(f"{path}.".startswith(f"{read}.") for read in self._variables.values())
+
+    def check(self, header: Header, targets: Sequence[str], rows: Sequence[Row]) -> None:
+        """Raises InputError if it names an unknown column, shows the target, or takes text for something else."""
         for name in self.names:
             if header.named(name, "the template") in targets:
                 raise InputError(f"the template shows the model the target's column {name!r}; take it out")
+        for use, operand in _uses(self._tree):
+            if path := self._path_of(operand):
+                cells = (cell_at(row.cells, path) for row in rows)
+                texts = [tidy(cell) for cell in cells if type(cell) is str and cell.strip()]
+                if texts and (fault := _misuse(use, texts)):
+                    raise InputError(f"the template's column {path!r} holds text, so {fault}")
 
     def cells_read(self, inputs: Mapping[str, Any]) -> dict[str, str]:
         """The cells that it reads: as text, by folded name, so that they are the same in any format."""
-        paths = [*self._variables.values(), *(spellings(tuple(inputs)) if self._has_row else ())]
+        paths = list(self._variables.values())
+        if self._has_row:
+            paths += spellings(tuple(inputs))
         return {path: _as_text(cell_at(inputs, path)) for path in paths}
 
     def render(self, cells: Mapping[str, Any]) -> str:
         """The prompt of one row. Raises InputError, to which the caller adds the row."""
-        self._sandbox.steps = 0
-        parts, length = [], 0
         try:
-            variables = {"range": self._sandbox.range, "row": _RowCells(cells)}
+            variables = {"range": safe_range, "row": _RowCells(cells)}
             for name, path in self._variables.items():
                 value = _value(cells, path)
                 variables[name] = StrictUndefined(f"the row has no {path!r}") if value is ABSENT else value
-            for part in self._template.generate(variables):
-                parts.append(part)
-                if (length := length + len(part)) > LONGEST_PROMPT:
-                    raise OverflowError(_TOO_LONG)
+            return tidy(self._template.render(variables))
         except Exception as error:  # a template can raise whatever Python can
             raise InputError(f"the template fails: {str(error)[:200] or type(error).__name__}") from None
-        self._left -= length
-        if self._left < 0:
-            raise InputError(f"the template has passed the limit of {MOST_PROMPT_TEXT:,} characters for all rows")
-        return tidy("".join(parts))
+
+    def _path_of(self, node: nodes.Node | None) -> str | None:
+        """The folded column that an expression such as `x`, `x.y` or `row.x` stands for."""
+        match node:
+            case nodes.Name(name=name):
+                return self._variables.get(name)
+            case nodes.Getattr(node=nodes.Name(name="row"), attr=key):
+                return fold(key)
+            case nodes.Getattr(node=owner, attr=key) if path := self._path_of(owner):
+                return f"{path}.{fold(key)}"
+        return None
+
+
+def _uses(tree: nodes.Template) -> Iterator[tuple[str, nodes.Node | None]]:
+    """Each expression that a template takes for a truth value, a list or a number, after the kind of use."""
+    for node in tree.find_all(nodes.Node):
+        match node:
+            case nodes.If(test=nodes.Or(left=left, right=right)) | nodes.And(left=left, right=right):
+                yield from (("condition", left), ("condition", right))
+            case nodes.If(test=operand) | nodes.CondExpr(test=operand) | nodes.Not(node=operand):
+                yield "condition", operand
+            case nodes.For(iter=items) | nodes.Filter(name="join" | "map", node=items):
+                yield "loop", items
+            case nodes.Call(node=nodes.Getattr(attr="join"), args=[items]):
+                yield "loop", items
+            case nodes.Getitem(arg=nodes.Const(value=int())):
+                yield "index", node.node
+            case nodes.Mul(left=left, right=right):
+                yield from (("number", left), ("number", right))
+            case nodes.Compare(ops=[nodes.Operand(op="eq" | "ne", expr=nodes.Const(value=int() | float()))]):
+                yield "number", node.expr
+
+
+def _misuse(use: str, texts: Sequence[str]) -> str | None:
+    """What goes wrong in silence where a column of these texts is used so, and the fix."""
+    if use == "loop" or (use == "index" and all(text.startswith("[") for text in texts)):
+        return "its items are single characters; write x.split(';'), or x | list if you mean those"
+    if not (all(map(_TRUTH.fullmatch, texts)) or all(map(is_bare_number, texts))):
+        return None
+    if use == "condition" and (false := next(filter(_FALSE.fullmatch, texts), None)):
+        return f'as a condition {false!r} is true; compare it, as in x != "{false}"'
+    if use == "number":
+        return f'it is no number or truth value; compare it with text, as in x == "{texts[0]}", or write x | float'
+    return None
 
 
 class _NamedCells(NodeTransformer):
@@ -119,60 +163,11 @@ class _RowCells(Mapping[str, Any]):
 def _value(cells: Mapping[str, Any], path: str) -> Any:
     cell = cell_at(cells, path)
     if type(cell) is str:
-        return _CellText(tidy(cell))
+        return tidy(cell)
     try:
-        return "" if cell is None else _guarded(as_json(cell, _number))
+        return "" if cell is None else as_json(cell, _number)
     except CellError as error:
         raise ValueError(f"the column {path!r} {error}") from None
-
-
-class _CellText(str):
-    """A cell's text, which refuses to pass for a list, a number or a truth value where Python would surprise."""
-
-    __slots__ = ()
-
-    def __iter__(self) -> Iterator[str]:
-        if len(self) > 0:
-            raise self._not_a_list()
-        return iter(())
-
-    def __getitem__(self, key: Any) -> str:
-        if isinstance(key, int) and self.startswith("["):
-            raise ValueError(self._not_a_list())  # Jinja would hide a TypeError here
-        return super().__getitem__(key)
-
-    def __bool__(self) -> bool:
-        if _READS_AS_FALSE.fullmatch(self):
-            raise ValueError(
-                f'the cell {self!r} is text, so as a condition it is true; compare it, as in x != "{self}"'
-            )
-        return len(self) > 0
-
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, int | float) and _READS_AS_A_VALUE.fullmatch(self):
-            raise ValueError(
-                f'the cell {self!r} is text, so it never equals {other}; compare it with text, as in x == "{self}"'
-            )
-        return super().__eq__(other)
-
-    def __ne__(self, other: object) -> bool:
-        return self.__eq__(other) is not True
-
-    __hash__ = str.__hash__
-
-    def _not_a_list(self) -> TypeError:
-        return TypeError(
-            f"the cell {self[:30]!r} is text, so its items are single characters; split it, as in x.split(';'), "
-            "or save the table as JSON Lines with real lists"
-        )
-
-
-def _guarded(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_guarded, value))
-    if isinstance(value, dict):
-        return {key: _guarded(item) for key, item in value.items()}
-    return _CellText(value) if isinstance(value, str) else value
 
 
 def _as_text(value: Any) -> str:
@@ -201,45 +196,13 @@ def _shown(value: Any) -> Any:
     if isinstance(value, str | Undefined):
         return value
     if isinstance(value, bool | list | Mapping):
-        return json.dumps(value, ensure_ascii=False, default=_as_object)
+        return json.dumps(value, ensure_ascii=False, default=dict)
     if callable(value) or isinstance(value, Iterator):
         raise TypeError("it prints a function or a sequence that is not a list; call it, or use `join` or `list`")
     return "" if value is None else value
 
 
-def _as_object(value: Any) -> dict[str, Any]:
-    return dict(value.items())
-
-
 class _Sandbox(ImmutableSandboxedEnvironment):
-    """Stops the usual ways in which a slip takes all memory or never ends."""
-
-    intercepted_binops = frozenset(["*", "**"])
-    steps = 0
-
-    def range(self, *bounds: int) -> Sequence[int]:
-        self.steps += len(numbers := range(*bounds))
-        if self.steps > LONGEST_PROMPT:
-            raise OverflowError(f"its ranges hold more than the limit of {LONGEST_PROMPT:,} numbers")
-        return numbers
-
-    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        for repeated, times in ((left, right), (right, left)):
-            if isinstance(repeated, _CellText) and _READS_AS_A_VALUE.fullmatch(repeated):
-                raise TypeError(f"the cell {repeated!r} is text; make it a number first, as in x | float")
-            sized = isinstance(repeated, str | list | tuple)
-            if sized and isinstance(times, int) and len(repeated) * times > LONGEST_PROMPT:
-                raise OverflowError(_TOO_LONG)
-        if operator == "**" and isinstance(left, int) and left.bit_length() * right > LONGEST_PROMPT:
-            raise OverflowError(_TOO_LONG)
-        return super().call_binop(context, operator, left, right)
-
-    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        pads = getattr(function, "__name__", "") in ("center", "ljust", "rjust", "zfill", "expandtabs")
-        if pads and any(isinstance(width, int) and width > LONGEST_PROMPT for width in args):
-            raise OverflowError(_TOO_LONG)
-        return super().call(context, function, *args, **kwargs)
-
     def getattr(self, obj: Any, attribute: str) -> Any:
         """A key wins over a method, so that `order.items` is the order's items."""
         return obj[attribute] if isinstance(obj, Mapping) and attribute in obj else super().getattr(obj, attribute)

@@ -1,6 +1,5 @@
 """Reads a dataset's file in blocks of rows that know where they came from."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Row, Unreadable, fold
+from cutscore.data.formats.cells import Row, Unreadable, fold, listed
 from cutscore.data.formats.data_file import DataFile, Limits
 from cutscore.data.formats.grid import HeaderSearch
 from cutscore.data.formats.reading import read_sheet
 
-FORMAT = re.compile(r"\.(parquet|jsonl|json|csv|tsv)(?:\.gz)?$", re.IGNORECASE)
-FORMATS = ".parquet, .jsonl, .json, .csv or .tsv"
 # Text is held whole, and Parquet a block at a time.
 TEXT_LIMITS = Limits(most_bytes=250_000_000, most_rows=1_000_000)
 PARQUET_LIMITS = Limits(most_bytes=2_000_000_000, most_rows=1_000_000)
@@ -37,10 +34,9 @@ class Block:
 
 def read_blocks(file: Path, required: Sequence[str]) -> Iterator[Block]:
     """The rows of a file that has at least one row, and the required columns."""
-    if not (found := FORMAT.search(file.name)):
-        raise InputError(f"{file} is not a {FORMATS} file.")
     search = HeaderSearch([(name, name.replace("_", " ")) for name in required])
-    read, limits = (_parquet_blocks, PARQUET_LIMITS) if found[1].lower() == "parquet" else (_text_blocks, TEXT_LIMITS)
+    is_parquet = file.suffix.lower() == ".parquet"
+    read, limits = (_parquet_blocks, PARQUET_LIMITS) if is_parquet else (_text_blocks, TEXT_LIMITS)
     empty = True
     try:
         for block in read(DataFile(path=file, limits=limits, search=search)):
@@ -99,5 +95,4 @@ def _names(spelt: tuple[str, ...], place: str) -> list[str]:
 
 def _check_required(names: Sequence[str], required: Sequence[str], place: str) -> None:
     if missing := [name for name in required if name not in names]:
-        found = ", ".join(name[:40] for name in names[:8]) + (", ..." if len(names) > 8 else "")
-        raise InputError(f"{place} has no column {missing[0]!r}. Found: {found}")
+        raise InputError(f"{place} has no column {missing[0]!r}. Found: {listed(names)}")

@@ -16,6 +16,7 @@ from typing import Any
 
 from cutscore import InputError
 from cutscore.data.cache import cache_root, cached_folder
+from cutscore.data.formats.cells import listed
 from cutscore.data.formats.data_file import Limits
 from cutscore.data.formats.reading import is_readable
 from cutscore.data.hub import HubRepo, is_commit
@@ -84,16 +85,16 @@ def _files_of_split(repo: HubRepo, outline: Path, subset: str | None, split: str
         _refuse_files_elsewhere(repo, outline)
         subsets = datasets.get_dataset_config_names(str(outline))
         if subset not in (None, *subsets):
-            raise InputError(f"{repo.name} has no subset {subset!r}; it has {_listed(subsets)}")
+            raise InputError(f"{repo.name} has no subset {subset!r}; it has {listed(subsets)}")
         try:
             builder = datasets.load_dataset_builder(str(outline), subset, cache_dir=str(outline.parent / "cache"))
         except ValueError:
             if subset or len(subsets) < 2:
                 raise
-            raise InputError(f"{repo.name} needs the argument subset, which is one of {_listed(subsets)}") from None
+            raise InputError(f"{repo.name} needs the argument subset, which is one of {listed(subsets)}") from None
     by_split = {str(name): files for name, files in builder.config.data_files.items()}
     if split not in by_split:
-        raise InputError(f"{repo.name} has no split {split!r}; it has {_listed(list(by_split))}")
+        raise InputError(f"{repo.name} has no split {split!r}; it has {listed(by_split)}")
     return builder.name, [Path(file).relative_to(outline).as_posix() for file in by_split[split]]
 
 
@@ -146,7 +147,3 @@ def _using_datasets(failure: str, folder: Path) -> Iterator[Any]:
     finally:
         datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = counted
         log.setLevel(level)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:30]) + ", ..." * (len(names) > 30)

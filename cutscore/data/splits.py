@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cutscore import InputError
-from cutscore.data.blocks import FORMAT, FORMATS
 
+_FORMAT = re.compile(r"\.(?:parquet|jsonl|json|csv|tsv)(?:\.gz)?$", re.IGNORECASE)
 _SPLIT_BY_WORD = {"train": "train", "test": "test", **dict.fromkeys(["validation", "valid", "val"], "validation")}
 
 
@@ -17,10 +17,10 @@ def files_of(source: Path, split: str) -> tuple[list[Path], bool]:
     by_split: dict[str | None, list[Path]] = {}
     for file in sorted(source.rglob("*")):
         parts = file.relative_to(source).parts
-        if FORMAT.search(file.name) and not any(part.startswith(".") for part in parts):
+        if _FORMAT.search(file.name) and not any(part.startswith(".") for part in parts):
             by_split.setdefault(_split_named_in(parts), []).append(file)
     if not by_split:
-        raise InputError(f"{source} holds no {FORMATS} file.")
+        raise InputError(f"{source} holds no .parquet, .jsonl, .json, .csv or .tsv file.")
     splits = sorted(filter(None, by_split))
     files = by_split.get(_SPLIT_BY_WORD[split] if splits else None)
     if not files:

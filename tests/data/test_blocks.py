@@ -59,11 +59,11 @@ def test_parquet_rows_are_counted_across_blocks(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("d.txt", CSV, r"is not a \.parquet"),
+        ("d.txt", CSV, "not a file that cutscore reads"),
         ("d.csv", "", "it is empty"),
         ("d.csv", "id,label\n", "has no rows"),
         ("d.jsonl", "\n", "has no rows"),
-        ("d.csv", "id,lable\n1,2\n", "no column 'label'. Found: id, lable"),
+        ("d.csv", "id,lable\n1,2\n", "no column 'label'. Found: 'id', 'lable'"),
         ("d.csv", "id,label,Label\n1,2,3\n", "header in row 1, two columns are named 'label'"),
         ("d.csv", CSV + "1,2,3\n", r"row 4 \(line 5\) has 3 cells, but the header names 2"),
         ("d.csv", CSV + "1\n", r"row 4 \(line 5\) has 1 cell, but the header names 2"),
@@ -124,10 +124,10 @@ def test_a_text_file_past_a_limit_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"), [("d.csv", "id,label\n" + "1,a\n" * 3000), ("d.jsonl", JSONL * 1500)], ids=["csv", "jsonl"]
 )
-def test_too_many_rows_of_text_are_refused_before_the_first_block(tmp_path, monkeypatch, name, content):
+def test_too_many_rows_of_text_are_refused(tmp_path, monkeypatch, name, content):
     monkeypatch.setattr("cutscore.data.blocks.TEXT_LIMITS", replace(TEXT_LIMITS, most_rows=2500))
     with pytest.raises(InputError, match="more than the limit of 2,500 rows"):
-        next(read_blocks(saved(tmp_path, name, content), ["id"]))
+        read(saved(tmp_path, name, content))
 
 
 def test_parquet_past_a_limit_is_refused_before_the_first_block(tmp_path, monkeypatch):

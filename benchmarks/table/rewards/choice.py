@@ -37,10 +37,12 @@ class ChoiceReward(Reward):
         for record, target in targets:
             if not self._places(record, target):
                 listed = f"its {len(record.options)} options" if record.options else "an option"
+                if self._first_index is not None:
+                    listed += f" from {self._first_index}"
                 advice = "correct it" if record.options else "give the argument choice_columns or choices_column"
                 raise InputError(
                     f"{record.place} has the target {target[:40]!r}, which is not the letter, text or index of "
-                    f"{listed}{f' from {self._first_index}' * (self._first_index is not None)}; {advice}"
+                    f"{listed}; {advice}"
                 )
 
     def target(self, record: Record) -> str | list[str]:
@@ -76,10 +78,11 @@ class ChoiceReward(Reward):
 
 def _shows_b(prompt: object) -> bool:
     """In a text, or in any text within chat messages."""
-    if isinstance(prompt, str):
-        return bool(_SECOND_LABEL.search(prompt))
-    parts = prompt.values() if isinstance(prompt, dict) else prompt if isinstance(prompt, list | tuple) else ()
-    return any(map(_shows_b, parts))
+    if isinstance(prompt, dict):
+        prompt = list(prompt.values())
+    if isinstance(prompt, list):
+        return any(map(_shows_b, prompt))
+    return isinstance(prompt, str) and bool(_SECOND_LABEL.search(prompt))
 
 
 def _lettered(record: Record, target: str) -> list[int]:

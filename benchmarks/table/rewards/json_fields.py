@@ -10,7 +10,7 @@ from cutscore.benchmarks.table.capacity import DEEPEST_NESTING, MOST_FIELDS
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.parsed import SchemaReward
 from cutscore.benchmarks.table.rewards.reward import TEXT_PARSERS, Submission
-from cutscore.benchmarks.table.targets import json_target
+from cutscore.benchmarks.table.targets import json_target, refuse_ambiguous_mark
 from cutscore.benchmarks.table.values import as_number, tidy
 from cutscore.data.formats.paths import ABSENT
 from cutscore.metrics.json_values import same_json, stated_json
@@ -33,13 +33,9 @@ class JsonReward(SchemaReward):
         self._metric_of: dict[str, str] = {}
         fields: dict[str, str] = {}
         for record in records:
-            for field in () if self.arguments.decimal_mark else self.arguments.target_columns:
-                if _is_formatted_number(cell := record.target[field]) and number_in(cell, ".") != number_in(cell, ","):
-                    raise InputError(
-                        f"{record.place} has {cell[:40]!r} as its {field}, whose mark may be a decimal one or may "
-                        'group thousands; set the argument decimal_mark to "." or ","'
-                    )
-            for field in record.target if isinstance(record.target, dict) else ():
+            for field, cell in _fields(record.target).items():
+                if self._from_cells and not self.arguments.decimal_mark and _is_formatted_number(cell):
+                    refuse_ambiguous_mark(cell, f"{record.place} has {cell[:40]!r} as its {field}")
                 if field in self._metric_of:
                     continue
                 name = self._metric_of[field] = "field_" + re.sub(r"[^\w-]+", "-", tidy(field))
@@ -56,7 +52,8 @@ class JsonReward(SchemaReward):
 
     def further_metrics(self) -> Mapping[str, Metric]:
         docs = {"all_fields": "Every field is right", "valid_json": "The response holds JSON of the target's type"}
-        docs |= {"valid_schema": "The answer fits the schema"} if self.schema else {}
+        if self.schema:
+            docs["valid_schema"] = "The answer fits the schema"
         docs |= {name: f"The field {field} is right" for field, name in sorted(self._metric_of.items())}
         return {name: Metric(binary=True, doc=doc) for name, doc in docs.items()}
 
@@ -67,8 +64,8 @@ class JsonReward(SchemaReward):
         target = submission.example.target
         answer = stated_json(submission.answer or "", type(target), DEEPEST_NESTING)
         fields = {
-            name: list(self._marks(_member(answer, name), value, is_cell=self._from_cells))
-            for name, value in (target.items() if isinstance(target, dict) else ())
+            name: list(self._marks(_fields(answer).get(name, ABSENT), value, is_cell=self._from_cells))
+            for name, value in _fields(target).items()
         }
         marks = [mark for field in fields.values() for mark in field] or list(self._marks(answer, target))
         metrics = {"all_fields": all(marks), "valid_json": answer is not None}
@@ -85,7 +82,7 @@ class JsonReward(SchemaReward):
         """Whether each of the target's fields is right."""
         if isinstance(target, dict) and target:
             for name, value in target.items():
-                yield from self._marks(_member(answer, name), value)
+                yield from self._marks(_fields(answer).get(name, ABSENT), value)
         elif isinstance(target, dict):
             yield isinstance(answer, dict)
         else:
@@ -96,8 +93,8 @@ class JsonReward(SchemaReward):
         return same_json(answer, target, lambda text: self.comparable(tidy(text)))
 
 
-def _member(value: Any, name: str) -> Any:
-    return value.get(name, ABSENT) if isinstance(value, dict) else ABSENT
+def _fields(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def _is_formatted_number(cell: Any) -> bool:

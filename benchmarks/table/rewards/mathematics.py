@@ -6,7 +6,7 @@ from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
-from cutscore.benchmarks.table.targets import each_target, refuse_inexact
+from cutscore.benchmarks.table.targets import refuse_inexact
 from cutscore.metrics.mathematics import MISSING_EXTRA, can_compare_mathematics, same_mathematics
 from cutscore.metrics.parsers import before_next_question, boxed_latex, final_text, last_boxes
 
@@ -26,9 +26,7 @@ class MathReward(Reward):
         return super().read_target(cell)
 
     def prepare(self, records: Sequence[Record]) -> None:
-        for record in records:
-            if any("\n#### " in target for target in each_target(record.target)):
-                raise InputError(f"{record.place} has a worked solution as its target; add target_pattern='#### (.*)'")
+        self.refuse_worked_solutions(records)
 
     def spelling(self, target: str) -> str:
         return math_target(target)

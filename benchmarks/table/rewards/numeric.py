@@ -7,7 +7,7 @@ from typing import Any
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
-from cutscore.benchmarks.table.targets import each_target, refuse_inexact
+from cutscore.benchmarks.table.targets import each_target, refuse_ambiguous_mark, refuse_inexact
 from cutscore.data.formats.cells import Number
 from cutscore.metrics.numbers import is_bare_number, number_in
 from cutscore.metrics.parsers import final_text
@@ -28,10 +28,9 @@ class NumericReward(Reward):
         targets = [(record.place, target) for record in records for target in each_target(record.target)]
         for place, target in targets:
             if not is_bare_number(target):
-                example = ", such as '#### (.*)'" * ("####" in target)
                 raise InputError(
                     f"{place} has the target {target[:40]!r}, but reward=numeric needs a plain number; "
-                    f"the argument target_pattern{example}{',' * bool(example)} takes one out of a longer text"
+                    "the argument target_pattern, such as '#### (.*)', takes one out of a longer text"
                 )
         if self.arguments.decimal_mark is None:
             _refuse_ambiguous([(place, target) for place, target in targets if not isinstance(target, Number)])
@@ -61,10 +60,6 @@ class NumericReward(Reward):
 
 def _refuse_ambiguous(targets: Sequence[tuple[str, str]]) -> None:
     """A point is taken for the decimal mark, unless a comma in some target puts that in doubt."""
-    commas = any(target.rfind(",") > target.rfind(".") for _, target in targets)
-    for place, target in targets if commas else ():
-        if number_in(target, ".") != number_in(target, ","):
-            raise InputError(
-                f"{place} has the target {target!r}, whose mark may be a decimal one or may group "
-                'thousands; set the argument decimal_mark to "." or ","'
-            )
+    if any(target.rfind(",") > target.rfind(".") for _, target in targets):
+        for place, target in targets:
+            refuse_ambiguous_mark(target, f"{place} has the target {target!r}")

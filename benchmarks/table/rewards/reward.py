@@ -1,11 +1,12 @@
 """What every reward is given, and must give."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from cutscore import Example, Metric, Response, Score, SetMetric
+from cutscore import Example, InputError, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.chat import text_in
 from cutscore.benchmarks.table.records import Record
@@ -15,6 +16,7 @@ from cutscore.metrics.parsers import boxed
 
 TEXT_PARSERS = ("parser=tag", "parser=box", "parser=pattern")
 TEXT_ARGUMENTS = (*TEXT_PARSERS, "target_separator")
+_WORKED_SOLUTION = re.compile(r"\n#### \S+\Z")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -100,6 +102,15 @@ class Reward(ABC):
     def unfit_for_server(self) -> str | None:
         """Why a model that gets only the messages and tools could not earn it, if it could not."""
         return None
+
+    def refuse_worked_solutions(self, records: Sequence[Record]) -> None:
+        """Raises InputError if every target ends as GSM8K's do, in `#### 4`."""
+        worked = (isinstance(record.target, str) and _WORKED_SOLUTION.search(record.target) for record in records)
+        if not self.arguments.target_pattern and all(worked):
+            raise InputError(
+                "each target is a worked solution, which no answer would match; add target_pattern='#### (.*)' and "
+                "parser=last_number, or target_pattern='(?s).+' to require all of it"
+            )
 
     def in_box(self, response: str) -> str | None:
         """The answer under `parser=box`."""

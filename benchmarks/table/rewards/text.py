@@ -1,6 +1,5 @@
 """The rewards that compare the answer with the target as text."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -12,19 +11,13 @@ from cutscore.metrics.phrases import holds_phrase
 from cutscore.metrics.squad import squad_f1, squad_words
 from cutscore.metrics.text import rouge_l, similarity, token_f1
 
-_WORKED_SOLUTION = re.compile(r"\n#### \S+\Z")
-
 
 class _TextReward(Reward):
     takes: ClassVar[Sequence[str]] = (*TEXT_ARGUMENTS, "ignore_case=true", "ignore_case=false")
 
     def prepare(self, records: Sequence[Record]) -> None:
-        worked = (isinstance(record.target, str) and _WORKED_SOLUTION.search(record.target) for record in records)
-        if self.metric.binary and not self.arguments.target_pattern and all(worked):
-            raise InputError(
-                "each target is a worked solution, which no answer would match; add target_pattern='#### (.*)' and "
-                "parser=last_number, or target_pattern='(?s).+' to require all of it"
-            )
+        if self.metric.binary:
+            self.refuse_worked_solutions(records)
 
     def score(self, submission: Submission) -> Score:
         if submission.answer is None:
@@ -80,7 +73,8 @@ class QaReward(_TextReward):
 
     def prepare(self, records: Sequence[Record]) -> None:
         super().prepare(records)
-        if all(record.target[:2] in ("['", '["') for record in records):
+        targets = [record.target for record in records]
+        if all(target[:2] in ("['", '["') for target in targets) and any("," in target for target in targets):
             raise InputError(
                 "each target is the text of a list, which would be one answer; write `a; b` and add "
                 "target_separator=';', or save real lists as JSON"

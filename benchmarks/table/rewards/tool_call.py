@@ -43,8 +43,8 @@ class ToolCallReward(Reward):
         self._place_without_tools = next((record.place for record in without_tools), None)
         for record in records:
             offered = parameters_by_name(record.tools)
-            for call in record.target if offered else ():
-                if call["name"] not in offered:
+            for call in record.target:
+                if offered and call["name"] not in offered:
                     raise InputError(
                         f"the target of {record.place} calls {call['name'][:64]!r}, which is not among its tools "
                         f"({', '.join(offered)[:200]}); correct the name, or add the tool"

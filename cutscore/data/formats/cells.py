@@ -62,6 +62,12 @@ def members(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def listed(names: Iterable[str]) -> str:
+    """The first names, quoted, for a message."""
+    quoted = [repr(name[:40]) for name in names]
+    return ", ".join(quoted if len(quoted) <= 20 else [*quoted[:20], "..."]) or "none"
+
+
 def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 

@@ -2,7 +2,6 @@
 
 import gzip
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,14 +29,9 @@ class Limits:
             raise InputError(f"it has more than the limit of {self.most_rows:,} rows; split the file")
 
     def limited(self, rows: Iterable[T]) -> Iterator[T]:
-        for count, row in enumerate(rows):  # from 0, which leaves room for a header
+        for count, row in enumerate(rows, start=1):
             self.check_rows(count)
             yield row
-
-    def check_ahead(self, rows: Iterable[object], at_most: int) -> None:
-        """Counts the rows before any work is spent on them, unless a cheap bound shows that there is no need."""
-        if at_most > self.most_rows:
-            deque(self.limited(rows), maxlen=0)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -18,13 +18,11 @@ _QUOTING = 'put the cell in double quotes, and write each " inside it as ""'
 
 def read_delimited(file: DataFile) -> Sheet:
     def place_after(start: str) -> str:
-        *_, last = file.limits.limited(_lines(start + "?", _delimiter_of(start, file), strict=False))
+        *_, last = _lines(start + "?", _delimiter_of(start, file), strict=False)
         return last.place
 
     text = file.text(place_after)
-    delimiter = _delimiter_of(text, file)
-    file.limits.check_ahead(_lines(text, delimiter), at_most=text.count("\n"))
-    header, body = file.search.split(_lines(text, delimiter))
+    header, body = file.search.split(_lines(text, _delimiter_of(text, file)))
     if file.lenient:  # Excel leaves out the empty cells at the ends of some rows
         body = (GridLine(line.place, [*line.cells, *[""] * (len(header.cells) - len(line.cells))]) for line in body)
     return sheet_of(header, _of_one_width(header, body))
@@ -42,7 +40,7 @@ def _delimiter_of(text: str, file: DataFile) -> str:
         if width := len(file.search.given):
             top = [line.cells for line in islice(lines, 50)]
             fitting = sum(len(cells) >= width and all(map(is_blank, cells[width:])) for cells in top)
-            return fitting, sum(len(cells) > 1 for cells in top) * (width > 1)
+            return fitting, sum(width > 1 and len(cells) > 1 for cells in top)
         header = file.search.header_of(lines)
         return file.search.likeness(header) if header else (0, 0)
 

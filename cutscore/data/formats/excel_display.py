@@ -96,7 +96,8 @@ def _number(value: Decimal, cell_format: str) -> ShownNumber:
     )
     # Where only its colour tells a negative number from a positive one, text needs the sign.
     is_unsigned = chosen == 0 or [piece for piece in pieces if not _COLOUR.fullmatch(piece)] == sections[0]
-    text = "-" * bool(value < 0 and is_unsigned and re.search("[1-9]", text)) + text
+    if value < 0 and is_unsigned and re.search("[1-9]", text):
+        text = f"-{text}"
     is_disguised = (chosen == 1 and "(" in text and "-" not in text) or (chosen == 2 and "-" in text)
     return (InexactNumber if is_rounded or is_disguised else ShownNumber)(text)
 
@@ -115,7 +116,7 @@ def _digits(size: Decimal, pattern: str) -> str:
     if "," in match["whole"]:
         whole = re.sub(r"(?<=\d)(?=(?:\d{3})+$)", ",", whole)
     part = part.rstrip("0").ljust(decimals.rfind("0") + 1, "0")
-    return f"{whole}{'.' * bool(part)}{part}{power}"
+    return f"{whole}.{part}{power}" if part else f"{whole}{power}"
 
 
 def _moment(value: datetime.datetime | datetime.time, pieces: list[str]) -> str:

@@ -75,5 +75,5 @@ def _without_repeats(header: GridLine, body: Iterable[GridLine]) -> Iterator[Gri
     for line in body:
         # The count spares a wide row of numbers the folding of every cell.
         if len(set(line.cells)) >= len(named) and named.issubset(line.names()):
-            raise InputError(f"{line.place} repeats the header; remove it")
+            raise InputError(f"{line.place} repeats the header; remove it or, if it is an example, rename a column")
         yield line

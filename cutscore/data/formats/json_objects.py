@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Number, Row, Sheet, fold, is_blank, members
+from cutscore.data.formats.cells import Number, Row, Sheet, fold, is_blank, listed, members
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.grid import GridLine
 from cutscore.data.formats.paths import cell_at
@@ -26,7 +26,6 @@ _CONTENT = re.compile(r"\S")
 
 def read_json(file: DataFile) -> Sheet:
     text = file.text(lambda start: "line " + str(start.count("\n") + 1))
-    file.limits.check_ahead(_values(text), at_most=text.count("{"))
     return Sheet("the file", None, _rows(_values(text), file))
 
 
@@ -34,7 +33,7 @@ def _rows(values: Iterator[tuple[str, Any]], file: DataFile) -> Iterator[Row]:
     first = list(islice(values, 2))
     may_wrap_rows = len(first) == 1 and file.suffix == ".json"  # in JSON Lines, each line is a row
     if key := file.records_key or (may_wrap_rows and _key_of_rows(first[0][1], file)):
-        values = file.limits.limited(_items_under(key, chain(first, values)))
+        values = _items_under(key, chain(first, values))
     else:
         values = chain(first, values)
     for place, value in values:
@@ -52,15 +51,14 @@ def _key_of_rows(value: Any, file: DataFile) -> str | None:
     if any(fold(key) in names for key in keys for names in file.search.required):
         return None
     if len(keys) > 1:
-        listing = ", ".join(repr(key[:40]) for key in keys[:20])
-        raise InputError(f"the keys {listing} each hold a list of objects; choose with the argument records_key")
+        raise InputError(f"the keys {listed(keys)} each hold a list of objects; choose with the argument records_key")
     return keys[0] if keys else None
 
 
 def _items_under(key: str, values: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     for place, value in values:
         if not isinstance(items := cell_at(value, fold(key)), list):
-            keys = ", ".join(repr(name[:40]) for name in islice(value, 20)) if isinstance(value, dict) else "none"
+            keys = listed(value) if isinstance(value, dict) else "none"
             raise InputError(f"{place} has no list under {key!r}, which records_key names; its keys are {keys}")
         yield from ((f"item {at} of {key!r}", item) for at, item in enumerate(items, start=1))
 

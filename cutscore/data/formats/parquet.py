@@ -1,10 +1,7 @@
 """Reads Parquet: whole as cells for a table, or in batches of columns for a dataset of any size."""
 
 import datetime
-import glob
-import logging
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -37,16 +34,9 @@ def read_batches(file: DataFile, rows: int) -> Iterator[list[tuple[str, Any]]]:
         numbers = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
         return column.to_numpy() if numbers and not column.null_count else column.to_pylist()
 
-    with _opened(file):
-        import datasets
-
-        # Streaming leaves no cache to go stale; unlike `load_dataset`, `from_parquet` reports to no server.
-        with tempfile.TemporaryDirectory() as locks, _unlogged("datasets.packaged_modules.parquet.parquet"):
-            dataset = datasets.Dataset.from_parquet(
-                glob.escape(str(file.path)), streaming=True, cache_dir=locks, batch_size=rows
-            )
-        for table in dataset.with_format("arrow").iter(rows):
-            yield list(zip(table.column_names, map(cells, table.columns), strict=True))
+    with _opened(file), pq.ParquetFile(file.path) as parquet:
+        for batch in parquet.iter_batches(rows):
+            yield list(zip(batch.schema.names, map(cells, batch.columns), strict=True))
 
 
 @contextmanager
@@ -62,17 +52,6 @@ def _opened(file: DataFile) -> Iterator[Any]:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"it cannot be read as Parquet: {error}") from None
-
-
-@contextmanager
-def _unlogged(logger: str) -> Iterator[None]:
-    """The library logs an error before it raises it, and the user should get one message."""
-    log = logging.getLogger(logger)
-    was_disabled, log.disabled = log.disabled, True
-    try:
-        yield
-    finally:
-        log.disabled = was_disabled
 
 
 def _cells(column: Any) -> Iterator[Any]:

@@ -26,6 +26,13 @@ def read_sheet(file: DataFile) -> Sheet:
         file.limits.check_size(file.path.stat().st_size, "it")
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from None
+    if not is_readable(file.path):
+        raise InputError(f"it is not a file that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
+    sheet = _read(file)
+    return replace(sheet, rows=file.limits.limited(sheet.rows))
+
+
+def _read(file: DataFile) -> Sheet:
     if file.suffix in DELIMITED:
         return read_delimited(file)
     if file.suffix in JSON:

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Cell, Sheet, Unreadable, fold
+from cutscore.data.formats.cells import Cell, Sheet, Unreadable, fold, listed
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.excel_display import shown, unknown_format
 from cutscore.data.formats.grid import GridLine, HeaderSearch, filled, sheet_of
@@ -21,7 +22,6 @@ from cutscore.data.formats.grid import GridLine, HeaderSearch, filled, sheet_of
 # Excel writes a carriage return as _x000D_, and openpyxl leaves it so.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 _ASKS_FOR_CALCULATION = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-_VALUE_TO_END_OF_ROW = re.compile(rb"<[vt](?: [^<>/]*)?>[^<\s].*?(?:</row>|\Z)", re.DOTALL)
 
 
 def read_workbook(file: DataFile) -> Sheet:
@@ -33,14 +33,12 @@ def read_workbook(file: DataFile) -> Sheet:
         # openpyxl warns of styles and extensions that it drops, none of which holds a value.
         with warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
             grids = [_Grid(path, page, calculated) for page in _pages(stream, data_only=True)]
-            grid = _choose(grids, file.search, file.sheet)
-            limits.check_rows(grid.rows_with_values() - 1)  # less the header
-            lines = list(limits.limited(grid.lines()))
+            sheet = sheet_of(*file.search.split(_choose(grids, file.search, file.sheet).lines()))
+            return replace(sheet, rows=list(limits.limited(sheet.rows)))  # while the file is open
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise InputError(f"it cannot be read as xlsx ({error}); save it from Excel again, with no password") from None
-    return sheet_of(*file.search.split(iter(lines)))
 
 
 def _pages(file: Any, *, data_only: bool) -> list[Any]:
@@ -61,11 +59,6 @@ class _Grid:
             GridLine(f"row {number} of the sheet {self.title!r}", [self._cell(cell) for cell in cells])
             for number, cells in enumerate(self._page.iter_rows(), start=1)
         )
-
-    def rows_with_values(self) -> int:
-        """Counted in the XML, far faster than `lines`. The size that a sheet states includes its empty rows."""
-        with self._page._get_source() as xml:
-            return sum(1 for _ in _VALUE_TO_END_OF_ROW.finditer(xml.read()))
 
     @cached_property
     def _formulas(self) -> set[str]:
@@ -97,12 +90,12 @@ def _choose(grids: list[_Grid], search: HeaderSearch, sheet: str | None) -> _Gri
         for grid in grids:
             if fold(grid.title) == fold(sheet):
                 return grid
-        raise InputError(f"there is no sheet {sheet!r}; it has {', '.join(repr(grid.title) for grid in grids)}")
+        raise InputError(f"there is no sheet {sheet!r}; it has {listed(grid.title for grid in grids)}")
     headers = {grid: header for grid in grids if grid.visible and (header := search.header_of(grid.lines()))}
     if not headers:
         raise InputError("it is empty")
     found = {grid.title: search.likeness(header)[:2] for grid, header in headers.items()}
     tables = [title for title, rank in found.items() if search.given or rank == max((1, 0), *found.values())]
     if len(tables) > 1:
-        raise InputError(f"the sheets {', '.join(map(repr, tables))} each hold a table; choose with the argument sheet")
+        raise InputError(f"the sheets {listed(tables)} each hold a table; choose with the argument sheet")
     return max(headers, key=lambda grid: search.likeness(headers[grid]))

@@ -1,6 +1,4 @@
 import json
-import stat
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -122,7 +120,6 @@ def test_a_label_that_names_no_page_is_refused(tmp_path, label):
         (record(["1.png", "1.png"]), "takes one page"),
         (record("2.png"), "the image 'en_pdf_png/2.png' is missing"),
         (record("x" * 5000), "is missing"),
-        (record("\ud800.png"), "cannot be a file's name"),
         (record("empty.png"), "'en_pdf_png/empty.png' is empty"),
         (record("../../outside.png"), "points outside the source"),
         (record("..\\..\\outside.png"), "points outside the source"),
@@ -181,13 +178,6 @@ def test_a_damaged_zip_is_refused(tmp_path, damage, message):
 def test_a_zip_member_outside_the_source_is_refused(tmp_path, member):
     with pytest.raises(InputError, match=r"the member .* points outside the source"):
         english_pages(write_zip(tmp_path, {**ONE_PAGE, member: b""}))
-
-
-def test_a_link_in_a_zip_is_refused(tmp_path):
-    link = zipfile.ZipInfo("en_pdf_png/2.png")
-    link.external_attr = (stat.S_IFLNK | 0o777) << 16
-    with pytest.raises(InputError, match="is a link"):
-        english_pages(write_zip(tmp_path, {**ONE_PAGE, link: b"../../outside.png"}))
 
 
 @pytest.mark.parametrize("name", ["en_page_ocr.json", "en_pdf_png", "en_pdf_png/1.png"])

@@ -123,9 +123,9 @@ def test_options_are_shuffled_where_one_column_always_holds_the_right_one(hub):
     [
         ("hf:gsm8k", {}, "hf:OWNER/NAME"),
         ("hf:o/..", {}, "hf:OWNER/NAME"),
-        ("hf:openai/gsm8k", {}, "needs the argument subset, which is one of main, socratic"),
-        ("hf:openai/gsm8k", {"subset": "mian"}, "no subset 'mian'; it has main, socratic"),
-        ("hf:openai/gsm8k", {"subset": "main", "split": "dev"}, "no split 'dev'; it has test, train"),
+        ("hf:openai/gsm8k", {}, "needs the argument subset, which is one of 'main', 'socratic'"),
+        ("hf:openai/gsm8k", {"subset": "mian"}, "no subset 'mian'; it has 'main', 'socratic'"),
+        ("hf:openai/gsm8k", {"subset": "main", "split": "dev"}, "no split 'dev'; it has 'test', 'train'"),
         ("hf:openai/gsm8k", {"subset": "main", "revision": "v9"}, "at revision v9 from the hub"),
         ("hf:openai/gsm8k", {"subset": "main", "delimiter": ";"}, "delimiter has no effect"),
         ("hf:o/empty", {}, "cannot find the data files of o/empty"),

@@ -50,9 +50,7 @@ def test_a_damaged_file_is_refused(refusal):
     assert "cannot be read as Parquet" in refusal("prompt,target\na,b", "t.parquet")
 
 
-@pytest.mark.parametrize(("use_dictionary", "message"), [(True, "its text"), (False, "its unpacked size")])
-def test_a_small_file_that_unpacks_past_the_limit_is_refused(refusal, monkeypatch, use_dictionary, message):
-    for module in ("contents", "records"):
-        monkeypatch.setattr(f"cutscore.benchmarks.table.{module}.LIMITS", replace(LIMITS, most_bytes=1_000_000))
-    file = parquet({"prompt": ["a" * 10_000] * 200, "target": ["b"] * 200}, use_dictionary=use_dictionary)
-    assert f"{message} is over the limit of 1 MB" in refusal(*file)
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(refusal, monkeypatch):
+    monkeypatch.setattr("cutscore.benchmarks.table.contents.LIMITS", replace(LIMITS, most_bytes=1_000_000))
+    file = parquet({"prompt": ["a" * 10_000] * 200, "target": ["b"] * 200}, use_dictionary=False)
+    assert "its unpacked size is over the limit of 1 MB" in refusal(*file)

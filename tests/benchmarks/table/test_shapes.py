@@ -97,17 +97,20 @@ def test_with_a_target_column_a_chat_is_sent_whole(table):
         ({"prompt": [USER], "answer": "a"}, {}, "give the argument messages_column=prompt"),
         ({"messages": [USER, {"role": "assistant", "tool_calls": [{}]}]}, {}, "reward=tool_call for calls"),
         ({"messages": '[\n{"role": }]'}, {}, "expecting value at its line 2, column 10"),
-        ({"prompt": "Total", "a": "", "b": "12.5"}, {"target_columns": "a,b"}, "line 1 looks like a row of totals"),
         ({"prompt": "q"}, {}, "reward=parsed needs none"),
         ({"prompt": "q", "answer": "a"}, {"columns": "a,b"}, "columns has no effect on t.jsonl"),
         ({"prompt": "q", "answer": "a"}, {"template": "x", "template_file": "y"}, "not both"),
         ({"prompt": "q", "answer": "a"}, {"reward": "python:f"}, "python:MODULE:FUNCTION"),
         ({"prompt": "q", "answer": "a"}, {"cluster_column": "page"}, "no column 'page', which cluster_column names"),
     ],
-    ids=range(22),
+    ids=range(21),
 )
 def test_faults(refusal, row, args, message):
     assert message in refusal(*lines(row), **args)
+
+
+def test_a_last_row_that_adds_up_a_field_is_refused(refusal):
+    assert "row 4 is a row of totals" in refusal("prompt,a,b\nq,x,10\nr,y,2.5\nTotal,,12.5", target_columns="a,b")
 
 
 @pytest.mark.parametrize("ids", [["doc", "n"], '["doc", "n"]', "doc, N"])

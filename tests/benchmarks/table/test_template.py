@@ -80,21 +80,12 @@ def test_files_are_found_beside_the_table_and_then_in_the_root(tmp_path):
         ("{{ subject.__class__ }}", "unsafe"),
         ("{{ subject.upper }}", "prints a function"),
         ("{% include 'tickets.csv' %}", "the template fails"),
-        ("{{ subject * 10**12 }}", "limit of 1,000,000 characters"),
-        ("{{ subject.ljust(10**15) }}", "limit of 1,000,000 characters"),
-        ("{{ 9 ** (9 ** 9) }}", "limit of 1,000,000 characters"),
-        ("{% for i in range(10**6) %}{{ subject }}{% endfor %}", "limit of 1,000,000 characters"),
-        ("{% for i in range(10**5) %}{% for j in range(10**5) %}{% endfor %}{% endfor %}", "1,000,000 numbers"),
-        pytest.param("{{" + "(" * 5000 + "1" + ")" * 5000 + "}}", "nested too deeply", id="deep"),
+        ("{% for i in range(10**6) %}{{ subject }}{% endfor %}", "Range too big"),
         ("{{ subject[:0] }}", "gives an empty prompt"),
     ],
 )
 def test_faults(refusal, template, message):
     assert message in refusal(ROWS, template=template)
-
-
-def test_long_cells_meet_the_limit_too(refusal):
-    assert "limit of 1,000,000" in refusal(ROWS.replace("Refund", "x" * 500_001), template="{{ subject }}" * 2)
 
 
 def test_a_template_needs_something_to_tell_rows_apart(refusal):

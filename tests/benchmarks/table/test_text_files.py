@@ -104,7 +104,7 @@ def test_json_values_keep_their_spelling(targets, value):
         ('prompt,target\na,b\n"c,d\ne,f', "row 3 has a quote that is never closed"),
         ('prompt,target\n"a,b\n"c",d', "row 2 has a quote"),
         ("prompt,target\na,b\nTarget,Prompt\nc,d", "row 3 repeats the header"),
-        ("prompt,target\na,1\nb,2\nTotal,3", "row 4 looks like a row of totals"),
+        ("prompt,target\na,1\nb,2\nTotal,3", "row 4 is a row of totals"),
         (CLEAN.encode("cp1252"), "row 3 cannot be decoded as utf-8, at the byte 0xe9. Save the file as UTF-8"),
         (b'prompt;target\n"a\nb";c\nd;"e\n\x80"', "row 3 (line 4) cannot be decoded"),
         (CLEAN.encode("utf-16"), "row 1 cannot be decoded"),

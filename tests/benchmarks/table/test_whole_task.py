@@ -46,6 +46,10 @@ def test_turning_a_column_off_leaves_the_recorded_arguments_as_they_were(table):
         ((CLAIMS,), {"template": r'{{ claim }} As {"claim": 1}, {claim: text} or \boxed{claim}. ANSWER: {answer}'}),
         (("id,n,target\n1,2,3",), {"template": r"Let $n = {{ n }}$. Is $n$ over $\frac{1}{n}$, or $5?"}),
         ((CLAIMS,), {"template": "{{ claim }} In $USD, as {{ '$id' }}.", "system_prompt": "In PHP, set $id."}),
+        (("id,hint,target\n1,No,a\n2,Think of grass,b\n3,,c",), {"template": "?{% if hint %}{{ hint }}{% endif %}"}),
+        (("id,prompt,target\nproduct,2 x 3,6\nquotient,6 / 3,2\nsum,5 + 3,8",), {}),
+        (("id,x,target\nproduct,2 x 3,6\nquotient,6 / 3,2\nsum,2 + 3,5",), {"template": "{{ x }}"}),
+        ((CLAIMS,), {"template": "{{ claim }}", "criteria": {"c": "Has it no {{ x }} left in it?"}}),
         (("id,prompt,target\n1,What does f'{id}' do?,a\n2,Why?,b",), {}),
     ],
 )
@@ -53,26 +57,22 @@ def test_what_only_looks_like_a_gap_is_let_through(table, file, args):
     assert table(*file, **args).examples()
 
 
-@pytest.mark.parametrize("template", ["{{ question }}", "{{ question }} {{ choices[0] }}"])
-def test_a_template_must_show_each_option(refusal, template):
-    assert "line 1, the template leaves out the option" in refusal(
-        *lines(LISTED), choices_column="choices", template=template
-    )
+def test_a_template_must_show_the_options(refusal):
+    assert "show each in the template" in refusal(*lines(LISTED), choices_column="choices", template="{{ question }}")
 
 
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ({"template": "Is it so? {claim}"}, "has {claim}, which nothing fills in; write {{ claim }}"),
-        ({"template": "{{ id }} ${Claim}"}, "has ${Claim}, which nothing fills in"),
+        ({"template": "{{ id }} {claim}"}, 'has {claim}, which nothing fills in; write {{ row["claim"] }}'),
+        ({"template": "{{ id }} ${Claim}"}, "has {Claim}, which nothing fills in"),
         ({"template": "{{ claim }} {Due date}"}, 'write {{ row["Due date"] }}'),
-        ({"template": "{{ claim }} {id:03d}"}, "has {id:03d}, which nothing fills in; write {{ id }}"),
-        ({"template": "Is it so?"}, "the template reads no column"),
-        ({"template": "Is it so? $claim"}, "has $claim, which nothing fills in; write {{ claim }}"),
+        ({"template": "{{ id }} {claim:03d}"}, "has {claim:03d}, which nothing fills in"),
+        ({"template": "Is it so? {claim}"}, "the template reads no column"),
         ({"template": "{{ id }}: is $claim worth $5?"}, "has $claim, which nothing fills in"),
         ({"template": "{{ id }}", "system_prompt": "Check {{ claim }}"}, "the system prompt has {{ claim }}"),
-        ({"template": "{{ claim }}", "criteria": {"c": "Is it {{ x }}?"}}, "the criterion 'c' has {{ x }}"),
-        ({"template": "{{ claim }}", "criteria": {"c": "Is it {answer}?"}}, "the criterion 'c' has {answer}"),
+        ({"template": "{{ id }}", "system_prompt": "Check {claim}"}, "the system prompt has {claim}"),
+        ({"template": "{{ id }}", "criteria": {"c": "Is it {{ claim }}?"}}, "the criterion 'c' has {{ claim }}"),
     ],
 )
 def test_a_placeholder_that_nothing_fills_in(refusal, args, message):
@@ -81,9 +81,6 @@ def test_a_placeholder_that_nothing_fills_in(refusal, args, message):
 
 def test_a_placeholder_in_cells(refusal):
     assert "each prompt has {claim}" in refusal("id,prompt,claim,target\n1,Is {claim}?,x,a\n2,Is {claim}?,y,b")
-    assert "the criterion in row 2 has {{ x }}" in refusal(
-        "prompt,rule,target\nq,Is it {{ x }}?,a", criteria_column="rule"
-    )
 
 
 @pytest.mark.parametrize(
@@ -91,11 +88,12 @@ def test_a_placeholder_in_cells(refusal):
     [
         ('["a", "b"]', "{% for item in x %}{{ item }}{% endfor %}", "single characters"),
         ("a; b", "{{ x | join(', ') }}", "single characters"),
-        ("a; b", "{{ ', '.join(row.x) }}", "the template fails"),
+        ("a; b", "{{ ', '.join(row.x) }}", "single characters"),
         ({"y": "a; b"}, "{{ x.y | map('upper') | join }}", "single characters"),
         ('["a", "b"]', "{{ x[0] }}", "single characters"),
         ("FALSE", "{% if x %}Urgent{% endif %}.", 'compare it, as in x != "FALSE"'),
-        ("0", "{{ 'a' if not x else 'b' }}", "as a condition it is true"),
+        ("0", "{{ 'a' if not x else 'b' }}", "as a condition '0' is true"),
+        ("no", "{% if id > 1 or x %}Urgent{% endif %}.", "as a condition 'no' is true"),
         ("TRUE", "{% if x == true %}Urgent{% endif %}.", 'compare it with text, as in x == "TRUE"'),
         ("1", "{% if x != 1 %}Urgent{% endif %}.", "compare it with text"),
         ("12", "{{ x * 2 }}", "x | float"),

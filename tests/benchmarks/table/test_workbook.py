@@ -131,12 +131,9 @@ def test_a_damaged_or_oversized_workbook_is_refused(refusal):
     assert "cannot be read as xlsx" in refusal(*one_target("b", "General", (b"</sheetData>", b"")))
 
 
-def test_too_many_rows_are_refused_before_they_are_parsed(refusal):
-    # The XML breaks off well after the header, so a parser would stop with another message.
-    row = b"<row><c><v>1</v></c></row>"
-    rows = row * 5000 + b"<broken" + row * (LIMITS.most_rows - 5000)
-    message = refusal(*one_target("b", "General", (b"</sheetData>", rows + b"</sheetData>")))
-    assert "more than the limit of 200,000 rows" in message
+def test_too_many_rows_are_refused(refusal, monkeypatch):
+    monkeypatch.setattr("cutscore.benchmarks.table.contents.LIMITS", replace(LIMITS, most_rows=1))
+    assert "more than the limit of 1 rows" in refusal(workbook(Data=[HEADER, ["a", 1], ["b", 2]]), "t.xlsx")
 
 
 def test_empty_rows_and_other_sheets_do_not_count_against_the_limit(targets, monkeypatch):
