@@ -14,11 +14,12 @@ from cutscore.plugin.private import find_ini, ini_path
 from cutscore.reports.files import recorded_summary
 from cutscore.reports.wording import provenance
 from cutscore.runs.accepted import install, open_unchecked
-from cutscore.runs.baselines import with_ids_of
+from cutscore.runs.aligning import aligned
 from cutscore.runs.latest import latest_run
 from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.recording import RUNS_FOLDER
 from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run
+from cutscore.verdict.skips import why_skips_lose_too_much
 
 
 def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> None:
@@ -28,7 +29,8 @@ def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> 
     if not (folder := folder or ini_path("eval_baseline", Path.cwd())):
         raise InputError("say where the baseline goes: put eval_baseline = baseline in your ini file, or give -o DIR")
     folder = folder.resolve()
-    old = _old_baseline(folder)
+    if old := _old_baseline(folder):
+        old = aligned(old, run.plan)
     if cause := _why_not_whole(run) or _why_worthless(run):
         raise InputError(f"{run.path} cannot be the baseline: {cause}")
     _check_nothing_is_lost(run, old, dropped)
@@ -56,6 +58,9 @@ def _why_not_whole(run: Run) -> str | None:
         return "it is one shard. Join them all with `cutscore merge`."
     if plan.only:
         return "--eval-only chose its examples"
+    for name, benchmark in plan.benchmarks.items():
+        if benchmark.why_part:
+            return f"it has only a part of {name}, as {benchmark.why_part}. Run it all."
     if run.early_stop:
         return "it stopped early. Finish it with --eval-resume, without --eval-stop-early."
     # A baseline that was kept as its plan and results has no record of its ending.
@@ -68,7 +73,7 @@ def _why_not_whole(run: Run) -> str | None:
     if errors and errors > recorded_summary(run, None).tolerated:
         return f"it has {counted(errors, 'error')}, more than its --eval-max-errors. Finish it with --eval-resume."
     for name in plan.benchmarks:
-        if (results := run.results_of(name)) and all(result.error is not None for result in results):
+        if (results := list(run.results_of(name))) and all(result.error is not None for result in results):
             return f"every case of {name} is an error. Finish it with --eval-resume."
     return None
 
@@ -85,6 +90,8 @@ def _why_worthless(run: Run) -> str | None:
 
 
 def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) -> None:
+    if old and (cause := why_skips_lose_too_much(run, old)):
+        raise InputError(f"{run.path} cannot be the baseline: {cause}")
     before = old.plan.benchmarks if old else {}
     lacking = [name for name in before if name not in run.plan.benchmarks]
     for name in dropped:
@@ -107,8 +114,6 @@ def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) 
 
 
 def _changes(run: Run, old: Run | None) -> Iterator[str]:
-    if old:
-        old = with_ids_of(run.plan, old)
     for name, benchmark in run.plan.benchmarks.items():
         now = _rewards(run, name)
         figure = f"{fmean(now.values()):.3f} on {counted(len(now), 'example')}" if now else "no scores"
@@ -125,6 +130,7 @@ def _changes(run: Run, old: Run | None) -> Iterator[str]:
             "unscored": len((pairs & before.keys()) - now.keys()),
             "newly scored": len((pairs & now.keys()) - before.keys()),
             "new": pairing.new,
+            "edited": pairing.edited,
             "changed": pairing.changed,
             "removed": pairing.removed,
         }

@@ -37,6 +37,8 @@ class CaseEnd:
     position: int
     case: FinishedCase | None = None
     """None if it was skipped."""
+    does_not_apply: bool = False
+    """Whether it was an ordinary test's own call of `pytest.skip` that skipped it."""
     is_new_reply: bool = False
     """Whether the reply is a body's, which the journal does not have yet."""
     thumbnails: Mapping[str, str] = field(default_factory=dict)

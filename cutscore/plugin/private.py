@@ -53,13 +53,26 @@ def unknown_ini_keys(config: pytest.Config) -> Collection[str]:
 
 
 def is_marked_not_to_run(item: pytest.Item) -> bool:
-    """Whether skip, skipif or xfail(run=False) keeps the test from running."""
+    """Whether skip, skipif, xfail(run=False) or unittest's skip keeps the test from running."""
     with _needed():
         from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+    if any(getattr(getattr(item, name, None), "__unittest_skip__", False) for name in ("cls", "function")):
+        return True
     try:
         return bool(evaluate_skip_marks(item) or ((xfail := evaluate_xfail_marks(item)) and not xfail.run))
     except pytest.fail.Exception:  # a bad condition, which pytest reports when the test is set up
         return True
+
+
+def id_parts(item: pytest.Function) -> Sequence[str]:
+    """The part of the item's id that each call of `parametrize` gave, in order."""
+    with _needed():
+        return item.callspec._idlist
+
+
+def call_off_rerun(item: pytest.Item) -> None:
+    """Have pytest-rerunfailures forget a failure that we excused, or it would keep wider fixtures from their end."""
+    getattr(item, "_test_failed_statuses", {}).clear()
 
 
 def fixtures_of(test: pytest.Metafunc | pytest.Item) -> Mapping[str, Sequence["pytest.FixtureDef[Any]"]]:

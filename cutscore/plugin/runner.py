@@ -36,8 +36,8 @@ class TestRunner:
         """Describes the selected tests, which it may narrow down or put in another order."""
         ordinary = self._ordinary_collector
         try:
-            ordinary.check_markers(items)
-            collected = self.collector.finish(items, list(ordinary.tests.values()))
+            ordinary.check(items)
+            collected = self.collector.finish(items, ordinary.tests)
         except InputError as cause:
             return CollectedCases(error=str(cause))
         # Each costs every test some time, so it is registered only where it has work.
@@ -47,10 +47,16 @@ class TestRunner:
             self._plugins.register(self._case_runner)
         for item in items:
             case = item.stash.get(STASHED_CASE, None)
-            if isinstance(case, Case) and case.is_concurrent and isinstance(item, pytest.Function):
+            if isinstance(case, Case) and case.concurrent_test and isinstance(item, pytest.Function):
                 self._ordinary_runner.host.add(item, case)
-        names = [*collected.names, *ordinary.deselected_names(items)]
-        return replace(collected, names=names, unopened_marked_file=ordinary.unopened_marked_file())
+        unopened = [*ordinary.unopened.left_out(), *ordinary.unopened.skipped] if collected.bodies else []
+        return replace(
+            collected,
+            names=[*collected.names, *ordinary.deselected_names],
+            unopened_marked_file=ordinary.unopened.marked_file(),
+            unopened=[collector.nodeid for collector in unopened],
+            skipped_by_mark=ordinary.skipped_by_mark,
+        )
 
     def start_body(self, position: int) -> Future[ReplyBatch]:
         return self._ordinary_runner.host.start(position)

@@ -168,7 +168,7 @@ def _found_a_real_loss(gate: GateResult) -> bool:
 def pairing(benchmark: BenchmarkSummary) -> str:
     if not (pairs := benchmark.pairing):
         return ""
-    others = {"new": pairs.new, "changed": pairs.changed, "removed": pairs.removed}
+    others = {"edited": pairs.edited, "new": pairs.new, "changed": pairs.changed, "removed": pairs.removed}
     rest = ", ".join(f"{count:,} {what}" for what, count in others.items() if count)
     planned = counted(pairs.paired + pairs.new + pairs.changed, "example")
     return f"compared with the baseline on {pairs.paired:,} of {planned}" + (f" ({rest})" if rest else "")

@@ -13,12 +13,12 @@ from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
 from cutscore.reports.markup import code, fenced, prose, table_row
 from cutscore.reports.ranking import RankedCase
-from cutscore.reports.rows import ScoreRow, chief_rows, meaning, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, chief_rows, meaning, metric_rows, row_of, slice_rows, variant_table
 from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
 from cutscore.runs.records import Result, Transcript
 from cutscore.runs.run import Run
-from cutscore.verdict.summary import Disagreement, GateResult, Summary
+from cutscore.verdict.summary import BenchmarkSummary, Disagreement, GateResult, Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
 _MOST_CASES = 8
@@ -159,7 +159,15 @@ def _details(summary: Summary, run: Run, name: str) -> str:
         judging.disagreements(summary, name),
     ]
     in_sight = "\n".join([*(f"- {prose(wording.capitalized(text))}" for text in said if text), notes]).strip()
-    return _joined([f"#### {code(name)}", in_sight, _folded("Slices and metrics", folded)])
+    return _joined([f"#### {code(name)}", in_sight, _variants(benchmark), _folded("Slices and metrics", folded)])
+
+
+def _variants(benchmark: BenchmarkSummary) -> str:
+    if not (table := variant_table(benchmark)):
+        return ""
+    rows = [table_row([code(name), *figures]) for name, *figures in table[1:]]
+    headings = table_row(list(map(wording.capitalized, table[0])))
+    return f"{headings}\n|---{'|--:' * (len(table[0]) - 1)}|\n{_within(2000, rows, 'variant')}"
 
 
 def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase], *, is_open: bool) -> str:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cutscore.reports.wording import NO_ANSWER, interval, is_partial, number
+from cutscore.reports.wording import NO_ANSWER, interval, is_partial, money, number, seconds
 from cutscore.runs.records import RATES, PlannedBenchmark
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.metric_kinds import AGREEMENT, CHANGED, CORRECTED, TOKENS, Kind, Passing, kind_of
@@ -163,3 +163,23 @@ def share_of(value: float, bounds: tuple[float, float]) -> float:
 
 def _value(estimate: Estimate | None) -> float:
     return estimate.value if estimate and math.isfinite(estimate.value) else math.inf
+
+
+def variant_table(benchmark: BenchmarkSummary) -> list[list[str]]:
+    """The variants side by side, under a row of headings. Empty where there are none."""
+    rows = []
+    for name, variant in benchmark.variants.items():
+        reward, change = (row := row_of(benchmark, slice_name=name)).estimate, row.delta
+        rows.append(
+            [
+                name,
+                number(reward.value) if reward else "",
+                number(change.value, signed=True) if change else "",
+                "" if variant.seconds is None else seconds(variant.seconds),
+                "" if variant.tokens is None else f"{variant.tokens:,}",
+                "" if variant.cost is None else money(variant.cost),
+            ]
+        )
+    headings = ["variant", "reward", "change", "time a case", "tokens", "cost"]
+    known = [column for column in zip(headings, *rows, strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*known, strict=True)]

@@ -54,6 +54,8 @@ def verdict(summary: Summary) -> Verdict:
         reasons.append(f"the run has {counted(len(summary.problems), 'problem')}")
     if part := summary.stopped_early:
         reasons.append(f"decided after {part.used:,} of {part.planned:,} examples")
+    elif parts := [name for name, benchmark in summary.benchmarks.items() if benchmark.why_part]:
+        reasons.append(f"the run is partial: only some of {', '.join(parts)} ran")
     elif not summary.complete:
         reasons.append("it is incomplete" if summary.problems else "the run is incomplete")
     reason = "; ".join([*reasons, *_reservations(summary)])
@@ -68,6 +70,8 @@ def _reservations(summary: Summary) -> Iterator[str]:
     """What the verdict leaves out, or takes from elsewhere."""
     if summary.examples_limit:
         yield f"at most {counted(summary.examples_limit, 'example')} of each benchmark ran"
+    if summary.skipped:
+        yield f"{counted(summary.skipped, 'example')} skipped"
     if summary.not_applied:
         yield f"{counted(len(summary.not_applied), 'gate')} not applied"
     if summary.tolerated:

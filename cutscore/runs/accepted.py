@@ -95,8 +95,12 @@ def install(run: Run, folder: Path, runs_folder: Path) -> Path | None:
 def _write_without_secrets(run: Run, folder: Path) -> Run:
     """Write the run's plan and results as they may be committed, whichever release made them, and open them."""
     note_environment()
-    tests = [benchmark for benchmark in run.plan.benchmarks.values() if benchmark.is_ordinary_test]
-    run = run.with_ids({test.name: {each.id: masked_id(each.id) for each in test.examples} for test in tests})
+    tests = {name: each for name, each in run.plan.benchmarks.items() if each.is_ordinary_test}
+    for name, test in tests.items():
+        tests[name] = replace(test, examples=[replace(each, id=masked_id(each.id)) for each in test.examples])
+    run = run.renamed(
+        {**run.plan.benchmarks, **tests}, lambda key: key._replace(id=masked_id(key.id)) if key.benchmark in tests else key
+    )
     write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(run.plan)})
     write_whole(folder / RESULTS_FILE, (_committed_line(run, key) for key in run.plan.cases() if key in run.results))
     return Run.open(folder)

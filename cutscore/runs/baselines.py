@@ -34,24 +34,6 @@ class Rescored(NamedTuple):
     """For the run's warnings, if cutscore's corrections moved a score."""
 
 
-def with_ids_of(plan: Plan, baseline: Run) -> Run:
-    """The baseline, in which each example of an ordinary test has the id that its parameters have in the plan.
-
-    An id can hang on a set's place in its list, as where pytest numbers ids that repeat.
-    """
-    ids = {}
-    for name, benchmark in plan.benchmarks.items():
-        if not (benchmark.is_ordinary_test and (earlier := baseline.plan.benchmarks.get(name))):
-            continue
-        unchanged = {now.id for now, then in example_pairs(benchmark, earlier) if now.digest == then.digest}
-        free = {example.digest: example.id for example in benchmark.examples if example.id not in unchanged}
-        others = [example for example in earlier.examples if example.id not in unchanged]
-        moves = {example.id: free.pop(example.digest) for example in others if example.digest in free}
-        taken = set(moves.values())
-        ids[name] = {each.id: f"{each.id} (before)" for each in others if each.id in taken} | moves
-    return baseline.with_ids(ids) if any(ids.values()) else baseline
-
-
 def rescored(baseline: Run, plan: Plan, score: Scorer, with_fixtures: Collection[str]) -> Rescored:
     """Score the baseline's responses again, where cutscore's scoring or the user's has changed since.
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cutscore.core.criteria import Criterion, Versus
-from cutscore.runs.records import Plan, PlannedBenchmark, PlannedExample
+from cutscore.core.plurals import first_few
+from cutscore.runs.records import ExampleOfTest, Plan, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
 _EXAMPLE_PARTS = {
@@ -14,6 +15,7 @@ _EXAMPLE_PARTS = {
     "inputs_digest": "the `inputs` mapping",
     "criteria": "a criterion",
 }
+_MOST_NAMES = 5
 _JUDGE_PARTS = "sampling, prompt or code"
 
 
@@ -25,6 +27,8 @@ class Pairing:
     new: int
     changed: int
     removed: int
+    edited: int = 0
+    """Those of the paired whose parameters changed, and that pair by their explicit id."""
 
 
 def obstacles_to_resuming(plan: Plan, other: Plan) -> Iterator[str]:
@@ -94,9 +98,8 @@ def changes_since_baseline(plan: Plan, other: Plan) -> Iterator[str]:
     if other.judge == plan.judge and not _has_same_judge(plan, other):
         yield f"judge: its {_JUDGE_PARTS} differs"
     for name, benchmark, earlier in _shared(plan, other):
-        if benchmark.body_digest != earlier.body_digest:
-            yield f"{name}: the test's body was edited"
         paired = paired_ids(plan, other, name)
+        yield from (f"{name}: {change}" for change in _changes_to_tests(benchmark, earlier))
         for part in ("inputs_digest", "criteria"):
             if changed := [id_ for id_ in _changed_examples(benchmark, earlier, part) if id_ in paired]:
                 yield f"{name}: {_EXAMPLE_PARTS[part]} of {count_examples(changed)} differs"
@@ -137,7 +140,8 @@ def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairin
         paired=sum(same),
         new=len(benchmark.examples) - len(same),
         changed=len(same) - sum(same),
-        removed=sum(example.id not in still_there for example in earlier.examples),
+        removed=0 if benchmark.why_part else sum(example.id not in still_there for example in earlier.examples),
+        edited=sum(now.set_digest != then.set_digest for now, then in _paired_tests(benchmark, earlier).values()),
     )
 
 
@@ -192,6 +196,30 @@ def lacks_metric(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, metric:
 
 def count_examples(ids: Sequence[str]) -> str:
     return f"1 example ({ids[0]})" if len(ids) == 1 else f"{len(ids)} examples (the first is {ids[0]})"
+
+
+def _paired_tests(
+    benchmark: PlannedBenchmark, earlier: PlannedBenchmark
+) -> dict[str, tuple[ExampleOfTest, ExampleOfTest]]:
+    if not benchmark.is_ordinary_test:
+        return {}
+    pairs = (pair for pair in example_pairs(benchmark, earlier) if is_same_example(*pair))
+    return {now.id: (now.test, then.test) for now, then in pairs if now.test and then.test}
+
+
+def _changes_to_tests(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
+    pairs = _paired_tests(benchmark, earlier)
+    for new, old in dict.fromkeys((now.variant, then.variant) for now, then in pairs.values()):
+        if new and old and new != old:
+            yield f"{new} replaced {old}"
+    if edited := [id_ for id_, (now, then) in pairs.items() if now.set_digest != then.set_digest]:
+        yield f"the parameters of {count_examples(edited)} were edited"
+    bodies = {now.function: None for now, then in pairs.values() if then.body_digest not in ("", now.body_digest)}
+    if bodies and len({now.function for now, _ in pairs.values()}) == 1:
+        yield "the test's body was edited"
+    elif bodies:
+        names = [function.rpartition("::")[2] for function in bodies]
+        yield f"these tests were edited: {', '.join(first_few(names, _MOST_NAMES))}"
 
 
 def _scoring_rules(benchmark: PlannedBenchmark) -> list[str]:

@@ -45,6 +45,7 @@ def merged_plan(shards: Sequence[Run]) -> Plan:
         flag_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.flag_gates)),
         ini_gates=list(dict.fromkeys(gate for plan in plans for gate in plan.ini_gates)),
         warnings=list(warnings),
+        skipped=sorted(key for plan in plans for key in plan.skipped),
         origin=None,  # each shard may have had a server of its own
         reused=sum(plan.reused for plan in plans),
         expects_baseline=any(plan.expects_baseline for plan in plans),

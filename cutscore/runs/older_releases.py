@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cutscore.core.types import Response
-from cutscore.runs.records import Plan, PlannedBenchmark
+from cutscore.runs.records import ExampleOfTest, Plan, PlannedBenchmark
 from cutscore.runs.visible import is_empty
 
 MIXED = "the run is mixed: some responses came from before the function's file or the server's address changed"
@@ -63,6 +63,20 @@ def current_summary(summary: Mapping[str, Any], uncounted: Mapping[str, Any]) ->
     why_not_applied = dict.fromkeys(summary["not_applied"], "its benchmark was not selected")
     lacking = {"uncounted": uncounted, "tolerated": 0, "needs_new_baseline": False, "accept_options": []}
     return {**lacking, "why_not_applied": why_not_applied, **summary}
+
+
+def with_tests(plan: Plan, any_node_id: Callable[[str], str | None]) -> Plan:
+    """The plan with a `test` for each example of an ordinary test. That was one function, which only results named."""
+    benchmarks = {}
+    for name, benchmark in plan.benchmarks.items():
+        if benchmark.is_ordinary_test and not all(example.test for example in benchmark.examples):
+            function = re.sub(r"(::[^:\[]*)\[.*", r"\1", any_node_id(name) or name, flags=re.DOTALL)
+            examples = [
+                replace(each, test=ExampleOfTest(function=function, set_id=each.id, set_digest=each.digest))
+                for each in benchmark.examples
+            ]
+            benchmarks[name] = replace(benchmark, examples=examples)
+    return replace(plan, benchmarks={**plan.benchmarks, **benchmarks}) if benchmarks else plan
 
 
 def shows_criteria(score_lines: Iterable[str]) -> bool:

@@ -189,7 +189,7 @@ def _plan_example(
             id=example.id,
             tags=shared(example.tags),
             cluster=example.cluster,
-            digest=digest([example.data, example.target, images]),
+            digest=content_digest(example.data, example.target, images),
             prompt_digest=digest([messages, example.tools] if example.tools else messages),
             scorer_digest=digest(scorer) if scorer else "",
             cell_digests=_cell_digests(cells) if cells else "",
@@ -201,6 +201,11 @@ def _plan_example(
         raise InputError(
             f"{name}, example {example.id!r}: its target, messages and tools must be JSON values: {error}"
         ) from None
+
+
+def content_digest(data: object, target: object = None, images: Sequence[object] = ()) -> str:
+    """The digest by which an example pairs with a baseline's."""
+    return digest([data, target, images])
 
 
 def _cell_digests(cells: Mapping[str, str]) -> str:

@@ -16,7 +16,7 @@ from cutscore.core.redaction import redacted_bytes
 from cutscore.runs.codec import fields_of
 from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.records import FORMAT, Ending, Plan, Result, Transcript, flattened, result_line
+from cutscore.runs.records import FORMAT, CaseKey, Ending, Plan, Result, Transcript, flattened, result_line
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
     BASELINE_FILE,
@@ -110,9 +110,14 @@ class Recording(Run):
         cleanup.callback(self._lines.close)
         self.read_results(self._lines.scan())
         self.results.clear()
+        self._skipped: list[CaseKey] = []
 
     def add(self, result: Result, transcript: Transcript) -> None:
         self._note(result, self._lines.append(result_line(result, transcript)))
+
+    def add_skip(self, key: CaseKey) -> None:
+        """Note a case whose test called `pytest.skip`."""
+        self._skipped.append(key)
 
     def add_picture(self, name: str, content: bytes) -> None:
         (self.path / PICTURES_FOLDER).mkdir(exist_ok=True)
@@ -121,6 +126,8 @@ class Recording(Run):
     def finish(self, faults: Sequence[str]) -> None:
         """Put the results in the plan's order, which workers do not keep, and record how the run ended."""
         self.faults = list(faults)
+        if skipped := sorted(set(self._skipped) - self.results.keys()):
+            self.plan = replace(self.plan, skipped=skipped)
         self._lines.close()  # Windows refuses to replace a file that is open
         keys = [key for key in self.plan.cases() if key in self._spans]
         spans = self._spans.copy()  # a new dict would hold a second copy of each key
@@ -137,7 +144,7 @@ class Recording(Run):
         stale = len(keys) - len(self.results)
         if stale and not self.early_stop:
             self.faults.append(f"an earlier attempt's result stands for {counted(stale, 'case')} not scored again")
-        if not stale and self._earlier_scoring < self.plan.scoring:
+        if not stale and (skipped or self._earlier_scoring < self.plan.scoring):
             _write_plan(self.path, self.plan)
         write_json(self.path / ENDING_FILE, Ending(faults=self.faults, early_stop=self.early_stop))
 

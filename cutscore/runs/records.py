@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from cutscore.core.criteria import Criterion, Scale, Versus, YesOrNo
@@ -48,7 +50,33 @@ class Shard:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class ExampleOfTest:
+    """What is known of an ordinary test's example besides its id: its function, and its set of parameters."""
+
+    function: str = field(compare=False)
+    """The node id without the parameters."""
+    body_digest: str = ""
+    set_id: str = ""
+    """pytest's id without the variant. Empty where a function made it, since that may hang on the set's place."""
+    set_digest: str
+    """Of the parameters without the variant."""
+    variant: str = ""
+    """`PARAMETER=VALUE`, as its slice is named."""
+    digest_with_folder: str = field(default="", compare=False)
+    """What the example's digest would be if the project's folder were left in its texts, where it is in any."""
+    unmeasured: Sequence[str] = ()
+    """The metrics of its suite that its own marker does not declare."""
+
+
+def is_within(node_id: str, outer: str) -> bool:
+    """Whether one of pytest's nodes is that folder, file, class or function, or lies in it."""
+    return node_id == outer or node_id.startswith((f"{outer}::", f"{outer}/"))
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class PlannedExample:
+    """All that the verdict and reports know of an example."""
+
     id: str
     tags: Mapping[str, str]
     cluster: str | None
@@ -64,6 +92,7 @@ class PlannedExample:
     """`NAME:CONTENT`, both as digests, for each cell that a template read. One text takes less memory than a dict."""
     criteria: Mapping[str, str] = field(default_factory=dict)
     """The question of each. Its benchmark has their kinds."""
+    test: ExampleOfTest | None = None
 
     def cells_differ(self, other: "PlannedExample") -> bool:
         """Whether a cell that both runs read was edited between them."""
@@ -100,8 +129,9 @@ class PlannedBenchmark:
     other_ids: Sequence[str] = ()
     """The baseline's examples that it still has, beyond `--eval-examples`."""
     fingerprint: str | None = None
-    """For an ordinary test, that of its file, its conftests and the modules that they import."""
-    body_digest: str | None = None
+    """For ordinary tests, that of their files, their conftests and the modules that those import."""
+    why_part: str | None = None
+    """Why only a part of its tests is among the examples, if that is so."""
 
     @property
     def is_ordinary_test(self) -> bool:
@@ -198,6 +228,10 @@ class Plan(GateRecord, JudgeRecord, ModelRecord):
     judge_price: tuple[float, ...] | None = None
     reused: int = 0
     """Responses that an earlier attempt or run had asked for."""
+    skipped: Sequence[CaseKey] = ()
+    """The cases whose test called `pytest.skip`. They are known, and written, when the run ends."""
+    skipped_by_mark: Sequence[str] = ()
+    """For each example that a mark keeps out of the plan, its function's node id. A file that skipped counts as one."""
     warnings: Sequence[str] = ()
     started: str | None = None
     """In ISO 8601, with the time zone."""
@@ -214,7 +248,11 @@ class Plan(GateRecord, JudgeRecord, ModelRecord):
             yield from self.cases_of(benchmark)
 
     def cases_of(self, benchmark: PlannedBenchmark) -> Iterator[CaseKey]:
-        return benchmark.cases(self.rollouts, self.shard)
+        return filterfalse(self._skipped.__contains__, benchmark.cases(self.rollouts, self.shard))
+
+    @cached_property
+    def _skipped(self) -> frozenset[CaseKey]:
+        return frozenset(self.skipped)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +17,17 @@ from cutscore.runs.codec import decode, shared
 from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, Scanned
 from cutscore.runs.masked_plan import with_masks
-from cutscore.runs.records import FORMAT, CaseKey, EarlyStop, Ending, Plan, Result, Transcript, unflattened
+from cutscore.runs.records import (
+    FORMAT,
+    CaseKey,
+    EarlyStop,
+    Ending,
+    Plan,
+    PlannedBenchmark,
+    Result,
+    Transcript,
+    unflattened,
+)
 from cutscore.runs.spending import Spending
 from cutscore.stats.order import drawn_order
 
@@ -60,6 +70,7 @@ class Run:
     def read_results(self, lines: Scanned) -> None:
         for span, number, line in lines:
             self._note(decode(Result, older_releases.current_result(line), f"{self._lines.path}, line {number}"), span)
+        self.plan = older_releases.with_tests(self.plan, self._any_node_id)
 
     def with_plan(self, plan: Plan) -> "Run":
         """The same results under another plan. Like the next two, it changes neither this run nor its files."""
@@ -74,16 +85,15 @@ class Run:
         other._texts = {**self._texts, **texts}
         return other
 
-    def with_ids(self, ids: Mapping[str, Mapping[str, str]]) -> "Run":
-        """The run with other ids for some examples. `ids` has them by benchmark and old id."""
-        benchmarks = dict(self.plan.benchmarks)
-        for name, new in ids.items():
-            examples = [replace(each, id=new.get(each.id, each.id)) for each in benchmarks[name].examples]
-            benchmarks[name] = replace(benchmarks[name], examples=examples)
-        other = self.with_plan(replace(self.plan, benchmarks=benchmarks))
+    def renamed(self, benchmarks: Mapping[str, PlannedBenchmark], rename: Callable[[CaseKey], CaseKey]) -> "Run":
+        """The run with these benchmarks in its plan, and each case under the key that `rename` gives it."""
+        skipped = list(map(rename, self.plan.skipped))
+        other = self.with_plan(replace(self.plan, benchmarks=benchmarks, skipped=skipped))
         other.results, other._spans = {}, {}
         for key, result in self.results.items():
-            other._note(replace(result, id=ids.get(key.benchmark, {}).get(key.id, key.id)), self._spans[key])
+            new = rename(key)
+            other.results[new] = result if new == key else replace(result, **new._asdict())
+            other._spans[new] = self._spans[key]
         return other
 
     def is_cut_short(self, benchmark: str) -> bool:
@@ -138,6 +148,9 @@ class Run:
         """A JPEG thumbnail, or None if the folder was copied without it."""
         file = self.path / PICTURES_FOLDER / Path(name).name
         return file.read_bytes() if file.is_file() else None
+
+    def _any_node_id(self, benchmark: str) -> str | None:
+        return next((self.transcript(key).test for key in self.results if key.benchmark == benchmark), None)
 
     def _note(self, result: Result, span: tuple[int, int]) -> None:
         # Decoding gives every result its own copy of each name, which adds up over 50,000 cases.

@@ -1,6 +1,7 @@
 """Whether a baseline can stand beside a run: its scores compare, and enough of the examples pair."""
 
 import shlex
+from dataclasses import replace
 from typing import NamedTuple
 
 from cutscore.core.grading import TOLERANCE
@@ -38,7 +39,9 @@ def incomparable(plan: Plan, name: str, baseline: Run, max_errors: int, moved_by
         return Mismatch(outdated, _how_to_rescore(baseline))
 
     results = list(baseline.results_of(name))
-    unscored = {example.id for example in earlier.examples} - {result.id for result in results}
+    unscored = {key.id for key in replace(baseline.plan, shard=None).cases_of(earlier)} - {
+        result.id for result in results
+    }
     if missing := [example.id for example in benchmark.examples if example.id in unscored]:
         return Mismatch(f"it has no result for {count_examples(missing)} of {name}", "Finish it with --eval-resume.")
     paired = paired_ids(plan, baseline.plan, name)
@@ -101,7 +104,7 @@ def too_few_for_gate(gate: Gate, plan: Plan, baseline: Run, min_paired: float) -
 
 
 def _too_few(paired: int, planned: int, min_paired: float) -> bool:
-    return paired / planned < min_paired - TOLERANCE
+    return paired < (min_paired - TOLERANCE) * planned
 
 
 def _how_to_refresh(baseline: Run, name: str, min_paired: float) -> str:

@@ -4,24 +4,32 @@ from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan
 from cutscore.runs.results import with_failure
 from cutscore.runs.run import Run
+from cutscore.verdict.gates import NODE, Gate
 from cutscore.verdict.metric_kinds import source_of
 from cutscore.verdict.policy import Policy
 
 
 def covered_examples(plan: Plan, policy: Policy, name: str) -> set[str]:
-    """The examples that count towards a gate on the whole benchmark's reward. A paired gate covers only the pairs."""
-    if not plan.benchmarks[name].is_ordinary_test:
+    """The examples under a gate on the reward of the whole benchmark, or of their own marker's tests.
+
+    A paired gate covers only those that the baseline scored too.
+    """
+    benchmark, baseline = plan.benchmarks[name], policy.baseline
+    if not benchmark.is_ordinary_test:
         return set()
-    gates = [
-        gate
-        for gate in policy.gates
-        if gate.benchmark == name and source_of(gate.metric) == "reward" and gate.wants_more and not gate.slice
-    ]
-    if any(not gate.paired for gate in gates):
-        return {example.id for example in plan.benchmarks[name].examples}
-    if gates and policy.baseline and name in policy.baseline.plan.benchmarks:
-        return paired_ids(plan, policy.baseline.plan, name)
-    return set()
+    compared = set()
+    if baseline and name in baseline.plan.benchmarks:
+        compared = paired_ids(plan, baseline.plan, name) & {result.id for result in baseline.results_of(name)}
+    gates = [gate for gate in policy.gates if gate.benchmark == name and _is_floor_under_reward(gate)]
+    return {
+        example.id
+        for example in benchmark.examples
+        if any(gate.covers(example) and (not gate.paired or example.id in compared) for gate in gates)
+    }
+
+
+def _is_floor_under_reward(gate: Gate) -> bool:
+    return source_of(gate.metric) == "reward" and gate.wants_more and gate.slice.keys() <= {NODE}
 
 
 def with_failures(run: Run, plan: Plan, policy: Policy) -> Run:

@@ -11,7 +11,7 @@ from cutscore.runs.records import PlannedBenchmark, Result
 from cutscore.stats.significance import DropTest
 from cutscore.verdict import versus
 from cutscore.verdict.measures import Floats, Measure, Rows, measures_of
-from cutscore.verdict.metric_kinds import ended_before_recording, source_of
+from cutscore.verdict.metric_kinds import CORRECTED, ended_before_recording, source_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +81,9 @@ class Evidence:
     def unrecorded(self, metric: str) -> Floats:
         """For each example, how many of its cases failed an assert before they recorded the metric."""
         counts = Counter(each.id for each in self.results if ended_before_recording(self.benchmark, each, metric))
+        for example in self.benchmark.examples:
+            if example.test and metric.removesuffix(CORRECTED) in example.test.unmeasured:
+                del counts[example.id]
         return np.array([counts[example.id] for example in self.benchmark.examples], dtype=np.float64)
 
     def for_threshold(self, metric: str, *, wants_more: bool) -> Measure:

@@ -8,11 +8,13 @@ from typing import Literal
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.grading import TOLERANCE
-from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
+from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample, is_within
 from cutscore.verdict.metric_kinds import TTFTS, Kind, Passing, kind_of, named_kinds, range_of, range_of_change
 
 ALL = "*"
 """In place of a benchmark's name, in a gate on several benchmarks together."""
+NODE = "node"
+"""In a slice of ordinary tests it takes the node id of a file, a class or a function, as a marker's gate does."""
 
 _SHAPE = "BENCHMARK[TAG=VALUE,...].METRIC[.delta][.low|.high] >= NUMBER, or BENCHMARK.METRIC.no_drop"
 _GATE = re.compile(
@@ -77,7 +79,13 @@ class Gate:
         return f"{self.benchmark}{f'[{conditions}]' if conditions else ''}.{self.metric}"
 
     def covers(self, example: PlannedExample) -> bool:
-        return all(example.tags.get(tag) == value for tag, value in self.slice.items())
+        return all(_has_tag(example, tag, value) for tag, value in self.slice.items())
+
+
+def _has_tag(example: PlannedExample, tag: str, value: str) -> bool:
+    if tag == NODE and example.test and tag not in example.tags:
+        return is_within(example.test.function, value)
+    return example.tags.get(tag) == value
 
 
 def parse_gate(expression: str) -> Gate:
@@ -121,7 +129,11 @@ def check_gate(
         _check_threshold(gate, gate.bound, benchmark)
     if gate.compares_runs(benchmark) and not has_baseline:
         raise _refusal(gate.text, "it compares with an earlier run, so it needs --eval-baseline=RUN")
+    if benchmark.why_part:  # the slice may lie in the rest
+        return
     for tag, value in gate.slice.items():
+        if tag == NODE and benchmark.is_ordinary_test:
+            continue
         values = {example.tags[tag] for example in benchmark.examples if tag in example.tags}
         if not values:
             tags = {name for example in benchmark.examples for name in example.tags}

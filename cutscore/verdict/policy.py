@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from cutscore.core.errors import InputError
 from cutscore.runs.labels import Label
+from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price
@@ -50,7 +51,7 @@ def policy_of(
     `moved_by_user` is that of `Rescored`. Raises `InputError` for a gate that cannot apply.
     """
     gates = gate_list(plan, given, baseline)
-    not_applied = {gate.text: why for gate in gates if (why := _why_not_applied(gate, plan, bool(labels)))}
+    not_applied = {gate.text: why for gate in gates if (why := _why_not_applied(gate, plan, baseline, bool(labels)))}
     gates = [gate for gate in gates if gate.text not in not_applied]
     policy = Policy(gates=gates, not_applied=not_applied, labels=labels, max_errors=max_errors)
     comparing = [gate for gate in gates if compares_runs(gate, plan)]
@@ -73,12 +74,14 @@ def policy_of(
         if gate.benchmark in gone:
             advice = "If its test still exists, run it too, or add --eval-partial"
             unpairable[gate.text] = Mismatch(f"it has {gate.benchmark}, and this run has not. {advice}", "")
-        elif gate.benchmark in plan.benchmarks and (
-            mismatch := unfit.get(gate.benchmark)
-            or too_few_pairs(plan, gate.benchmark, baseline, min_paired)
-            or too_few_for_gate(gate, plan, baseline, min_paired)
-        ):
-            unpairable[gate.text] = mismatch
+        elif benchmark := plan.benchmarks.get(gate.benchmark):
+            least = 0 if benchmark.why_part else min_paired  # a part says nothing of the share that pairs
+            if mismatch := (
+                unfit.get(gate.benchmark)
+                or too_few_pairs(plan, gate.benchmark, baseline, least)
+                or too_few_for_gate(gate, plan, baseline, least)
+            ):
+                unpairable[gate.text] = mismatch
     return replace(policy, baseline=baseline, unpairable=unpairable, accept_options=[f"--drop={name}" for name in gone])
 
 
@@ -88,10 +91,17 @@ def compares_runs(gate: Gate, plan: Plan) -> bool:
     return gate.compares_runs(benchmark) if benchmark else gate.paired
 
 
-def _why_not_applied(gate: Gate, plan: Plan, has_labels: bool) -> str | None:
+def _why_not_applied(gate: Gate, plan: Plan, baseline: Run | None, has_labels: bool) -> str | None:
     if gate.benchmark in plan.left_out:
         return "its benchmark was not selected"
     benchmark = plan.benchmarks.get(gate.benchmark)
+    if benchmark and benchmark.why_part and plan.partial:
+        if not gate.compares_runs(benchmark):
+            return "a threshold needs all of its tests"
+        if baseline and gate.benchmark in baseline.plan.benchmarks:
+            paired = paired_ids(plan, baseline.plan, gate.benchmark)
+            if not any(gate.covers(example) and example.id in paired for example in benchmark.examples):
+                return "none of the examples that ran pairs with the baseline"
     if has_labels or not benchmark or kind_of(benchmark, gate.metric) is not Kind.LABELLED:
         return None
     cause = "it needs people's labels, which only `cutscore report --eval-labels` takes"

@@ -60,6 +60,16 @@ class Latency:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Variant:
+    """What the cases of one variant took. A figure is None unless it is known of them all."""
+
+    seconds: float | None
+    """The mean for a case."""
+    tokens: int | None
+    cost: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Disagreement:
     """A case that people labelled otherwise than the judge."""
 
@@ -131,6 +141,10 @@ class BenchmarkSummary:
     """Examples whose rollouts gave different rewards."""
     versus: Mapping[str, VersusTally] = field(default_factory=dict)
     """By the name of each `versus` criterion. One that compared no case, as in a run with no baseline, is absent."""
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    """By the name of each one's slice."""
+    why_part: str | None = None
+    """Why only a part of its tests ran."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -200,6 +214,8 @@ class Summary:
     """Responses that an earlier attempt or run had asked for."""
     tolerated: int
     """Failed requests, if they are within `--eval-max-errors`."""
+    skipped: int = 0
+    """Examples of ordinary tests that did not apply, by a mark or by `pytest.skip`."""
     benchmarks: Mapping[str, BenchmarkSummary]
     serving: Mapping[str, Mapping[str, Latency]] = field(default_factory=dict)
     """By benchmark and metric. It stands apart, as the only figures that differ between two equal runs."""

@@ -21,13 +21,16 @@ from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_l
 from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.serving import changed_answers, latencies_of
+from cutscore.verdict.skips import count_skipped, why_skips_fail_gates
 from cutscore.verdict.summary import (
     BaselineSummary,
+    BenchmarkSummary,
     Spent,
     Summary,
     Totals,
     Uncounted,
 )
+from cutscore.verdict.variants import variants_of
 
 
 def verdict_of(run: Run, policy: Policy) -> Summary:
@@ -48,7 +51,8 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
             baseline_results=None,
             passing=_passing(plan, benchmark, policy),
             timeouts=(plan.timeout, None),
-            why_incomplete=_why_incomplete(benchmark, results[name], needed, too_many_errors=allowance.exceeded),
+            why_incomplete=_why_incomplete(plan, benchmark, results[name], needed, too_many_errors=allowance.exceeded)
+            or why_skips_fail_gates(run, name, policy.baseline),
         )
         evidence[name] = _with_baseline(own, run, policy.baseline) if policy.baseline else own
         if policy.labels:
@@ -56,12 +60,18 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
         summary = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
         benchmarks[name] = replace(
-            summary, versus=versus.tallies(run, benchmark, results[name], evidence[name].measures)
+            summary,
+            versus=versus.tallies(run, benchmark, results[name], evidence[name].measures),
+            variants=variants_of(benchmark, results[name], price),
+            why_part=benchmark.why_part,
         )
     serving = {name: latencies_of(each) for name, each in evidence.items()}
     lead = "the baseline does not fit: " if policy.baseline else ""
     unpairable = {text: lead + mismatch.cause for text, mismatch in policy.unpairable.items()}
-    gates = [] if plan.shard else decide(policy.gates, evidence, unpairable)
+    all_skipped = {name for name, each in evidence.items() if not (each.results or each.why_incomplete)}
+    idle = {gate.text: "all its examples skipped" for gate in policy.gates if gate.benchmark in all_skipped}
+    not_applied = {**policy.not_applied, **({} if plan.shard else idle)}
+    gates = [] if plan.shard else decide([gate for gate in policy.gates if gate.text not in idle], evidence, unpairable)
     problems = list(run.faults)
     if allowance.exceeded and not any(STOPPED_PREFIX in fault for fault in run.faults):  # which names their cause
         what = "errors" if plan.has_ordinary_tests else "failed requests"
@@ -77,7 +87,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     has_improved = any(each.improved for each in benchmarks.values())
     whole = Summary(
         model=plan.model,
-        complete=not run.faults and all(each.scored + each.errors == each.cases for each in benchmarks.values()),
+        complete=not run.faults and all(map(_is_whole, benchmarks.values())),
         passed=None if plan.shard or plan.only else not problems and all(gate.passed for gate in gates),
         problems=problems,
         warnings=warnings,
@@ -92,14 +102,15 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         judge_uncounted=_uncounted(judge_spending, plan.judge_price) if plan.judge else None,
         reused=plan.reused,
         tolerated=0 if allowance.exceeded else tolerated,
+        skipped=count_skipped(run),
         benchmarks=benchmarks,
         serving=serving,
         disagreements=disagreements_in(policy.labels),
         gates=gates,
         needs_new_baseline=bool(gates and policy.unpairable),
         accept_options=policy.accept_options if policy.unpairable or has_improved else (),
-        not_applied=list(policy.not_applied),
-        why_not_applied=policy.not_applied,
+        not_applied=list(not_applied),
+        why_not_applied=not_applied,
     )
     if run.early_stop:
         return with_early_stop(whole, run.early_stop, plan, {gate.text: gate for gate in policy.gates})
@@ -129,12 +140,19 @@ def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
     )
 
 
+def _is_whole(benchmark: BenchmarkSummary) -> bool:
+    return benchmark.scored + benchmark.errors == benchmark.cases and not benchmark.why_part
+
+
 def _why_incomplete(
-    benchmark: PlannedBenchmark, results: Sequence[Result], cases: int, *, too_many_errors: bool
+    plan: Plan, benchmark: PlannedBenchmark, results: Sequence[Result], cases: int, *, too_many_errors: bool
 ) -> str | None:
     kinds = Counter(result.error_kind for result in results)
+    if benchmark.why_part and not plan.partial:
+        return f"the run is partial, as {benchmark.why_part}. To compare what did run, add --eval-partial"
     if len(results) < cases:
-        return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run"
+        hint = ". To compare the tests that you select, add --eval-partial" if benchmark.is_ordinary_test else ""
+        return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run{hint}"
     if kinds["scorer"]:
         return f"{kinds['scorer']} of {cases} cases could not be scored"
     if kinds["request"] and too_many_errors:

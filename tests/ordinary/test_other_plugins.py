@@ -69,15 +69,30 @@ def test_pytest_randomly(suite, concurrent, workers):
     assert [line["id"] for line in run.results] == list("0123456789") * 2
 
 
-@pytest.mark.parametrize("marker", ["", "gate='reward >= 0.5'"])
-@pytest.mark.parametrize("failure", ["assert False", "1 / 0"])
-def test_a_rerun_never_improves_a_score(suite, marker, failure):
-    body = f"SEEN.append(n)\n    if SEEN.count(1) == n == 1: {failure}"
-    suite.write("SEEN = []" + numbers(marker, 2, body))
-    run = suite.run("-p", "rerunfailures", "--reruns=2")
-    is_covered = marker and failure == "assert False"
-    assert (run.code, suite.ran) == (0 if is_covered else 1, ["0", "1"])
-    assert [line["reward"] for line in run.results] == [1, 0 if failure == "assert False" else None]
+def failing_once(marker, failure):
+    body = f"if n == 1 and not os.path.exists('seen'):\n        open('seen', 'w').close(); {failure}"
+    return numbers(marker, 2, body)
+
+
+@pytest.mark.parametrize(("marker", "code"), [("", 1), ("gate='reward >= 0.5'", 0)])
+def test_a_rerun_never_improves_a_score(suite, marker, code, workers):
+    suite.write(failing_once(marker, "assert False"))
+    run = suite.run("-p", "rerunfailures", "--reruns=2", *workers)
+    assert (run.code, sorted(suite.ran), [line["reward"] for line in run.results]) == (code, ["0", "1"], [1, 0])
+
+
+@pytest.mark.parametrize("concurrent", [False, True])
+def test_but_it_mends_an_error(suite, concurrent, workers):
+    suite.write(failing_once(f"gate='reward >= 1', concurrent={concurrent}", "1 / 0"))
+    run = suite.run("-p", "rerunfailures", "--reruns=2", *workers)
+    assert (run.code, sorted(suite.ran), [line["reward"] for line in run.results]) == (0, ["0", "1", "1"], [1, 1])
+
+
+def test_and_an_excused_failure_leaves_wider_fixtures_their_teardown(suite):
+    fixture = "@pytest.fixture(scope='session', autouse=True)\ndef db():\n    ran('up'); yield; ran('down')"
+    suite.write(fixture + numbers("gate='reward >= 0'", 2))
+    suite.run("-p", "rerunfailures", "--reruns=2", wrong=[0, 1])
+    assert suite.ran == ["up", "0", "1", "down"]
 
 
 @pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
@@ -95,14 +110,13 @@ def pytest_runtest_protocol(item, nextitem):
 """
 
 
-@pytest.mark.parametrize(("failure", "score"), [("assert False", 0), ("1 / 0", None)])
-def test_the_first_try_stands_where_a_plugin_reruns_a_test_that_did_not_fail(suite, project, failure, score):
+@pytest.mark.parametrize(("failure", "score", "tries"), [("assert False", 0, 2), ("1 / 0", 1, 3)])
+def test_the_first_score_stands_where_a_plugin_reruns_a_test_that_did_not_fail(suite, project, failure, score, tries):
     """The package flaky does, since it goes by the exception."""
     project.pytester.makeconftest(RUNS_TWICE)
-    body = f"SEEN.append(n)\n    if SEEN.count(1) == n == 1: {failure}"
-    suite.write("SEEN = []" + numbers("gate='reward >= 0.5'", 2, body))
+    suite.write(failing_once("gate='reward >= 0.5'", failure))
     run = suite.run("--eval-max-errors=1")
-    assert (run.code, suite.ran, [line["reward"] for line in run.results]) == (0, ["0", "1"], [1, score])
+    assert (run.code, len(suite.ran), [line["reward"] for line in run.results]) == (0, tries, [1, score])
 
 
 def test_the_repeats_of_pytest_repeat_are_no_independent_evidence(suite):

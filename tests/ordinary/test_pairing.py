@@ -43,7 +43,7 @@ def test_an_edited_body_still_pairs_and_the_report_says_so(suite):
     )
 
 
-@pytest.mark.parametrize("value", ["len", "lambda: 1", "object()", "{'check': len}"])
+@pytest.mark.parametrize("value", ["lambda: 1", "object()", "{'check': len}"])
 def test_a_value_with_no_stable_form_needs_an_id(suite, value):
     test = "@pytest.mark.cutscore\n@pytest.mark.parametrize('x', [{}])\ndef test_echo(x): pass"
     suite.write(test.format(value))

@@ -304,3 +304,11 @@ def test_the_default_folder_stays_out_of_git(project, server):
 def test_a_failed_gate_shows_short_answers_beside_their_targets(project, server):
     server.reply = wrong_below(1)
     assert "n0: answered 'no', and the target is '0'" in project.run("--eval-gate=echo.reward >= 1").text
+
+
+def test_a_benchmarks_marker_takes_a_gate(project, server):
+    project.write(marked("cutscore(Echo, gate='reward >= 0.9')"))
+    server.reply = lambda body: "no"
+    run = project.run()
+    assert (run.code, run.gates["echo.reward >= 0.9"]["value"]) == (1, 0)
+    assert project.run("--cutscore", model=False).code == 4

@@ -28,10 +28,12 @@ from cutscore.plugin.cases.parameters import (
     case_of,
     is_ordinary,
     parameter_of,
+    skip_in_other_shard,
 )
 from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched, respond_last, stages_of
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.idle import skip_for_want_of_model
+from cutscore.plugin.ordinary.marker_arguments import whole_gates
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
 from cutscore.stats.order import drawn_order
@@ -52,6 +54,7 @@ class Collector:
         self._owners: dict[str, str] = {}
         self._first_error: str | None = None
         self._seed_origins: dict[str, str] = {}
+        self._gates: list[str] = []
         self._has_errors = False
         self._needing_model: list[str] = []
         self._unknown_benchmarks: dict[str, str] = {}
@@ -84,7 +87,7 @@ class Collector:
         if value := case_of(item):
             item.extra_keyword_matches.add(_name_of(value))
             if isinstance(value, Placeholder):
-                item.add_marker(pytest.mark.skip(reason=f"this shard has no case of {value.name}"))
+                skip_in_other_shard(item, value.name)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._has_errors |= report.failed
@@ -112,19 +115,21 @@ class Collector:
             self._shuffle(items, stages, drawn.seed)
         if any(stages):
             self.stages = dict(zip(items, stages, strict=True))
-        return self._describe(items, [gate for test in ordinary for gate in test.gates])
+        return self._describe(items, [*self._gates, *(gate for test in ordinary for gate in test.gates)])
 
     def _note_needs_model(self, test: pytest.Item, marks: Sequence[pytest.Mark]) -> None:
         for mark in (mark for mark in marks if mark.args):
             try:
                 kind = catalog.find(mark.args[0], test.path.parent, self._config.rootpath)
-                self._needing_model.append(mark.kwargs.get("name", kind.name))
+                self._needing_model.append(name := mark.kwargs.get("name", kind.name))
+                if "gate" not in kind.model_fields:
+                    self._gates += whole_gates(mark.kwargs.get("gate", ()), name, ())
             except InputError as error:  # it may be an ordinary test, whose name= was left out
                 self._unknown_benchmarks[test.nodeid] = f"{test.nodeid}: {error}"
 
     def _add_ordinary(self, test: OrdinaryTest) -> None:
         if test.loaded:
-            self._claim(test.name, test.nodeid)
+            self._claim(test.name, test.source)
             self._loaded[test.name] = test.loaded
             self.code.examples[test.name] = {example.id: example for example in test.examples}
 
@@ -178,7 +183,9 @@ class Collector:
             self._claim(name, test)
             if self._first_error and not self._may_deselect():
                 return [Placeholder(name=name, error=self._first_error)]  # no use in loading more
+            gate = () if "gate" in kind.model_fields else kwargs.pop("gate", ())
             self._loaded[name], examples = self._load(name, kind, kwargs)
+            self._gates += whole_gates(gate, name, self._loaded[name].planned.metrics)
         except InputError as error:
             name = str(name or (getattr(args[0], "__name__", args[0]) if args else "benchmark"))
             self._first_error = self._first_error or str(error)
@@ -233,7 +240,7 @@ class Collector:
             may_lack_benchmarks=self._has_errors or self._reruns_failures(),
             requests=self._requests(cases),
             bodies=[
-                Body(at, case.key, case.is_concurrent)
+                Body(at, case.key, case.concurrent_test)
                 for at, (item, case) in enumerate(cases)
                 if STASHED_CASE in item.stash
             ],

@@ -8,7 +8,7 @@ import pytest
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request
 from cutscore.plugin.idle import names_benchmark
-from cutscore.plugin.ordinary.marker_arguments import MarkerArguments
+from cutscore.plugin.ordinary.grouping import Function
 from cutscore.runs.planning import LoadedBenchmark
 from cutscore.runs.records import CaseKey, PlannedBenchmark
 
@@ -24,14 +24,15 @@ class Case:
     example: Example | None = field(repr=False)
     """Let go once its test has passed."""
     key: CaseKey
-    marker: MarkerArguments | None = field(default=None, repr=False)
+    function: Function | None = field(default=None, repr=False)
     """That of an ordinary test."""
     position: int = -1
     """Among the selected cases, once collection is over."""
 
     @property
-    def is_concurrent(self) -> bool:
-        return bool(self.marker and self.marker.concurrent)
+    def concurrent_test(self) -> str | None:
+        """The node id of its function, if that has `concurrent=True`."""
+        return self.function.node_id if self.function and self.function.marker.concurrent else None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -48,9 +49,10 @@ STASHED_CASE = pytest.StashKey[Case | Placeholder]()
 
 @dataclass(frozen=True, kw_only=True)
 class OrdinaryTest:
-    """One function that is marked with no benchmark, and so is one itself."""
+    """The benchmark that a suite is, or one function that is marked with no benchmark."""
 
-    nodeid: str
+    source: str
+    """Its path or node id, for messages."""
     name: str
     gates: Sequence[str] = ()
     loaded: LoadedBenchmark | None = None
@@ -64,7 +66,8 @@ class Body:
 
     position: int
     key: CaseKey
-    is_concurrent: bool
+    concurrent_test: str | None
+    """The node id of its function, if that has `concurrent=True`."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -81,6 +84,9 @@ class CollectedCases:
     """Whether `--lf` or an error in collection, and so no choice of the user's, may have kept a benchmark out."""
     unopened_marked_file: str | None = None
     """A file with a marked test that was skipped whole, or passed over by `--lf`."""
+    unopened: Sequence[str] = ()
+    """The node ids of the folders, files and classes that pytest saw, and whose tests it did not collect."""
+    skipped_by_mark: Sequence[str] = ()
     requests: list[Request] = field(default_factory=list)
     """One for each case, in the order in which their tests run. That of an ordinary test asks for nothing."""
     bodies: Sequence[Body] = ()
@@ -105,6 +111,10 @@ def is_ordinary(item: pytest.Item) -> bool:
     """Whether the test is marked, and with no benchmark."""
     marks = list(item.iter_markers("cutscore"))
     return bool(marks) and not any(map(names_benchmark, marks))
+
+
+def skip_in_other_shard(item: pytest.Item, name: str) -> None:
+    item.add_marker(pytest.mark.skip(reason=f"this shard has no case of {name}"))
 
 
 def case_of(item: pytest.Item) -> Case | Placeholder | None:

@@ -10,6 +10,7 @@ from cutscore.core.arguments import build, needs_seed
 from cutscore.core.benchmark import Benchmark
 from cutscore.core.errors import InputError, suggest
 from cutscore.plugin.config.gate_choice import why_absent
+from cutscore.plugin.config.suites import Suite
 from cutscore.runs.records import Shard
 
 _ANSWERS_ONE_SEED = "the saved responses answer the examples of one seed"
@@ -50,6 +51,9 @@ class CaseSettings:
 
     named: Sequence[str]
     """The benchmarks on the line of `cutscore run`."""
+    suites: Sequence[Suite]
+    variant: str | None
+    partial: bool
     arguments: Sequence[Argument]
     examples: int | None
     rollouts: int

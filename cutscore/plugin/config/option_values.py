@@ -46,6 +46,9 @@ class OptionValues(BaseModel):
     base_url: str | None = Field(default=None, repr=False)
     api_key_var: str | None = Field(default=None, repr=False)
     header: tuple[str, ...] = Field(default=(), repr=False)
+    suite: tuple[str, ...] = ()
+    ini_suite: tuple[str, ...] = ()
+    variant: str | None = None
     examples: int | None = Field(default=None, ge=1)
     stream: bool = False
     trust_server: bool = False
@@ -144,7 +147,7 @@ def read_options(config: pytest.Config) -> OptionValues:
         ini: Any = _ini_value(config, PREFIX + option.name) if option.in_ini else ()
         if isinstance(flag, str) and not flag.strip():
             raise InputError(f"{option.flag} is empty; is it given a variable that is not set?")
-        if option.name in ("gate", "arg"):
+        if option.name in ("gate", "arg", "suite"):
             values[option.name], values["ini_" + option.name] = flag or (), ini
         elif option.repeats:
             values[option.name] = [*ini, *(flag or ())]

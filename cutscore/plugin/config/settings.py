@@ -14,6 +14,7 @@ from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyE
 from cutscore.plugin.config.option_values import OptionValues, read_options
 from cutscore.plugin.config.options import NAMED_FLAG
 from cutscore.plugin.config.sources import AskModel, NoModel, ReadColumn, ReadFile, RefreshRun, RescoreRun, Source
+from cutscore.plugin.config.suites import read_suites
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.runs.baselines import open_copy
 from cutscore.runs.records import Plan, Shard
@@ -164,6 +165,9 @@ def _case_settings(
         raise InputError(f"--eval-stop-early cannot go with {other}")
     return CaseSettings(
         named=config.getoption(NAMED_FLAG),
+        suites=read_suites(config, options),
+        variant=options.variant,
+        partial=options.partial,
         arguments=[
             *(parse_argument(text, from_ini=True) for text in options.ini_arg),
             *(parse_argument(text, from_ini=False) for text in options.arg),

@@ -1,7 +1,8 @@
 """Decides which process runs each body of the tests with `concurrent=True`, and when.
 
-Invariants: no body starts twice; at most `concurrency` run at once over all processes; a body runs only in a host,
-which is a process that has that test's fixtures set up; and a host leaves only once its bodies have ended.
+Invariants: no body starts twice unless its item asks twice; at most `concurrency` run at once over all processes; a
+body runs only in a host, which is a process that has that test's fixtures set up; and a host leaves only once its
+bodies have ended.
 """
 
 import threading
@@ -27,10 +28,11 @@ class BodyScheduler:
     def __init__(
         self, tests: Mapping[int, str], concurrency: int, on_end: Callable[[int, Future[ReplyBatch]], ReplyBatch]
     ) -> None:
-        """`tests` has the benchmark of each case. `on_end` saves a body's reply, and returns it for its item."""
+        """`tests` has the function of each case. `on_end` saves a body's reply, and returns it for its item."""
         self._tests, self._concurrency, self._on_end = tests, concurrency, on_end
         self._ready: defaultdict[str, dict[int, None]] = defaultdict(dict)
         self._started: set[int] = set()
+        self._asked_for: set[int] = set()
         self._running: Counter[TestProcess] = Counter()
         self._ended: dict[int, ReplyBatch] = {}
         self._hosts: dict[TestProcess, str] = {}
@@ -55,6 +57,9 @@ class BodyScheduler:
     def host(self, process: TestProcess, position: int, deliver: OnReplies) -> None:
         """The process has that case's fixtures set up, and waits for its body. It may be given the test's others."""
         with self._lock:
+            if position in self._asked_for:  # a plugin runs the item again, after an error
+                self._started.discard(position)
+            self._asked_for.add(position)
             self._hosts[process] = self._tests[position]
             self._waiting[position] = process, deliver
             self._advance()

@@ -43,8 +43,8 @@ from cutscore.verdict.summary import Summary
 from cutscore.verdict.verdict import verdict_of
 
 _NOTHING_TO_SCORE = (
-    "this run has no test to score: none is marked with @pytest.mark.cutscore, or each is deselected, is skipped or "
-    "needs --eval-model. If that is on purpose, add --eval-partial."
+    "this run has no test to score: none is marked with @pytest.mark.cutscore or is in an eval_suite, or each is "
+    "deselected, is skipped or needs --eval-model. If that is on purpose, add --eval-partial."
 )
 
 

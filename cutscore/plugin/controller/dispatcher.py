@@ -51,7 +51,7 @@ class CaseDispatcher:
         self._halted = False
         self._being_judged = 0
         self._judged = threading.Condition()
-        concurrent = {each.position: each.key.benchmark for each in collected.bodies if each.is_concurrent}
+        concurrent = {each.position: each.concurrent_test for each in collected.bodies if each.concurrent_test}
         self._bodies = BodyScheduler(concurrent, concurrency, self._save_body)
         self.release(sorted(concurrent.keys() - set(held)))
 
@@ -97,6 +97,8 @@ class CaseDispatcher:
         """Record a case whose test has ended: at once, or for a body with criteria when the judge has answered."""
         position, case = end.position, end.case
         if not case:
+            if end.does_not_apply:
+                self._run.add_skip(self._body_keys[position])
             self._on_result(position, None)
             return
         reply = case.reply

@@ -25,8 +25,9 @@ from cutscore.plugin.config.option_values import as_usage_error, project_folder,
 from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, save_reports, show
 from cutscore.plugin.pytest_patches import outlive_reader
+from cutscore.runs.aligning import aligned
 from cutscore.runs.allowance import ErrorAllowance
-from cutscore.runs.baselines import open_copy, save_copy, with_ids_of
+from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.labels import Label, Mark, labels_of
 from cutscore.runs.latest import note_latest
 from cutscore.runs.matching import with_examples_beyond_limit
@@ -133,7 +134,7 @@ def _judged_anew(
     if baseline and baseline.digest == plan.baseline:
         excused -= baseline.plan.benchmarks.keys() - {*own.left_out, *missed}  # the run knew that these were gone
     elif baseline:
-        baseline = with_ids_of(plan, baseline)
+        baseline = aligned(baseline, plan)
         plan = replace(with_examples_beyond_limit(plan, baseline.plan), baseline=baseline.digest)
     plan = replace(
         plan,

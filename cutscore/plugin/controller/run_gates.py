@@ -21,8 +21,9 @@ from cutscore.plugin.config.gate_choice import (
 )
 from cutscore.plugin.config.settings import Settings
 from cutscore.plugin.config.verdict_settings import VerdictSettings
-from cutscore.runs.baselines import open_copy, rescored, with_ids_of
-from cutscore.runs.records import GateRecord, Plan
+from cutscore.runs.aligning import aligned
+from cutscore.runs.baselines import open_copy, rescored
+from cutscore.runs.records import GateRecord, Plan, PlannedExample, is_within
 from cutscore.runs.run import Run
 from cutscore.verdict.policy import Policy, compares_runs
 
@@ -35,6 +36,8 @@ def settle_gates(
     if plan.only:
         given = [*collected.marker_gates, *verdict.ini_gates]
         return plan, Policy(not_applied=dict.fromkeys(given, "--eval-only gives no verdict"))
+    if settings.baseline:
+        settings = replace(settings, baseline=aligned(settings.baseline, plan))
     plan = with_gates(replace(plan, marker_gates=collected.marker_gates), _kept_gates(settings, plan), verdict)
     expects_baseline = bool(verdict.baseline or (settings.resumed and settings.resumed.expects_baseline))
     plan = replace(plan, left_out=_left_out(config, settings, collected, plan), expects_baseline=expects_baseline)
@@ -50,12 +53,15 @@ def settle_gates(
 def _against(
     baseline: Run, plan: Plan, settings: VerdictSettings, collected: CollectedCases, code: BenchmarkCode
 ) -> tuple[Plan, Policy]:
-    baseline = with_ids_of(plan, baseline)
     benchmarks = dict(plan.benchmarks)
     for name in plan.benchmarks.keys() & baseline.plan.benchmarks.keys():
         planned = {example.id for example in benchmarks[name].examples}
-        if absent := [each.id for each in baseline.plan.benchmarks[name].examples if each.id not in planned]:
-            benchmarks[name] = replace(benchmarks[name], other_ids=code.existing(name, absent))
+        if absent := [each for each in baseline.plan.benchmarks[name].examples if each.id not in planned]:
+            benchmarks[name] = replace(
+                benchmarks[name],
+                other_ids=code.existing(name, [each.id for each in absent]),
+                why_part=benchmarks[name].why_part or _why_part(absent, collected.unopened),
+            )
     baseline, moved_by_user, news = rescored(baseline, plan, code.scores, collected.with_fixtures)
     plan = replace(
         plan,
@@ -68,6 +74,13 @@ def _against(
     return plan, chosen_policy(plan, baseline, settings, moved_by_user=moved_by_user)
 
 
+def _why_part(absent: Sequence[PlannedExample], unopened: Sequence[str]) -> str | None:
+    """Only the baseline may know that a file which was left out, or skipped, has tests of the benchmark."""
+    functions = {example.test.function for example in absent if example.test}
+    missing = (node_id for node_id in unopened if any(is_within(function, node_id) for function in functions))
+    return next((f"{node_id} was not collected" for node_id in missing), None)
+
+
 def _renewing(plan: Plan, settings: Settings, collected: CollectedCases, code: BenchmarkCode) -> tuple[Plan, Policy]:
     """For a run that takes another's responses, and names no baseline. It keeps that run's, if that still fits.
 
@@ -78,6 +91,7 @@ def _renewing(plan: Plan, settings: Settings, collected: CollectedCases, code: B
     assert source.folder
     assert source.earlier
     if copy := open_copy(source.folder, source.earlier):
+        copy = aligned(copy, plan)
         left = [*plan.left_out, *(name for name in copy.plan.benchmarks if name not in plan.benchmarks)]
         paired, policy = _against(copy, replace(plan, left_out=left), replace(verdict, min_paired=0), collected, code)
         if not policy.unpairable:
@@ -121,7 +135,9 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
         if name in collected.needing_model and not plan.partial:
             raise InputError(f"{what} names {name}, which needs a model. Give --eval-model, or add --eval-partial.")
     check_flags_apply(verdict, benchmarks, collected.names)
-    excused = {*collected.names, *(nameable_benchmarks(config) if settings.cases.named else ())}
+    excused = set(collected.names)
+    if settings.cases.named:
+        excused |= {*nameable_benchmarks(config), *(suite.name for suite in settings.cases.suites)}
     names = left_out(plan, settings.baseline, verdict, excused)
     if not plan.partial:
         _check_ini_arguments(config, collected)

@@ -1,30 +1,36 @@
 """Finds ordinary tests with all their sets of parameters, before `-k` or a node id has left any out."""
 
-import ast
-import inspect
-from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 import pytest
 
 from cutscore.core.errors import InputError
 from cutscore.core.key_shapes import masked
-from cutscore.core.types import Example
-from cutscore.metrics.ordering import interleave
-from cutscore.plugin.cases.parameters import PARAMETER, STASHED_CASE, Case, OrdinaryTest, Placeholder, is_ordinary
+from cutscore.plugin.cases.parameters import (
+    PARAMETER,
+    STASHED_CASE,
+    Case,
+    OrdinaryTest,
+    Placeholder,
+    is_ordinary,
+    skip_in_other_shard,
+)
 from cutscore.plugin.config.case_settings import CaseSettings
-from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
-from cutscore.plugin.ordinary.examples import MarkedTest, examples_of, pytest_id_of, rollout_of
-from cutscore.plugin.ordinary.marker_arguments import MarkerArguments, default_name, read_marker
+from cutscore.plugin.config.suites import Suite
+from cutscore.plugin.ordinary.examples import TestExample, rollout_of
+from cutscore.plugin.ordinary.grouping import Function, Group, Parametrization, groups_of
+from cutscore.plugin.ordinary.loading import Loader, check_parameters_exist, marker_gates
+from cutscore.plugin.ordinary.marker_arguments import read_marker
+from cutscore.plugin.ordinary.unopened import Unopened
 from cutscore.plugin.private import is_marked_not_to_run
-from cutscore.project_code import fingerprint, is_library, own_source
+from cutscore.runs.aligning import origin_of
 from cutscore.runs.codec import digest
-from cutscore.runs.planning import load_benchmark
 from cutscore.runs.records import CaseKey
+
+_REMEMBERING_OPTIONS = ("lf", "stepwise", "stepwise_skip")
 
 
 class OrdinaryCollector:
@@ -32,28 +38,40 @@ class OrdinaryCollector:
 
     def __init__(self, config: pytest.Config, settings: CaseSettings) -> None:
         self._config, self._settings = config, settings
-        self.tests: dict[str, OrdinaryTest] = {}
-        self._skipped_files: list[Path] = []
-        self._passed_over_files: list[Path] = []
-        self._marks: dict[str, list[pytest.Mark]] = {}
-        self._unnamed: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
-        self._parametrizing: str | None = None
-        self._fingerprints: dict[ModuleType, str] = {}
+        self._loader = Loader(config, settings)
+        self._suites = {suite.location(config): suite for suite in settings.suites}
+        self._suite_by_path: dict[Path, Suite | None] = {}
+        self._functions: dict[str, Function] = {}
+        self._parametrizing: Function | None = None
+        self.unopened = Unopened(config)
+        self.tests: list[OrdinaryTest] = []
+        self.skipped_by_mark: list[str] = []
+        self.deselected_names: list[str] = []
+        """Of the benchmarks that could not have run, and that the user left out anyway."""
 
     @pytest.hookimpl(wrapper=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None]:
-        ordinary = is_ordinary(metafunc.definition)
-        self._parametrizing = metafunc.definition.nodeid if ordinary else None
+        self._parametrizing = function = self._function_of(metafunc.definition)
+        if not function:
+            return (yield)
+        parametrize, function.parametrizations = metafunc.parametrize, []
+
+        def noted(argnames: str | Sequence[str], *args: Any, **kwargs: Any) -> None:
+            names = argnames.replace(",", " ").split() if isinstance(argnames, str) else argnames
+            function.parametrizations.append(Parametrization(names, callable(kwargs.get("ids"))))
+            parametrize(argnames, *args, **kwargs)
+
+        metafunc.parametrize = noted  # type: ignore[method-assign]
         yield
-        if ordinary and (rollouts := range(self._settings.rollouts))[1:]:  # last, so that it ends the id
+        if (rollouts := range(self._settings.rollouts))[1:]:  # last, so that it ends the id
             metafunc.fixturenames.append(PARAMETER)
-            metafunc.parametrize(PARAMETER, rollouts, ids=[f"r{rollout}" for rollout in rollouts])
+            parametrize(PARAMETER, rollouts, ids=[f"r{rollout}" for rollout in rollouts])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_parametrize_id(self, val: object, argname: str) -> str | None:
         """pytest calls this only for a value that has no explicit id."""
         if self._parametrizing:
-            self._unnamed[self._parametrizing].add((argname, id(val)))
+            self._parametrizing.unnamed.add((argname, id(val)))
             if isinstance(val, str) and masked(val) != val:  # pytest prints ids, and junit keeps them
                 return f"{argname}-{digest(val)[:8]}"
         return None
@@ -64,140 +82,159 @@ class OrdinaryCollector:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
-        if report.skipped:
-            self._skipped_files += _files_of(collector)
-        elif report.passed and not report.result and self._config.getoption("lf", False):
-            self._passed_over_files += _files_of(collector)
-        by_test: defaultdict[str, list[pytest.Item]] = defaultdict(list)
+        self.unopened.note(collector, report)
         for node in report.result:
-            if isinstance(node, pytest.Function) and node.parent is collector and is_ordinary(node):
-                by_test[_test_id(node)].append(node)
-        dropped = {item for nodeid, items in by_test.items() for item in self._assign_cases(nodeid, items)}
-        report.result[:] = [node for node in report.result if node not in dropped]
+            if isinstance(node, pytest.Function) and node.parent is collector and (function := self._function_of(node)):
+                _add_item(function, node)
         return report
 
-    def check_markers(self, items: Iterable[pytest.Item]) -> None:
-        """Refuse a marker that was not read, since its gate would be ignored."""
-        for item in items:
-            if is_ordinary(item) and list(item.iter_markers("cutscore")) != self._marks.get(_test_id(item)):
+    # Outermost, so as to see the tests both before and after every other plugin has selected.
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        groups = groups_of([function for function in self._functions.values() if function.items])
+        for group in groups:
+            for item in _items_of(group):
+                item.extra_keyword_matches.add(group.name)
+        yield
+        selected, left_out = set(items), self.unopened.left_out() if self._suites else []
+        self.skipped_by_mark += [each.nodeid for each in self.unopened.skipped if self._suite_of(each)]
+        dropped = {item for group in groups for item in self._assign_cases(group, selected, left_out)} & selected
+        if dropped:
+            items[:] = [item for item in items if item not in dropped]
+            self._config.hook.pytest_deselected(items=list(dropped))
+
+    def check(self, items: Sequence[pytest.Item]) -> None:
+        """Refuse what would otherwise be ignored in silence: a marker that was not read, a suite or a variant."""
+        for item in filter(is_ordinary, items):
+            function = self._functions.get(_function_id(item))
+            if not function or list(item.iter_markers("cutscore")) != [mark for _, mark in function.marks]:
                 raise InputError(
                     f"{item.nodeid} has a cutscore marker of its own, from pytest.param or a hook. "
                     "Put the marker on the function, its class or its module."
                 )
+        functions = [function for function in self._functions.values() if function.items]
+        if self._settings.named or any(map(self._may_hold_examples, self.unopened.left_out())):
+            return
+        for suite in self._suites.values():
+            is_skipped = any(self._suite_of(each) == suite for each in self.unopened.skipped)
+            if not is_skipped and not any(function.suite == suite for function in functions):
+                raise InputError(f"the suite {suite.path} has no test that pytest collected")
+        if functions:
+            variants = [self._settings.variant, *(function.marker.variant for function in functions)]
+            check_parameters_exist("the variant", variants, functions)
 
-    def deselected_names(self, items: Iterable[pytest.Item]) -> list[str]:
-        """The names of the tests that could not have run, and that the user left out anyway."""
-        selected = set(map(_test_id, items))
-        return [test.name for test in self.tests.values() if not (test.loaded or test.nodeid in selected)]
+    def _function_of(self, test: pytest.Function) -> Function | None:
+        """The function of an ordinary test's item or definition. None for any other test."""
+        node_id = _function_id(test)
+        if node_id not in self._functions:
+            suite = self._suite_of(test)
+            if not (is_ordinary(test) or (suite and not test.get_closest_marker("cutscore"))):
+                return None
+            self._functions[node_id] = Function(node_id=node_id, suite=suite)
+        return self._functions[node_id]
 
-    def unopened_marked_file(self) -> str | None:
-        """A file that uses the marker and was skipped, or gives it a gate and was passed over by `--lf`.
+    def _suite_of(self, node: pytest.Item | pytest.Collector) -> Suite | None:
+        """The innermost suite that holds the node."""
+        if node.path not in self._suite_by_path:
+            holders = (self._suites[path] for path in (node.path, *node.path.parents) if path in self._suites)
+            self._suite_by_path[node.path] = next(holders, None)
+        return self._suite_by_path[node.path]
 
-        Nothing else knows of the gates in those, and they cannot be run to find out more.
-        """
-        files = [file for file in self._skipped_files if _markers_in(file)]
-        files += [file for file in self._passed_over_files if any(map(_may_have_gate, _markers_in(file)))]
-        return files[0].name if files else None
+    def _may_hold_examples(self, collector: pytest.Collector) -> bool:
+        """Whether a collector may have tests of a suite. With no suite, any may have marked ones."""
+        return not self._suites or any(_overlap(collector.path, location) for location in self._suites)
 
-    def _assign_cases(self, nodeid: str, items: Sequence[pytest.Item]) -> Iterable[pytest.Item]:
+    def _assign_cases(
+        self, group: Group, selected: Collection[pytest.Item], left_out: Sequence[pytest.Collector]
+    ) -> list[pytest.Item]:
         """Returns the items that are beyond `--eval-examples`, or in another shard."""
-        self._marks[nodeid] = list(items[0].iter_markers("cutscore"))
-        planned = [item for item in items if not is_marked_not_to_run(item)]
+        items = _items_of(group)
+        test = OrdinaryTest(source=group.suite.path if group.suite else group.functions[0].node_id, name=group.name)
+        skipped = set(filter(is_marked_not_to_run, items))
+        self.skipped_by_mark += [
+            _function_id(item) for item in items if item in skipped and item in selected and not rollout_of(item)
+        ]
         try:
-            marker = read_marker(items[0])
-            test, by_pytest_id = self._load(nodeid, marker, planned)
+            examples = self._loader.examples(group, skipped)
+            test = self._load(test, group, examples, selected, left_out)
         except InputError as error:
             for item in items:
-                item.stash[STASHED_CASE] = Placeholder(name=default_name(item), error=f"{nodeid}: {error}")
-            self.tests[nodeid] = OrdinaryTest(nodeid=nodeid, name=default_name(items[0]))
-            return ()
-        self.tests[nodeid] = test
-        if not test.loaded:
-            return ()
-        wanted = set(test.loaded.planned.cases(self._settings.rollouts, self._settings.shard))
-        dropped = []
-        for item in planned:
-            example = by_pytest_id[pytest_id_of(item)]
-            if (key := CaseKey(test.name, example.id, rollout_of(item))) in wanted:
-                item.stash[STASHED_CASE] = Case(loaded=test.loaded, example=example, key=key, marker=marker)
-            else:
-                dropped.append(item)
-        if not wanted:  # one item stays, by which the user can still select the benchmark
-            dropped.pop().stash[STASHED_CASE] = Placeholder(name=test.name)
-        return dropped
+                item.stash[STASHED_CASE] = Placeholder(name=group.name, error=str(error))
+            examples = []
+        self.tests.append(test)
+        if test.loaded:
+            return self._stash_cases(test, examples, selected)
+        if not any(item in selected for item in items):
+            self.deselected_names.append(group.name)
+        return []
 
     def _load(
-        self, nodeid: str, marker: MarkerArguments, items: Sequence[pytest.Item]
-    ) -> tuple[OrdinaryTest, dict[str, Example]]:
-        settings = self._settings
-        test = OrdinaryTest(nodeid=nodeid, name=marker.name, gates=marker.whole_gates())
-        if not items:
-            return test, {}
-        first = items[0]
-        assert isinstance(first, pytest.Function)
-        if {"eval_example", "eval_response", "eval_grade"} & set(first.fixturenames):
-            raise InputError("with eval_response the marker takes one benchmark, as in @pytest.mark.cutscore('fox')")
-        if settings.rollouts > 1 and not any(map(rollout_of, items)):
-            raise InputError(
-                "pytest cannot repeat it, as --eval-rollouts asks. Mark the whole of a plain function or method, "
-                "and not one of a unittest.TestCase."
-            )
-        if marker.concurrent:
-            check_can_run_ahead(first)
-        by_pytest_id = examples_of([item for item in items if not rollout_of(item)], marker, self._unnamed[nodeid])
-        ordered = list(by_pytest_id.values())
-        if settings.examples:  # people list their sets topic by topic, so the first few are no sample
-            ordered = interleave(sorted(ordered, key=attrgetter("id")), lambda each: list(each.tags.values()), seed=0)
-        benchmark = MarkedTest(ordered, marker.metrics)
-        loaded, examples = load_benchmark(
-            marker.name, benchmark, settings.examples, list_other_ids=False, only=settings.only
-        )
-        planned = replace(loaded.planned, fingerprint=self._fingerprint(first), body_digest=_body_digest(first))
-        return replace(test, loaded=replace(loaded, planned=planned), examples=examples), by_pytest_id
+        self,
+        test: OrdinaryTest,
+        group: Group,
+        examples: Sequence[TestExample],
+        selected: Collection[pytest.Item],
+        left_out: Sequence[pytest.Collector],
+    ) -> OrdinaryTest:
+        why_part = None
+        if group.suite:
+            location = group.suite.location(self._config)
+            missing = (each.nodeid for each in left_out if _overlap(each.path, location))
+            why_part = next((f"{node_id} was not collected" for node_id in missing), None)
+        chosen = [each for each in examples if any(item in selected for item in each.items)]
+        is_users_choice = not any(self._config.getoption(name, False) for name in _REMEMBERING_OPTIONS)
+        if self._settings.partial and is_users_choice and 0 < len(chosen) < len(examples):
+            examples, why_part = chosen, why_part or "some of its tests were deselected"
+        if not why_part:
+            markers = [function.marker for function in group.functions]
+            check_parameters_exist("tags", (tag for each in markers for tag in each.tags), group.functions)
+            check_parameters_exist("cluster", (each.cluster for each in markers), group.functions)
+        if not examples:
+            return replace(test, gates=marker_gates(group, ()))
+        loaded, kept = self._loader.benchmark(group, examples)
+        gates = marker_gates(group, {origin_of(example).function for example in loaded.planned.examples})
+        loaded = replace(loaded, planned=replace(loaded.planned, why_part=why_part))
+        return replace(test, gates=gates, loaded=loaded, examples=kept)
 
-    def _fingerprint(self, item: pytest.Function) -> str:
-        """A digest of the test's file, the project's plugins that serve it, and the modules that they import."""
-        if item.module not in self._fingerprints:
-            modules = filter(inspect.ismodule, self._config.pluginmanager.get_plugins())
-            plugins = [each for each in modules if each.__file__ and _serves(Path(each.__file__), item.path)]
-            self._fingerprints[item.module] = digest(sorted(map(fingerprint, [item.module, *plugins])))
-        return self._fingerprints[item.module]
+    def _stash_cases(
+        self, test: OrdinaryTest, examples: Sequence[TestExample], selected: Collection[pytest.Item]
+    ) -> list[pytest.Item]:
+        assert test.loaded
+        wanted = set(test.loaded.planned.cases(self._settings.rollouts, self._settings.shard))
+        dropped: list[pytest.Item] = []
+        for example, _, function, items in examples:
+            for item in items:
+                if (key := CaseKey(test.name, example.id, rollout_of(item))) in wanted:
+                    item.stash[STASHED_CASE] = Case(loaded=test.loaded, example=example, key=key, function=function)
+                elif item in selected:
+                    dropped.append(item)
+        if dropped and not wanted:  # one item stays, by which the benchmark is still selected
+            kept = dropped.pop()
+            kept.stash[STASHED_CASE] = Placeholder(name=test.name)
+            skip_in_other_shard(kept, test.name)
+        return dropped
 
 
-def _test_id(item: pytest.Item) -> str:
+def _add_item(function: Function, item: pytest.Function) -> None:
+    if function.suite and not item.get_closest_marker("cutscore"):
+        item.add_marker("cutscore")
+    if not function.items:
+        function.marks = list(item.iter_markers_with_node("cutscore"))
+        try:
+            function.marker = read_marker(mark for _, mark in function.marks)
+        except InputError as error:
+            function.error = str(error)
+    function.items.append(item)
+
+
+def _items_of(group: Group) -> list[pytest.Function]:
+    return [item for function in group.functions for item in function.items]
+
+
+def _function_id(item: pytest.Item) -> str:
     """The node id without the parameters."""
     return f"{item.parent and item.parent.nodeid}::{getattr(item, 'originalname', item.name)}"
 
 
-def _files_of(collector: pytest.Collector) -> list[Path]:
-    if isinstance(collector, pytest.Directory):
-        return sorted(collector.path.rglob("*.py"))
-    return [collector.path] if isinstance(collector, pytest.Module) else []
-
-
-def _markers_in(file: Path) -> list[ast.AST]:
-    """Each `mark.cutscore` in the file's own code, and each call of it."""
-    try:
-        nodes = ast.walk(ast.parse(file.read_bytes()))
-    except (SyntaxError, ValueError):
-        return []
-    return [node for node in nodes if _is_marker(node.func if isinstance(node, ast.Call) else node)]
-
-
-def _is_marker(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and node.attr == "cutscore" and ast.unparse(node.value).endswith("mark")
-
-
-def _may_have_gate(marker: ast.AST) -> bool:
-    return isinstance(marker, ast.Call) and any(keyword.arg in ("gate", None) for keyword in marker.keywords)
-
-
-def _serves(plugin: Path, test_file: Path) -> bool:
-    """A conftest.py serves the tests below it, and a module named in `pytest_plugins` serves all."""
-    return test_file.is_relative_to(plugin.parent) if plugin.name == "conftest.py" else not is_library(plugin)
-
-
-def _body_digest(item: pytest.Function) -> str:
-    """A digest of the function from `def` on, since a decorator may list the parameters."""
-    source = own_source(item.function)
-    return digest(source[source.find(f"def {item.originalname}") :])
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)

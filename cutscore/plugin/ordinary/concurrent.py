@@ -82,11 +82,12 @@ class BodyHost:
         self._strays.bodies_running += 1
         self._strays.watch_threads()
         started = time.perf_counter()
+        is_late = False
         try:
             async with asyncio.timeout(self._timeout):
                 raised = await call_user(_caught_async if inspect.iscoroutinefunction(function) else _caught, body)
         except TimeoutError:
-            raised = TimeoutError(f"the body did not return within --eval-timeout={self._timeout:g}")
+            raised, is_late = TimeoutError(f"the body did not return within --eval-timeout={self._timeout:g}"), True
         recorder.seconds = time.perf_counter() - started
         self._strays.bodies_running -= 1
         recorder.mistake = recorder.mistake or self._strays.mistake
@@ -94,7 +95,7 @@ class BodyHost:
         if isinstance(raised, pytest.skip.Exception):
             return ReplyBatch(skip=str(raised))
         if raised:
-            recorder.note_exception(raised, in_body=True)
+            recorder.note_exception(raised, in_body=not is_late)
         else:
             recorder.check_recorded()
         return ReplyBatch(replies=[recorder.reply()])

@@ -43,8 +43,8 @@ class Recorder:
 
     def __init__(self, item: pytest.Item, case: Case) -> None:
         assert case.example
-        assert case.marker
-        self._example, self._marker = case.example, case.marker
+        assert case.function
+        self._example, self._marker = case.example, case.function.marker
         self._item, self._case, self._declared = item, case, case.loaded.planned.metrics
         self._prompt: Sequence[Message] = case.example.messages
         self._response: Response | None = None
@@ -164,7 +164,7 @@ class Recorder:
         if isinstance(error, pytest.fail.Exception):
             # pytest fails a test that it cannot run, and pytest-timeout a slow one. Neither says that it is wrong.
             return bool(self._lines_in_test_file(error)) and not str(error).startswith(("Timeout >", "Timeout (>"))
-        return isinstance(error, AssertionError)
+        return isinstance(error, (AssertionError, *self._marker.raises))
 
     def _lines_in_test_file(self, error: BaseException) -> list[int]:
         frames = traceback.walk_tb(error.__traceback__)

@@ -13,6 +13,7 @@ from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.redaction import note_environment
 from cutscore.core.types import Score
+from cutscore.fetching.fetcher import SESSION_ENDED
 from cutscore.fixtures.cases import RECORD
 from cutscore.plugin.cases.case_run import make_printable, tolerated_message
 from cutscore.plugin.cases.junit import junit_properties
@@ -21,6 +22,7 @@ from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.messages import REPORT_ATTRIBUTE, AskController, CaseEnd, Question, skip_if_told
 from cutscore.plugin.ordinary.concurrent import BodyHost, error_if_value
 from cutscore.plugin.ordinary.recording import Recorder
+from cutscore.plugin.private import call_off_rerun
 from cutscore.runs.records import BodyOutcome, Reply
 from cutscore.runs.results import FinishedCase, assert_fails_test, prompt_text
 
@@ -45,6 +47,10 @@ class _BodyRun:
     """A report that is made meanwhile is a subtest's."""
     has_ended: bool = False
     is_skipped: bool = False
+    is_needed: bool = True
+    """False where it was the controller that had it skipped."""
+    is_error: bool = False
+    """Whether it ended with no score, so that a plugin may run it again."""
     expected_failure: bool = False
     other_failure: str | None = None
     """As `BodyOutcome.failure`."""
@@ -81,14 +87,17 @@ class OrdinaryRunner:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if not (case := _case_of(item)):
             return
-        if (first := item.stash.get(_RUN, None)) is not None:
+        first = item.stash.get(_RUN, None)
+        if first and not first.is_error:
             cause = f"cutscore keeps the first try, as a rerun would improve the score: {first.shown_failure}"
             pytest.fail(cause, pytrace=False)
-        if _RUN in item.stash:
+        if not first and _RUN in item.stash:
             pytest.skip("cutscore keeps the first try")
         item.stash[_RUN] = run = _BodyRun(case, Recorder(item, case))
         item.stash[RECORD] = run.recorder.record
-        answer = skip_if_told(item, self._ask(Question.REPLY, case.position))
+        answer = self._ask(Question.REPLY, case.position)
+        run.is_needed = answer.skip is None
+        skip_if_told(item, answer)
         run.is_covered = answer.is_covered
         if answer.replies:
             run.given = answer.replies[0]
@@ -111,10 +120,12 @@ class OrdinaryRunner:
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         """Under `concurrent=True`, wait for the body that runs ahead, and end as it did."""
-        if not ((run := pyfuncitem.stash.get(_RUN, None)) and run.case.is_concurrent):
+        if not ((run := pyfuncitem.stash.get(_RUN, None)) and run.case.concurrent_test):
             return None
         self._hosting, self.host.fixture_values = run.case, dict(pyfuncitem.funcargs)
-        run.given = reply = skip_if_told(pyfuncitem, self._ask(Question.BODY, run.case.position)).replies[0]
+        answer = self._ask(Question.BODY, run.case.position)
+        run.is_needed = answer != SESSION_ENDED
+        run.given = reply = skip_if_told(pyfuncitem, answer).replies[0]
         assert reply.outcome
         if reply.error or reply.outcome.failed_assert:
             pytest.fail(printable(reply.error or reply.outcome.reason or ""), pytrace=False)
@@ -124,7 +135,7 @@ class OrdinaryRunner:
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         """Before a concurrent test's fixtures may go, the bodies that use them must end."""
         following = nextitem and _case_of(nextitem)
-        if self._hosting and not (following and following.key.benchmark == self._hosting.key.benchmark):
+        if self._hosting and not (following and following.function is self._hosting.function):
             position, self._hosting = self._hosting.position, None
             self._ask(Question.LEAVE, position)
 
@@ -138,11 +149,15 @@ class OrdinaryRunner:
         if not run.has_ended and (call.when == "call" or not report.passed):
             self._note(run, call, report)
             self._restate(item, run, report)
+            if not run.shown_failure:
+                call_off_rerun(item)
         make_printable(report)
         if call.when == "teardown":
             run.has_ended = True
-            setattr(report, REPORT_ATTRIBUTE, self._end_of(item, run, report))
-            if not run.shown_failure:  # else a rerun repeats the failure
+            end = self._end_of(item, run, report)
+            setattr(report, REPORT_ATTRIBUTE, end)
+            run.is_error = bool(end.case and not (end.case.score or end.case.scorer_error))
+            if not (run.shown_failure or run.is_error):  # else a rerun repeats the failure, or may mend the error
                 item.stash[_RUN] = None
                 del item.stash[RECORD]
         return report
@@ -203,7 +218,7 @@ class OrdinaryRunner:
 
     def _end_of(self, item: pytest.Item, run: _BodyRun, report: pytest.TestReport) -> CaseEnd:
         if run.is_skipped and not run.given:
-            return CaseEnd(position=run.case.position)
+            return CaseEnd(position=run.case.position, does_not_apply=run.is_needed)
         reply = run.reply("".join(content for _, content in report.sections))
         outcome, response, score = reply.outcome, reply.response, None
         assert outcome

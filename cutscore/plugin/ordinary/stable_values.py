@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import math
+import os
 import re
 from collections.abc import Mapping, Set
 from datetime import date, time, timedelta
@@ -29,6 +30,17 @@ def stable_form(value: Any, root: Path) -> Any:
         return _form(value, root)
     except RecursionError:
         raise NoStableFormError(f"{type(value).__name__} that holds itself") from None
+
+
+def without_folder(form: Any, root: Path) -> Any:
+    """A stable form whose texts spell a path in the project from its folder, which differs between machines."""
+    if isinstance(form, str):
+        return form.replace(f"{root}{os.sep}", "") if form != str(root) else "."
+    if isinstance(form, list):
+        return [without_folder(each, root) for each in form]
+    if isinstance(form, dict):
+        return {key: without_folder(each, root) for key, each in form.items()}
+    return form
 
 
 def as_text(form: Any) -> str:

@@ -11,6 +11,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Generator
+from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
@@ -50,8 +51,14 @@ class Worker:
     # Before xdist's own message, so that the controller knows the plan when it hears that collection is over.
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        content = encode_line(self._runner.finish_collecting(session.items))
+        collected = self._runner.finish_collecting(session.items)
+        content = encode_line(collected)
         self._collection = zlib.compress(content, 1)
+        if collected.bodies:  # workers need agree only on their ids: a parameter may be a uuid4()
+            tests = {name for name, each in collected.benchmarks.items() if each.is_ordinary_test}
+            others = {name: each for name, each in collected.benchmarks.items() if name not in tests}
+            code = [collected.benchmarks[name].fingerprint for name in sorted(tests)]
+            content = encode_line([replace(collected, benchmarks=others), code])
         self._channel.send(("ready", hashlib.sha256(content).hexdigest()))
 
     @pytest.hookimpl(tryfirst=True)

@@ -9,7 +9,7 @@ from cutscore.reports.html.case_data import CaseList, with_cases
 from cutscore.reports.html.confusion import Confusion, confusion_of
 from cutscore.reports.html.page import render_page
 from cutscore.reports.ranking import Culprit, RankedCase, culprits
-from cutscore.reports.rows import ScoreRow, TagRows, meaning, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, TagRows, meaning, metric_rows, row_of, slice_rows, variant_table
 from cutscore.runs.records import RATES
 from cutscore.runs.run import PICTURES_FOLDER, Run
 from cutscore.verdict.metric_kinds import AGREEMENT, range_of
@@ -31,6 +31,7 @@ class _Section:
     name: str
     summary: BenchmarkSummary
     reward: ScoreRow
+    variants: Sequence[Sequence[str]]
     slices: Sequence[TagRows]
     metrics: Sequence[ScoreRow]
     ranges: Mapping[str, tuple[float, float]]
@@ -127,6 +128,7 @@ def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int)
         name=name,
         summary=benchmark,
         reward=row_of(benchmark),
+        variants=variant_table(benchmark),
         slices=slice_rows(benchmark, most_slices),
         metrics=metric_rows(benchmark)
         + [row for row in rates if any(each and each.value for each in (row.estimate, row.baseline))],

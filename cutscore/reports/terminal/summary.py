@@ -7,7 +7,7 @@ from cutscore.core.plurals import counted, first_few
 from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, cases_of, culprits
-from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows
+from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows, variant_table
 from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, passage, table
 from cutscore.reports.texts import texts_of
 from cutscore.runs.records import Transcript
@@ -98,6 +98,8 @@ def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[L
         )
     if (pairs := benchmark.pairing) and (verbose or pairs.new or pairs.changed or pairs.removed):
         yield from paragraph("  ", findings.pairing(benchmark))
+    if variants := [[one_line(cell, WIDTH) for cell in row] for row in variant_table(benchmark)]:
+        yield from (Line(f"  {line}") for line in table(variants))
     yield from paragraph("  ", findings.unstable(summary, run, name))
     yield from paragraph("  ", findings.weakest_fields(benchmark))
     for sentence in judging.criteria_findings(summary, run.plan.benchmarks[name]):
