@@ -9,7 +9,7 @@ from statistics import fmean
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.plurals import counted
+from cutscore.core.plurals import counted, first_few
 from cutscore.plugin.private import find_ini, ini_path
 from cutscore.reports.files import recorded_summary
 from cutscore.reports.wording import provenance
@@ -19,7 +19,10 @@ from cutscore.runs.latest import latest_run
 from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.recording import RUNS_FOLDER
 from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run
+from cutscore.verdict.broken import MORE_TRIES, guards_of, needs_more_tries
 from cutscore.verdict.skips import why_skips_lose_too_much
+
+_MOST_NAMED = 20
 
 
 def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> None:
@@ -34,7 +37,7 @@ def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> 
     if cause := _why_not_whole(run) or _why_worthless(run):
         raise InputError(f"{run.path} cannot be the baseline: {cause}")
     _check_nothing_is_lost(run, old, dropped)
-    changes = list(_changes(run, old))
+    changes = [*_changes(run, old), *_guarding(run, old)]
     retired = install(run, folder, Path(RUNS_FOLDER))
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     origin = ", ".join([f"model: {run.plan.model}", *provenance(run.plan)])
@@ -139,6 +142,24 @@ def _changes(run: Run, old: Run | None) -> Iterator[str]:
         yield f"{name}: {figure}{was}; {moved or 'no score moved'}"
     if old:
         yield from (f"{name}: dropped" for name in old.plan.benchmarks if name not in run.plan.benchmarks)
+
+
+def _guarding(run: Run, old: Run | None) -> Iterator[str]:
+    """What the new baseline does for the gate on `broken`."""
+    tests = [name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test]
+    if not tests:
+        return
+
+    def guarded_by(baseline: Run) -> list[tuple[str, str]]:
+        failing, names = baseline.failing_examples(), (name for name in tests if name in baseline.plan.benchmarks)
+        return [(name, id_) for name in names for id_ in guards_of(run.plan, name, baseline, failing)]
+
+    guarded, examples = set(guarded_by(run)), sum(len(run.plan.benchmarks[name].examples) for name in tests)
+    yield f"it guards {len(guarded):,} of {counted(examples, 'example')}: one of those that breaks fails a run"
+    if old and (lost := [f"{name} {id_}" for name, id_ in guarded_by(old) if (name, id_) not in guarded]):
+        yield f"no longer guarded: {', '.join(first_few(lost, _MOST_NAMED))}"
+    if needs_more_tries(run, run.failing_examples()):
+        yield MORE_TRIES
 
 
 def _rewards(run: Run, name: str) -> dict[str, float]:

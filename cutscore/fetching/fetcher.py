@@ -38,6 +38,10 @@ class ReplyBatch:
     """Whether its error is within `--eval-max-errors`."""
     is_covered: bool = False
     """Whether a gate answers for its failed assert."""
+    rechecks: bool = False
+    """Whether a failure may be rechecked; and after one, whether to try again."""
+    broken: str | None = None
+    """Why its test fails after all, if the example is broken and that fails a gate."""
 
 
 SESSION_ENDED = ReplyBatch(skip="cutscore stopped the run")

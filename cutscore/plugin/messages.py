@@ -1,12 +1,13 @@
 """What tests and the controller say to each other. Under xdist these cross between processes as JSON."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 import pytest
 
 from cutscore.fetching.fetcher import SESSION_ENDED, ReplyBatch
+from cutscore.runs.records import Reply
 from cutscore.runs.results import FinishedCase
 
 REPORT_ATTRIBUTE = "cutscore_case"
@@ -22,6 +23,8 @@ class Question(StrEnum):
     """The reply of its concurrent body, once that has ended. Its process may be given the test's other bodies."""
     LEAVE = auto()
     """Answered once all the concurrent bodies in its process have ended."""
+    RECHECK = auto()
+    """Whether to try its example again, after a try that failed."""
     TOLERANCE = auto()
     """Whether the error of its body is within `--eval-max-errors`."""
 
@@ -41,6 +44,7 @@ class CaseEnd:
     """Whether it was an ordinary test's own call of `pytest.skip` that skipped it."""
     is_new_reply: bool = False
     """Whether the reply is a body's, which the journal does not have yet."""
+    rechecks: Sequence[Reply] = ()
     thumbnails: Mapping[str, str] = field(default_factory=dict)
     """By name and in base64, those that this process has not sent before."""
 

@@ -64,6 +64,35 @@ def is_marked_not_to_run(item: pytest.Item) -> bool:
         return True
 
 
+def is_marked_to_fail(item: pytest.Item) -> bool:
+    """Whether an xfail mark applies to the test."""
+    with _needed():
+        from _pytest.skipping import evaluate_xfail_marks
+    try:
+        return evaluate_xfail_marks(item) is not None
+    except pytest.fail.Exception:
+        return True
+
+
+def run_again(item: pytest.Function, may_call: Callable[[], bool]) -> None:
+    """From the end of an item's body to the end of it again, with fresh function fixtures. No report is logged."""
+    with _needed():
+        from _pytest.runner import call_and_report
+
+        forget_fixtures, sections = item._initrequest, item._report_sections
+    first_output = list(sections)
+    call_off_rerun(item)
+    # With its parent to come, only the item's own fixtures end. Plugins expect a set-up after that, even if it failed.
+    call_and_report(item, "teardown", log=False, nextitem=item.parent)
+    forget_fixtures()
+    if item.cls:  # a method gets a new instance
+        vars(item).pop("_instance", None)
+        item._obj = None
+    if call_and_report(item, "setup", log=False).passed and may_call():
+        call_and_report(item, "call", log=False)
+    sections[:] = first_output
+
+
 def id_parts(item: pytest.Function) -> Sequence[str]:
     """The part of the item's id that each call of `parametrize` gave, in order."""
     with _needed():

@@ -28,7 +28,7 @@ class TestRunner:
         self._ordinary_collector = OrdinaryCollector(config, settings)
         waits = UntimedWaits(ask)
         self._case_runner = CaseRunner(waits.ask, settings)
-        self._ordinary_runner = OrdinaryRunner(config, waits.ask, settings)
+        self._ordinary_runner = OrdinaryRunner(config, waits, settings)
         for plugin in (waits, self.collector, self._ordinary_collector):
             self._plugins.register(plugin)
 

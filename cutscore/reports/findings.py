@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.plurals import counted
+from cutscore.core.plurals import counted, first_few
 from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import row_of
 from cutscore.reports.wording import NAME_LIMIT, number, seconds, shell_command
@@ -19,11 +19,17 @@ from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, Gate
 
 _MOST_FIELDS = 3
 _MOST_UNSTABLE = 5
+_MOST_STORIES = 10
 
 
 def explanation(gate: GateResult, summary: Summary) -> str:
     """What a gate's result and reason leave out, if anything."""
     return reconciliation(gate, summary) or _flip_chance(gate)
+
+
+def example_stories(gate: GateResult) -> list[str]:
+    """A line for each of the first examples that a gate on `broken` names."""
+    return first_few([f"{one_line(id_, NAME_LIMIT)}: {story}" for id_, story in gate.examples.items()], _MOST_STORIES)
 
 
 def _flip_chance(gate: GateResult) -> str:
@@ -120,6 +126,11 @@ def movement(summary: Summary, name: str) -> str:
         return f"none of {counted(total, 'example')} got worse or better"
     said = f"{moved.worse:,} of {counted(total, 'example')} got worse and {moved.better:,} better"
     gate = next((gate for gate in summary.gates if gate.gate == f"{name}.reward.no_drop"), None)
+    if benchmark.broken:
+        listed = ", ".join(first_few([one_line(id_, 60) for id_ in benchmark.broken], _MOST_UNSTABLE))
+        return f"{said}; {len(benchmark.broken):,} went from passing to failing every try: {listed}"
+    if benchmark.unconfirmed:
+        return said
     if benchmark.improved:
         return f"{said}: the gain is more than chance"
     if gate and _found_a_real_loss(gate):

@@ -40,6 +40,11 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
         _within(2000, _movements(summary, run, ranked), "benchmark", separator="\n\n"),
         _gates(summary),
+        _within(
+            3000,
+            [f"- {code(story, 500)}" for gate in summary.gates for story in findings.example_stories(gate)],
+            "example",
+        ),
         _gain(summary, run, baseline),
         _section("Changed since the baseline", _within(4000, _differences(summary), "change", separator="\n\n")),
         _section("Scores", _scores(summary, run)),

@@ -59,6 +59,9 @@ def culprits(gate: GateResult, run: Run, baseline: Run | None) -> list[Culprit]:
     parsed = parse_gate(gate.gate)
     if gate.value is None or not (benchmark := run.plan.benchmarks.get(parsed.benchmark)):
         return []
+    if gate.examples:
+        results = {result.id: result for result in run.results_of(benchmark.name) if result.error is None}
+        return [Culprit(1, results[id_], one_line(id_, 60)) for id_ in list(gate.examples)[:_MOST_CULPRITS]]
     metric, sign = parsed.metric, 1 if parsed.wants_more else -1
     if (kind := kind_of(benchmark, metric)) in (Kind.SET, Kind.PASSING):
         metric, sign = "reward", 1

@@ -99,7 +99,8 @@ def _write_without_secrets(run: Run, folder: Path) -> Run:
     for name, test in tests.items():
         tests[name] = replace(test, examples=[replace(each, id=masked_id(each.id)) for each in test.examples])
     run = run.renamed(
-        {**run.plan.benchmarks, **tests}, lambda key: key._replace(id=masked_id(key.id)) if key.benchmark in tests else key
+        {**run.plan.benchmarks, **tests},
+        lambda key: key._replace(id=masked_id(key.id)) if key.benchmark in tests else key,
     )
     write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(run.plan)})
     write_whole(folder / RESULTS_FILE, (_committed_line(run, key) for key in run.plan.cases() if key in run.results))

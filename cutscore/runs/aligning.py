@@ -6,9 +6,7 @@ The baseline is then given the plan's names and ids, so that everything else can
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
-from cutscore.runs.older_releases import with_tests
 from cutscore.runs.records import CaseKey, ExampleOfTest, Plan, PlannedBenchmark, PlannedExample
 from cutscore.runs.run import Run
 

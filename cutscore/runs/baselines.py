@@ -89,7 +89,9 @@ def save_copy(baseline: Run, plan: Plan, folder: Path) -> None:
     def lines() -> Iterator[bytes]:
         kept = {name: each for name, each in baseline.plan.benchmarks.items() if name in plan.benchmarks}
         others = {name: replace(each, examples=()) for name, each in baseline.plan.benchmarks.items()}
-        yield encode_line(replace(baseline.plan, benchmarks=others | kept))
+        yield encode_line(
+            replace(baseline.plan, benchmarks=others | kept, failing_examples=baseline.failing_examples())
+        )
         for key, result in baseline.results.items():
             if key.id in ids.get(key.benchmark, ()):
                 yield result_line(result, baseline.transcript(key))

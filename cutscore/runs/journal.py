@@ -12,7 +12,7 @@ from cutscore.runs.records import CaseKey, Reply, flattened, unflattened
 from cutscore.runs.spending import Spending
 
 CALLS_FILE = "calls.jsonl"
-TURN_CALL, STEP_CALL, JUDGE_CALL, REUSED_CALL = "turn", "next_messages", "judge", "reused"
+TURN_CALL, STEP_CALL, JUDGE_CALL, REUSED_CALL, RECHECK_CALL = "turn", "next_messages", "judge", "reused", "recheck"
 """The first word of a further call's name. A reused call is a judgement that another run paid for."""
 
 _Span = tuple[int, int]
@@ -120,6 +120,8 @@ class Journal:
             self._call_spans[reply.key, reply.call] = span
         if reply.call.startswith(JUDGE_CALL):
             self.judge_spending[reply.benchmark].add(reply)
+        elif reply.call.startswith(RECHECK_CALL):
+            self.spending[reply.benchmark].add(reply)
         elif reply.call.startswith(TURN_CALL):
             self.episodes.add(reply.key)
             self.spending[reply.benchmark].add(reply)

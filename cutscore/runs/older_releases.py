@@ -28,6 +28,7 @@ def current_plan(plan: Any) -> Any:
     """The content of a `run.json`, in today's form."""
     if not isinstance(plan, dict) or "expects_baseline" in plan:
         return plan
+    plan = {"makes_rechecks": False} | plan
     if "ini_gates" not in plan:
         plan = _with_gates_by_origin(plan)
     if plan.get("left_out") is None:  # it was not recorded, and leaving a benchmark out needed no option

@@ -66,6 +66,8 @@ class ExampleOfTest:
     """What the example's digest would be if the project's folder were left in its texts, where it is in any."""
     unmeasured: Sequence[str] = ()
     """The metrics of its suite that its own marker does not declare."""
+    can_recheck: bool = True
+    """False with an xfail mark, and for a method of `unittest.TestCase`."""
 
 
 def is_within(node_id: str, outer: str) -> bool:
@@ -136,6 +138,11 @@ class PlannedBenchmark:
     @property
     def is_ordinary_test(self) -> bool:
         return self.fingerprint is not None
+
+    def is_pass(self, case: "Result | BodyOutcome") -> bool:
+        """Whether a try of an ordinary test passed: it failed no assert, and a reward of 0 or 1 is 1."""
+        metric = self.metrics["reward"]
+        return case.reward is not None and not (case.failed_assert or (metric.binary and case.reward < metric.range[1]))
 
     def criteria_of(self, example: PlannedExample) -> dict[str, Criterion]:
         return {name: self.criterion(name, question) for name, question in example.criteria.items()}
@@ -232,6 +239,10 @@ class Plan(GateRecord, JudgeRecord, ModelRecord):
     """The cases whose test called `pytest.skip`. They are known, and written, when the run ends."""
     skipped_by_mark: Sequence[str] = ()
     """For each example that a mark keeps out of the plan, its function's node id. A file that skipped counts as one."""
+    makes_rechecks: bool = True
+    """Whether a test that fell is tried again. If not, no default gate can ask for that."""
+    failing_examples: int | None = None
+    """In a run's copy of a part of its baseline, `Run.failing_examples` of the whole."""
     warnings: Sequence[str] = ()
     started: str | None = None
     """In ISO 8601, with the time zone."""
@@ -280,6 +291,7 @@ class Ending:
 
 
 ErrorKind = Literal["request", "scorer"]
+Recheck = Literal["passed", "failed", "error"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -314,6 +326,8 @@ class Result:
     retried_tool_failure: bool = False
     """As in `Response`."""
     warning: str | None = None
+    rechecks: Sequence[Recheck] = ()
+    """How each further try of its example ended."""
 
     @property
     def key(self) -> CaseKey:

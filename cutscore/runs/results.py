@@ -6,7 +6,7 @@ from typing import Any
 
 from cutscore.core.messages import transcript_of
 from cutscore.core.types import Message, Response, Score
-from cutscore.runs.records import BodyOutcome, Reply, Result, Transcript, score_fields
+from cutscore.runs.records import BodyOutcome, Recheck, Reply, Result, Transcript, score_fields
 
 _MOST_PROMPT_CHARACTERS = 50_000
 _NO_BODY = BodyOutcome()
@@ -29,6 +29,7 @@ class FinishedCase:
     pictures: Sequence[str] = ()
     test: str
     """The pytest node id."""
+    rechecks: Sequence[Recheck] = ()
 
 
 def result_of(case: FinishedCase, tags: Mapping[str, str], *, is_covered: bool) -> tuple[Result, Transcript]:
@@ -55,6 +56,7 @@ def result_of(case: FinishedCase, tags: Mapping[str, str], *, is_covered: bool) 
         ttft=response.ttft,
         served_model=response.served_model,
         retries=reply.retries,
+        rechecks=case.rechecks,
         retried_tool_failure=response.retried_tool_failure and "error" not in outcome,
     )
     transcript = Transcript(

@@ -114,6 +114,14 @@ class Run:
         """The results of those cases."""
         return (self.results[key] for key in self.cases_of(benchmark) if key in self.results)
 
+    def failing_examples(self) -> int:
+        """How many examples of ordinary tests failed or raised in any try."""
+        if self.plan.failing_examples is not None:
+            return self.plan.failing_examples
+        tests = {name: each for name, each in self.plan.benchmarks.items() if each.is_ordinary_test}
+        cases = (each for each in self.results.values() if each.benchmark in tests)
+        return len({(each.benchmark, each.id) for each in cases if not tests[each.benchmark].is_pass(each)})
+
     def spending(self, benchmark: str) -> Spending:
         if self.journal:
             return self.journal.spending[benchmark]

@@ -10,6 +10,7 @@ import numpy as np
 from cutscore.runs.records import PlannedBenchmark, Result
 from cutscore.stats.significance import DropTest
 from cutscore.verdict import versus
+from cutscore.verdict.broken import Fates
 from cutscore.verdict.measures import Floats, Measure, Rows, measures_of
 from cutscore.verdict.metric_kinds import CORRECTED, ended_before_recording, source_of
 
@@ -35,6 +36,7 @@ class Evidence:
     """Why this run's latencies do not compare with the baseline's."""
     why_incomplete: str | None = None
     """Why the results do not stand for the whole plan."""
+    fates: Fates = field(default_factory=Fates)
     caveats: Sequence[str] = ()
     """What each gate on these results must say of them."""
 
@@ -77,6 +79,17 @@ class Evidence:
             return self
         results, earlier = (_first(results, ours & theirs) for results in (self.results, self.baseline_results))
         return replace(self, results=results, baseline_results=earlier)
+
+    def with_rechecks(self) -> "Evidence":
+        """The evidence, with each recheck as one more result. Only a reward of 0 or 1 follows from how one ended."""
+        metric = self.benchmark.metrics["reward"]
+        more = [
+            replace(result, reward=metric.range[recheck == "passed"], metrics={})
+            for result in self.results
+            for recheck in result.rechecks
+            if recheck != "error"
+        ]
+        return replace(self, results=[*self.results, *more]) if more and metric.binary else self
 
     def unrecorded(self, metric: str) -> Floats:
         """For each example, how many of its cases failed an assert before they recorded the metric."""

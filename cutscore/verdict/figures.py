@@ -50,6 +50,11 @@ def summarize(evidence: Evidence, cases: int, usage: Spent, pairing: Pairing | N
         unpaired=unpaired,
         improved=_has_improved(evidence),
         unstable=len(unstable_ids(results)),
+        broken=list(evidence.fates.broken),
+        flaky=evidence.fates.flaky,
+        fixed=evidence.fates.fixed,
+        rechecks=sum(len(result.rechecks) for result in results),
+        why_part=benchmark.why_part,
     )
 
 

@@ -1,11 +1,12 @@
 """The one list of a run's gates: those that the user gave, and those that a baseline brings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from cutscore.runs.records import Plan
+from cutscore.runs.records import Plan, PlannedBenchmark
 from cutscore.runs.run import Run
 from cutscore.verdict.gates import ALL, Gate, check_gate, parse_gate
+from cutscore.verdict.metric_kinds import BROKEN, Kind, kind_of
 
 
 def gate_list(plan: Plan, given: Sequence[Gate], baseline: Run | None) -> list[Gate]:
@@ -36,16 +37,32 @@ def _default_gates(plan: Plan, given: Sequence[Gate], baseline: Run | None) -> l
         for metric in benchmark.versus
         if (name, metric) not in guarded
     ]
-    in_both = [gate for gate in rewards if gate.benchmark in plan.benchmarks and gate.benchmark in earlier]
+    shared = plan.benchmarks.keys() & earlier.keys()
+    in_both = [gate for gate in rewards if gate.benchmark in shared]
     criteria = [
         _no_drop(gate.benchmark, metric)
         for gate in in_both
         for metric in _judged_criteria(plan, baseline, gate.benchmark)
         if (gate.benchmark, metric) not in compared
     ]
-    if len(criteria) > 1:
-        criteria = [replace(gate, excuses_few=True) for gate in criteria]
-    return [*rewards, *_together("reward", in_both), *comparisons, *criteria, *_together("criteria", criteria)]
+    limited = {gate.benchmark for gate in given if gate.metric == BROKEN}
+    tests = [plan.benchmarks[gate.benchmark] for gate in in_both if plan.makes_rechecks]
+    tests = [each for each in tests if each.is_ordinary_test and kind_of(each, BROKEN) is Kind.BROKEN]
+    broken = [parse_gate(f"{each.name}.{BROKEN} <= 0") for each in tests if each.name not in limited]
+    # Where rechecks would catch any example that dies, a small test's `no_drop` need not fail on one that flakes.
+    rechecked = {each.name for each in tests if _is_wholly_rechecked(each)}
+    return [
+        *(gate for gate in rewards if gate.benchmark not in shared),
+        *_with_joint_gate("reward", in_both, rechecked),
+        *broken,
+        *comparisons,
+        *_with_joint_gate("criteria", criteria, plan.benchmarks),
+    ]
+
+
+def _is_wholly_rechecked(benchmark: PlannedBenchmark) -> bool:
+    can_recheck = all(example.test and example.test.can_recheck for example in benchmark.examples)
+    return can_recheck and benchmark.metrics["reward"].binary
 
 
 def _judged_criteria(plan: Plan, baseline: Run | None, name: str) -> list[str]:
@@ -58,9 +75,15 @@ def _judged_criteria(plan: Plan, baseline: Run | None, name: str) -> list[str]:
     return [metric for metric in earlier.criteria if metric in judged and metric not in earlier.versus]
 
 
-def _together(subject: str, members: Sequence[Gate]) -> list[Gate]:
-    """One more gate, if there are several. It sees a loss that is too small in each to be told from chance."""
-    return [replace(_no_drop(ALL, subject), members=members)] if len(members) > 1 else []
+def _with_joint_gate(subject: str, gates: Sequence[Gate], excused: Collection[str]) -> list[Gate]:
+    """The gates and, if there are several, one that sees a loss which is too small in each to be told from chance.
+
+    Those of the `excused` benchmarks leave it the rule on too few examples.
+    """
+    if len(gates) < 2:
+        return list(gates)
+    members = [replace(gate, excuses_few=gate.benchmark in excused) for gate in gates]
+    return [*members, replace(_no_drop(ALL, subject), members=members)]
 
 
 def _no_drop(benchmark: str, metric: str) -> Gate:

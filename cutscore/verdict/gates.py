@@ -71,7 +71,8 @@ class Gate:
     """Whether it leaves the rule on "too few examples to tell" to the gate of which it is a member."""
 
     def compares_runs(self, benchmark: PlannedBenchmark) -> bool:
-        return self.paired or self.metric in benchmark.versus or kind_of(benchmark, self.metric) is Kind.CHANGED
+        kind = kind_of(benchmark, self.metric)
+        return self.paired or self.metric in benchmark.versus or kind in (Kind.CHANGED, Kind.BROKEN)
 
     @property
     def subject(self) -> str:
@@ -157,6 +158,10 @@ def _check_form(gate: Gate, benchmark: PlannedBenchmark, rollouts: int) -> None:
         )
     if kind in (Kind.LATENCY, Kind.TOKENS) and not (gate.bound and gate.bound.end == "value"):
         raise _refusal(gate.text, f"{gate.metric} gates only on its value and on .delta")
+    if kind is Kind.BROKEN and (gate.paired or gate.wants_more or (gate.bound and gate.bound.end != "value")):
+        raise _refusal(gate.text, f"broken is a count, and takes an upper limit, as in {gate.subject} <= 2")
+    if kind is Kind.BROKEN and not benchmark.is_ordinary_test and rollouts < 2:
+        raise _refusal(gate.text, "only ordinary tests are rechecked, so it needs --eval-rollouts=2 or more")
     if kind in (Kind.CHANGED, Kind.LABELLED) and gate.paired:
         raise _refusal(gate.text, f"a baseline has no {gate.metric} of its own, so gate on the value")
     if passing := Passing.named(gate.metric):

@@ -11,12 +11,13 @@ from cutscore.core.plurals import counted
 from cutscore.runs.records import Result
 from cutscore.stats.intervals import Estimate
 from cutscore.stats.significance import ALPHA, DropTest, can_be_significant, holm
+from cutscore.verdict.broken import decide_broken
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.gates import Bound, Gate
 from cutscore.verdict.labelled import Labelled
 from cutscore.verdict.measures import Measure, Rows
 from cutscore.verdict.metric_kinds import TTFTS, Kind, case_value, kind_of, range_of
-from cutscore.verdict.pooling import pooled_change
+from cutscore.verdict.pooling import is_too_large_to_pass, pooled_change
 from cutscore.verdict.retried_tools import for_gates
 from cutscore.verdict.serving import percentile
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, GateResult
@@ -121,7 +122,7 @@ def _test_together(gate: Gate, members: Sequence[Gate], evidence: Mapping[str, E
         is_share=True,
         figures=f"{_change_in_words(change)} over {counted(len(members), 'gate')}",
         caveats=(),
-        too_few=bool(excused) and pooled_change(excused).loss.fails_anyway,
+        too_few=bool(excused) and is_too_large_to_pass(pooled_change(excused).loss, excused),
     )
 
 
@@ -137,6 +138,8 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
         if evidence.baseline_results is None:
             raise _UndecidableError("the run's folder has no copy of its baseline; give --eval-baseline")
         rows = np.intersect1d(covered, evidence.paired_rows(gate.metric))
+    if kind is Kind.BROKEN:
+        return decide_broken(gate, evidence.benchmark, evidence.fates)
     if kind is Kind.TOKENS:
         _check_tokens(gate, evidence, rows)
     estimate, caveats = (_latency if kind is Kind.LATENCY else _estimate)(gate, evidence, rows)
@@ -261,6 +264,9 @@ def _test_change(
         raise _UndecidableError(f"{gate.metric} applies to none of the rollouts that both runs have")
     if not math.isfinite(loss.p_value):
         raise _UndecidableError(f"{gate.metric} is not finite")
+    too_few = loss.fails_anyway
+    if gate.metric == "reward" and gate.wants_more and not gate.slice:
+        too_few = is_too_large_to_pass(loss, [(evidence, gate.metric)])
     details = []
     if not evidence.has_equal_rollouts:
         details.append("the test takes only each example's first rollouts, as many as both runs have")
@@ -274,7 +280,7 @@ def _test_change(
         is_share=range_of(evidence.benchmark, gate.metric) == (0, 1),
         figures=_change_in_words(change) + part,
         caveats=[*details, *caveats],
-        too_few=loss.fails_anyway and not gate.excuses_few,
+        too_few=too_few and not gate.excuses_few,
     )
 
 

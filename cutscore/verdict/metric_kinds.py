@@ -10,6 +10,7 @@ from cutscore.runs.records import RATES, PlannedBenchmark, Result
 
 TOKENS = "completion_tokens"
 CHANGED = "changed_rate"
+BROKEN = "broken"
 TTFTS = {"ttft_p50": 0.5, "ttft_p95": 0.95}
 LATENCIES = {"latency_p50": 0.5, "latency_p95": 0.95, **TTFTS}
 """The percentiles of the time to the whole response and to its first token, each with its share of the cases."""
@@ -25,6 +26,7 @@ class Kind(Enum):
     TOKENS = auto()
     LATENCY = auto()
     CHANGED = auto()
+    BROKEN = auto()
     LABELLED = auto()
 
 
@@ -57,6 +59,7 @@ def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
     return {
         TOKENS: Kind.TOKENS,
         CHANGED: Kind.CHANGED,
+        BROKEN: Kind.BROKEN,
         **dict.fromkeys(LATENCIES, Kind.LATENCY),
         **{name + suffix: Kind.LABELLED for name in labelled_criteria(benchmark) for suffix in (AGREEMENT, CORRECTED)},
         **dict.fromkeys([*benchmark.metrics, *RATES], Kind.MEAN),
@@ -75,7 +78,7 @@ def range_of(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
         return declared.range
     if (criterion := metric.removesuffix(CORRECTED)) in benchmark.scales:
         return benchmark.metrics[criterion].range
-    return (0.0, math.inf if metric == TOKENS or metric in LATENCIES else 1.0)
+    return (0.0, math.inf if metric in (TOKENS, BROKEN, *LATENCIES) else 1.0)
 
 
 def range_of_change(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:

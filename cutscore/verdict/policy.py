@@ -85,6 +85,13 @@ def policy_of(
     return replace(policy, baseline=baseline, unpairable=unpairable, accept_options=[f"--drop={name}" for name in gone])
 
 
+def gates_on_broken(plan: Plan, policy: Policy) -> list[Gate]:
+    """The gates under which an ordinary test that fell is tried again."""
+    tests = {name: each for name, each in plan.benchmarks.items() if each.is_ordinary_test}
+    gates = (gate for gate in policy.gates if gate.benchmark in tests and gate.text not in policy.unpairable)
+    return [gate for gate in gates if policy.baseline and kind_of(tests[gate.benchmark], gate.metric) is Kind.BROKEN]
+
+
 def compares_runs(gate: Gate, plan: Plan) -> bool:
     """Whether the gate needs a baseline."""
     benchmark = plan.benchmarks.get(gate.benchmark)

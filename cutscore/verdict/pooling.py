@@ -1,6 +1,7 @@
 """Tests the changes of several benchmarks' examples together, each as a share of its metric's range."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,14 @@ def pooled_change(parts: Sequence[Part]) -> Pooled:
         loss=DropTest(p_value=drop_p_value(changes, clusters), drop=-change.value, clusters=count, changed=changed),
         gain=DropTest(p_value=drop_p_value(-changes, clusters), drop=change.value, clusters=count, changed=changed),
     )
+
+
+def is_too_large_to_pass(loss: DropTest, parts: Sequence[Part]) -> bool:
+    """The rule on too few examples, for the test of these parts. It goes by each example's mean with its rechecks."""
+    rechecked = [(evidence.with_rechecks(), metric) for evidence, metric in parts]
+    if loss.fails_anyway and any(new is not old for (new, _), (old, _) in zip(rechecked, parts, strict=True)):
+        loss = replace(loss, drop=-float(_changes(rechecked)[0].mean()))
+    return loss.fails_anyway
 
 
 def _changes(parts: Sequence[Part]) -> tuple[Floats, Rows]:

@@ -141,6 +141,15 @@ class BenchmarkSummary:
     """Examples whose rollouts gave different rewards."""
     versus: Mapping[str, VersusTally] = field(default_factory=dict)
     """By the name of each `versus` criterion. One that compared no case, as in a run with no baseline, is absent."""
+    broken: Sequence[str] = ()
+    """The examples that passed in the baseline, and now fail beyond chance."""
+    unconfirmed: Sequence[str] = ()
+    """Those that fell under a gate on `broken`, and whose rechecks were cut short."""
+    flaky: Sequence[str] = ()
+    """Those that both passed and failed in this run, rechecks included."""
+    fixed: Sequence[str] = ()
+    """Those that never passed in the baseline, and always pass now."""
+    rechecks: int = 0
     variants: Mapping[str, Variant] = field(default_factory=dict)
     """By the name of each one's slice."""
     why_part: str | None = None
@@ -165,6 +174,8 @@ class GateResult:
     """From a chance of `NOTABLE_FLIP_CHANCE`: the rollouts that would bring it under that, if the mean stays."""
     settling_threshold: float | None = None
     """Likewise, the strictest threshold that the run would keep passing."""
+    examples: Mapping[str, str] = field(default_factory=dict)
+    """For a gate on `broken`, a sentence on each example that is broken or unconfirmed."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

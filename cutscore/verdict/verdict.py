@@ -12,6 +12,7 @@ from cutscore.runs.records import STOPPED_PREFIX, ErrorKind, Plan, PlannedBenchm
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.verdict import versus
+from cutscore.verdict.broken import MORE_TRIES, fates_of, needs_more_tries
 from cutscore.verdict.differences import differences_from
 from cutscore.verdict.early_stop import with_early_stop
 from cutscore.verdict.evidence import Evidence
@@ -19,7 +20,7 @@ from cutscore.verdict.figures import summarize
 from cutscore.verdict.gating import decide
 from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_labels
 from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
-from cutscore.verdict.policy import Policy
+from cutscore.verdict.policy import Policy, gates_on_broken
 from cutscore.verdict.serving import changed_answers, latencies_of
 from cutscore.verdict.skips import count_skipped, why_skips_fail_gates
 from cutscore.verdict.summary import (
@@ -41,6 +42,8 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     errors = Counter(result.error_kind for result in everything if result.error is not None)
     allowance = ErrorAllowance(policy.max_errors)
     tolerated = sum(allowance.tolerates(result.key) for result in everything if result.error_kind == "request")
+    failing = policy.baseline.failing_examples() if policy.baseline else 0
+    rechecked = {gate.benchmark for gate in gates_on_broken(plan, policy)}
     evidence, benchmarks = {}, {}
     for name, benchmark in plan.benchmarks.items():
         cases = sum(1 for _ in plan.cases_of(benchmark))
@@ -51,6 +54,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
             baseline_results=None,
             passing=_passing(plan, benchmark, policy),
             timeouts=(plan.timeout, None),
+            fates=fates_of(run, name, results[name], policy.baseline, failing),
             why_incomplete=_why_incomplete(plan, benchmark, results[name], needed, too_many_errors=allowance.exceeded)
             or why_skips_fail_gates(run, name, policy.baseline),
         )
@@ -63,7 +67,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
             summary,
             versus=versus.tallies(run, benchmark, results[name], evidence[name].measures),
             variants=variants_of(benchmark, results[name], price),
-            why_part=benchmark.why_part,
+            unconfirmed=list(own.fates.unconfirmed) if name in rechecked else (),
         )
     serving = {name: latencies_of(each) for name, each in evidence.items()}
     lead = "the baseline does not fit: " if policy.baseline else ""
@@ -78,6 +82,8 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         problems.append(f"{what}: {errors['request']} (--eval-max-errors is {policy.max_errors})")
     problems += _problems(errors, sum(result.failed for result in everything))
     warnings = [*plan.warnings, *policy.warnings, *_case_warnings(everything), *skipped_warnings(policy.labels)]
+    if rechecked and policy.baseline and needs_more_tries(policy.baseline, failing):
+        warnings.append(MORE_TRIES)
     if not (everything or problems or gates or plan.shard or plan.partial):
         problems.append("no case was scored: each was skipped")
     if not (plan.shard or allowance.exceeded):

@@ -15,6 +15,7 @@ from cutscore.core.escaping import printable
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.private import remembered_failures
 from cutscore.reports.files import write_reports
+from cutscore.reports.findings import example_stories
 from cutscore.reports.terminal.case import example_lines
 from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, Run
@@ -54,7 +55,7 @@ def announce(session: pytest.Session, summary: Summary, *, fatal: bool = False) 
         _emit_own(session, "cutscore::run", "\n".join(summary.problems))
     for gate in summary.gates:
         properties = [("value", gate.value), ("reason", printable(gate.reason))]
-        failure = None if gate.passed else f"{gate.gate}: {gate.reason}"
+        failure = None if gate.passed else "\n".join([f"{gate.gate}: {gate.reason}", *example_stories(gate)])
         _emit_own(session, f"cutscore::gate[{printable(gate.gate)}]", failure, properties)
 
 

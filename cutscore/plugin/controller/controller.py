@@ -202,6 +202,7 @@ class Controller:
                 concurrency=settings.limits.concurrency,
                 held=held,
                 on_result=self._stopping.note,
+                say=self._progress.say,
             )
             self._stopping.start(self._cases, self._calls.concurrency)
             self._progress.start(self._fetcher.counts)

@@ -12,6 +12,7 @@ from cutscore.fetching.fetcher import SESSION_ENDED, Fetcher, OnReplies, ReplyBa
 from cutscore.fetching.requests import Request
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.controller.body_scheduler import BodyScheduler, TestProcess
+from cutscore.plugin.controller.rechecks import Rechecks
 from cutscore.plugin.messages import CaseEnd, Question
 from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.recording import Recording
@@ -37,6 +38,7 @@ class CaseDispatcher:
         concurrency: int,
         held: Collection[int],
         on_result: OnResult,
+        say: Callable[[str], None],
     ) -> None:
         """A `held` case does not start ahead of its item until it is released."""
         self._run, self._journal, self._fetcher, self._on_result = run, run.journal, fetcher, on_result
@@ -47,6 +49,7 @@ class CaseDispatcher:
         self._covered = {name: covered_examples(run.plan, policy, name) for name in benchmarks}
         self._reused = {position for position, key in self._body_keys.items() if self._journal.answered(key)}
         self._allowance = ErrorAllowance(policy.max_errors)
+        self._rechecks = Rechecks(run.plan, policy, run.journal, say)
         self._dropped: dict[int, str] = {}
         self._halted = False
         self._being_judged = 0
@@ -65,12 +68,15 @@ class CaseDispatcher:
             deliver(SESSION_ENDED)
         else:
             earlier = [self._journal.reply(key)] if position in self._reused else []
-            deliver(ReplyBatch(replies=earlier, is_covered=key.id in self._covered[key.benchmark]))
+            is_covered = key.id in self._covered[key.benchmark]
+            deliver(ReplyBatch(replies=earlier, is_covered=is_covered, rechecks=self._rechecks.watches(key)))
 
     def serve(self, process: TestProcess, question: Question, position: int, deliver: OnReplies) -> None:
         """Answer the other questions, which only an ordinary test asks."""
         if question is Question.BODY:
             self._bodies.host(process, position, deliver)
+        elif question is Question.RECHECK:
+            deliver(ReplyBatch() if self._halted else self._rechecks.after_failed_try(self._body_keys[position]))
         elif question is Question.LEAVE:
             self._bodies.leave(process, deliver)
         else:
@@ -107,6 +113,8 @@ class CaseDispatcher:
                 self._run.add_picture(name, base64.b64decode(thumbnail))
             if end.is_new_reply:
                 self._journal.add(reply)
+            if reply.outcome and (rechecks := self._rechecks.save(reply.key, end.rechecks)):
+                case = replace(case, rechecks=rechecks)
         example = self._examples[reply.benchmark][reply.id]
         if reply.error or not (reply.outcome and example.criteria):
             self._record(position, case)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, printable
 
 _MOST_MARKS = 50
 _FIRST_SECONDS = 10.0
@@ -34,7 +34,7 @@ class Progress:
         self._retries += 1
         self._last_retry = one_line(cause, 160)
         if self._retries == 1:
-            self._say(f"waiting to retry after {self._last_retry}")
+            self.say(f"waiting to retry after {self._last_retry}")
 
     def close(self) -> None:
         self._closed.set()
@@ -47,7 +47,7 @@ class Progress:
         while not self._closed.wait(interval):
             done, in_flight, total = counts()
             if done < total:
-                self._say(
+                self.say(
                     progress_line(done, at_start, in_flight, total, time.monotonic() - started) + self._retry_news()
                 )
             interval = min(interval * 1.25, _LONGEST_SECONDS)
@@ -56,10 +56,10 @@ class Progress:
         cause, self._last_retry = self._last_retry, None
         return (f"; {self._retries} retries" if self._retries else "") + (f", the last after {cause}" if cause else "")
 
-    def _say(self, text: str) -> None:
+    def say(self, text: str) -> None:
         if not self._closed.is_set():
             with suppress(OSError):
-                os.write(self._descriptor, f"\ncutscore: {text}\n".encode())
+                os.write(self._descriptor, f"\ncutscore: {printable(text)}\n".encode())
 
 
 def progress_line(done: int, at_start: int, in_flight: int, total: int, seconds: float) -> str:

@@ -36,6 +36,7 @@ from cutscore.runs.records import Plan
 from cutscore.runs.run import PLAN_FILE, Run
 from cutscore.verdict.covered_asserts import with_failures
 from cutscore.verdict.early_stop import without_paired_decisions
+from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
 from cutscore.verdict.verdict import verdict_of
@@ -65,7 +66,7 @@ class Replay:
             with as_usage_error():
                 run, policy = self._merge(session.config, cleanup) if self._merging else self._reopen(session.config)
             summary = save_reports(self._out, verdict_of(run, policy), run, policy.baseline)
-        _replay_cases(session, run, policy.max_errors)
+        _replay_cases(session, run, summary, policy.max_errors)
         announce(session, summary)
         self._shown = summary, run, policy.baseline
         return True
@@ -144,15 +145,22 @@ def _judged_anew(
     return plan, chosen_policy(plan, baseline, settings, labels=labels)
 
 
-def _replay_cases(session: pytest.Session, run: Run, max_errors: int) -> None:
+def _replay_cases(session: pytest.Session, run: Run, summary: Summary, max_errors: int) -> None:
     session.testscollected = len(run.results)
     allowance = ErrorAllowance(max_errors)
+    blamed = {
+        (parse_gate(each.gate).benchmark, id_) for each in summary.gates if not each.passed for id_ in each.examples
+    }
     for name, benchmark in run.plan.benchmarks.items():
+        broken = {
+            id_ for id_ in summary.benchmarks[name].broken if benchmark.is_ordinary_test and (name, id_) in blamed
+        }
         for result in run.results_of(name):
             transcript = run.transcript(result.key)
             if result.error is None or result.error_kind is None:
-                outcome: Outcome = "failed" if result.failed else "xfailed" if result.failed_assert else "passed"
-                message = transcript.failure or transcript.reason if outcome != "passed" else None
+                fails = result.failed or result.id in broken
+                outcome: Outcome = "failed" if fails else "xfailed" if result.failed_assert else "passed"
+                message = transcript.failure or transcript.reason or "broken" if outcome != "passed" else None
                 emit_test(
                     session,
                     transcript.test,

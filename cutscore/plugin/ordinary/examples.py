@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import TestCase
 
 import pytest
 
@@ -18,7 +19,7 @@ from cutscore.core.types import Example
 from cutscore.plugin.cases.parameters import PARAMETER
 from cutscore.plugin.ordinary.grouping import Function
 from cutscore.plugin.ordinary.stable_values import NoStableFormError, as_text, stable_form, without_folder
-from cutscore.plugin.private import id_parts
+from cutscore.plugin.private import id_parts, is_marked_to_fail
 from cutscore.runs.codec import digest
 from cutscore.runs.masked_plan import masked_id
 from cutscore.runs.planning import content_digest, refuse_secret_in_id
@@ -109,6 +110,7 @@ def _describe(
         body_digest=body_digest,
         set_id="" if any(each.has_id_function for each in function.parametrizations) else set_id,
         set_digest=digest(others),
+        can_recheck=not (is_marked_to_fail(item) or (item.cls and issubclass(item.cls, TestCase))),
         variant="" if others is values else f"{variant}={tags[str(variant)]}",
         digest_with_folder="" if given == values else content_digest(json.dumps(given, sort_keys=True)),
     )

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -11,19 +11,20 @@ import pytest
 
 from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.redaction import note_environment
 from cutscore.core.types import Score
 from cutscore.fetching.fetcher import SESSION_ENDED
 from cutscore.fixtures.cases import RECORD
 from cutscore.plugin.cases.case_run import make_printable, tolerated_message
 from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import STASHED_CASE, Case
+from cutscore.plugin.cases.timeouts import UntimedWaits
 from cutscore.plugin.config.case_settings import CaseSettings
-from cutscore.plugin.messages import REPORT_ATTRIBUTE, AskController, CaseEnd, Question, skip_if_told
+from cutscore.plugin.messages import REPORT_ATTRIBUTE, CaseEnd, Question, skip_if_told
+from cutscore.plugin.ordinary.body_run import BodyRun
 from cutscore.plugin.ordinary.concurrent import BodyHost, error_if_value
 from cutscore.plugin.ordinary.recording import Recorder
-from cutscore.plugin.private import call_off_rerun
-from cutscore.runs.records import BodyOutcome, Reply
+from cutscore.plugin.private import call_off_rerun, run_again
+from cutscore.runs.records import BodyOutcome
 from cutscore.runs.results import FinishedCase, assert_fails_test, prompt_text
 
 _LOST_CHECK = (
@@ -33,53 +34,15 @@ _LOST_CHECK = (
 """pytest and unittest only warn of `return answer == expected`, and of a thread's failed assert. Both would pass."""
 
 
-@dataclass
-class _BodyRun:
-    """One item of an ordinary test, from its set-up to its teardown."""
-
-    case: Case
-    recorder: Recorder
-    is_covered: bool = False
-    """Whether a gate on the reward answers for a failed assert."""
-    given: Reply | None = None
-    """The reply, where the body ran elsewhere: in an earlier attempt, or ahead of its item."""
-    is_in_body: bool = False
-    """A report that is made meanwhile is a subtest's."""
-    has_ended: bool = False
-    is_skipped: bool = False
-    is_needed: bool = True
-    """False where it was the controller that had it skipped."""
-    is_error: bool = False
-    """Whether it ended with no score, so that a plugin may run it again."""
-    expected_failure: bool = False
-    other_failure: str | None = None
-    """As `BodyOutcome.failure`."""
-    shown_failure: str | None = None
-    """Why pytest failed the item, if it did."""
-
-    @property
-    def has_failed_assert(self) -> bool:
-        outcome = self.given and self.given.outcome
-        return bool(self.recorder.failed_assert or (outcome and outcome.failed_assert))
-
-    def reply(self, output: str = "") -> Reply:
-        """The case's reply as it stands, with what pytest has added to how the body ended."""
-        reply = self.given if self.given and not self.recorder.error else self.recorder.reply(output)
-        if not (reply.outcome and (self.expected_failure or self.other_failure)):
-            return reply
-        outcome = replace(reply.outcome, expected_failure=self.expected_failure, failure=self.other_failure)
-        return replace(reply, outcome=outcome)
-
-
-_RUN = pytest.StashKey[_BodyRun | None]()
+_RUN = pytest.StashKey[BodyRun | None]()
 """None once the test has ended without failing."""
 
 
 class OrdinaryRunner:
     """The plugin that turns how a body ends into a reward. A failed assert that a gate covers becomes xfailed."""
 
-    def __init__(self, config: pytest.Config, ask: AskController, settings: CaseSettings) -> None:
-        self._ask, self._settings = ask, settings
+    def __init__(self, config: pytest.Config, waits: UntimedWaits, settings: CaseSettings) -> None:
+        self._waits, self._ask, self._settings = waits, waits.ask, settings
         self.host = BodyHost(config, settings.body_timeout)
         self._hosting: Case | None = None
 
@@ -88,20 +51,23 @@ class OrdinaryRunner:
         if not (case := _case_of(item)):
             return
         first = item.stash.get(_RUN, None)
+        if first and first.is_recheck:
+            return
         if first and not first.is_error:
             cause = f"cutscore keeps the first try, as a rerun would improve the score: {first.shown_failure}"
             pytest.fail(cause, pytrace=False)
         if not first and _RUN in item.stash:
             pytest.skip("cutscore keeps the first try")
-        item.stash[_RUN] = run = _BodyRun(case, Recorder(item, case))
+        item.stash[_RUN] = run = BodyRun(case, Recorder(item, case))
         item.stash[RECORD] = run.recorder.record
         answer = self._ask(Question.REPLY, case.position)
         run.is_needed = answer.skip is None
         skip_if_told(item, answer)
-        run.is_covered = answer.is_covered
+        run.is_covered, run.is_watched = answer.is_covered, answer.rechecks
         if answer.replies:
-            run.given = answer.replies[0]
-            pytest.skip("scored in an earlier attempt")
+            run.given, run.is_reused = answer.replies[0], True
+            if not (run.is_watched and run.is_failed_try()):
+                pytest.skip("scored in an earlier attempt")
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
@@ -119,13 +85,16 @@ class OrdinaryRunner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
-        """Under `concurrent=True`, wait for the body that runs ahead, and end as it did."""
-        if not ((run := pyfuncitem.stash.get(_RUN, None)) and run.case.concurrent_test):
+        """Where the body runs ahead under `concurrent=True`, or ran in an earlier attempt, end as it did."""
+        if not ((run := pyfuncitem.stash.get(_RUN, None)) and (run.case.concurrent_test or run.given)):
             return None
-        self._hosting, self.host.fixture_values = run.case, dict(pyfuncitem.funcargs)
-        answer = self._ask(Question.BODY, run.case.position)
-        run.is_needed = answer != SESSION_ENDED
-        run.given = reply = skip_if_told(pyfuncitem, answer).replies[0]
+        if not run.given:
+            self._hosting, self.host.fixture_values = run.case, dict(pyfuncitem.funcargs)
+            position = run.case.position
+            answer = self.host.start(position).result() if run.is_recheck else self._ask(Question.BODY, position)
+            run.is_needed = answer != SESSION_ENDED
+            run.given = skip_if_told(pyfuncitem, answer).replies[0]
+        reply = run.given
         assert reply.outcome
         if reply.error or reply.outcome.failed_assert:
             pytest.fail(printable(reply.error or reply.outcome.reason or ""), pytrace=False)
@@ -134,6 +103,8 @@ class OrdinaryRunner:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         """Before a concurrent test's fixtures may go, the bodies that use them must end."""
+        if (run := item.stash.get(_RUN, None)) and run.is_recheck:
+            return
         following = nextitem and _case_of(nextitem)
         if self._hosting and not (following and following.function is self._hosting.function):
             position, self._hosting = self._hosting.position, None
@@ -146,9 +117,17 @@ class OrdinaryRunner:
         report = yield
         if (run := item.stash.get(_RUN, None)) is None:
             return report
+        if run.is_recheck:
+            if call.when == "call" or not report.passed:
+                run.note(call, report)
+            report.outcome = "passed" if report.passed else "skipped"  # a subtest's is logged
+            report.longrepr = None if report.passed else (str(item.path), 0, "a recheck")
+            return report
         if not run.has_ended and (call.when == "call" or not report.passed):
-            self._note(run, call, report)
+            run.note(call, report)
             self._restate(item, run, report)
+            if call.when == "call" and run.is_watched and not run.is_in_body and run.is_failed_try():
+                self._recheck(item, run, report)
             if not run.shown_failure:
                 call_off_rerun(item)
         make_printable(report)
@@ -162,28 +141,32 @@ class OrdinaryRunner:
                 del item.stash[RECORD]
         return report
 
-    def _note(self, run: _BodyRun, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
-        recorder, error = run.recorder, call.excinfo.value if call.excinfo else None
-        note_environment()  # a fixture may have set a key, and will take it away again
-        if call.when == "call":
-            recorder.seconds, run.expected_failure = call.duration, report.skipped and hasattr(report, "wasxfail")
-        if call.when != "teardown":  # subtests report before the body does, and may skip while it runs on
-            run.is_skipped = isinstance(error, pytest.skip.Exception) and not recorder.failed_assert
-        if isinstance(error, pytest.skip.Exception):
-            pass
-        elif error and call.when == "teardown" and run.has_failed_assert:
-            run.other_failure = printable(str(error))  # the score stands: a case with an error would get a second try
-        elif error and (call.when != "call" or not run.given):
-            recorder.note_exception(error, in_body=call.when == "call")
-        elif report.failed and report.longreprtext.startswith("[XPASS"):
-            run.other_failure = report.longreprtext
-        elif not (error or run.given):
-            if not report.passed:  # a plugin that gathers several checks says so without an exception
-                recorder.note_exception(AssertionError(report.longreprtext or "a check failed"), in_body=True)
-            if not run.is_in_body:
-                recorder.check_recorded()
+    def _recheck(self, item: pytest.Item, run: BodyRun, report: pytest.TestReport) -> None:
+        """Try the example again while it fails and the controller wants more. If it is broken, fail the report."""
+        assert isinstance(item, pytest.Function)
+        while (answer := self._ask(Question.RECHECK, run.case.position)).rechecks:
+            again = self._try_again(item, run)
+            reply = again.reply()
+            run.rechecks.append(replace(reply, error="the recheck skipped") if again.is_skipped else reply)
+            if not again.is_failed_try():
+                return
+        if answer.broken:
+            run.shown_failure = f"broken: it {answer.broken}"
+            report.outcome, report.longrepr = "failed", report.longrepr or run.shown_failure
+            report.sections.append(("cutscore", run.shown_failure))
+            vars(report).pop("wasxfail", None)
 
-    def _restate(self, item: pytest.Item, run: _BodyRun, report: pytest.TestReport) -> None:
+    def _try_again(self, item: pytest.Function, run: BodyRun) -> BodyRun:
+        item.stash[_RUN] = again = BodyRun(run.case, Recorder(item, run.case), is_recheck=True)
+        item.stash[RECORD] = again.recorder.record
+        try:
+            self._waits.restart_clock(item)
+            run_again(item, may_call=lambda: not again.recorder.error)
+        finally:
+            item.stash[_RUN] = run
+        return again
+
+    def _restate(self, item: pytest.Item, run: BodyRun, report: pytest.TestReport) -> None:
         """Give the phase's report the outcome that the run's rules call for."""
         minimum, recorder = self._settings.case_min, run.recorder
         if run.is_skipped or (report.passed and minimum is None and not (recorder.mistake or recorder.failed_assert)):
@@ -216,7 +199,7 @@ class OrdinaryRunner:
             return None
         return f"reward {outcome.reward:g} is below the minimum {minimum:g}"
 
-    def _end_of(self, item: pytest.Item, run: _BodyRun, report: pytest.TestReport) -> CaseEnd:
+    def _end_of(self, item: pytest.Item, run: BodyRun, report: pytest.TestReport) -> CaseEnd:
         if run.is_skipped and not run.given:
             return CaseEnd(position=run.case.position, does_not_apply=run.is_needed)
         reply = run.reply("".join(content for _, content in report.sections))
@@ -235,7 +218,9 @@ class OrdinaryRunner:
             test=item.nodeid,
         )
         report.user_properties += junit_properties(outcome.reward, outcome.reason)
-        return CaseEnd(position=run.case.position, case=case, is_new_reply=reply is not run.given)
+        return CaseEnd(
+            position=run.case.position, case=case, is_new_reply=reply is not run.given, rechecks=run.rechecks
+        )
 
 
 def _refusing_a_value(body: Callable[..., Any]) -> Callable[..., Any]:

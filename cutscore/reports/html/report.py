@@ -59,6 +59,7 @@ class _Entry:
     culprits: Sequence[Culprit] = ()
     command: str = ""
     diff: Sequence[str] = ()
+    stories: Sequence[str] = ()
 
 
 def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> Iterator[str]:
@@ -92,11 +93,12 @@ def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entr
     """The lines under the verdict. What failed the run comes first."""
     yield from (_Entry("Problem", "bad", problem) for problem in summary.problems)
     for gate in sorted(summary.gates, key=lambda gate: gate.passed):
-        explanation = findings.explanation(gate, summary)
+        explanation, stories = findings.explanation(gate, summary), findings.example_stories(gate)
         if gate.passed:
-            yield _Entry("Passed", "good", gate.reason, gate.gate, explanation)
+            yield _Entry("Passed", "good", gate.reason, gate.gate, explanation, stories=stories)
         else:
-            yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, culprits(gate, run, baseline))
+            worst = culprits(gate, run, baseline)
+            yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, worst, stories=stories)
     yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
     if gain := findings.gain(summary):
         yield _Entry("Better", "good", gain, command=findings.accept_command(summary, run, baseline))

@@ -189,6 +189,10 @@ def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit
     for gate in sorted(summary.gates, key=lambda gate: not gate.passed):
         yield from _gate(gate, verbose)
         yield from paragraph(_INDENT, findings.explanation(gate, summary))
+        for story in findings.example_stories(gate):
+            yield from paragraph(_INDENT, story, hanging=len(_INDENT) + 2)
+        if gate.examples:
+            continue
         yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
         for culprit in blamed.get(gate.gate, ()):
             if reason := _why_blamed(texts_of(run, culprit.result.key).transcript):

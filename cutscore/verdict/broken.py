@@ -1,0 +1,134 @@
+"""Which examples broke, flake or were fixed, from their tries in a run and in its baseline."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cutscore.core.escaping import one_line
+from cutscore.core.plurals import counted, first_few
+from cutscore.runs.matching import paired_ids
+from cutscore.runs.records import Plan, PlannedBenchmark, Result
+from cutscore.runs.run import Run
+from cutscore.stats.breaks import tries_to_confirm, tries_within_bound
+from cutscore.verdict.gates import Gate
+from cutscore.verdict.summary import GateResult
+
+_MOST_NAMED = 5
+_ADVISED_ROLLOUTS = 3
+MORE_TRIES = (
+    "the baseline has too few tries to keep false alarms on broken examples under 5%. For one that has enough, run "
+    f"`pytest --cutscore --eval-rollouts={_ADVISED_ROLLOUTS}`, and then `cutscore accept`"
+)
+
+
+class Guard(NamedTuple):
+    """An example's record in the baseline, and the failures in a row that would show it to be broken."""
+
+    passes: int
+    tries: int
+    needed: int
+
+    def story(self, failures: int) -> str:
+        return f"passed {self.passes} of {self.tries} in the baseline, and fails {failures} of {failures} now"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fates:
+    """What became of a benchmark's examples, by id."""
+
+    broken: Mapping[str, str] = field(default_factory=dict)
+    """Each with a sentence that says how."""
+    unconfirmed: Mapping[str, str] = field(default_factory=dict)
+    """Those that fell, and lack some of the tries that would tell."""
+    flaky: Sequence[str] = ()
+    fixed: Sequence[str] = ()
+
+
+def guards_of(plan: Plan, name: str, baseline: Run, failing: int) -> dict[str, Guard]:
+    """The benchmark's guarded examples. `failing` is the baseline's `failing_examples`."""
+    benchmark, paired = plan.benchmarks[name], paired_ids(plan, baseline.plan, name)
+    tries = _tries(baseline.plan.benchmarks[name], baseline.results_of(name))
+    guards = {}
+    for example in benchmark.examples:
+        if example.id not in paired or not (own := tries.get(example.id)):
+            continue
+        if example.test:
+            needed = tries_to_confirm(len(own), sum(own), failing) if example.test.can_recheck else None
+        else:  # it is not rechecked, so its rollouts must do
+            needed = plan.rollouts if all(own) and plan.rollouts > 1 else None
+        if needed:
+            guards[example.id] = Guard(sum(own), len(own), needed)
+    return guards
+
+
+def needs_more_tries(baseline: Run, failing: int) -> bool:
+    """Whether it guards its steady examples beyond the bound on false alarms, or not at all."""
+    rollouts = baseline.plan.rollouts
+    return rollouts < _ADVISED_ROLLOUTS and not tries_within_bound(rollouts, rollouts, failing)
+
+
+def fates_of(run: Run, name: str, results: Sequence[Result], baseline: Run | None, failing: int) -> Fates:
+    benchmark = run.plan.benchmarks[name]
+    if not benchmark.is_ordinary_test and run.plan.rollouts < 2:
+        return Fates()
+    tries = _tries(benchmark, results)
+    for result in results:
+        if made := [each == "passed" for each in result.rechecks if each != "error"]:
+            tries[result.id] += made
+    flaky = [id_ for id_, own in tries.items() if any(own) and not all(own)]
+    if not baseline:
+        return Fates(flaky=flaky)
+    paired = paired_ids(run.plan, baseline.plan, name)
+    before = _tries(baseline.plan.benchmarks[name], baseline.results_of(name))
+    fixed = [id_ for id_, own in tries.items() if id_ in paired and all(own) and not any(before.get(id_, [True]))]
+    guards, lowest = guards_of(run.plan, name, baseline, failing), benchmark.metrics["reward"].range[0]
+    excused = {each.id for each in results if each.expected_failure or (each.reward or lowest) > lowest}
+    last = {each.id: each for each in results if each.error is None}
+    raised = {each.id for each in results if "error" in each.rechecks}
+    broken, unconfirmed = {}, {}
+    for id_, own in tries.items():
+        if (guard := guards.get(id_)) and not any(own) and id_ not in excused:
+            reason = one_line((run.transcript(last[id_].key).reason or "").partition("\n")[0], 300)
+            story = guard.story(len(own)) + (f": {reason}" if reason else "")
+            if len(own) >= guard.needed:
+                broken[id_] = story
+            else:
+                cause = "a recheck raised or skipped" if id_ in raised else f"it takes {guard.needed} tries to tell"
+                unconfirmed[id_] = f"unconfirmed, as {cause}; it {story}"
+    return Fates(broken=broken, unconfirmed=unconfirmed, flaky=flaky, fixed=fixed)
+
+
+def decide_broken(gate: Gate, benchmark: PlannedBenchmark, fates: Fates) -> GateResult:
+    """The result of a gate on `broken`. An example that fell and is unconfirmed fails it."""
+    assert gate.bound
+    covered = {example.id for example in benchmark.examples if gate.covers(example)}
+    broken = {id_: story for id_, story in fates.broken.items() if id_ in covered}
+    unconfirmed = {id_: story for id_, story in fates.unconfirmed.items() if id_ in covered}
+    findings = [f"{counted(len(broken), 'example')} broke" if broken else "no example broke"]
+    if unconfirmed:
+        findings = [findings[0]] if broken else []
+        findings.append(f"{counted(len(unconfirmed), 'example')} fell, and could not be confirmed as broken")
+    if flaky := [one_line(id_, 60) for id_ in fates.flaky if id_ in covered]:
+        listed = ", ".join(first_few(flaky, _MOST_NAMED))
+        findings.append(
+            f"{len(flaky):,} both failed and passed, so {'it is' if len(flaky) == 1 else 'they are'} flaky: {listed}"
+        )
+    return GateResult(
+        gate=gate.text,
+        value=len(broken),
+        passed=gate.bound.admits(len(broken)) and not unconfirmed,
+        reason="; ".join(findings),
+        examples={**broken, **unconfirmed},
+    )
+
+
+def _tries(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[str, list[bool]]:
+    """Whether each scored rollout passed, by example. A benchmark's passes where it has the highest reward."""
+    tries, highest = defaultdict(list), benchmark.metrics["reward"].range[1]
+    for result in results:
+        if result.error is None:
+            tries[result.id].append(
+                benchmark.is_pass(result) if benchmark.is_ordinary_test else result.reward == highest
+            )
+    return tries
