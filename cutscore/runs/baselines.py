@@ -141,7 +141,7 @@ def _move(benchmark: PlannedBenchmark, old: Result, new: Score) -> str | None:
     """Says which of a case's old scores today's scorer does not give. A metric that came or went is no move."""
     now = {"reward": new.reward, **new.metrics}
     for name, before in {"reward": old.reward or 0.0, **old.metrics}.items():
-        is_kept = name in benchmark.metrics and name not in benchmark.versus
+        is_kept = name in benchmark.metrics and name not in benchmark.criteria  # which the judge decides
         if is_kept and not abs(before - now.get(name, math.nan)) <= TOLERANCE:
             return f"the {name} of {old.key} was {before:g}, and is {format(now[name], 'g') if name in now else 'gone'}"
     if [*map(tuple, old.labels)] != [*new.labels] or any(new.counts.get(key) != n for key, n in old.counts.items()):

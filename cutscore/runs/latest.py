@@ -25,8 +25,9 @@ def latest_run(*projects: Path) -> Path:
         for file in (project / RUNS_FOLDER).glob(f"[!.]*/{PLAN_FILE}"):
             if not file.parent.name.startswith(RETIRED_PREFIX):
                 starts[file.parent] = start_of(file.parent, read_plan(file.parent))
-        if (pointer := project / _POINTER).is_file():
-            starts[project / os.fsdecode(pointer.read_bytes())] = pointer.stat().st_mtime
+        pointer = project / _POINTER
+        if pointer.is_file() and (noted := project / os.fsdecode(pointer.read_bytes())).exists():
+            starts[noted] = pointer.stat().st_mtime
     if not starts:
         raise InputError("this project has no run. Make one, or name its folder: cutscore accept RUN")
     return Path(os.path.relpath(max(starts, key=starts.__getitem__)))

@@ -41,7 +41,8 @@ def _reworded_examples(baseline: Run, run: Run, name: str) -> list[str]:
         return [now.id for now, then in pairs if now.prompt_digest != then.prompt_digest]
     # An ordinary test's prompt is known only from its results, and only where its body got as far as recording.
     changed = []
-    for key in (CaseKey(name, now.id, 0) for now, _ in pairs):
+    unedited = (now.id for now, then in pairs if now.prompt_digest == then.prompt_digest)
+    for key in (CaseKey(name, id_, 0) for id_ in unedited):
         if key in run.results and key in baseline.results:
             both = run.transcript(key), baseline.transcript(key)
             if both[0].prompt != both[1].prompt and all(each.response and each.response.messages for each in both):

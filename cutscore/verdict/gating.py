@@ -104,8 +104,11 @@ def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence], unpairable: 
             reason = f"cannot be decided: {cause}"
             outcomes[gate.text] = GateResult(gate=gate.text, value=None, passed=False, reason=reason)
     tested = [each for each in outcomes.values() if isinstance(each, _TestedGate)]
-    corrected = holm([each.loss.p_value for each in tested])
-    results = {each.gate.text: each.result(p, len(tested)) for each, p in zip(tested, corrected, strict=True)}
+    # A test on so few examples that it can never fire raises no false alarm, so the others need not pay for it.
+    family = [each for each in tested if can_be_significant(each.loss.clusters)]
+    results = {each.gate.text: each.result(each.loss.p_value, 1) for each in tested}
+    for each, corrected_p in zip(family, holm([each.loss.p_value for each in family]), strict=True):
+        results[each.gate.text] = each.result(corrected_p, len(family))
     return [results[text] if isinstance(each, _TestedGate) else each for text, each in outcomes.items()]
 
 

@@ -33,7 +33,7 @@ def test_a_red_run_of_four_benchmarks_fits_a_screen_and_its_next_command_shows_w
     options = ["run", *tables, "--eval-arg=tag_columns=kind"]
     project.command(*options, "-m", "column:old", out="base")
     run = project.command(*options, "-m", "column:new", "--eval-baseline=base", out="my run")
-    assert (run.verdict, len(run.text.splitlines()) <= 45) == ("FAILED: 1 of 4 gates failed", True)
+    assert (run.verdict, len(run.text.splitlines()) <= 45) == ("FAILED: 2 of 5 gates failed", True)
     assert "kind=0" not in run.text
 
     shutil.rmtree(project.path / "base")

@@ -132,4 +132,6 @@ def test_compare_passes_over_its_own_output(project):
     for name in "ab":
         project.run(out=f"eval-runs/{name}")
     for name in "cd":
-        assert project.command("compare", *(project.path / "eval-runs").iterdir(), out=f"eval-runs/{name}").code == 0
+        assert (
+            project.command("compare", *(project.path / "eval-runs").glob("[!.]*"), out=f"eval-runs/{name}").code == 0
+        )

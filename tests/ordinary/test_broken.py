@@ -54,8 +54,9 @@ def test_one_dead_example_is_named_everywhere_although_ten_were_fixed(suite, ste
         "failure",
         "skipped",
     )
-    again = project.command("report", run.folder)
-    assert (again.summary, outcomes(again)) == (run.summary, outcomes(run))
+    again = project.command("report", run.folder, BASE)
+    assert again.summary == run.summary
+    assert outcomes(again) == outcomes(run)
 
 
 def test_a_flaky_one_passes_and_the_terminal_says_that_it_is_rechecked(suite, steady, workers):
@@ -83,7 +84,8 @@ def test_every_kind_of_test_is_rechecked(suite, steady, kind, workers):
     suite.project.ini("asyncio_default_fixture_loop_scope = function" * ("asyncio" in args))
     steady(source(marker).replace("def test_echo", f"{start_of_function} test_echo"), *args)
     run = suite.run(BASE, *args, *workers, wrong=["7*", 2, 2])
-    assert (run.code, run.echo["broken"], run.echo["flaky"], len(suite.ran)) == (1, ["7"], ["2"], 12 + 3 + 2)
+    broken, flaky = ([id_.removeprefix("asyncio-") for id_ in run.echo[key]] for key in ("broken", "flaky"))
+    assert (run.code, broken, flaky, len(suite.ran)) == (1, ["7"], ["2"], 12 + 3 + 2)
 
 
 FIXTURES = """

@@ -26,9 +26,10 @@ def test_inserting_sorting_and_deleting_sets_leaves_the_others_paired(suite, pro
     suite.run(out="base", wrong=[2, 3])
     suite.write(TEST.format(numbers=[77, *range(9, 0, -1)], ids=ids, edit=""))
     run = suite.run("--eval-baseline=base", wrong=[2, 3])
-    assert (run.code, run.echo["pairing"]["paired"]) == (0, 9)
-    assert run.echo["flips"] == {"worse": 0, "better": 0, "same": 9}
-    assert run.summary["baseline"]["differences"] == []
+    edited = int(ids.startswith("["))  # the new set has the explicit id of the one that was deleted
+    assert (run.code, run.echo["pairing"]["paired"], run.echo["pairing"]["edited"]) == (0, 9 + edited, edited)
+    assert run.echo["flips"] == {"worse": 0, "better": 0, "same": 9 + edited}
+    assert len(run.summary["baseline"]["differences"]) == edited
     assert project.command("report", run.folder).summary == run.summary
 
 

@@ -142,7 +142,7 @@ def test_no_gate_passes_on_some_of_the_sets(suite, selection):
 
 def test_deselecting_the_whole_test_leaves_its_gate_out(suite):
     suite.write(numbers() + "\ndef test_unit(): pass")
-    run = suite.run("-k", "unit")
+    run = suite.run("-k", "unit", "--eval-partial")
     assert (run.code, "not applied" in run.text, suite.ran) == (0, True, [])
 
 

@@ -46,7 +46,7 @@ def test_its_functions_are_one_benchmark_with_a_slice_for_each_file(suite, evals
     assert (run.code, list(run.summary["benchmarks"]), len(run.results)) == (0, ["evals"], 30)
     slices = {name: each["reward"]["value"] for name, each in of(run)["slices"].items()}
     assert slices == {"file=test_a.py": 0.8, "file=test_b.py": 1, "file=test_c.py": 1}
-    assert (rewards(run)["test_a0"], run.junit["test_a2"]) == (0, ("passed", {"reward": "1"}))
+    assert (rewards(run)["test_a0"], run.junit["test_a2"]) == (0, ("passed", {"reward": "1.0"}))
 
 
 def test_without_the_flag_it_changes_nothing(evals, project, monkeypatch):
@@ -73,8 +73,9 @@ def test_shards_and_resuming(suite, evals, project):
     evals(skip="import pytest\ndef test_skip(): pytest.skip('does not apply')")
     whole = suite.run(THRESHOLD, wrong=["b3"], out="whole")
     shards = [suite.run(THRESHOLD, f"--eval-shard={index}/2", wrong=["b3"]).folder for index in (1, 2)]
-    assert (len(suite.ran), project.command("merge", *shards).summary) == (60, whole.summary)
-    assert (suite.run("--eval-resume", out="whole").code, suite.ran) == (0, [])
+    ran = project.path / "tests/evals/ran"
+    assert (len(ran.read_text().split()), project.command("merge", *shards).summary) == (60, whole.summary)
+    assert (suite.run("--eval-resume", out="whole").code, len(ran.read_text().split())) == (0, 60)
 
 
 @pytest.mark.parametrize("part", [["tests/evals/test_a.py"], ["-k", "test_a.py"]])
@@ -271,4 +272,4 @@ def test_accept_also_counts_skip_marks(suite, evals, project):
 def test_bad_input_gets_one_message(suite, evals, project, workers, args, message):
     (project.path / "other/evals").mkdir(parents=True)
     run = suite.run(*args, *workers)
-    assert (run.code, run.text.count(message), suite.ran) == (4, 1, [])
+    assert (run.code, run.text.count(message), run.folder.exists()) == (4, 1, False)

@@ -52,7 +52,7 @@ def test_the_marker_can_be_set_on_a_module_or_a_class(project):
 
 def test_a_fixture_outside_a_marked_test_says_what_it_needs(project):
     project.write(marked())
-    run = project.run()
+    run = project.run(model=False)
     assert run.code == 1
     assert "needs a test marked" in run.text
 

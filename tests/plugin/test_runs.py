@@ -203,7 +203,7 @@ def test_only_selected_cases_are_asked_for(project, server, args, asked):
 
 def test_skip_marks_cost_nothing(project, server):
     project.write(marked("skipif('1 < 2', reason='no')", "cutscore(Echo)"))
-    assert (project.run().code, server.bodies) == (0, [])
+    assert (project.run("--eval-partial").code, server.bodies) == (0, [])
 
 
 def test_collect_only_counts_requests_and_writes_nothing(project):

@@ -58,7 +58,7 @@ def test_stock(eval_example, eval_response, eval_grade):
 def test_replies(eval_example, eval_response, eval_grade):
     eval_grade(eval_example, eval_response)
 """
-TOO_FEW = "replies.reward.no_drop"
+TOO_FEW = ["replies.reward.no_drop", "replies.polite.no_drop"]
 MODELS = ["--eval-model=python:desk:respond", "--eval-judge=python:desk:judge"]
 
 
@@ -74,7 +74,7 @@ def test_it_opens_whole_without_its_baseline_or_its_code(project):
     own = json.loads((FOLDER / "summary.json").read_text())
     again = project.command("report", FOLDER)
     # One of its two replies got worse, which is too few to tell from chance. That release let it pass.
-    assert (again.code, [text for text, gate in again.gates.items() if not gate["passed"]]) == (1, [TOO_FEW])
+    assert (again.code, [text for text, gate in again.gates.items() if not gate["passed"]]) == (1, TOO_FEW)
     del own["passed"]
     gates = [{key: gate[key] for key in ("gate", "value")} for gate in own.pop("gates")]
     assert_holds(dict(enumerate(again.summary["gates"])), dict(enumerate(gates)))
@@ -98,6 +98,6 @@ def test_as_a_baseline_it_catches_a_worse_model(desk, monkeypatch):
 
 def test_its_turns_and_judgements_are_scored_again_with_no_call(desk):
     run = desk("--eval-responses=old")
-    assert [text for text, gate in run.gates.items() if not gate["passed"]] == [TOO_FEW]
+    assert [text for text, gate in run.gates.items() if not gate["passed"]] == TOO_FEW
     rewards = {name: each["metrics"]["reward"]["value"] for name, each in run.summary["benchmarks"].items()}
     assert rewards == {"stock": 1, "replies": 0.5}

@@ -152,7 +152,7 @@ def test_a_quarter_is_of_the_metrics_range(folder):
 def test_a_wholly_wrong_model_never_passes(folder, examples, size, gates, was_right):
     earlier = folder(scores(*(float(n < was_right * examples) for n in range(examples))))
     run = in_clusters(folder(scores(*[0] * examples)), size)
-    others = [parse_gate("task.error_rate.no_rise")] * (gates - 1)
+    others = [replace(parse_gate("task.error_rate.no_rise"), text=str(number)) for number in range(gates - 1)]
     summary = verdict_of(run, Policy(gates=[parse_gate("task.reward.no_drop"), *others], baseline=earlier))
     assert [gate.passed for gate in summary.gates] == [False, *[True] * len(others)]
 

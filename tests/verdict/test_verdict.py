@@ -33,13 +33,13 @@ def test_problems_fail_a_run_without_gates(folder, odd_one, max_errors, problems
     assert (summary.problems, summary.passed, summary.tolerated) == (problems, not problems, tolerated)
 
 
-def test_a_fault_fails_the_run_and_a_skipped_benchmark_does_not(folder):
+def test_a_fault_fails_the_run_and_so_does_scoring_nothing(folder):
     run = folder([case(0)])
     run.faults = ["interrupted"]
     summary = judged(run, "task.reward >= 0")
     assert (summary.passed, summary.complete) == (False, False)
     run.faults, run.results = [], {}
-    assert (judged(run).passed, judged(run).complete) == (True, False)
+    assert (judged(run).passed, judged(run).complete) == (False, False)
 
 
 def test_a_shard_judges_nothing_even_if_its_only_request_failed(folder):

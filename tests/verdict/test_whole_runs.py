@@ -11,9 +11,9 @@ def test_a_benchmark_whose_every_request_failed_fails_the_run(project, workers):
     assert (run.code, run.summary["problems"]) == (1, ["echo has no scored case: every request failed"])
 
 
-def test_a_benchmark_that_the_user_skipped_does_not(project):
+def test_a_run_whose_only_benchmark_is_skipped_passes_only_as_a_part(project):
     project.write(marked("cutscore(Echo)", "skip"))
-    assert project.run().code == 0
+    assert (project.run().code, project.run("--eval-partial").code) == (1, 0)
 
 
 def test_a_number_out_of_range_costs_no_request_and_its_percentage_is_a_gate(project):

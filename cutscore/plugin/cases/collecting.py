@@ -17,6 +17,7 @@ from cutscore.core.messages import images_in, replace_images
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request, image_reference
 from cutscore.plugin.cases.local_benchmarks import LocalBenchmarks
+from cutscore.plugin.cases.marker_arguments import whole_gates
 from cutscore.plugin.cases.parameters import (
     PARAMETER,
     STASHED_CASE,
@@ -33,7 +34,6 @@ from cutscore.plugin.cases.parameters import (
 from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched, respond_last, stages_of
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.idle import skip_for_want_of_model
-from cutscore.plugin.ordinary.marker_arguments import whole_gates
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
 from cutscore.stats.order import drawn_order

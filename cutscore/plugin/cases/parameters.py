@@ -2,18 +2,45 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import pytest
 
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request
+from cutscore.plugin.cases.marker_arguments import MarkerArguments
+from cutscore.plugin.config.suites import Suite
 from cutscore.plugin.idle import names_benchmark
-from cutscore.plugin.ordinary.grouping import Function
 from cutscore.runs.planning import LoadedBenchmark
 from cutscore.runs.records import CaseKey, PlannedBenchmark
 
 PARAMETER = "_cutscore_case"
 """The parameter that we add to a marked test: a benchmark's case, or for an ordinary test the rollout."""
+
+
+class Parametrization(NamedTuple):
+    """One call of `parametrize` on a function. Each gives one part of its items' ids."""
+
+    names: Sequence[str]
+    has_id_function: bool
+
+
+@dataclass(kw_only=True, eq=False)
+class Function:
+    """An ordinary test, with an item for each of its cases, selected or not."""
+
+    node_id: str
+    """Without the parameters."""
+    items: list[pytest.Function] = field(default_factory=list)
+    parametrizations: list[Parametrization] = field(default_factory=list)
+    unnamed: set[tuple[str, int]] = field(default_factory=set)
+    """The name and `id()` of each value that has no explicit id."""
+    suite: Suite | None = None
+    marks: Sequence[tuple[Any, pytest.Mark]] = ()
+    """Its markers, nearest first, each with the node that it is on."""
+    marker: MarkerArguments = field(default_factory=MarkerArguments)
+    error: str | None = None
+    """What is wrong with its marker."""
 
 
 @dataclass(kw_only=True, slots=True)

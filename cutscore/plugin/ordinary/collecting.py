@@ -9,11 +9,14 @@ import pytest
 
 from cutscore.core.errors import InputError
 from cutscore.core.key_shapes import masked
+from cutscore.plugin.cases.marker_arguments import read_marker
 from cutscore.plugin.cases.parameters import (
     PARAMETER,
     STASHED_CASE,
     Case,
+    Function,
     OrdinaryTest,
+    Parametrization,
     Placeholder,
     is_ordinary,
     skip_in_other_shard,
@@ -21,9 +24,8 @@ from cutscore.plugin.cases.parameters import (
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.config.suites import Suite
 from cutscore.plugin.ordinary.examples import TestExample, rollout_of
-from cutscore.plugin.ordinary.grouping import Function, Group, Parametrization, groups_of
+from cutscore.plugin.ordinary.grouping import Group, groups_of
 from cutscore.plugin.ordinary.loading import Loader, check_parameters_exist, marker_gates
-from cutscore.plugin.ordinary.marker_arguments import read_marker
 from cutscore.plugin.ordinary.unopened import Unopened
 from cutscore.plugin.private import is_marked_not_to_run
 from cutscore.runs.aligning import origin_of

@@ -16,8 +16,7 @@ import pytest
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import shortened
 from cutscore.core.types import Example
-from cutscore.plugin.cases.parameters import PARAMETER
-from cutscore.plugin.ordinary.grouping import Function
+from cutscore.plugin.cases.parameters import PARAMETER, Function
 from cutscore.plugin.ordinary.stable_values import NoStableFormError, as_text, stable_form, without_folder
 from cutscore.plugin.private import id_parts, is_marked_to_fail
 from cutscore.runs.codec import digest
@@ -158,6 +157,7 @@ def _body_digest(item: pytest.Function) -> str:
     if not (code := getattr(inspect.unwrap(item.function), "__code__", None)):
         return ""
     # inspect.getsource would take as long as pytest takes to run a test.
+    linecache.checkcache(code.co_filename)
     last_line = max(line or 0 for _, _, line in code.co_lines())
     source = "".join(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 : last_line])
     return digest(source[source.find(f"def {code.co_name}") :])

@@ -2,39 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import pytest
-
+from cutscore.plugin.cases.parameters import Function
 from cutscore.plugin.config.suites import Suite, as_name
-from cutscore.plugin.ordinary.marker_arguments import MarkerArguments
-
-
-class Parametrization(NamedTuple):
-    """One call of `parametrize` on a function. Each gives one part of its items' ids."""
-
-    names: Sequence[str]
-    has_id_function: bool
-
-
-@dataclass(kw_only=True, eq=False)
-class Function:
-    """An ordinary test, with an item for each of its cases, selected or not."""
-
-    node_id: str
-    """Without the parameters."""
-    items: list[pytest.Function] = field(default_factory=list)
-    parametrizations: list[Parametrization] = field(default_factory=list)
-    unnamed: set[tuple[str, int]] = field(default_factory=set)
-    """The name and `id()` of each value that has no explicit id."""
-    suite: Suite | None = None
-    marks: Sequence[tuple[Any, pytest.Mark]] = ()
-    """Its markers, nearest first, each with the node that it is on."""
-    marker: MarkerArguments = field(default_factory=MarkerArguments)
-    error: str | None = None
-    """What is wrong with its marker."""
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from cutscore.core.errors import InputError, suggest
 from cutscore.core.redaction import note_environment, note_names
 from cutscore.core.types import Example, Metric
 from cutscore.metrics.ordering import interleave
+from cutscore.plugin.cases.marker_arguments import whole_gates
+from cutscore.plugin.cases.parameters import Function
 from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.ordinary.concurrent import check_can_run_ahead
 from cutscore.plugin.ordinary.examples import TestExample, examples_of, parameters_of, rollout_of
-from cutscore.plugin.ordinary.grouping import Function, Group, labels_of
-from cutscore.plugin.ordinary.marker_arguments import whole_gates
+from cutscore.plugin.ordinary.grouping import Group, labels_of
 from cutscore.project_code import fingerprint, is_library
 from cutscore.runs.codec import digest
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark

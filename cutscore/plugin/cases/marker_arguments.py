@@ -1,4 +1,4 @@
-"""Reads the arguments of the marker on an ordinary test."""
+"""Reads the arguments of the marker: all of an ordinary test's, and the `gate` of a benchmark's."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
