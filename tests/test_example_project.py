@@ -45,3 +45,16 @@ def test_report_and_merge_need_none_of_the_users_code(example):
     right, listed, wanted = (sum(count[name] for count in counts) for name in ("right", "listed", "wanted"))
     assert 1 > whole.gates["order-numbers.f1 >= 0.8"]["value"] == pytest.approx(2 * right / (listed + wanted))
     assert example.command("merge", *shards).summary == example.command("report", whole.folder).summary == whole.summary
+
+
+def test_the_shops_suite_names_the_scenario_that_broke(project, pytestconfig, workers):
+    (project.path / "test_echo.py").unlink()
+    shutil.copytree(pytestconfig.rootpath / "examples/shop", project.path, dirs_exist_ok=True)
+    first = project.run("--cutscore", *workers, model=False)
+    assert (first.code, [line["reward"] for line in first.results].count(1)) == (1, 29)
+    assert project.command("accept", out="baseline").code == 0
+    app = project.path / "assistant.py"
+    app.write_text(app.read_text().replace("take 5 days", "take a while"))
+    run = project.run("--cutscore", *workers, model=False)
+    failed = [gate for gate, result in run.gates.items() if not result["passed"]]
+    assert (failed, run.summary["benchmarks"]["evals"]["broken"]) == (["evals.broken <= 0"], ["test_refund_time"])
