@@ -10,7 +10,8 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 def printable(text: str) -> str:
     """The text without secrets, and with each unsafe character as its Python escape. Tabs and line feeds stay."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], redacted(text))
+    text = redacted(text)
+    return text if text.isprintable() else _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str, limit: int) -> str:

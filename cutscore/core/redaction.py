@@ -19,6 +19,8 @@ HIDDEN = "***"
 _CREDENTIAL_FIELD = re.compile("key|token|secret|auth|cookie", re.IGNORECASE)
 _CREDENTIAL_VARIABLE = re.compile("(key|token|secret|password)$", re.IGNORECASE)
 _SUSPECT_VARIABLE = re.compile("key|token|secret|password", re.IGNORECASE)
+# A test's own code picks its model, so only this variable can tell us the name. A key is not made of short words.
+_MODEL_VARIABLE = re.compile(r"(\w*_)?MODEL_KEY=[a-f]*[g-z][a-z\d]{0,11}([-_./:][a-z\d]{1,10})+", re.IGNORECASE)
 # A shorter value is a placeholder such as EMPTY, or a word, which a response may rightly contain.
 _SHORTEST_SECRET = 16
 # A shorter value is a setting, as in MAX_TOKENS=1024 or TOKENIZERS_PARALLELISM=false.
@@ -53,6 +55,8 @@ def note_environment() -> None:
     for raw_name, raw_value in variables - _noted_variables:
         if _SUSPECT_VARIABLE.search(name := os.fsdecode(raw_name)):
             value = os.fsdecode(raw_value).strip()
+            if _MODEL_VARIABLE.fullmatch(f"{name}={value}"):
+                continue
             is_credential = _CREDENTIAL_VARIABLE.search(name) and not (" " in value or value.startswith("/"))
             secrets = _spellings([value] if is_credential else [], _SHORTEST_SECRET)
             _add(dict.fromkeys(secrets, f"the secret in {name}"), _spellings([value], _SHORTEST_SUSPECT_VARIABLE))

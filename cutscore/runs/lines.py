@@ -84,7 +84,7 @@ class LineFile:
             return file.read(length)
 
     def read_all(self, spans: Iterable[tuple[int, int]]) -> Iterator[bytes]:
-        """Each line with a plain line end. The file is closed again once they are used up."""
+        """Each line, without secrets and with a plain line end. The file is closed again once they are used up."""
         with self.path.open("rb") as file:
             for offset, length in spans:
                 file.seek(offset)

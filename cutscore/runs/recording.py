@@ -56,11 +56,16 @@ def holds_run(path: Path) -> bool:
 
 
 def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    """Write a file, without secrets."""
+    _replace(path, map(redacted_bytes, chunks))
+
+
+def _replace(path: Path, chunks: Iterable[bytes]) -> None:
     """Replace a file in one step, so that a full disk leaves the old one."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("wb") as file:
-            file.writelines(map(redacted_bytes, chunks))
+            file.writelines(chunks)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -139,7 +144,7 @@ class Recording(Run):
                 offset += len(line)
                 yield line
 
-        write_whole(self._lines.path, lines())
+        _replace(self._lines.path, lines())
         self._spans = spans
         stale = len(keys) - len(self.results)
         if stale and not self.early_stop:

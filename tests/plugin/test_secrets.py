@@ -207,3 +207,9 @@ def test_any_secret_is_hidden_in_any_places(project, server, places, secret, giv
 @pytest.mark.parametrize("given_as", ["header", "variable", "shape"])
 def test_and_on_its_way_from_a_worker(project, server, given_as):
     assert "***" in assert_kept(project, server, LASTING, "-n2", given_as=given_as)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--tb=no", "--tb=line", "--tb=native", "-vv", "--color=yes"])
+def test_and_however_pytest_shows_a_failure(project, server, option):
+    assert "***" in assert_kept(project, server, [*LASTING, "body raises"], option, given_as="shape")

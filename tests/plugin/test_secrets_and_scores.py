@@ -132,13 +132,22 @@ def test_the_name_of_a_model_or_a_benchmark_is_no_secret(project, server, monkey
     model, name = "gpt-4.1-mini-2025-04-14", "customer_support_v2"
     monkeypatch.setenv("MODEL_KEY", model)
     monkeypatch.setenv("PROMPT_KEY", name)
-    project.write(f"\nEcho.name = {name!r}\n" + marked("cutscore(Echo)"))
+    (project.path / f"{name}.csv").write_text("prompt,target\n1,1\n")
+    project.write(marked(f"cutscore('{name}.csv', reward='contains')"))
+    options = (*options, f"--eval-gate={name}.reward >= 0")
     server.reply = lambda body: f"I am {model}, in {name}"
     for resuming in ((), ("--eval-resume",)):
         run = project.run(f"--eval-model={model}", *options, *resuming, out="run")
         assert (run.code, run.summary["model"], list(run.summary["benchmarks"])) == (0, model, [name]), run.text
     accepted = project.command("accept", run.folder)
     assert "***" not in run.text + accepted.text + written(accepted.folder) + json.dumps(run.results)
+
+
+def test_nor_is_the_name_of_the_model_that_a_test_calls(project, monkeypatch):
+    monkeypatch.setenv("MODEL_KEY", "gpt-4.1-mini-2025-04-14")
+    marker = "import os, pytest\n@pytest.mark.cutscore\n@pytest.mark.parametrize('model', [os.environ['MODEL_KEY']])\n"
+    project.pytester.makepyfile(test_echo=marker + "def test_app(model, eval_record):\n    eval_record(model)")
+    assert scores(project.run("--cutscore", model=False)) == [("gpt-4.1-mini-2025-04-14", 1, {}, None)]
 
 
 REVEALING = """

@@ -20,6 +20,7 @@ from cutscore.runs.baselines import open_copy
 from cutscore.runs.records import Plan, Shard
 from cutscore.runs.run import PLAN_FILE, Run, read_plan
 from cutscore.runs.spending import Price
+from cutscore.verdict.gates import parse_gate
 
 SEEDS_CACHE_KEY = "cutscore/seeds"
 """Where pytest's cache has the last run's drawn seeds, for `--lf` and `--eval-only`."""
@@ -73,6 +74,7 @@ def read_settings(config: pytest.Config) -> Settings:
     resumed = read_plan(out) if out and options.resume and (out / PLAN_FILE).is_file() else None
 
     verdict = verdict_settings(options)
+    note_names(*(parse_gate(gate).benchmark for gate in (*verdict.flag_gates, *verdict.ini_gates)))
     if out and verdict.baseline and verdict.baseline.resolve() == out.resolve():
         raise InputError(f"{out} cannot be both the baseline and this run's folder")
     baseline = choose_baseline(verdict, open_copy(out, resumed) if out and resumed else None, can_rescore=True)
