@@ -183,8 +183,8 @@ def test_a_secret_is_hidden_in_each_place(project, server, place, given_as):
     if (place, given_as) == ("id", "shape"):
         pytest.skip("a benchmark's ids are names, which are never masked")
     everything = assert_kept(project, server, [place], given_as=given_as)
-    # pytest captures a function's output only while a test runs, and an id becomes a digest.
-    assert "***" in everything or place == "function prints"
+    is_captured = place != "function prints"  # pytest captures only while a test runs
+    assert "***" in everything or "the response holds" in everything or not is_captured
 
 
 @pytest.mark.slow

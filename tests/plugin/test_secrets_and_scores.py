@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.project import marked
-from tests.support.server import completion, tool_call
+from tests.support.server import completion, refusal, tool_call
 
 KNOWN = "hush-Zq7Xk2Lm9Pw4Rt6Yv8Bn3Hs5Jd1"
 SHAPED = "sk-proj-Zq7Xk2Lm9Pw4Rt6Yv8Bn3Hs5Jd1Fg0"
@@ -87,6 +87,15 @@ def test_a_masked_response_that_was_never_scored_is_asked_for_again(project, cop
     first = scores(copied)
     (copied.folder / "results.jsonl").write_text("")
     assert scores(project.run(JUDGE, "--eval-resume", out="first")) == first
+
+
+def test_a_resumed_episode_sends_the_model_no_mask(project, server):
+    step = "lambda self, example, messages, rollout: [{'role': 'user', 'content': '0'}] if len(messages) < 4 else None"
+    project.write(f"\nEcho.next_messages = {step}\n" + marked("cutscore(Echo)"))
+    server.reply = lambda body: SHAPED if len(body["messages"]) == 2 else refusal(400, "no")
+    assert project.run("--eval-examples=1", out="run").results[0]["error"]
+    server.reply = lambda body: SHAPED if len(body["messages"]) == 2 else str(int(SHAPED not in str(body)))
+    assert project.run("--eval-examples=1", "--eval-resume", out="run").results[0]["reward"] == 1
 
 
 @pytest.mark.parametrize("options", [(), pytest.param(("-n2",), marks=pytest.mark.slow)])
