@@ -22,7 +22,8 @@ _KEY_FORMS = (
 )
 # A key starts a word, or follows an escape such as \n, %20 or a colour. It does not start within an escape.
 _START = r"(?:(?<![^\W_])(?!(?<=\\)[nrtbf])|(?<=\\[nrtbf])|(?<=\\u\w{4})|(?<=%\w\w)|(?<=[\[;\d]\dm))"
-_KEY = re.compile(rf"{_START}(?:{'|'.join(_KEY_FORMS)})".encode())
+_UNMISTAKABLE = r"sk-(?:proj|svcacct|ant-\w++|or-v1)-[\w-]{20,}+"  # also in the middle of a word
+_KEY = re.compile(rf"{_UNMISTAKABLE}|{_START}(?:{'|'.join(_KEY_FORMS)})".encode())
 _IN_URL = r"""[^\s"\\<>`@/:]|\\u[0-9a-f]{4}"""
 _BEFORE_A_PASSWORD = rf"(://(?:{_IN_URL}|@)*+:)(?!\d*+[/?#,')\]]|\*\*\*@|:)"  # and not before a port
 _PASSWORD = rf"(?:{_IN_URL}|/|:(?!//))++(?:@(?:{_IN_URL}|:)++(?=@))*+(?=@)"

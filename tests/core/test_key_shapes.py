@@ -35,6 +35,10 @@ def test_the_password_of_a_url_is_masked(text, password):
     assert masked(text.format(password)) == text.format(MASK)
 
 
+def test_an_unmistakable_key_is_masked_within_a_word():
+    assert masked(f"keysk-ant-api03-{BODY}") == f"key{MASK}"
+
+
 def test_a_bearer_token_and_a_private_key_are_masked():
     assert masked(f"Authorization: Bearer {BODY}") == f"Authorization: Bearer {MASK}"
     assert BODY not in masked(json.dumps(f"-----BEGIN PRIVATE KEY-----\n{BODY * 2}\n{BODY}\n-----END PRIVATE KEY-----"))
