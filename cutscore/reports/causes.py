@@ -18,6 +18,8 @@ _TRACEBACK_FOLDERS = re.compile(r'^( *File ")(?:[A-Za-z]:)?[/\\][^"\n]*[/\\]', r
 
 @dataclass(frozen=True, slots=True)
 class Cause:
+    """The errors that have one message."""
+
     message: str
     """That of the first case."""
     results: Sequence[Result]

@@ -17,6 +17,8 @@ _WORD = re.compile(r"[^\s\u2e80-\u9fff\uff00-\uffef]{1,40}|\s+|.")
 
 
 class Piece(NamedTuple):
+    """A stretch of a difference."""
+
     kind: Literal["same", "del", "ins", "space", "fold"]
     text: str
     """For a fold, what it stands for. For `space`, the new text, which differs only in its white space."""

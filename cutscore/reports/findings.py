@@ -1,12 +1,13 @@
 """What the figures mean, in the sentences that all reports share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted, first_few
+from cutscore.reports.judging import criteria_findings, disagreements
 from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import row_of
 from cutscore.reports.wording import NAME_LIMIT, number, seconds, shell_command
@@ -17,6 +18,7 @@ from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.gating import TOO_FEW
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, GateResult, Summary
 
+_KEEPING = "to keep the gain"
 _MOST_FIELDS = 3
 _MOST_UNSTABLE = 5
 _MOST_STORIES = 10
@@ -77,9 +79,9 @@ def gain(summary: Summary) -> str:
     return f"better than the baseline by more than chance: {', '.join(names)}" if names else ""
 
 
-def keeps_gain(summary: Summary) -> bool:
-    """Whether accepting the run would keep a gain. One that failed would lock in its failure too."""
-    return bool(gain(summary) and summary.passed)
+def accept_purpose(summary: Summary) -> str:
+    """What the accept command is for. A run that failed would lock in its failure with its gain."""
+    return _KEEPING if gain(summary) and summary.passed else "to make this run the baseline"
 
 
 def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str | None = None) -> str:
@@ -88,7 +90,8 @@ def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str
     is_fit = summary.complete and summary.passed is not None and errors <= summary.tolerated
     lacks_benchmarks = baseline and baseline.plan.benchmarks.keys() & run.plan.left_out
     lacks_examples = any(benchmark.other_ids for benchmark in run.plan.benchmarks.values())
-    if not is_fit or lacks_benchmarks or lacks_examples or not (keeps_gain(summary) or summary.needs_new_baseline):
+    is_wanted = summary.needs_new_baseline or accept_purpose(summary) == _KEEPING
+    if not is_fit or lacks_benchmarks or lacks_examples or not is_wanted:
         return ""
     if folder is None:
         folder = str(run.path.relative_to(Path.cwd()) if run.path.is_relative_to(Path.cwd()) else run.path)
@@ -171,12 +174,25 @@ def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases:
     return Fall(slice_name, f"{fell}, and has {share} that got worse")
 
 
+def movement_and_fall(summary: Summary, run: Run, name: str, cases: Iterable[RankedCase]) -> str:
+    """A benchmark's `movement`, and then its steepest fall, as sentences."""
+    fall = steepest_fall(summary.benchmarks[name], run.plan.benchmarks[name], cases)
+    return " ".join(f"{text}." for text in (movement(summary, name), fall and fall.sentence) if text)
+
+
+def remarks(summary: Summary, run: Run, name: str) -> list[str]:
+    """What a benchmark's figures would hide. Some are empty."""
+    judged = [*criteria_findings(summary, run.plan.benchmarks[name]), disagreements(summary, name)]
+    return [unstable(summary, run, name), weakest_fields(summary.benchmarks[name]), *judged]
+
+
 def _found_a_real_loss(gate: GateResult) -> bool:
-    """A test's gate also fails where the examples are too few to tell."""
+    """Whether a test found a loss. Its gate also fails where the examples are too few to tell."""
     return gate.p_value is not None and not gate.passed and not gate.reason.startswith(TOO_FEW)
 
 
 def pairing(benchmark: BenchmarkSummary) -> str:
+    """On how many examples the benchmark was compared with the baseline."""
     if not (pairs := benchmark.pairing):
         return ""
     others = {"edited": pairs.edited, "new": pairs.new, "changed": pairs.changed, "removed": pairs.removed}
@@ -194,10 +210,8 @@ def weakest_fields(benchmark: BenchmarkSummary) -> str:
 
 
 def speed(summary: Summary, name: str) -> str:
-    return ", ".join(_speed(summary, name))
+    """A benchmark's latencies and the length of its responses, each beside the baseline's."""
 
-
-def _speed(summary: Summary, name: str) -> Iterator[str]:
     def before(value: float, baseline: float | None, delta: float | None, shown: Callable[[float], str]) -> str:
         if baseline is None or delta is None:
             return ""
@@ -205,9 +219,12 @@ def _speed(summary: Summary, name: str) -> Iterator[str]:
             return f" (baseline {shown(baseline)})"
         return f" (paired {shown(baseline + delta)}, baseline {shown(baseline)})"
 
+    parts = []
     for metric, latency in summary.serving.get(name, {}).items():
-        yield f"{metric} {seconds(latency.value)}{before(latency.value, latency.baseline, latency.delta, seconds)}"
+        earlier = before(latency.value, latency.baseline, latency.delta, seconds)
+        parts.append(f"{metric} {seconds(latency.value)}{earlier}")
     tokens = row_of(summary.benchmarks[name], "completion_tokens")
     if tokens.estimate and (mean := tokens.estimate.value):
         baseline, delta = (each.value if each else None for each in (tokens.baseline, tokens.delta))
-        yield f"{mean:,.1f} completion tokens a response{before(mean, baseline, delta, '{:,.1f}'.format)}"
+        parts.append(f"{mean:,.1f} completion tokens a response{before(mean, baseline, delta, '{:,.1f}'.format)}")
+    return ", ".join(parts)

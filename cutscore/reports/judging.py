@@ -23,7 +23,7 @@ def verdict_on(planned: PlannedBenchmark, criterion: str, judgement: Judgement) 
 
 
 def answer_to(planned: PlannedBenchmark, criterion: str, value: float) -> str:
-    """The judge's or a person's, on a criterion that people can label."""
+    """The judge's answer or a person's, on a criterion that people can label."""
     if scale := planned.scales.get(criterion):
         return f"{value:g} on a scale of {scale[0]} to {scale[1]}"
     return "yes" if value else "no"

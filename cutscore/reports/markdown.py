@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from cutscore.core.plurals import counted
-from cutscore.core.redaction import without_where_lines
+from cutscore.core.redaction import redacted_error, without_where_lines
 from cutscore.reports import findings, judging, wording
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
@@ -31,6 +31,8 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         f"- {cause.heading}: {code(cause.message, 400)} (first: {code(str(cause.results[0].key))})"
         for cause in causes_of(run)
     ]
+    moved = {name: findings.movement_and_fall(summary, run, name, ranked) for name in summary.benchmarks}
+    movements = [f"**{code(name)}**: {prose(said)}" for name, said in moved.items() if said]
     details = [_details(summary, run, name) for name in summary.benchmarks]
     disagreements = [_disagreement(each, run) for each in summary.disagreements]
     parts = [
@@ -38,7 +40,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         prose(wording.capitalized(verdict.reason) + ".") if verdict.reason else "",
         prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
-        _within(2000, _movements(summary, run, ranked), "benchmark", separator="\n\n"),
+        _within(2000, movements, "benchmark", separator="\n\n"),
         _gates(summary),
         _within(
             3000,
@@ -55,15 +57,6 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         _cases(run, baseline, ranked, is_open=summary.passed is False),
     ]
     return _joined(parts) + "\n"
-
-
-def _movements(summary: Summary, run: Run, ranked: Sequence[RankedCase]) -> list[str]:
-    said = []
-    for name in summary.benchmarks:
-        if movement := findings.movement(summary, name):
-            fall = findings.steepest_fall(summary.benchmarks[name], run.plan.benchmarks[name], ranked)
-            said.append(f"**{code(name)}**: {prose(movement)}." + (f" {prose(fall.sentence)}." if fall else ""))
-    return said
 
 
 def _differences(summary: Summary) -> list[str]:
@@ -95,7 +88,7 @@ def _gates(summary: Summary) -> str:
 
 def _gain(summary: Summary, run: Run, baseline: Run | None) -> str:
     gain, command = findings.gain(summary), findings.accept_command(summary, run, baseline)
-    purpose = "To keep the gain" if findings.keeps_gain(summary) else "To make this run the baseline"
+    purpose = wording.capitalized(findings.accept_purpose(summary))
     sentences = [gain and prose(wording.capitalized(gain) + "."), command and f"{purpose}:\n\n{fenced(command)}"]
     return " ".join(filter(None, sentences))
 
@@ -155,14 +148,8 @@ def _details(summary: Summary, run: Run, name: str) -> str:
     ]
     # Notes stay in sight: they say when a score cannot be compared with a published one.
     notes = _within(2500, [f"- Note: {prose(note)}" for note in benchmark.notes], "note")
-    said = [
-        f"{wording.unit(summary.rollouts)}s: {wording.counts(benchmark)}",
-        findings.pairing(benchmark),
-        findings.unstable(summary, run, name),
-        findings.weakest_fields(benchmark),
-        *judging.criteria_findings(summary, planned),
-        judging.disagreements(summary, name),
-    ]
+    counts = f"{wording.unit(summary.rollouts)}s: {wording.counts(benchmark)}"
+    said = [counts, findings.pairing(benchmark), *findings.remarks(summary, run, name)]
     in_sight = "\n".join([*(f"- {prose(wording.capitalized(text))}" for text in said if text), notes]).strip()
     return _joined([f"#### {code(name)}", in_sight, _variants(benchmark), _folded("Slices and metrics", folded)])
 
@@ -191,13 +178,13 @@ def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase], *, is_o
 
 def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
     result = case.result
-    transcript, prompt_title, context = texts_of(run, result.key)
+    transcript, prompt_title, context, read_as = texts_of(run, result.key)
     facts = [f"reward {wording.number(result.reward or 0.0)}", *wording.flags(result)]
     if case.before:
         facts.append(f"the baseline had {wording.number(case.before.reward or 0.0)}")
     before = texts_of(baseline, case.before.key).transcript if baseline and case.before else None
     target = None if transcript.target is None else wording.as_text(transcript.target)
-    said, said_before = _said(transcript), _said(before) if before else None
+    said, said_before = (each.response.text if each and each.response else None for each in (transcript, before))
     reason, reason_before = (
         _reason(result, transcript),
         _reason(case.before, before) if case.before and before else None,
@@ -210,7 +197,7 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         _text("Target", target, beside=said),
         _text("Response", said, beside=said_before if target is None else target),
         "The response repeats itself." if repetition(transcript) else "",
-        _text("Read as", _answer(transcript), beside=target),
+        _text("Read as", read_as, beside=target),
         "The baseline's response is the same."
         if said and said == said_before
         else _text("Baseline's response", said_before, beside=said),
@@ -229,21 +216,14 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
 
 
 def _reason(result: Result, transcript: Transcript) -> str | None:
-    return without_where_lines(transcript.reason) if result.failed_assert and transcript.reason else transcript.reason
-
-
-def _said(transcript: Transcript) -> str | None:
-    return transcript.response.text if transcript.response else None
-
-
-def _answer(transcript: Transcript) -> str | None:
-    """Nothing where it would only repeat the response."""
-    answer = None if transcript.answer is None else wording.as_text(transcript.answer)
-    return None if answer == (_said(transcript) or "").strip() else answer
+    """The case's reason as it may be posted, though it come from a baseline of an earlier release."""
+    if result.failed_assert and transcript.reason:
+        return redacted_error(without_where_lines(transcript.reason))
+    return transcript.reason
 
 
 def _text(title: str, text: str | None, beside: str | None = None) -> str:
-    """A long text that starts like the one beside it is shown from where they part."""
+    """A text under its title. A long one that starts like the one beside it is shown from where they part."""
     if text is None:
         return ""
     start = max(first_difference(text, beside) - 60, 0) if beside and len(text) > _CASE_TEXT_LIMIT else 0

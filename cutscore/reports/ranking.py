@@ -23,6 +23,8 @@ _MOST_CULPRITS = 3
 
 
 class RankedCase(NamedTuple):
+    """A case beside the baseline's."""
+
     rank: tuple[float, float, bool, bool, int]
     """Lowest first. It compares across benchmarks."""
     result: Result
@@ -49,6 +51,8 @@ class RankedCase(NamedTuple):
 
 
 class Culprit(NamedTuple):
+    """An example that helped to fail a gate."""
+
     harm: float
     result: Result
     label: str

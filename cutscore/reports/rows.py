@@ -80,6 +80,8 @@ class ScoreRow:
 
 @dataclass(frozen=True, slots=True)
 class TagRows:
+    """The rows of one tag's slices."""
+
     tag: str
     rows: Sequence[ScoreRow]
     left_out: str

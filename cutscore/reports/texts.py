@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
+from cutscore.reports.wording import as_text
 from cutscore.runs.records import CaseKey, Transcript
 from cutscore.runs.run import Run
 
@@ -15,10 +16,14 @@ _FEWEST_REPEATS = 8
 
 
 class CaseTexts(NamedTuple):
+    """A case's transcript, and what reports show beside it."""
+
     transcript: Transcript
     """With no response or answer where an ordinary test recorded none."""
     prompt_title: str
     context: Sequence[str]
+    read_as: str | None
+    """The answer, unless it would only repeat the response."""
 
 
 def texts_of(run: Run, key: CaseKey) -> CaseTexts:
@@ -30,7 +35,9 @@ def texts_of(run: Run, key: CaseKey) -> CaseTexts:
             transcript, title = replace(transcript, prompt=transcript.prompt[parameters.end() :]), "Parameters"
         if not (response and response.messages):
             transcript = replace(transcript, response=None, answer=None)
-    return CaseTexts(transcript, title, response.context if response else ())
+    answer = None if transcript.answer is None else as_text(transcript.answer)
+    read_as = None if response and answer == response.text.strip() else answer
+    return CaseTexts(transcript, title, response.context if response else (), read_as)
 
 
 def repetition(transcript: Transcript) -> str:

@@ -12,6 +12,8 @@ _TOOL_ERROR = re.compile(r'(?:\w*(?:error|exception):|traceback \(|\{\s*"error":
 
 
 class Turn(NamedTuple):
+    """One message, or one call to a tool."""
+
     kind: Literal["assistant", "other", "call", "result", "error"]
     name: str
     """The message's role, or for the last three kinds the tool."""

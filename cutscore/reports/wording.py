@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shlex
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from typing import Any, Literal
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
+from cutscore.core.types import Usage
 from cutscore.runs.records import OWN_CALLS, Plan, Result
 from cutscore.runs.run import SUMMARY_FILE, Run
 from cutscore.stats.intervals import Estimate
@@ -31,6 +31,8 @@ _MOST_WARNINGS = 10
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """A run's verdict in a word, and why."""
+
     word: str
     reason: str
     tone: Tone
@@ -181,7 +183,7 @@ def flags(result: Result) -> list[str]:
 
 
 def provenance(plan: Plan) -> list[str]:
-    return [*filter(None, [moment(plan.started), plan.commit and f"commit {short_commit(plan.commit)}"])]
+    return [*filter(None, [moment(plan.started), plan.commit and f"commit {plan.commit[:10]}"])]
 
 
 def moment(iso: str | None) -> str:
@@ -190,10 +192,6 @@ def moment(iso: str | None) -> str:
         return datetime.fromisoformat(iso or "").strftime("%Y-%m-%d %H:%M %Z").strip()
     except ValueError:
         return ""
-
-
-def short_commit(commit: str) -> str:
-    return re.sub(r"^([0-9a-f]{10})[0-9a-f]+", r"\1", commit)
 
 
 def usage(summary: Summary) -> str:
@@ -209,9 +207,7 @@ def judge_usage(summary: Summary) -> str:
 
 def _usage(totals: Totals, uncounted: Uncounted) -> str:
     tokens = totals.prompt_tokens or totals.completion_tokens
-    parts = [f"{totals.prompt_tokens:,} prompt and {totals.completion_tokens:,} completion tokens"]
-    if not tokens:
-        parts = ["no tokens reported"]
+    parts = [_tokens(totals) if tokens else "no tokens reported"]
     parts.append("1 retry" if totals.retries == 1 else f"{totals.retries:,} retries")
     if totals.cost is not None:
         parts.append(f"cost {money(totals.cost)}")
@@ -227,9 +223,11 @@ def _usage(totals: Totals, uncounted: Uncounted) -> str:
 def effort(result: Result) -> list[str]:
     """What one case took, as far as it was recorded."""
     parts = [] if result.latency is None else [seconds(result.latency)]
-    if usage := result.usage:
-        parts.append(f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens")
-    return parts
+    return [*parts, _tokens(result.usage)] if result.usage else parts
+
+
+def _tokens(usage: Usage | Totals) -> str:
+    return f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
 
 
 def seconds(value: float) -> str:

@@ -82,7 +82,7 @@ class Entrant:
         return estimate
 
     def against(self, other: "Entrant", ids: Collection[str]) -> Contrast:
-        """By the test of `no_drop`, with the other as the baseline."""
+        """The change from the other run to this one, by the test of `no_drop`."""
         evidence, rows = self._evidence(other, ids), self._rows(ids)
         now, before = evidence.pair("reward")
         change, signs = now.change(before, rows), now.signs_of_change(before)
@@ -111,6 +111,6 @@ def scored_otherwise(benchmark: PlannedBenchmark, other: PlannedBenchmark) -> in
 
 
 def corrected(contrasts: Sequence[Contrast], family: int) -> list[Contrast]:
-    """By Holm's method, where the data picked these out of `family` one-sided tests."""
+    """The contrasts under Holm's correction, where the data picked them out of `family` one-sided tests."""
     adjusted = holm([each.p_value for each in contrasts] + [1.0] * (family - len(contrasts)))
     return [replace(each, p_value=p_value) for each, p_value in zip(contrasts, adjusted, strict=False)]

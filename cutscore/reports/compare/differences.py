@@ -23,7 +23,7 @@ def benchmark_names(runs: LabelledRuns) -> list[str]:
 
 
 def differences(runs: LabelledRuns) -> Iterator[str]:
-    """One sentence each."""
+    """A sentence for each thing in which the runs differ."""
     summaries = {label: summary for label, summary, _ in runs}
     plans = {label: run.plan for label, _, run in runs}
     yield from _unequal("", {n: {"model": each.model, "rollouts": each.rollouts} for n, each in summaries.items()})
@@ -56,7 +56,7 @@ def _of_scores(name: str, held: Mapping[str, BenchmarkSummary]) -> Iterator[str]
 
 
 def _of_examples(name: str, plans: Mapping[str, PlannedBenchmark]) -> Iterator[str]:
-    """Examples are compared with the first run's, and prompts with those of the first run that shares an example."""
+    """How examples differ from the first run's, and prompts from those of the first run that shares an example."""
     prompts = {n: {(each.id, each.digest): each.prompt_digest for each in plan.examples} for n, plan in plans.items()}
     first = next(iter(prompts))
     for label, own in prompts.items():

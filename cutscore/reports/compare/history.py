@@ -13,6 +13,8 @@ from cutscore.stats.intervals import Estimate
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One run of a history."""
+
     entrant: Entrant
     reward: Estimate
     """On the run's own examples."""
@@ -66,7 +68,7 @@ def story(steps: Sequence[Step]) -> list[tuple[Step, list[str]]]:
 
 
 def _recovery(before: Entrant, later: Sequence[Step]) -> str:
-    """A gap that is merely no longer beyond chance is no recovery: a run must close it, or be a real rise."""
+    """Whether a later run made up for a fall. It must close the gap, or be a real rise."""
     verdict = "No later run shows whether it recovered"
     for step in later:
         if 2 * len(ids := step.entrant.shared_with(before)) < len(before.ids):

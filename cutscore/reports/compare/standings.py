@@ -10,6 +10,8 @@ from cutscore.stats.intervals import Estimate
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """One run of a ranking."""
+
     entrant: Entrant
     reward: Estimate | None
     contrast: Contrast | None = None

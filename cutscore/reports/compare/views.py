@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line
-from cutscore.core.plurals import counted
+from cutscore.core.plurals import counted, first_few
 from cutscore.reports import wording
 from cutscore.reports.compare.contrasts import Contrast, Entrant
 from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, differences, listed
@@ -93,7 +93,7 @@ class _Compared:
 
     @property
     def span(self) -> tuple[float, float]:
-        """Of the chart over time: the tenths of the range that its intervals reach."""
+        """The ends of the chart over time: the tenths of the range that its intervals reach."""
         low, high = self.bounds
         first = min(math.floor(10 * share_of(step.reward.low, self.bounds)) for step in self.steps)
         last = max(math.ceil(10 * share_of(step.reward.high, self.bounds)) for step in self.steps)
@@ -105,12 +105,10 @@ class Comparison:
         """`unread` says why each folder that is missing from `runs` could not be opened."""
         self._runs, self._unread = runs, unread
         self._benchmarks = [_compared(name, runs, over_time) for name in benchmark_names(runs)]
-        self._differences = list(differences(runs))
-        if (rest := len(self._differences) - _MOST_DIFFERENCES) > 1:
-            self._differences[_MOST_DIFFERENCES:] = [f"and {rest:,} more"]
+        self._differences = first_few(list(differences(runs)), _MOST_DIFFERENCES)
 
     def lines(self) -> list[Line]:
-        """The findings come first, and then what the runs were."""
+        """The comparison for a terminal: the findings, and then what the runs were."""
         lines = []
         for compared in self._benchmarks:
             lines += [*_history_lines(compared), *_standings_lines(compared), Line("")]
@@ -269,7 +267,7 @@ def _history_lines(compared: _Compared) -> Iterator[Line]:
 
 
 def _chart(estimate: Estimate, bounds: tuple[float, float]) -> str:
-    """In ASCII, which every terminal and log can show."""
+    """An estimate and its interval in ASCII, which every terminal and log can show."""
     cells = [" "] * _CHART_WIDTH
     points = (estimate.low, estimate.value, estimate.high)
     low, value, high = (round(share_of(point, bounds) * (_CHART_WIDTH - 1)) for point in points)

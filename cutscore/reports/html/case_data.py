@@ -164,8 +164,8 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
             record["passed"] = True
     if answer is not None and answer == transcript.target:
         record["exact"] = True
-    elif answer is not None and not (response and as_text(answer) == response.text.strip()):
-        record["answer"] = _text(answer)
+    elif case_texts.read_as is not None:
+        record["answer"] = _text(case_texts.read_as)
     if response and (turns := turns_of(response)):
         fits = sum(len(turn.text) for turn in turns) <= _CONVERSATION_LIMIT
         limit = _CONVERSATION_LIMIT if fits else max(_CONVERSATION_LIMIT // len(turns), 200)

@@ -21,7 +21,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render_page(template: str, *, links_pictures: bool = False, **context: object) -> str:
-    """With `links_pictures`, the page may show pictures from its own disk or server."""
+    """A whole page. With `links_pictures`, it may show pictures from its own disk or server."""
     style = (_TEMPLATES / "page.css").read_text(encoding="utf-8")
     script = (_TEMPLATES / "cases.js").read_text(encoding="utf-8")
     pictures = "data: file: 'self'" if links_pictures else "data:"

@@ -14,7 +14,7 @@ _READABLE_SHARE = 0.6
 
 
 class Pictures:
-    """Each is held once, however many cases show it. Readable copies leave some room for small ones."""
+    """A page's pictures, each held once. Readable copies leave some room for small ones."""
 
     def __init__(self, most: int, *, may_link: bool) -> None:
         self.encoded: list[str] = []

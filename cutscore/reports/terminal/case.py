@@ -29,12 +29,13 @@ def case_lines(run: Run, baseline: Run | None, id_: str) -> list[Line]:
 
 
 def example_lines(run: Run, baseline: Run | None, name: str, id_: str) -> Iterator[Line]:
+    """One example: its prompt and target, each rollout, and the baseline's side."""
     yield Line(printable(f"{name} {id_}").replace("\n", r"\n"), "heading")
     keys = [key for rollout in range(run.plan.rollouts) if (key := CaseKey(name, id_, rollout)) in run.results]
     if not keys:
         yield Line("This example did not run.", "warning")
         return
-    first, prompt_title, _ = texts_of(run, keys[0])
+    first, prompt_title, *_ = texts_of(run, keys[0])
     criteria = next(example.criteria for example in run.plan.benchmarks[name].examples if example.id == id_)
     yield from listing("tags: ", [f"{tag}={value}" for tag, value in first.tags.items()])
     if first.prompt:
@@ -55,7 +56,7 @@ def example_lines(run: Run, baseline: Run | None, name: str, id_: str) -> Iterat
 
 
 def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
-    result, (transcript, _, context) = run.results[key], texts_of(run, key)
+    result, (transcript, _, context, read_as) = run.results[key], texts_of(run, key)
     response, rollout = transcript.response, f", rollout {key.rollout}" if run.plan.rollouts > 1 else ""
     title = f"{whose}response{rollout}"
     if not response and (whose or rollout):
@@ -69,8 +70,8 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
         yield from _block(title, "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns) or response.text)
         yield from paragraph("", repetition(transcript), "warning")
     answer, target = transcript.answer, transcript.target
-    if answer is not None and not (response and wording.as_text(answer) == response.text.strip()):
-        yield from _block("read as", "(the target)" if answer == target else wording.as_text(answer))
+    if read_as is not None:
+        yield from _block("read as", "(the target)" if answer == target else read_as)
     # Short texts are compared at a glance, and a judge reads for the meaning.
     if not (response and response.judgements) and (pieces := telling_difference(target, answer)):
         if "".join(target.split()) == "".join(answer.split()):
@@ -97,6 +98,6 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
 
 
 def _block(title: str, text: str, tone: wording.Tone = "heading") -> Iterator[Line]:
-    """Indented, so that no text can pass for a line of ours."""
+    """A text under its title. It is indented, so that it cannot pass for a line of ours."""
     yield from (Line(""), Line(f"{title}:", tone))
     yield from (Line(line and f"    {line}") for line in printable(text or "(empty)").split("\n"))

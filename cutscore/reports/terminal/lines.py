@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cutscore.core.escaping import one_line, printable, shortened
 from cutscore.core.plurals import counted
-from cutscore.reports.wording import SENTENCE_LIMIT, Tone, shell_command
+from cutscore.reports.wording import SENTENCE_LIMIT, Tone
 
 WIDTH = 100
 _NARROWEST_LABEL = 16
@@ -38,10 +38,6 @@ def passage(lead: str, text: str, most: int | None = None) -> list[Line]:
     if len(further) > most:
         shown.append(f"{indent}(and {counted(len(further) - most, 'more line')})")
     return [*paragraph(lead, one_line(first, _LONGEST_FIRST_LINE), hanging=len(indent)), *map(Line, shown)]
-
-
-def command(lead: str, words: Sequence[str]) -> Line:
-    return Line(lead + shell_command(words))
 
 
 def listing(lead: str, items: Sequence[str], tone: Tone = "plain") -> list[Line]:

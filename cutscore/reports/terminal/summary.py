@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted, first_few
-from cutscore.reports import findings, judging, wording
+from cutscore.reports import findings, wording
 from cutscore.reports.causes import causes_of, tally
 from cutscore.reports.ranking import Culprit, cases_of, culprits
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows, variant_table
-from cutscore.reports.terminal.lines import WIDTH, Line, command, listing, paragraph, passage, table
+from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, passage, table
 from cutscore.reports.texts import texts_of
 from cutscore.runs.records import Transcript
 from cutscore.runs.run import Run
@@ -33,7 +33,6 @@ def terminal_lines(
     """
     more = own and not (verbose or run.plan.only)
     accept = findings.accept_command(summary, run, baseline, folder)
-    purpose = "to keep the gain" if findings.keeps_gain(summary) else "to make this run the baseline"
     blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
     return [
         *_scores(summary, run, verbose),
@@ -44,48 +43,41 @@ def terminal_lines(
         *_movements(summary, run, baseline),
         *_judgement(summary, run, blamed, verbose),
         *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
-        *([Line(f"{purpose}: {accept}")] if accept else []),
+        *([Line(f"{findings.accept_purpose(summary)}: {accept}")] if accept else []),
     ]
 
 
 def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
-    def cells(label: str, row: ScoreRow, moves: Sequence[str] = ("", "")) -> list[list[str]]:
-        """A line for each of the row's parts."""
-        indent = " " * (len(label) - len(label.lstrip()) + 2)
-        return [
-            [indent + name if name else label, *part.cells()]
-            + ([*part.baseline_cells(), *(moves if part.delta else ("", ""))] if compared else [])
-            for name, part in row.parts()
-        ]
-
-    def lines(row: ScoreRow, tone: wording.Tone = "plain") -> list[Line]:
-        return [Line(next(aligned), "plain" if name else tone) for name, _ in row.parts()]
-
+    """One table for all benchmarks, so that their columns line up, with each one's remarks under its rows."""
     compared = any(each.delta for each in summary.benchmarks.values())
-    most = 12 if len(summary.benchmarks) < 3 else 9
-    slices = {name: slice_rows(each, most) if verbose else [] for name, each in summary.benchmarks.items()}
-    chief = {name: chief_rows(each, run.plan.benchmarks[name]) for name, each in summary.benchmarks.items()}
     paired = ("baseline", "change", "its 95% interval", "worse", "better") if compared else ()
     rows = [["", "reward", "95% interval", "n", *paired]]
+    lines: list[Line | wording.Tone] = ["plain"]  # a tone stands for the table's next row
+
+    def add(label: str, row: ScoreRow, tone: wording.Tone = "plain", moves: Sequence[str] = ("", "")) -> None:
+        indent = " " * (len(label) - len(label.lstrip()) + 2)
+        for name, part in row.parts():
+            change = [*part.baseline_cells(), *(moves if part.delta else ("", ""))] if compared else []
+            rows.append([indent + name if name else label, *part.cells(), *change])
+            lines.append("plain" if name else tone)
+
     for name, benchmark in summary.benchmarks.items():
         moves = [f"{benchmark.flips.worse:,}", f"{benchmark.flips.better:,}"] if benchmark.flips else ["", ""]
-        rows += cells(one_line(name, WIDTH), row_of(benchmark), moves)
-        for row in (*chief[name], *(row for group in slices[name] for row in group.rows)):
-            rows += cells(f"  {one_line(row.slice or row.metric, WIDTH)}", row)
-
-    # One table for all benchmarks, so that their columns line up.
-    aligned = iter(table(rows))
-    yield Line(next(aligned))
-    for name, benchmark in summary.benchmarks.items():
-        yield from lines(row_of(benchmark), "heading")
-        yield from (line for row in chief[name] for line in lines(row))
-        for group in slices[name]:
-            yield from (line for row in group.rows for line in lines(row))
+        add(one_line(name, WIDTH), row_of(benchmark), "heading", moves)
+        chief = chief_rows(benchmark, run.plan.benchmarks[name])
+        for row in chief:
+            add(f"  {one_line(row.metric, WIDTH)}", row)
+        groups = slice_rows(benchmark, 12 if len(summary.benchmarks) < 3 else 9) if verbose else []
+        for group in groups:
+            for row in group.rows:
+                add(f"  {one_line(str(row.slice), WIDTH)}", row)
             if group.left_out:
-                yield from paragraph("  ", f"({group.tag}: {group.left_out}; summary.json has all)")
-        yield from _remarks(summary, run, name, verbose)
+                lines += paragraph("  ", f"({group.tag}: {group.left_out}; summary.json has all)")
+        lines += _remarks(summary, run, name, verbose)
         if verbose:
-            yield from _details(summary, name, benchmark, chief[name])
+            lines += _details(summary, name, benchmark, chief)
+    aligned = iter(table(rows))
+    return (line if isinstance(line, Line) else Line(next(aligned), line) for line in lines)
 
 
 def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[Line]:
@@ -100,11 +92,8 @@ def _remarks(summary: Summary, run: Run, name: str, verbose: bool) -> Iterator[L
         yield from paragraph("  ", findings.pairing(benchmark))
     if variants := [[one_line(cell, WIDTH) for cell in row] for row in variant_table(benchmark)]:
         yield from (Line(f"  {line}") for line in table(variants))
-    yield from paragraph("  ", findings.unstable(summary, run, name))
-    yield from paragraph("  ", findings.weakest_fields(benchmark))
-    for sentence in judging.criteria_findings(summary, run.plan.benchmarks[name]):
-        yield from paragraph("  ", sentence)
-    yield from paragraph("  ", judging.disagreements(summary, name))
+    for remark in findings.remarks(summary, run, name):
+        yield from paragraph("  ", remark)
 
 
 def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Sequence[ScoreRow]) -> Iterator[Line]:
@@ -165,7 +154,7 @@ def _errors(run: Run) -> Iterator[Line]:
 
 
 def _failed_asserts(run: Run, baseline: Run | None) -> Iterator[Line]:
-    """pytest prints none that a gate covers, and a gate that passed blames none. Those that are new come first."""
+    """A few failed asserts, the new ones first. pytest prints none that a gate covers."""
     ordinary = (name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test)
     cases = [case for name in ordinary for case in cases_of(name, run, baseline) if case.result.failed_assert]
     failed = [case.result.key for case in sorted(cases, key=lambda case: not case.is_worse)]
@@ -177,12 +166,11 @@ def _failed_asserts(run: Run, baseline: Run | None) -> Iterator[Line]:
 
 
 def _movements(summary: Summary, run: Run, baseline: Run | None) -> Iterator[Line]:
-    """The table has the counts, so only a benchmark with worse examples needs them said."""
+    """How each benchmark with worse examples moved. The table has the counts of the others."""
     for name, benchmark in summary.benchmarks.items():
         if benchmark.flips and benchmark.flips.worse:
-            fall = findings.steepest_fall(benchmark, run.plan.benchmarks[name], cases_of(name, run, baseline))
-            said = f"{name}: {findings.movement(summary, name)}." + (f" {fall.sentence}." if fall else "")
-            yield from paragraph("", said, hanging=2)
+            said = findings.movement_and_fall(summary, run, name, cases_of(name, run, baseline))
+            yield from paragraph("", f"{name}: {said}", hanging=2)
 
 
 def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit]], verbose: bool) -> Iterator[Line]:
@@ -226,8 +214,9 @@ def _next_command(summary: Summary, run: Run, blamed: Sequence[Culprit], folder:
     if blamed:
         name, id_, _ = blamed[0].result.key
         shared = sum(any(example.id == id_ for example in each.examples) for each in run.plan.benchmarks.values()) > 1
-        yield command("next: ", ["cutscore", "show", folder, f"{name}:{id_}" if shared or id_.startswith("-") else id_])
+        example = f"{name}:{id_}" if shared or id_.startswith("-") else id_
+        yield Line(f"next: {wording.shell_command(['cutscore', 'show', folder, example])}")
     elif more:
         notes = sum(len(each.notes) for each in summary.benchmarks.values())
         adds = f"slices, metrics and {counted(notes, 'note')}" if notes else "slices and metrics"
-        yield command(f"for {adds}: ", ["cutscore", "show", folder, "-v"])
+        yield Line(f"for {adds}: {wording.shell_command(['cutscore', 'show', folder, '-v'])}")
