@@ -1,7 +1,6 @@
 """ROUGE-L F1 by its two definitions in use: the `rouge-score` package's and the `rouge` package's."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 
 from rapidfuzz.distance import LCSseq
@@ -27,14 +26,10 @@ def union_rouge_l(hypothesis: str, reference: str) -> float:
     """
     hypotheses, references = _sentences(hypothesis), _sentences(reference)
     given, wanted = set[str]().union(*hypotheses), set[str]().union(*references)
-    shared = given & wanted
     matched: set[str] = set()
     for sentence in references:
-        if not matched.issuperset(shared.intersection(sentence)):
-            places = _places_as_bits(sentence, shared)
-            for other in hypotheses:
-                if not places.keys().isdisjoint(other):
-                    matched.update(_common_subsequence(sentence, places, other))
+        for other in hypotheses:
+            matched.update(_common_subsequence(sentence, other))
     if not matched:
         return 0.0
     precision, recall = len(matched) / len(given), len(matched) / len(wanted)
@@ -46,30 +41,19 @@ def _sentences(text: str) -> set[tuple[str, ...]]:
     return {tuple(piece.split() or [""]) for piece in set(text.strip().split(".")) if piece}
 
 
-def _places_as_bits(words: Sequence[str], wanted: Set[str]) -> dict[str, int]:
-    bitmaps: defaultdict[str, bytearray] = defaultdict(lambda: bytearray(len(words) // 8 + 1))
-    for place, word in enumerate(words):
-        if word in wanted:
-            bitmaps[word][place // 8] |= 1 << place % 8
-    return {word: int.from_bytes(bitmap, "little") for word, bitmap in bitmaps.items()}
-
-
-def _common_subsequence(words: Sequence[str], places: Mapping[str, int], other: Sequence[str]) -> Iterator[str]:
-    """The words of the one longest common subsequence that the `rouge` package picks; another would score otherwise.
-
-    Each column of the usual table is one integer, with a 0 bit in each row where the length rises (Hyyrö, 2004).
-    """
-    rows = (1 << len(words)) - 1
-    column = rows
-    steps = []
-    for word in other:
-        if word in places:
-            hits = column & places[word]
-            before, column = column, ((column + hits) | (column - hits)) & rows
-            steps.append((word, before, column))
-    for word, before, column in reversed(steps):
-        hits = places[word] & rows
-        in_last_row = hits > rows >> 1
-        if in_last_row or (column & rows).bit_count() < (before & rows).bit_count():
-            yield word
-            rows = (1 << hits.bit_length() - 1) - 1
+def _common_subsequence(words: Sequence[str], other: Sequence[str]) -> Iterator[str]:
+    """The words of the one longest common subsequence that the `rouge` package picks; another would score otherwise."""
+    lengths = [[0] * (len(other) + 1) for _ in range(len(words) + 1)]
+    for i, word in enumerate(words):
+        above, row = lengths[i], lengths[i + 1]
+        for j, other_word in enumerate(other):
+            row[j + 1] = above[j] + 1 if word == other_word else max(above[j + 1], row[j])
+    i, j = len(words), len(other)
+    while i and j:
+        if words[i - 1] == other[j - 1]:
+            i, j = i - 1, j - 1
+            yield words[i]
+        elif lengths[i - 1][j] > lengths[i][j - 1]:
+            i -= 1
+        else:
+            j -= 1

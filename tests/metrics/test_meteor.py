@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nltk
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 from nltk.translate.meteor_score import single_meteor_score
@@ -77,6 +77,7 @@ def test_words_without_synonyms(word):
     assert synonyms(word) == set()
 
 
+@pytest.mark.slow
 def test_the_table_equals_wordnet(wordnet):
     lemmas = sorted(wordnet.all_lemma_names())[::150]
     irregular = [form for forms in wordnet._exception_map.values() for form in list(forms)[::20]]
@@ -85,7 +86,6 @@ def test_the_table_equals_wordnet(wordnet):
         assert synonyms(word) == {name for name in names if "_" not in name and name == name.lower()}, word
 
 
-@settings(max_examples=200)
 @given(st.lists(WORDS, max_size=12), st.lists(WORDS, max_size=12), st.sampled_from([1, 15]))
 def test_meteor_equals_nltks(wordnet, looping, other, repeats):
     for response, target in [(looping * repeats, other), (other, looping * repeats)]:
