@@ -149,6 +149,7 @@ def test_options_that_are_numbers(text, letter):
     assert chosen(text, ["5", "-5", "5.5"]) == letter
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["{", " ", "answer is ", "(" * 50 + "A B ", "*", "Q: x\n", "given this ", ". So "])
 def test_a_megabyte(unit):
     assert chosen(unit * (1_000_000 // len(unit)) + "x", OPTIONS) is None

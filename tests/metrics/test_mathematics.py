@@ -107,12 +107,14 @@ def test_a_fraction_equals_its_multiples_and_not_its_neighbour(top, bottom, fact
     assert not same_mathematics(answer, f"{top + 1}/{bottom}")
 
 
+@pytest.mark.slow
 def test_threads_get_their_own_verdicts_beside_an_answer_that_never_ends():
     answers = ["9^{9^{9^{9^{9}}}}", "1+2", "1+3", "6/2"]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(same_mathematics, answers, ["3"] * 4)) == [False, True, False, True]
 
 
+@pytest.mark.slow
 def test_only_numerals_of_an_answer_reach_pythons_eval():
     forms = ["CODE", r"\text{CODE}", r"\variable{CODE}", r"\operatorname{CODE}(1)", r"\{CODE, 1\}", "x_{CODE} = 2"]
     forms += [r"\begin{pmatrix} \text{CODE} \end{pmatrix}", r"\text{CODE} < 2", r"(\text{CODE}, 2)", "1.5 + CODE"]

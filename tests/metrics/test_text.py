@@ -97,7 +97,7 @@ def test_set_overlap_equals_nltks(response, target):
     assert token_f1(response, target) == pytest.approx(nltk.f_measure(*sets), abs=1e-15)
 
 
-@pytest.mark.parametrize("outputs", ["ocr_large", "ocr_small"])
+@pytest.mark.parametrize("outputs", ["ocr_large", pytest.param("ocr_small", marks=pytest.mark.slow)])
 def test_every_published_score_is_reproduced(reference_data, outputs):
     folder = reference_data / "fox"
     records = json.loads((folder / "focus_benchmark_test" / "en_page_ocr.json").read_bytes())
@@ -118,6 +118,7 @@ def test_every_published_score_is_reproduced(reference_data, outputs):
         assert ours == pytest.approx(row["published"], abs=1e-9, rel=0), row["image"]
 
 
+@pytest.mark.slow
 def test_a_new_process_imports_little_and_jieba_leaves_no_trace(tmp_path):
     code = f"""
 import sys

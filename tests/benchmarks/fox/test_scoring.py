@@ -98,6 +98,7 @@ def test_any_response_scores_in_range(protocol, subtask, text, label):
     assert result.reward == result.metrics[METRICS_OF[subtask][0]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("unit", "repeats", "label"), [("the ", 2**18, "the the the the"), ("的", 350_000, "的的的的")], ids=["en", "cn"]
 )
@@ -128,7 +129,7 @@ def expected_means(folder, outputs, protocol):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("outputs", ["ocr_large", "ocr_small"])
+@pytest.mark.parametrize("outputs", ["ocr_large", pytest.param("ocr_small", marks=pytest.mark.slow)])
 def test_the_means_on_real_pages(reference_data, outputs, protocol):
     folder = reference_data / "fox"
     benchmark = Fox(source=str(folder / "focus_benchmark_test"), protocol=protocol, **ENGLISH_PAGES)
@@ -138,6 +139,7 @@ def test_the_means_on_real_pages(reference_data, outputs, protocol):
     assert means == expected_means(folder, outputs, protocol)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("outputs", "protocol"), [("ocr_large", "standard"), ("ocr_small", "paper")])
 def test_a_whole_run_on_real_pages(reference_data, tmp_path, outputs, protocol):
     folder = reference_data / "fox"

@@ -224,6 +224,7 @@ def test_published_predictions_give_their_metrics(reference_data, published, bat
     assert values == pytest.approx(published["expected"], abs=1e-12)
 
 
+@pytest.mark.slow
 def test_a_whole_run_on_published_predictions_gives_their_metrics(reference_data, published, tmp_path):
     saved(tmp_path, [{"id": day, "response": text} for day, text in published["directions"].items()], "given.jsonl")
     source = f"--eval-arg=source={reference_data / 'nifty'}"

@@ -113,6 +113,7 @@ def test_two_days_in_a_loose_form(text, moves):
     assert not in_required_form(text, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["\\boxed{", "word ", "Rise ", "Rise\n", "Rise\n1%\n", "1", "1,", "-", " ", ":", "<a"])
 def test_a_megabyte_of_one_thing_after_an_answer(unit):
     (move,) = read_moves("Rise\n" + unit * (1_000_000 // len(unit)), 1)

@@ -41,6 +41,7 @@ def arrow(rows):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_a_run_fetches_its_split_once_and_records_the_commit(project, server, hub, workers):
     outcome = project.command("run", "gsm8k", "-m", "m", "-b", server.url, "--", *workers, process=True)
     assert (outcome.code, len(server.bodies)) == (0, 4), outcome.text

@@ -13,7 +13,9 @@ def run(project, name, source, column):
     return outcome, {result["id"]: result for result in outcome.results}
 
 
-@pytest.mark.parametrize(("model", "right"), [("6b_finetuning", 286), ("175b_verification", 742)])
+@pytest.mark.parametrize(
+    ("model", "right"), [("6b_finetuning", 286), pytest.param("175b_verification", 742, marks=pytest.mark.slow)]
+)
 def test_gsm8k(project, reference_data, model, right):
     problems, solutions = (read(reference_data / f"gsm8k/{name}.jsonl") for name in ("test", "solutions"))
     rows = [
@@ -32,6 +34,7 @@ def test_math(project, reference_data):
     assert sum(score["reward"] for score in scores.values()) == 375
 
 
+@pytest.mark.slow
 def test_mmlu_pro(project, reference_data):
     source = reference_data / "mmlu_pro/llama.jsonl"
     _, scores = run(project, "mmlu-pro", source, "generated_text")

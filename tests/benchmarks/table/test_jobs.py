@@ -109,6 +109,7 @@ def test_a_paired_gate_chooses_between_two_templates(project, server, run):
     assert (back.code, back.gates["tickets.reward.no_drop"]["passed"]) == (1, False)
 
 
+@pytest.mark.slow
 def test_an_edited_cell_is_neither_paired_nor_scored_on_its_old_response(project, server, run):
     rows = [{"prompt": f"Ticket {n}", "plan": "free", "note": "", "target": "billing"} for n in range(10)]
     write(project, "t.csv", rows)
@@ -198,6 +199,7 @@ def test_an_app_takes_the_row_and_its_object_meets_a_reward_function(project, ru
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edited", ["helper", "cell"])
 def test_a_baseline_is_scored_by_todays_reward_function_and_cells(project, server, run, edited):
     def grade(slack, cell, *options, out=None):

@@ -41,6 +41,7 @@ def test_a_worked_solution_is_no_target(refusal):
     assert "target_pattern" in refusal('prompt,target\nq,"Half of 8.\n#### 4"', reward="math")
 
 
+@pytest.mark.slow
 def test_no_response_stalls_a_worker_or_the_scoring_of_a_baseline(project, server):
     replies = {"tower": "9^{9^{9^{9^{9}}}}", "long": r"\frac{1}{2}+" * 90_000 + "1", "right": "6/2"}
     server.reply = lambda body: rf"\boxed{{{replies[last_text(body)]}}}"
