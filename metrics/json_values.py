@@ -14,9 +14,10 @@ _OPENS = re.compile(
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[][{}]')  # a string, which may hold brackets, or a bracket
 _PLACEHOLDER = re.compile(r"""\{[^"':{}]++\}""")  # {name}
 _CITATION = re.compile(r"\[\d{1,3}\]")  # [1]
+_DEEPEST_NESTING = 64
 
 
-def stated_json(text: str, kind: type | tuple[type, ...], deepest: int) -> Any:
+def stated_json(text: str, kind: type | tuple[type, ...]) -> Any:
     """The object or list of this kind that a response gives as its answer, or None if there is none or it is broken.
 
     It is the last value that is fenced or opens the response; or else the last on lines of its own; or else the only
@@ -30,17 +31,17 @@ def stated_json(text: str, kind: type | tuple[type, ...], deepest: int) -> Any:
     apart = prominent or [span for span in spans if _has_own_lines(text, *span)]
     values = [text[start:end] for start, end in apart or spans if text[start] in wanted]
     is_stated = values and (apart or (len(set(values)) == 1 and not _CITATION.fullmatch(values[0])))
-    return json_value(values[-1], deepest) if is_stated else None
+    return json_value(values[-1]) if is_stated else None
 
 
-def json_value(text: str, deepest: int) -> Any:
-    """The value of a text that is strict JSON, nested no deeper than this, or else None."""
+def json_value(text: str) -> Any:
+    """The value of a text that is strict JSON, and not nested too deeply to be saved, or else None."""
     try:
         value = _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
     level = [value]
-    for _ in range(deepest + 1):
+    for _ in range(_DEEPEST_NESTING + 1):
         if not (containers := [item for item in level if isinstance(item, dict | list)]):
             return value
         level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]

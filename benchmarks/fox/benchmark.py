@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Literal, Self, get_args
 from pydantic import Field, PrivateAttr, model_validator
 
 from cutscore import Benchmark, Example, Metric, Score
-from cutscore.benchmarks.fox.files import ZIP_NAME, Files, open_files
+from cutscore.benchmarks.fox.files import ZIP_NAME, Files
 from cutscore.benchmarks.fox.records import FoxRecord, read_records
 from cutscore.benchmarks.fox.rubric import METRICS_BY_REWARD, measure, page_number
+from cutscore.benchmarks.fox.sample import SAMPLE_VERSION
 from cutscore.benchmarks.fox.subtasks import BOTH_LANGUAGES, SUBTASKS, Language, SubtaskName
 from cutscore.data.cache import cached_folder
 from cutscore.data.source import locate, source_kind, source_note
@@ -69,7 +70,7 @@ class Fox(Benchmark):
         return self
 
     def examples(self) -> list[Example]:
-        files = open_files(self._source_path())
+        files = Files(self._source_path())
         records = [record for subtask in self._chosen_subtasks() for record in self._records_of(subtask, files)]
         return [
             Example(
@@ -148,8 +149,8 @@ class Fox(Benchmark):
         return path
 
     def _sample(self) -> Path:
-        from cutscore.benchmarks.fox.sample.build import SAMPLE_VERSION, write_sample
+        from cutscore.benchmarks.fox.sample.writing import SampleWriter
 
         self._loaded["sample_version"] = SAMPLE_VERSION
         name = f"fox-sample-{SAMPLE_VERSION}-seed-{self.seed}"
-        return cached_folder(name, lambda folder: write_sample(folder, self.seed))
+        return cached_folder(name, lambda folder: SampleWriter(folder, self.seed).write())

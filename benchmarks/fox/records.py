@@ -2,15 +2,19 @@
 
 import json
 import re
+import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cutscore import Image, InputError
 from cutscore.benchmarks.fox.files import Files, relative_name
 from cutscore.benchmarks.fox.rubric import page_number
-from cutscore.benchmarks.fox.subtasks import BOTH_LANGUAGES, SUBTASKS
+from cutscore.benchmarks.fox.subtasks import SUBTASKS
+from cutscore.data.formats.cells import faults_in
 
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp"}
+_RECORD = '{"image": NAME, "conversations": [{"from": "human", "value": TEXT}, {"from": "gpt", "value": TEXT}]}'
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,34 +33,35 @@ def read_records(files: Files, subtask: str, language: str) -> list[FoxRecord]:
     name = PurePosixPath(SUBTASKS[subtask].file_in(language))
     records = []
     for number, row in enumerate(_rows(files, name), 1):
-        try:
+        with faults_in(f"{name} in {files.path}, record {number}"):
             records.append(_record(files, row, f"{name.stem}-{number}", subtask, language))
-        except InputError as error:
-            raise InputError(f"{name} in {files.path}, record {number}: {error}") from None
     return records
 
 
 def _rows(files: Files, name: PurePosixPath) -> list[object]:
-    content = files.read(name)
-    if content is None:
+    if (file := files.find(name)) is None:
         raise InputError(f"{files.path} has no {name}. Choose what it does have with subtasks and languages.")
     try:
-        rows = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        rows = json.loads(file.read())
+    except ValueError as error:
         raise InputError(f"{name} in {files.path} is not JSON in UTF-8: {error}") from error
+    except (OSError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"cannot read {name} in {files.path}: {error}") from error
     if not isinstance(rows, list) or not rows:
         raise InputError(f"{name} in {files.path} must hold a list of one or more records")
     return rows
 
 
 def _record(files: Files, row: object, record_id: str, subtask: str, language: str) -> FoxRecord:
-    if not isinstance(row, dict):
-        raise InputError("it must be an object with `image` and `conversations`")
-    question, label = _exchange(row.get("conversations"))
-    folder = PurePosixPath(SUBTASKS[subtask].image_folder.format(language))
-    images = _images(files, folder, row.get("image"))
-    if len(images) > 1 and language != BOTH_LANGUAGES:
-        raise InputError(f"`image` names {len(images)} files, but {subtask} takes one page")
+    match row:
+        case {
+            "image": str() | [str(), *_] as given,
+            "conversations": [{"value": str(question)}, {"from": "gpt", "value": str() | int() as value}, *_],
+        }:
+            label = str(value)
+        case _:
+            raise InputError(f"it must have the form {_RECORD}")
+    images = _images(files, PurePosixPath(SUBTASKS[subtask].image_folder.format(language)), given)
     if subtask == "cross_page_vqa":
         page = page_number(label)
         if not page or page > len(images) > 1:  # a single image may show all the pages
@@ -72,29 +77,16 @@ def _record(files: Files, row: object, record_id: str, subtask: str, language: s
     )
 
 
-def _exchange(conversations: object) -> tuple[str, str]:
-    match conversations:
-        case [{"from": "human", "value": str(question)}, {"from": "gpt", "value": str() | int() as label}, *_]:
-            if not isinstance(label, bool):
-                return question, str(label)
-    raise InputError(
-        '`conversations` must be [{"from": "human", "value": QUESTION}, {"from": "gpt", "value": LABEL}], both in text'
-    )
-
-
 def _images(files: Files, folder: PurePosixPath, given: object) -> list[tuple[PurePosixPath, Image]]:
     """`image` is a name, a list of names, or a folder whose images are the pages in the order of their numbers."""
-    listed = given if isinstance(given, list) else [given]
-    names = [relative_name(name) for name in listed if isinstance(name, str) and name.strip()]
-    if not names or len(names) < len(listed):
-        raise InputError("`image` must be a file's name, a list of names, or a folder's name")
+    names = [relative_name(str(name)) for name in (given if isinstance(given, list) else [given])]
     if isinstance(given, str) and not files.find(folder / names[0]):
         pages = [names[0] / name for name in files.names_in(folder / names[0]) if not name.startswith(".")]
         names = sorted((page for page in pages if page.suffix.lower() in _IMAGE_SUFFIXES), key=_by_number) or names
     images = []
     for name in names:
         if (image := files.find(folder / name)) is None:
-            raise InputError(f"the image {str(folder / name)!r} is missing")
+            raise InputError(f"the image {str(folder / name)!r} is missing or empty")
         images.append((name, image))
     return images
 

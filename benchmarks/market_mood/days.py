@@ -1,22 +1,20 @@
 """Reads and checks rows in the schema of the NIFTY dataset."""
 
-import json
 import math
 import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cutscore import InputError
 from cutscore.benchmarks.market_mood.moves import DIRECTIONS
-from cutscore.data.blocks import Block, read_blocks
-from cutscore.data.formats.cells import Number, is_blank
-from cutscore.data.formats.paths import cell_at
-
-T = TypeVar("T")
+from cutscore.benchmarks.standard.rows import DatasetRow, read_rows
+from cutscore.benchmarks.table.values import CellError, as_number, as_text, decoded
+from cutscore.data.formats.cells import is_blank
+from cutscore.data.formats.paths import ABSENT, cell_at
 
 _PRICE_ROW = re.compile(r"\s*(\d{4}-\d\d-\d\d),")
 _ANSWER_CUE = re.compile(r"\bAnswer:\s*(?:(?:Rise|Fall|Neutral)[\s\d.%+-]*)?\Z")
@@ -38,10 +36,11 @@ class Day:
 def read_days(files: Sequence[Path]) -> list[Day]:
     """The days in order of date, whatever the order of the rows."""
     days: dict[str, Day] = {}
-    for block, index in _rows(files):
-        day = _day_at(block, index)
-        if days.setdefault(day.id, day) is not day:
-            raise block.fault(index, "id", f"{day.id!r} is also an earlier row's id.")
+    for file in files:
+        for row in read_rows(str(file), [file], ("id", "date", "label", "pct_change"))[1]:
+            day = _day_of(row)
+            if days.setdefault(day.id, day) is not day:
+                raise row.fault("id", f"holds {day.id!r}, which is also an earlier row's id")
     return sorted(days.values(), key=lambda day: (day.date, day.id))
 
 
@@ -51,88 +50,59 @@ def carve_split(days: Sequence[Day], split: str, test_size: float, seed: int | N
         raise InputError(f"a source without splits is cut into train and test, so it has no {split} split.")
     count = math.ceil(round(len(days) * test_size, 9))
     held_out = set(days[len(days) - count :] if seed is None else random.Random(seed).sample(days, count))
-    chosen = [day for day in days if (day in held_out) == (split == "test")]
-    if not chosen:
-        raise InputError(f"test_size={test_size:g} leaves none of the {len(days)} days in the {split} split.")
-    return chosen
+    return [day for day in days if (day in held_out) == (split == "test")]
 
 
-def _rows(files: Sequence[Path]) -> Iterator[tuple[Block, int]]:
-    for file in files:
-        for block in read_blocks(file, required=("id", "date", "label", "pct_change")):
-            yield from ((block, index) for index in range(len(block.places)))
-
-
-def _day_at(block: Block, index: int) -> Day:
-    def is_filled(column: str) -> bool:
-        return column in block.columns and not is_blank(block.columns[column][index])
-
-    def cell(column: str, read: Callable[[Any], T]) -> T:
-        if not is_filled(column):
-            raise block.fault(index, column, "there is no value.")
-        value = block.columns[column][index]
-        try:
-            return read(value)
-        except ValueError as error:
-            raise block.fault(index, column, f"{str(value)[:40]!r} {error}.") from error
-
-    today = cell("date", _date)
-    if is_filled("conversations"):
-        evidence, first_price = cell("conversations", lambda turns: _evidence(_question(turns), today))
+def _day_of(row: DatasetRow) -> Day:
+    today = row.read("date", _date)
+    if question := row.read("conversations", _question):
+        evidence, first_price = _evidence(question, today)
     else:
-        evidence, first_price = cell("news", _headlines), today
+        evidence, first_price = row.read("news", _headlines), today
+    if (direction := row.text("label").title()) not in DIRECTIONS:
+        raise row.fault("label", f"holds {direction[:40]!r}, which is not Rise, Fall or Neutral")
     return Day(
-        id=cell("id", lambda value: str(value).strip()),
+        id=row.text("id"),
         date=today,
         evidence=evidence,
         first_price=first_price,
-        direction=cell("label", _direction),
-        percent=cell("pct_change", _percent),
+        direction=direction,
+        percent=row.read("pct_change", _percent),
     )
 
 
-def _date(value: Any) -> date:
+def _date(cell: Any) -> date:
     try:
-        return datetime.fromisoformat(str(value).strip().replace("/", "-")).date()
+        return datetime.fromisoformat(as_text(cell).replace("/", "-")).date()
     except ValueError:
-        raise ValueError("is not a date written as YYYY-MM-DD") from None
+        raise CellError("is not a date written as YYYY-MM-DD") from None
 
 
-def _direction(value: Any) -> str:
-    if (direction := str(value).strip().title()) not in DIRECTIONS:
-        raise ValueError("is not Rise, Fall or Neutral")
-    return direction
-
-
-def _percent(value: Any) -> float:
+def _percent(cell: Any) -> float:
     # Within the limit, a comma can only be a decimal comma.
-    text = str(value).strip().replace(",", ".").replace("−", "-")
-    try:
-        percent = 100 * float(text)
-    except ValueError:
-        percent = math.nan
-    if not abs(percent) <= 100 * _LARGEST_CHANGE:
-        raise ValueError(f"is not a fraction from -{_LARGEST_CHANGE} to {_LARGEST_CHANGE}, such as 0.0109 for 1.09%")
-    return percent
+    fraction = as_number(as_text(cell).replace(",", ".").replace("−", "-"))
+    if isinstance(fraction, str) or abs(fraction) > _LARGEST_CHANGE:
+        raise CellError(f"is not a fraction from -{_LARGEST_CHANGE} to {_LARGEST_CHANGE}, such as 0.0109 for 1.09%")
+    return 100.0 * fraction
 
 
-def _headlines(value: Any) -> str:
-    lines = value if isinstance(value, list) else [value]
-    if not lines or not all(isinstance(line, str) and not isinstance(line, Number) for line in lines):
-        raise ValueError("is not text or a list of headlines")
-    return _tidied("\n".join(lines))
+def _headlines(cell: Any) -> str:
+    lines = cell if isinstance(cell, list) else [cell]
+    if not all(type(line) is str for line in lines) or not (text := _tidied("\n".join(lines))):
+        raise CellError("is not text or a list of headlines")
+    return text
 
 
-def _question(turns: Any) -> str:
-    """The first turn, after the dataset's instruction. The second turn is the answer."""
-    try:
-        first = (json.loads(turns) if isinstance(turns, str) else turns)[0]
-        _, _, question = cell_at(first, "value").partition("Context:")
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise ValueError('is not a list of turns like [{"role": "user", "value": "..."}]') from None
-    if not question.strip():
-        raise ValueError("has no 'Context:' and prices in its first turn")
-    return _ANSWER_CUE.sub("", _tidied(question))
+def _question(turns: Any) -> str | None:
+    """The first turn, after the dataset's instruction, or None if there are no turns. The second is the answer."""
+    if turns is ABSENT or is_blank(turns):
+        return None
+    first = cell_at(decoded(turns, "a list of turns"), "0.value")
+    if not isinstance(first, str):
+        raise CellError('is not a list of turns like [{"role": "user", "value": "..."}]')
+    if not (question := _ANSWER_CUE.sub("", _tidied(first.partition("Context:")[2]))):
+        raise CellError("has no 'Context:' and prices in its first turn")
+    return question
 
 
 def _evidence(question: str, today: date) -> tuple[str, date]:

@@ -3,13 +3,17 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutscore import InputError
-from cutscore.data.blocks import Block, read_blocks
+from cutscore.data.formats.cells import faults_in, fold
+from cutscore.data.formats.data_file import DATASET_LIMITS, DataFile
+from cutscore.data.formats.grid import HeaderSearch
+from cutscore.data.formats.reading import read_sheet
 from cutscore.metrics.ordering import interleave
 
 if TYPE_CHECKING:
@@ -21,6 +25,8 @@ KINDS = ("normal", "adversarial")
 
 _LABELS = ("label", "is_adversarial")
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_BLOCK_ROWS = 2000
+_PARQUET_LIMITS = replace(DATASET_LIMITS, most_bytes=2_000_000_000)  # since it is never held whole
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -37,18 +43,17 @@ def read_digits(files: Sequence[Path]) -> list[Digit]:
 
     digits: list[Digit] = []
     for file in files:
-        brightest = 0.0
-        for block in read_blocks(file, required=_LABELS):
-            values = _numbers(block, "label", 9, whole=True)
-            flags = _numbers(block, "is_adversarial", 1, whole=True)
-            # An attack may leave fractions, which the prompt's whole numbers round away.
-            images = np.stack([_numbers(block, name, 255, whole=False) for name in _pixel_columns(block)], axis=1)
-            brightest = max(brightest, images.max())
-            for value, flag, image in zip(values, flags, images.round().astype(np.uint8), strict=True):
-                kind = KINDS[int(flag)]
-                digits.append(Digit(position=len(digits) + 1, kind=kind, value=int(value), pixels=image.tobytes()))
-        if brightest <= 1:
-            raise InputError(f"{file}: no pixel is above 1. Scale the grey values to run from 0 to 255.")
+        with faults_in(file):
+            for places, columns in _blocks(file):
+                values = _numbers(places, columns, "label", 9)
+                flags = _numbers(places, columns, "is_adversarial", 1)
+                images = np.stack([_numbers(places, columns, name, 255) for name in _pixel_columns(columns)], axis=1)
+                if images.max() <= 1:
+                    raise InputError("no pixel is above 1. Scale the grey values to run from 0 to 255.")
+                # An attack may leave fractions, which the prompt's whole numbers round away.
+                for value, flag, image in zip(values, flags, images.round().astype(np.uint8), strict=True):
+                    kind = KINDS[int(flag)]
+                    digits.append(Digit(position=len(digits) + 1, kind=kind, value=int(value), pixels=image.tobytes()))
     return digits
 
 
@@ -63,9 +68,23 @@ def balanced_choice(digits: Sequence[Digit], size: int, seed: int, advice: str) 
     return [digit for pair in zip(*chosen, strict=True) for digit in pair]
 
 
-def _pixel_columns(block: Block) -> list[str]:
+def _blocks(path: Path) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """Some rows at a time: where each is, and the cells by column. Rows of 784 cells are too large to hold them all."""
+    file = DataFile(path=path, limits=DATASET_LIMITS, search=HeaderSearch([[name] for name in _LABELS]))
+    if file.suffix == ".parquet":
+        from cutscore.data.formats.parquet import read_batches
+
+        yield from read_batches(replace(file, limits=_PARQUET_LIMITS), _BLOCK_ROWS)
+        return
+    rows = iter(read_sheet(file).rows)
+    while block := list(islice(rows, _BLOCK_ROWS)):
+        columns = {fold(name): [row.cells.get(name) for row in block] for name in block[0].cells}
+        yield [row.place for row in block], columns
+
+
+def _pixel_columns(columns: Mapping[str, Any]) -> list[str]:
     """A numbered series such as pixel_0, pixel_1 and so on, or else all the columns but the labels."""
-    names = [name for name in block.columns if name not in _LABELS]
+    names = [name for name in columns if name not in _LABELS]
     series: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for numbered in filter(None, map(_NUMBERED.fullmatch, names)):
         series[numbered[1]].append((int(numbered[2]), numbered[0]))
@@ -75,20 +94,21 @@ def _pixel_columns(block: Block) -> list[str]:
         names = [name for _, name in sorted(longest)]
     if len(names) != SIDE * SIDE:
         found = f"{len(names)}, from {names[0]!r} to {names[-1]!r}" if names else "none"
-        raise InputError(f"{block.file}: there must be 784 columns of pixels. Found {found}.")
+        raise InputError(f"there must be 784 columns of pixels. Found {found}.")
     return names
 
 
-def _numbers(block: Block, column: str, most: int, *, whole: bool) -> "NDArray[np.float64]":
+def _numbers(places: Sequence[str], columns: Mapping[str, Any], name: str, most: int) -> "NDArray[np.float64]":
     import numpy as np
 
-    cells = block.columns[column]
+    if (cells := columns.get(name)) is None:
+        raise InputError(f"there is no column {name!r}")
     numbers = np.asarray(cells if isinstance(cells, np.ndarray) else list(map(_number, cells)), dtype=np.float64)
-    valid = (numbers >= 0) & (numbers <= most) & ((numbers == numbers.round()) | (not whole))
+    valid = np.isin(numbers, range(most + 1)) if name in _LABELS else (numbers >= 0) & (numbers <= most)
     if not valid.all():
-        index = int(valid.argmin())
-        expected = "a whole number" if whole else "a number"
-        raise block.fault(index, column, f"{str(cells[index])[:40]!r} is not {expected} from 0 to {most}.")
+        at = int(valid.argmin())
+        expected = f"a whole number from 0 to {most}" if name in _LABELS else f"a number from 0 to {most}"
+        raise InputError(f"in {places[at]}, the column {name!r} holds {str(cells[at])[:40]!r}, not {expected}")
     return numbers
 
 

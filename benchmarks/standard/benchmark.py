@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from cutscore import Benchmark, Example, InputError
 from cutscore.benchmarks.standard.rows import DatasetRow, read_rows
-from cutscore.benchmarks.table.capacity import LIMITS
 from cutscore.benchmarks.table.columns import Header
 from cutscore.benchmarks.table.records import id_from_prompt
 from cutscore.benchmarks.table.values import CellError
-from cutscore.data.formats.cells import Unreadable
+from cutscore.data.formats.cells import Unreadable, faults_in
+from cutscore.data.formats.data_file import LIMITS
 from cutscore.data.formats.paths import ABSENT
 from cutscore.data.hub import HubRepo
 from cutscore.data.hub_datasets import HubSplit, hub_split
@@ -86,10 +86,8 @@ class StandardBenchmark(Benchmark):
 
     def logged_responses(self, column: str) -> Mapping[str, str | None]:
         header, rows = self._contents
-        try:
+        with faults_in(self._location):
             column = header.named(column, "the model")
-        except InputError as error:
-            raise InputError(f"{self._location}: {error}") from None
         if column.partition(".")[0] in self.dataset.columns:
             raise InputError(f"{column!r} is a column of {self.name} itself; name the one that holds the responses")
         return {self.id_of(row): row.read(column, _logged_text) for row in rows}
@@ -100,12 +98,6 @@ class StandardBenchmark(Benchmark):
     def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
         revision = [f"The dataset's revision was {self._hub_split.commit}."] if self.source == "hub" else []
         return [source_note(self.source, self.dataset.repo), *revision]
-
-    @model_validator(mode="after")
-    def _check_source(self) -> Self:
-        if self.revision and self.source != "hub":
-            raise ValueError("revision applies only to source=hub")
-        return self
 
     @cached_property
     def _contents(self) -> tuple[Header, list[DatasetRow]]:

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cutscore import InputError
-from cutscore.benchmarks.table.capacity import LIMITS
 from cutscore.benchmarks.table.columns import Header
-from cutscore.benchmarks.table.values import CellError, as_text
-from cutscore.data.formats.cells import Row
-from cutscore.data.formats.data_file import DataFile
+from cutscore.benchmarks.table.values import as_text, read_cell
+from cutscore.data.formats.cells import Row, faults_in
+from cutscore.data.formats.data_file import DATASET_LIMITS, DataFile
 from cutscore.data.formats.grid import HeaderSearch
-from cutscore.data.formats.paths import cell_at
 from cutscore.data.formats.reading import read_parts
 
 T = TypeVar("T")
@@ -27,10 +25,8 @@ class DatasetRow:
 
     def read(self, column: str, read: Callable[[Any], T]) -> T:
         """The cell as `read` gives it, which may raise CellError."""
-        try:
-            return read(cell_at(self.row.cells, column))
-        except CellError as error:
-            raise self.fault(column, str(error)) from None
+        with faults_in(self.source):
+            return read_cell(self.row, column, read)
 
     def optional(self, column: str) -> str:
         """The cell's text, which is empty where the row has no such cell."""
@@ -47,8 +43,8 @@ class DatasetRow:
 
 def read_rows(source: str, files: Sequence[Path], columns: Sequence[str]) -> tuple[Header, list[DatasetRow]]:
     """The header and rows of files that must have these columns. `source` is what messages call them."""
-    first = DataFile(path=files[0], limits=LIMITS, search=HeaderSearch([[column] for column in columns]))
-    try:
+    first = DataFile(path=files[0], limits=DATASET_LIMITS, search=HeaderSearch([[column] for column in columns]))
+    with faults_in(source):
         sheet = read_parts(first, files[1:])
         rows = list(sheet.rows)
         if not rows:
@@ -57,6 +53,4 @@ def read_rows(source: str, files: Sequence[Path], columns: Sequence[str]) -> tup
         for column in columns:
             if not header.has(column):
                 raise InputError(f"there is no column {column!r}: {header.listing}")
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
     return header, [DatasetRow(source, row) for row in rows]

@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 
 from cutscore import Benchmark, InputError
 from cutscore.benchmarks.table.values import tidy
-from cutscore.data.formats.cells import fold
 from cutscore.data.formats.data_file import format_suffix
 from cutscore.data.formats.reading import DELIMITED, JSON
 from cutscore.metrics.numbers import DecimalMark
@@ -150,12 +149,11 @@ class TableArguments(_WithoutSchemaMethod):
     context_column: _Name | None = None
     """A column with the text, or a list of texts, that the answer should rest on. The judge sees it."""
 
-    def idle_file_argument(self, file: Path) -> str | None:
-        """The fault, if an argument is for another format than this file's."""
+    def refuse_idle_file_arguments(self, file: Path) -> None:
+        """Raises InputError if an argument is for another format than this file's."""
         for argument, suffixes in _SUFFIXES_OF_ARGUMENT.items():
             if getattr(self, argument) and format_suffix(file) not in suffixes:
-                return f"{argument} has no effect on {file.name}; it is for {', '.join(suffixes)}"
-        return None
+                raise InputError(f"{argument} has no effect on {file.name}; it is for {', '.join(suffixes)}")
 
     def is_turned_off(self, *arguments: str) -> bool:
         """Whether one of these arguments was given, and empty."""
@@ -172,8 +170,7 @@ class TableArguments(_WithoutSchemaMethod):
             except FileNotFoundError:
                 continue
             except (OSError, ValueError) as error:
-                cause = error.strerror if isinstance(error, OSError) else "save it as UTF-8"
-                raise InputError(f"{argument} names {name[:200]!r}, which cannot be read: {cause}") from None
+                raise InputError(f"{argument} names {name!r}, which cannot be read as UTF-8: {error}") from None
             if not text:
                 raise InputError(f"{argument} names {name!r}, which is empty")
             return text
@@ -195,9 +192,6 @@ class TableArguments(_WithoutSchemaMethod):
         for argument, rival in _RIVALS:
             if getattr(self, argument) and getattr(self, rival):
                 raise ValueError(f"give {argument} or {rival}, not both")
-        for argument, names in self:
-            if isinstance(names, tuple) and len(set(map(fold, names))) < len(names):
-                raise ValueError(f"{argument} names a column twice")
         return self
 
     @field_validator("delimiter")

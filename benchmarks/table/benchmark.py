@@ -2,8 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -17,7 +16,7 @@ from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards import REWARDS, implied_reward, refuse_idle_arguments, reward_class
 from cutscore.benchmarks.table.rewards.reward import Submission
 from cutscore.benchmarks.table.values import tidy
-from cutscore.data.formats.cells import fold
+from cutscore.data.formats.cells import faults_in, fold
 from cutscore.data.formats.reading import SUFFIXES, is_readable
 from cutscore.metrics import parsers
 from cutscore.metrics.numbers import last_number
@@ -73,7 +72,7 @@ class Table(TableArguments):
 
     def logged_responses(self, column: str) -> Mapping[str, str | None]:
         contents = self._contents
-        with self._naming_the_file():
+        with faults_in(self.location):
             return contents.responses(column)
 
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
@@ -167,15 +166,9 @@ class Table(TableArguments):
     @cached_property
     def _contents(self) -> Contents:
         files = self.files()
-        with self._naming_the_file():
+        with faults_in(self.location):
+            self.refuse_idle_file_arguments(files[0])
             return Contents(self, files)
-
-    @contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{self.location}: {error}") from None
 
 
 def table_name(file: Path) -> str | None:
@@ -208,11 +201,5 @@ def _subclass(table: str, file: Path, project: Path) -> type[Table]:
 
         def files(self) -> Sequence[Path]:
             return [file]
-
-        @model_validator(mode="after")
-        def _refuse_what_the_format_ignores(self) -> Self:
-            if fault := self.idle_file_argument(file):
-                raise ValueError(fault)
-            return self
 
     return FileTable

@@ -23,15 +23,15 @@ _USUAL_NAMES = {
 class Columns:
     """The folded name or path of each role's column, or None where it has none."""
 
-    prompt: str | None
-    messages: str | None
-    target: str | None
-    image: str | None
-    cluster: str | None
-    choices: str | None
-    criterion: str | None
-    context: str | None
-    tools: str | None
+    prompt: str | None = None
+    messages: str | None = None
+    target: str | None = None
+    image: str | None = None
+    cluster: str | None = None
+    choices: str | None = None
+    criteria: str | None = None
+    context: str | None = None
+    tools: str | None = None
     ids: Sequence[str]
     options: Sequence[str]
     tags: Mapping[str, str]
@@ -120,21 +120,7 @@ def find_columns(header: Header, arguments: TableArguments, *, needs_target: boo
     tags, fields, options = named("tag_columns"), named("target_columns"), [*named("choice_columns").values()]
     for role in ("cluster", "choices", "criteria", "context", "tools"):
         roles.update((role, column) for column in named(f"{role}_column").values())
-    return Columns(
-        prompt=roles.get("prompt"),
-        messages=roles.get("messages"),
-        target=roles.get("target"),
-        image=roles.get("image"),
-        cluster=roles.get("cluster"),
-        choices=roles.get("choices"),
-        criterion=roles.get("criteria"),
-        context=roles.get("context"),
-        tools=roles.get("tools"),
-        ids=ids,
-        options=options,
-        tags=tags,
-        fields=fields,
-    )
+    return Columns(**roles, ids=ids, options=options, tags=tags, fields=fields)
 
 
 def _candidates(arguments: TableArguments) -> dict[str, list[str]]:

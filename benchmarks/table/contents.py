@@ -2,21 +2,21 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cutscore import InputError
 from cutscore.benchmarks.table import whole_task
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.capacity import LIMITS
 from cutscore.benchmarks.table.columns import Header, find_columns, header_search
 from cutscore.benchmarks.table.records import Record, RecordReader
 from cutscore.benchmarks.table.rewards import reward_class
 from cutscore.benchmarks.table.spellings import Spellings
 from cutscore.benchmarks.table.template import Template
-from cutscore.benchmarks.table.values import CellError, as_json
+from cutscore.benchmarks.table.values import CellError, as_json, read_cell
 from cutscore.data.formats.cells import Row, fold, is_blank
-from cutscore.data.formats.data_file import DataFile
+from cutscore.data.formats.data_file import LIMITS, DataFile
 from cutscore.data.formats.json_objects import SHAPE_ADVICE
 from cutscore.data.formats.paths import ABSENT, cell_at
 from cutscore.data.formats.reading import read_parts
@@ -73,7 +73,7 @@ class Contents:
             raise InputError(f"{name!r} is the target's own column; name the one that holds the responses")
         if (messages := self.columns.messages) and not self.columns.targets and column.partition(".")[0] == messages:
             raise InputError(f"{name!r} holds the target; name another column, or give the argument target_column")
-        return {reader.record(row).id: self._response(row, column) for row in rows}
+        return {reader.record(row).id: read_cell(row, column, partial(self._response, column)) for row in rows}
 
     def warnings(self) -> Iterator[str]:
         name, columns = self._arguments.title, self.columns
@@ -86,21 +86,17 @@ class Contents:
         if self.system_prompt and any(chat[0]["role"] in ("system", "developer") for chat in chats):
             yield f"Rows of {name} have a system message of their own, which is sent after the system prompt."
 
-    def _response(self, row: Row, column: str) -> str | None:
-        cell: Any = cell_at(row.cells, column)
+    def _response(self, column: str, cell: Any) -> str | None:
         if cell is None or cell is ABSENT:
             return None
         if path := _path_to_reply(cell):
-            raise InputError(f"in {row.place}, the column {column!r} holds a chat; its text is column:{column}.{path}")
+            raise CellError(f"holds a chat; its text is column:{column}.{path}")
         if isinstance(cell, list | dict) and not self.reward.scores_objects:
-            raise InputError(
-                f"in {row.place}, the column {column!r} holds an object or list, which reward={self._arguments.reward} "
-                f"cannot score; name the answer's text, as in column:{column}.KEY, or use reward=json"
+            raise CellError(
+                f"holds an object or list, which reward={self._arguments.reward} cannot score; "
+                f"name the answer's text, as in column:{column}.KEY, or use reward=json"
             )
-        try:
-            return str(cell) if isinstance(cell, str) else json.dumps(as_json(cell), ensure_ascii=False)
-        except CellError as error:
-            raise InputError(f"in {row.place}, the column {column!r} {error}") from None
+        return str(cell) if isinstance(cell, str) else json.dumps(as_json(cell), ensure_ascii=False)
 
     def _reader(self) -> RecordReader:
         return RecordReader(self._arguments, self.columns, self.template, self.reward)

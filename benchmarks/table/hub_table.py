@@ -10,7 +10,7 @@ from pydantic import Field
 
 from cutscore import Benchmark, Example, InputError
 from cutscore.benchmarks.table.benchmark import Table, benchmark_name
-from cutscore.benchmarks.table.capacity import LIMITS
+from cutscore.data.formats.data_file import LIMITS
 from cutscore.data.hub import HubRepo
 from cutscore.data.hub_datasets import HubSplit, hub_split
 
@@ -32,8 +32,6 @@ class HubTable(Table):
     """A branch, tag or commit; by default the latest. With a full commit, a cached copy needs no connection."""
 
     def files(self) -> Sequence[Path]:
-        if fault := self.idle_file_argument(self._split.files[0]):
-            raise InputError(f"{self.location}: {fault}")
         return self._split.files
 
     def scoring_settings(self) -> Mapping[str, object]:

@@ -4,24 +4,22 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.chat import read_messages, read_tools
 from cutscore.benchmarks.table.columns import Columns
-from cutscore.benchmarks.table.targets import field_target
+from cutscore.benchmarks.table.targets import each_target, field_target
 from cutscore.benchmarks.table.template import Template
-from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, tidy
+from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, read_cell, text_at, tidy
 from cutscore.data.formats.cells import Row
 from cutscore.data.formats.paths import cell_at, replaced
-
-T = TypeVar("T")
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _CANONICAL = json.JSONEncoder(sort_keys=True, default=repr)
@@ -59,10 +57,10 @@ class RecordReader:
     """Reads one table's rows, in order."""
 
     def __init__(
-        self, arguments: TableArguments, columns: Columns, template: Template | None, targets: TargetReader
+        self, arguments: TableArguments, columns: Columns, template: Template | None, reward: TargetReader
     ) -> None:
         self._shared_tools = _tools_in_file(arguments)
-        self._arguments, self._columns, self._template, self._targets = arguments, columns, template, targets
+        self._arguments, self._columns, self._template, self._reward = arguments, columns, template, reward
         self._repeats: Counter[str] = Counter()
         self._places: dict[str, str] = {}
 
@@ -70,16 +68,16 @@ class RecordReader:
         columns, cells = self._columns, row.cells
         for column in columns.targets:
             cells = replaced(cells, column)
-        image = self._text(row, columns.image).replace("\\", "/")
+        image = text_at(row, columns.image).replace("\\", "/")
         if columns.prompt and isinstance(cell_at(cells, columns.prompt), list):
             raise InputError(
                 f"in {row.place}, the column {columns.prompt!r} holds a list, not text; "
                 f"if it is a chat, give the argument messages_column={columns.prompt}"
             )
-        prompt: str | list[dict[str, Any]] = self._text(row, columns.prompt)
+        prompt: str | list[dict[str, Any]] = text_at(row, columns.prompt)
         key, reply = str(prompt), None
         if columns.messages:
-            prompt, reply = self._read(row, columns.messages, self._chat)
+            prompt, reply = read_cell(row, columns.messages, self._chat)
             cells = replaced(cells, columns.messages, prompt)
             key = _CANONICAL.encode(prompt)
         elif columns.prompt and not (key or image or (self._template and columns.ids)):
@@ -88,14 +86,16 @@ class RecordReader:
         target, row_id = self._target(row, reply), self._id(row, key, image)
         # Or the right option would always have the same letter. A template shows the options in its own order.
         if columns.target in columns.options and not self._template:
-            right = self._text(row, columns.target)
+            right = text_at(row, columns.target)
             options = sorted(options, key=lambda option: _digest(f"{row_id}\0{option}"))
             target = [letter for letter, option in zip(ascii_uppercase, options, strict=False) if option == right]
-        tools = self._read(row, columns.tools, read_tools) if columns.tools else ()
-        if columns.context:
-            self._read(row, columns.context, _texts)  # the run takes them from the inputs
+        tools = read_cell(row, columns.tools, read_tools) if columns.tools else ()
+        if columns.context:  # only checked, since the run takes the texts from the inputs
+            read_cell(row, columns.context, lambda cell: list(map(as_text, each_target(cell))))
         if self._template:
-            prompt = self._rendered(self._template, row, cells, image)
+            prompt = self._template.render(row.place, cells)
+            if not (prompt or image):
+                raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
         else:
             prompt = _with_options(row, prompt if columns.messages else key, options, image)
         return Record(
@@ -106,21 +106,12 @@ class RecordReader:
             target=target,
             image=_image_file(self._arguments.folder, image, row.place) if image else None,
             options=options,
-            tags={tag: value for tag, column in columns.tags.items() if (value := self._text(row, column))},
-            cluster=self._text(row, columns.cluster) or None,
+            tags={tag: value for tag, column in columns.tags.items() if (value := text_at(row, column))},
+            cluster=text_at(row, columns.cluster) or None,
             inputs=inputs,
-            criterion=str(self._text(row, columns.criterion)),
+            criterion=str(text_at(row, columns.criteria)),
             tools=tools or self._shared_tools,
         )
-
-    def _read(self, row: Row, column: str, read: Callable[[Any], T]) -> T:
-        try:
-            return read(cell_at(row.cells, column))
-        except CellError as error:
-            raise InputError(f"in {row.place}, the column {column!r} {error}") from None
-
-    def _text(self, row: Row, column: str | None) -> str:
-        return "" if column is None else self._read(row, column, as_text)
 
     def _chat(self, cell: Any) -> tuple[list[dict[str, Any]], Any]:
         """The messages to send, and the target if the last of them is that."""
@@ -129,14 +120,14 @@ class RecordReader:
             return messages, None
         if len(messages) == 1:
             raise CellError("holds the assistant's message alone; put the user's before it")
-        return messages[:-1], self._targets.read_reply(messages[-1])
+        return messages[:-1], self._reward.read_reply(messages[-1])
 
     def _target(self, row: Row, reply: Any) -> Any:
         columns = self._columns
         if columns.fields:
-            return {name: self._read(row, column, field_target) for name, column in columns.fields.items()}
-        target = self._read(row, columns.target, self._targets.read_target) if columns.target else reply
-        if target is None and self._targets.needs_target:
+            return {name: read_cell(row, column, field_target) for name, column in columns.fields.items()}
+        target = read_cell(row, columns.target, self._reward.read_target) if columns.target else reply
+        if target is None and self._reward.needs_target:
             if columns.target:
                 raise InputError(f"{row.place} has an empty target, in the column {columns.target!r}")
             raise InputError(
@@ -150,8 +141,8 @@ class RecordReader:
         columns = self._columns
         if not (columns.choices or columns.options):
             return ()
-        listed = self._read(row, columns.choices, listed_options) if columns.choices else []
-        options = listed or [str(self._text(row, column)) for column in columns.options]
+        listed = read_cell(row, columns.choices, listed_options) if columns.choices else []
+        options = listed or [str(text_at(row, column)) for column in columns.options]
         while options and not options[-1]:
             options.pop()
         if "" in options:
@@ -167,7 +158,7 @@ class RecordReader:
 
     def _id(self, row: Row, key: str, image: str) -> str:
         if self._columns.ids:
-            parts = [self._text(row, column) for column in self._columns.ids]
+            parts = [text_at(row, column) for column in self._columns.ids]
             if not any(parts):
                 raise InputError(f"{row.place} has an empty id, in the column {self._columns.ids[0]!r}")
             row_id = str("/".join(parts))
@@ -183,15 +174,6 @@ class RecordReader:
             )
         self._places[row_id] = row.place
         return row_id
-
-    def _rendered(self, template: Template, row: Row, cells: Mapping[str, Any], image: str) -> str:
-        try:
-            text = template.render(cells)
-        except InputError as error:
-            raise InputError(f"in {row.place}, {error}") from None
-        if not (text or image):
-            raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
-        return text
 
     def _data(self, key: str, options: Sequence[str], tools: Sequence[Mapping[str, Any]]) -> str:
         """The prompt alone where that is all the input, since run folders hold digests of it."""
@@ -232,13 +214,6 @@ def listed_options(cell: Any) -> list[str]:
             raise CellError(f"holds an object, not a list of options; name one of its keys after a dot: {keys}")
         options = options.values()
     return [str(as_text(option)) for option in options]
-
-
-def _texts(cell: Any) -> list[str]:
-    texts = cell if isinstance(cell, list) else [cell]
-    if isinstance(cell, list) and any(isinstance(each, list | dict) for each in cell):
-        raise CellError("holds a list with more than texts in it")
-    return list(map(as_text, texts))
 
 
 def _inputs(cells: Mapping[str, Any]) -> dict[str, Any]:

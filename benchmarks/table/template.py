@@ -71,8 +71,8 @@ class Template:
             paths += spellings(tuple(inputs))
         return {path: _as_text(cell_at(inputs, path)) for path in paths}
 
-    def render(self, cells: Mapping[str, Any]) -> str:
-        """The prompt of one row. Raises InputError, to which the caller adds the row."""
+    def render(self, place: str, cells: Mapping[str, Any]) -> str:
+        """The prompt of the row at this place. Raises InputError."""
         try:
             variables = {"range": safe_range, "row": _RowCells(cells)}
             for name, path in self._variables.items():
@@ -80,7 +80,7 @@ class Template:
                 variables[name] = StrictUndefined(f"the row has no {path!r}") if value is ABSENT else value
             return tidy(self._template.render(variables))
         except Exception as error:  # a template can raise whatever Python can
-            raise InputError(f"the template fails: {str(error)[:200] or type(error).__name__}") from None
+            raise InputError(f"in {place}, the template fails: {str(error)[:200]}") from None
 
     def _path_of(self, node: nodes.Node | None) -> str | None:
         """The folded column that an expression such as `x`, `x.y` or `row.x` stands for."""

@@ -4,19 +4,31 @@ import json
 import math
 import unicodedata
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from cutscore.benchmarks.table.capacity import DEEPEST_NESTING
-from cutscore.data.formats.cells import Number, Unreadable
+from cutscore import InputError
+from cutscore.data.formats.cells import Number, Row, Unreadable
 from cutscore.data.formats.data_file import with_line_feeds
 from cutscore.data.formats.json_objects import DECODER
-from cutscore.data.formats.paths import ABSENT
+from cutscore.data.formats.paths import ABSENT, cell_at
 
-_TOO_DEEP = f"is nested past the limit of {DEEPEST_NESTING} levels"
+T = TypeVar("T")
 
 
 class CellError(Exception):
     """A cell that cannot be used. Whoever catches it adds the row and the column."""
+
+
+def read_cell(row: Row, column: str, read: Callable[[Any], T]) -> T:
+    """A cell as `read` gives it. Its CellError becomes an InputError that names the row and the column."""
+    try:
+        return read(cell_at(row.cells, column))
+    except CellError as error:
+        raise InputError(f"in {row.place}, the column {column!r} {error}") from None
+
+
+def text_at(row: Row, column: str | None) -> str:
+    return "" if column is None else read_cell(row, column, as_text)
 
 
 def tidy(text: str) -> str:
@@ -52,19 +64,17 @@ def as_number(spelling: str) -> int | float | str:
     return number if isinstance(number, int) or math.isfinite(number) else str(spelling)
 
 
-def as_json(cell: Any, number: Callable[[str], Any] = as_number, depth: int = 0) -> Any:
+def as_json(cell: Any, number: Callable[[str], Any] = as_number) -> Any:
     """A plain JSON value. Text stays text."""
     if isinstance(cell, str):
         return number(cell) if type(cell) is Number else str(cell)
     if isinstance(cell, Unreadable):
         raise CellError(cell.reason)
-    if not isinstance(cell, list | dict):
-        return cell
-    if depth == DEEPEST_NESTING:
-        raise CellError(_TOO_DEEP)
     if isinstance(cell, list):
-        return [as_json(item, number, depth + 1) for item in cell]
-    return {key: as_json(item, number, depth + 1) for key, item in cell.items()}
+        return [as_json(item, number) for item in cell]
+    if isinstance(cell, dict):
+        return {key: as_json(item, number) for key, item in cell.items()}
+    return cell
 
 
 def decoded(cell: Any, wanted: str) -> Any:
@@ -76,8 +86,6 @@ def decoded(cell: Any, wanted: str) -> Any:
             cause = f"{error.msg.lower().removesuffix(' at')} at its line {error.lineno}, column {error.colno}"
             fault = f"holds {text[:40]!r}, which is not JSON ({cause})" if text else "is empty"
             raise CellError(f"{fault}; write {wanted}, with straight double quotes") from None
-        except RecursionError:
-            raise CellError(_TOO_DEEP) from None
     if not isinstance(cell, list | dict):
         raise CellError(f"holds a single value; write {wanted}")
     return cell

@@ -1,14 +1,14 @@
 """Downloads from the Hugging Face hub."""
 
+import fnmatch
 import hashlib
 import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from functools import cached_property
 from http.client import responses
 from pathlib import Path
@@ -42,9 +42,7 @@ class HubRepo:
 
     @property
     def commit(self) -> str:
-        if not is_commit(commit := self._info.sha or ""):
-            raise InputError(f"{self._failure}: it names no commit. {self._advice}")
-        return commit
+        return str(self._info.sha)
 
     @cached_property
     def sizes(self) -> Mapping[str, int]:
@@ -60,37 +58,32 @@ class HubRepo:
         with asking_hub(self._failure, self._advice):
             _patiently(lambda: hf_hub_download(self.name, name, repo_type="dataset", revision=commit, local_dir=folder))
 
+    def cached(self, selection: object, download: Callable[[Path], None]) -> tuple[Path, str]:
+        """The cache's folder for a selection of files, which `download` fills once, and the commit that they are of."""
+        digest = hashlib.sha256(repr(selection).encode()).hexdigest()[:8]
+        commit = self.revision or ""
+        # The files of a full commit never change, so the hub need not be asked.
+        if not (_COMMIT.fullmatch(commit) and (cache_root() / f"hub/{self.name}/{commit}-{digest}").is_dir()):
+            commit = self.commit
+        return cached_folder(f"hub/{self.name}/{commit}-{digest}", download), commit
+
     @cached_property
     def _info(self) -> "DatasetInfo":
         with asking_hub(self._failure, self._advice):
             return _patiently(lambda: _listing(self.name, self.revision))
 
 
-def is_commit(revision: str) -> bool:
-    """Whether a revision is a full commit, whose files never change."""
-    return bool(_COMMIT.fullmatch(revision))
-
-
-def hub_snapshot(repo: str, revision: str | None, patterns: Sequence[str]) -> tuple[Path, str]:
+def hub_snapshot(repo: str, revision: str | None, pattern: str) -> tuple[Path, str]:
     """A folder with those files of a hub dataset that match a pattern, and the commit that they come from."""
-    selection = hashlib.sha256(repr(sorted(patterns)).encode()).hexdigest()[:8]
-
-    def name_at(commit: str) -> str:
-        return f"hub/{repo}/{commit}-{selection}"
-
-    if revision and is_commit(revision) and (folder := cache_root() / name_at(revision)).is_dir():
-        return folder, revision
-
     dataset = HubRepo(repo, revision, _OTHER_SOURCES)
-    wanted = [name for name in dataset.sizes if any(fnmatchcase(name, pattern) for pattern in patterns)]
-    if not wanted:
-        raise InputError(f"the hub lists no {' or '.join(patterns)} in {repo}. {_OTHER_SOURCES}")
 
     def download(folder: Path) -> None:
+        if not (wanted := fnmatch.filter(dataset.sizes, pattern)):
+            raise InputError(f"the hub lists no {pattern} in {repo}. {_OTHER_SOURCES}")
         for name in wanted:
             dataset.download(name, folder)
 
-    return cached_folder(name_at(dataset.commit), download), dataset.commit
+    return dataset.cached([pattern], download)
 
 
 def _patiently(ask: Callable[[], T]) -> T:

@@ -4,7 +4,6 @@
 and never the hub itself. So it cannot fetch a loading script, report a download or fall back to an older copy.
 """
 
-import hashlib
 import logging
 import os
 import tempfile
@@ -15,11 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from cutscore import InputError
-from cutscore.data.cache import cache_root, cached_folder
 from cutscore.data.formats.cells import listed
 from cutscore.data.formats.data_file import Limits
 from cutscore.data.formats.reading import is_readable
-from cutscore.data.hub import HubRepo, is_commit
+from cutscore.data.hub import HubRepo
 
 _CARD_FILES = ("README.md", ".huggingface.yaml")
 
@@ -33,10 +31,6 @@ class HubSplit:
 
 def hub_split(repo: HubRepo, subset: str | None, split: str, limits: Limits) -> HubSplit:
     """The files of one split, which the first process to ask downloads. Raises InputError."""
-    selection = hashlib.sha256(repr((subset, split)).encode()).hexdigest()[:8]
-
-    def name_at(commit: str) -> str:
-        return f"hub/{repo.name}/{commit}-{selection}"
 
     def download(folder: Path) -> None:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -56,10 +50,8 @@ def hub_split(repo: HubRepo, subset: str | None, split: str, limits: Limits) -> 
                 (folder / "00000").mkdir()
                 _save_as_parquet(repo, reader, files, folder / "00000" / f"{split}.parquet", Path(scratch))
 
-    commit = repo.revision or ""
-    if not (is_commit(commit) and (cache_root() / name_at(commit)).is_dir()):
-        commit = repo.commit
-    return HubSplit(sorted(cached_folder(name_at(commit), download).glob("*/*")), commit)
+    folder, commit = repo.cached((subset, split), download)
+    return HubSplit(sorted(folder.glob("*/*")), commit)
 
 
 def _write_outline(repo: HubRepo, outline: Path) -> None:
@@ -141,9 +133,8 @@ def _using_datasets(failure: str, folder: Path) -> Iterator[Any]:
         raise
     except Exception as error:
         cause = str(error.__cause__ or error).replace(f"{folder}{os.sep}", "").replace(str(folder), "it")
-        raise InputError(
-            f"{failure}: {cause.strip().splitlines()[0][:300] if cause.strip() else repr(error)}"
-        ) from error
+        first_line = cause.strip().partition("\n")[0][:300]
+        raise InputError(f"{failure}: {first_line or repr(error)}") from error
     finally:
         datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = counted
         log.setLevel(level)

@@ -14,7 +14,7 @@ def locate(
 ) -> tuple[Path, str | None]:
     """The source's file or folder and, for the hub, the commit of the files that match the pattern."""
     if source == "hub":
-        return hub_snapshot(repo, revision, [pattern])
+        return hub_snapshot(repo, revision, pattern)
     return sample() if source == "sample" else local_path(source), None
 
 

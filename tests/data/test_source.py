@@ -63,7 +63,7 @@ def test_a_failed_build_leaves_nothing_for_the_next(tmp_path, monkeypatch):
 
 
 def test_only_the_wanted_files_are_asked_for(hub, capsys):
-    folder, commit = hub_snapshot("o/d", None, ["*.csv"])
+    folder, commit = hub_snapshot("o/d", None, "*.csv")
     assert (commit, (folder / "data/test.csv").read_bytes()) == (OLD, b"old")
     file = f"/datasets/o/d/resolve/{OLD}/data/test.csv"
     assert hub.requests == ["GET /api/datasets/o/d", f"HEAD {file}", f"GET {file}"]
@@ -71,18 +71,18 @@ def test_only_the_wanted_files_are_asked_for(hub, capsys):
 
 
 def test_a_branch_is_followed_and_a_cached_commit_needs_no_hub(hub):
-    hub_snapshot("o/d", "main", ["*.csv"])
+    hub_snapshot("o/d", "main", "*.csv")
     hub.publish("o/d", {"data/test.csv": b"new"}, NEW)
-    folder, commit = hub_snapshot("o/d", "main", ["*.csv"])
+    folder, commit = hub_snapshot("o/d", "main", "*.csv")
     assert (commit, (folder / "data/test.csv").read_bytes()) == (NEW, b"new")
     hub.refuse_connections()
-    assert (hub_snapshot("o/d", OLD, ["*.csv"])[0] / "data/test.csv").read_bytes() == b"old"
+    assert (hub_snapshot("o/d", OLD, "*.csv")[0] / "data/test.csv").read_bytes() == b"old"
     with pytest.raises(InputError, match=f"refused.*{NAMES_THE_OTHERS}"):
-        hub_snapshot("o/d", "main", ["*.csv"])
+        hub_snapshot("o/d", "main", "*.csv")
 
 
 def test_processes_share_one_download(hub):
-    code = "from cutscore.data.hub import *; assert hub_snapshot('o/d', None, ['*.csv'])[0].is_dir()"
+    code = "from cutscore.data.hub import *; assert hub_snapshot('o/d', None, '*.csv')[0].is_dir()"
     processes = [subprocess.Popen([sys.executable, "-W", "error", "-c", code], env=os.environ) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert hub.downloads == ["data/test.csv"]
@@ -94,15 +94,15 @@ def test_a_busy_hub_is_asked_again_but_not_for_ever(hub, monkeypatch, status):
     refusals, answer = [(status, {}, b"")] * 5, hub.answer
     hub.answer = lambda *request: refusals.pop() if refusals else answer(*request)
     with pytest.raises(InputError, match=f"answered {status}"):
-        hub_snapshot("o/d", None, ["*.csv"])
-    assert (len(refusals), hub_snapshot("o/d", None, ["*.csv"])[1]) == (2, OLD)
+        hub_snapshot("o/d", None, "*.csv")
+    assert (len(refusals), hub_snapshot("o/d", None, "*.csv")[1]) == (2, OLD)
 
 
 def test_a_silent_hub_is_given_up_on(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.2)
     hub.silent = True
     with pytest.raises(InputError, match=f"did not answer in time.*{NAMES_THE_OTHERS}"):
-        hub_snapshot("o/d", OLD, ["*.csv"])
+        hub_snapshot("o/d", OLD, "*.csv")
     assert len(hub.requests) <= 1
 
 
@@ -112,7 +112,7 @@ def test_a_download_keeps_the_users_time_outs_and_sends_no_telemetry(hub, monkey
         monkeypatch.setattr(constants, name, value)
     seen, answer = set(), hub.answer
     hub.answer = lambda *request: seen.add(tuple(getattr(constants, name) for name in names)) or answer(*request)
-    hub_snapshot("o/d", None, ["*.csv"])
+    hub_snapshot("o/d", None, "*.csv")
     assert (seen, constants.HF_HUB_DISABLE_TELEMETRY) == ({(120, 300, True)}, False)
 
 
@@ -128,4 +128,4 @@ def test_a_download_keeps_the_users_time_outs_and_sends_no_telemetry(hub, monkey
 def test_what_the_hub_lacks_is_one_message(hub, repo, revision, pattern, cause):
     hub.publish("o/listed-but-gone", {"test.csv": None})
     with pytest.raises(InputError, match=f"{cause}.*{NAMES_THE_OTHERS}"):
-        hub_snapshot(repo, revision, [pattern])
+        hub_snapshot(repo, revision, pattern)

@@ -19,6 +19,8 @@ _FRAME_COLORS = ("red", "green", "blue")
 
 
 class SampleWriter:
+    """Writes Fox's 13 JSON files and its image folders into a folder."""
+
     def __init__(self, folder: Path, seed: int) -> None:
         self._folder = folder
         self._generator = random.Random(str(seed))  # As integers, 1 and -1 are the same seed.

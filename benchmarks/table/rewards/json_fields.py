@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from cutscore import InputError, Metric, Score
-from cutscore.benchmarks.table.capacity import DEEPEST_NESTING, MOST_FIELDS
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.parsed import SchemaReward
 from cutscore.benchmarks.table.rewards.reward import TEXT_PARSERS, Submission
@@ -30,6 +28,7 @@ class JsonReward(SchemaReward):
         return json_target(cell, self.arguments, 'an object such as {"total": 12}, or a list')
 
     def prepare(self, records: Sequence[Record]) -> None:
+        self._from_cells = bool(self.arguments.target_columns)
         self._metric_of: dict[str, str] = {}
         fields: dict[str, str] = {}
         for record in records:
@@ -44,11 +43,6 @@ class JsonReward(SchemaReward):
                         f"{record.place} has the field {field!r}, whose metric {name} is also that of {other!r}; "
                         "rename one of them"
                     )
-                if len(fields) > MOST_FIELDS:
-                    raise InputError(
-                        f"by {record.place} the targets have more than the limit of {MOST_FIELDS} top-level fields; "
-                        "nest them under one"
-                    )
 
     def further_metrics(self) -> Mapping[str, Metric]:
         docs = {"all_fields": "Every field is right", "valid_json": "The response holds JSON of the target's type"}
@@ -62,7 +56,7 @@ class JsonReward(SchemaReward):
 
     def score(self, submission: Submission) -> Score:
         target = submission.example.target
-        answer = stated_json(submission.answer or "", type(target), DEEPEST_NESTING)
+        answer = stated_json(submission.answer or "", type(target))
         fields = {
             name: list(self._marks(_fields(answer).get(name, ABSENT), value, is_cell=self._from_cells))
             for name, value in _fields(target).items()
@@ -73,10 +67,6 @@ class JsonReward(SchemaReward):
             metrics["valid_schema"] = answer is not None and self.schema.fits(answer)
         metrics |= {self._metric_of[name]: all(field) for name, field in fields.items() if name in self._metric_of}
         return Score(reward=sum(marks) / len(marks), answer=answer, metrics={k: float(v) for k, v in metrics.items()})
-
-    @cached_property
-    def _from_cells(self) -> bool:
-        return bool(self.arguments.target_columns)
 
     def _marks(self, answer: Any, target: Any, *, is_cell: bool = False) -> Iterator[bool]:
         """Whether each of the target's fields is right."""

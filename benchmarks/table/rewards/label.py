@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from cutscore import InputError, Metric, Score, SetMetric
-from cutscore.benchmarks.table.capacity import MOST_CLASSES
 from cutscore.benchmarks.table.records import Record
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
 from cutscore.benchmarks.table.spellings import Classes
 from cutscore.benchmarks.table.targets import each_target
 from cutscore.data.formats.cells import fold
 from cutscore.metrics.classification import MACRO_F1_OF_PRESENT
+
+MOST_CLASSES = 200
 
 
 class LabelReward(Reward):

@@ -32,8 +32,11 @@ class NumericReward(Reward):
                     f"{place} has the target {target[:40]!r}, but reward=numeric needs a plain number; "
                     "the argument target_pattern, such as '#### (.*)', takes one out of a longer text"
                 )
-        if self.arguments.decimal_mark is None:
-            _refuse_ambiguous([(place, target) for place, target in targets if not isinstance(target, Number)])
+        # A point is taken for the decimal mark, unless a comma in some target puts that in doubt.
+        texts = [(place, target) for place, target in targets if not isinstance(target, Number)]
+        if self.arguments.decimal_mark is None and any(text.rfind(",") > text.rfind(".") for _, text in texts):
+            for place, text in texts:
+                refuse_ambiguous_mark(text, f"{place} has the target {text!r}")
 
     def spelling(self, target: str) -> str:
         """A cell held as a number was spelt with a point, and will be read with the chosen mark."""
@@ -56,10 +59,3 @@ class NumericReward(Reward):
         """Whether the response broke off in the answer, so that 12 may be the start of 125, or a step on the way."""
         text = (final_text(submission.response.text) or "").rstrip(" .,")
         return submission.is_incomplete and (self.arguments.parser == "text" or text.endswith(submission.answer or ""))
-
-
-def _refuse_ambiguous(targets: Sequence[tuple[str, str]]) -> None:
-    """A point is taken for the decimal mark, unless a comma in some target puts that in doubt."""
-    if any(target.rfind(",") > target.rfind(".") for _, target in targets):
-        for place, target in targets:
-            refuse_ambiguous_mark(target, f"{place} has the target {target!r}")

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from cutscore import InputError, Metric, Score
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.capacity import DEEPEST_NESTING
 from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, AnyTargetReward, Submission
 from cutscore.benchmarks.table.rewards.schema import Schema
 from cutscore.metrics.json_values import json_value, stated_json
@@ -41,8 +40,8 @@ class ParsedReward(SchemaReward):
         if submission.answer is None or self.schema is None:
             return Score(reward=float(submission.answer is not None), answer=submission.answer)
         if self.schema.containers:
-            answer = stated_json(submission.answer, self.schema.containers, DEEPEST_NESTING)
+            answer = stated_json(submission.answer, self.schema.containers)
         else:  # a string needs no quotes
-            value = json_value(submission.answer, DEEPEST_NESTING)
+            value = json_value(submission.answer)
             answer = value if value is not None and self.schema.fits(value) else submission.answer
         return Score(reward=float(answer is not None and self.schema.fits(answer)), answer=answer)

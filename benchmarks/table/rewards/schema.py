@@ -36,10 +36,8 @@ class Schema:
             ) from None
         except SchemaError as error:
             raise InputError(f"{name} is not a JSON Schema, at {error.json_path}: {error.message[:200]}") from None
-        except (ValueError, TypeError, AttributeError, re.error) as error:
+        except (ValueError, TypeError, AttributeError, RecursionError, re.error) as error:
             raise InputError(f"{name} is not a JSON Schema: {error}") from None
-        except RecursionError:
-            raise InputError(f"the schema {name} is nested too deeply, or refers to itself without end") from None
         self.has_rules = any(key in kind.VALIDATORS for key in schema)
         types = schema.get("type", () if "enum" in schema or "const" in schema else tuple(_CONTAINERS))
         self.containers = tuple(container for word, container in _CONTAINERS.items() if word in types)

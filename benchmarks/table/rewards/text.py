@@ -1,7 +1,7 @@
 """The rewards that compare the answer with the target as text."""
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from cutscore import InputError, Metric, Score
@@ -14,6 +14,8 @@ from cutscore.metrics.text import rouge_l, similarity, token_f1
 
 class _TextReward(Reward):
     takes: ClassVar[Sequence[str]] = (*TEXT_ARGUMENTS, "ignore_case=true", "ignore_case=false")
+    compare: Callable[[str, str], float]
+    """The score of an answer against one target."""
 
     def prepare(self, records: Sequence[Record]) -> None:
         if self.metric.binary:
@@ -25,45 +27,32 @@ class _TextReward(Reward):
         answer, *targets = map(self.comparable, (submission.answer, *submission.targets))
         return Score(reward=float(max(self.compare(answer, target) for target in targets)), answer=submission.answer)
 
-    @abstractmethod
-    def compare(self, answer: str, target: str) -> float: ...
-
 
 class ExactReward(_TextReward):
     metric = Metric(binary=True, doc="The answer is the target")
-
-    def compare(self, answer: str, target: str) -> float:
-        return answer == target
+    compare = staticmethod(operator.eq)
 
 
 class ContainsReward(_TextReward):
     metric = Metric(binary=True, doc="The answer holds the target")
-
-    def compare(self, answer: str, target: str) -> float:
-        return holds_phrase(answer, target)
+    compare = staticmethod(holds_phrase)
 
 
 class SimilarityReward(_TextReward):
     metric = Metric(doc="1 - edit distance / longer length")
-
-    def compare(self, answer: str, target: str) -> float:
-        return similarity(answer, target)
+    compare = staticmethod(similarity)
 
 
 class TokenF1Reward(_TextReward):
     metric = Metric(doc="F1 over the two sets of tokens")
-
-    def compare(self, answer: str, target: str) -> float:
-        return token_f1(answer, target)
+    compare = staticmethod(token_f1)
 
 
 class RougeReward(_TextReward):
     metric = Metric(doc="ROUGE-L F1")
     takes = (*TEXT_ARGUMENTS, "ignore_case=true")
     ignores_case_by_default = True
-
-    def compare(self, answer: str, target: str) -> float:
-        return rouge_l(answer, target)
+    compare = staticmethod(rouge_l)
 
 
 class QaReward(_TextReward):
@@ -86,10 +75,6 @@ class QaReward(_TextReward):
     def score(self, submission: Submission) -> Score:
         if submission.answer is None:
             return Score(reward=0.0, answer=None, metrics={"answer_f1": 0.0})
-        answer, targets = submission.answer, submission.targets
-        f1 = max(squad_f1(squad_words(answer), squad_words(target)) for target in targets)
-        right = any(self.compare(answer, target) for target in targets)
-        return Score(reward=float(right), answer=answer, metrics={"answer_f1": f1})
-
-    def compare(self, answer: str, target: str) -> float:
-        return squad_words(answer) == squad_words(target)
+        words, targets = squad_words(submission.answer), list(map(squad_words, submission.targets))
+        f1 = max(squad_f1(words, target) for target in targets)
+        return Score(reward=float(words in targets), answer=submission.answer, metrics={"answer_f1": f1})

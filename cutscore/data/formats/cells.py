@@ -1,9 +1,12 @@
 """What the reader of each file format gives."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+
+from cutscore import InputError
 
 
 class Number(str):
@@ -60,6 +63,15 @@ def members(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
         for name, value in pairs:
             found[name] = TWICE if name in found else value
     return found
+
+
+@contextmanager
+def faults_in(place: object) -> Iterator[None]:
+    """Puts the place, such as a file, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def listed(names: Iterable[str]) -> str:

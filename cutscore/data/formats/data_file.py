@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -34,6 +34,12 @@ class Limits:
             yield row
 
 
+LIMITS = Limits(most_bytes=100_000_000, most_rows=200_000)
+"""Those of a table."""
+DATASET_LIMITS = Limits(most_bytes=250_000_000, most_rows=1_000_000)
+"""Those of a built-in benchmark's data."""
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class DataFile:
     """A file to read, with the limits and choices that apply to it."""
@@ -54,15 +60,14 @@ class DataFile:
     def suffix(self) -> str:
         return format_suffix(self.path)
 
-    def text(self, place_after: Callable[[str], str]) -> str:
-        """`place_after` names the row in which a start of the text breaks off."""
+    def text(self) -> str:
         try:
             return self._decoded(self._content())
         except UnicodeDecodeError as error:
+            line = self._decoded(error.object[: error.start]).count("\n") + 1
             raise InputError(
-                f"{place_after(self._decoded(error.object[: error.start]))} cannot be decoded as {self.encoding}, at "
-                f"the byte 0x{error.object[error.start]:02x}. Save the file as UTF-8 (in Excel, 'CSV UTF-8')"
-                f"{self.encoding_advice}"
+                f"line {line} cannot be decoded as {self.encoding}, at the byte 0x{error.object[error.start]:02x}. "
+                f"Save the file as UTF-8 (in Excel, 'CSV UTF-8'){self.encoding_advice}"
             ) from None
 
     def _content(self) -> bytes:

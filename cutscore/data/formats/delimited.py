@@ -17,11 +17,7 @@ _QUOTING = 'put the cell in double quotes, and write each " inside it as ""'
 
 
 def read_delimited(file: DataFile) -> Sheet:
-    def place_after(start: str) -> str:
-        *_, last = _lines(start + "?", _delimiter_of(start, file), strict=False)
-        return last.place
-
-    text = file.text(place_after)
+    text = file.text()
     header, body = file.search.split(_lines(text, _delimiter_of(text, file)))
     if file.lenient:  # Excel leaves out the empty cells at the ends of some rows
         body = (GridLine(line.place, [*line.cells, *[""] * (len(header.cells) - len(line.cells))]) for line in body)

@@ -70,7 +70,11 @@ def _number(value: Decimal, cell_format: str) -> ShownNumber:
     sections = _sections(cell_format)
     if any(piece.startswith(("[<", "[>", "[=")) for section in sections for piece in section):
         raise _UnknownFormatError
-    chosen = 1 if value < 0 and len(sections) > 1 else 2 if value == 0 and len(sections) > 2 else 0
+    chosen = 0
+    if value < 0 and len(sections) > 1:
+        chosen = 1
+    elif value == 0 and len(sections) > 2:
+        chosen = 2
     pieces = sections[chosen]
     size = abs(value).scaleb(2 * pieces.count("%"))
     slots = [piece for piece in pieces if piece[0] in "#0?.," and piece.strip(".,")]

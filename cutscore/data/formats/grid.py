@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Cell, Row, Sheet, fold, is_blank, members
+from cutscore.data.formats.cells import Cell, Row, Sheet, fold, members
 
 _ROWS_SEARCHED = 50
 
@@ -64,10 +64,6 @@ def sheet_of(header: GridLine, body: Iterable[GridLine]) -> Sheet:
         for line in body
     )
     return Sheet(f"the header in {header.place}", [name for _, name in named], rows)
-
-
-def filled(lines: Iterable[GridLine]) -> Iterator[GridLine]:
-    return (line for line in lines if not all(map(is_blank, line.cells)))
 
 
 def _without_repeats(header: GridLine, body: Iterable[GridLine]) -> Iterator[GridLine]:

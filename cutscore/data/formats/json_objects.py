@@ -25,8 +25,7 @@ _CONTENT = re.compile(r"\S")
 
 
 def read_json(file: DataFile) -> Sheet:
-    text = file.text(lambda start: "line " + str(start.count("\n") + 1))
-    return Sheet("the file", None, _rows(_values(text), file))
+    return Sheet("the file", None, _rows(_values(file.text()), file))
 
 
 def _rows(values: Iterator[tuple[str, Any]], file: DataFile) -> Iterator[Row]:
@@ -74,8 +73,6 @@ def _values(text: str) -> Iterator[tuple[str, Any]]:
             raise InputError(
                 f"the JSON from line {line} on is not valid: {error.msg}: line {error.lineno}, column {error.colno}"
             ) from None
-        except RecursionError:
-            raise InputError(f"the JSON from line {line} on is nested too deeply") from None
         if isinstance(value, list):
             yield from ((f"item {at} of the list on line {line}", item) for at, item in enumerate(value, start=1))
         else:

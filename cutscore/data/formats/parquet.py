@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Number, Row, Sheet, Unreadable, members
+from cutscore.data.formats.cells import Number, Row, Sheet, Unreadable, fold, members
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.excel_display import iso_text
 
@@ -27,16 +27,19 @@ def read_parquet(file: DataFile) -> Sheet:
     return Sheet("the file", names, (Row(f"row {at}", members([*zip(names, row, strict=True)])) for at, row in values))
 
 
-def read_batches(file: DataFile, rows: int) -> Iterator[list[tuple[str, Any]]]:
-    """Named columns: arrays where they are plain numbers, and otherwise lists."""
+def read_batches(file: DataFile, rows: int) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """The places of each batch's rows, and its columns by folded name: arrays of plain numbers, or else lists."""
 
     def cells(column: Any) -> Any:
         numbers = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
         return column.to_numpy() if numbers and not column.null_count else column.to_pylist()
 
     with _opened(file), pq.ParquetFile(file.path) as parquet:
+        done = 0
         for batch in parquet.iter_batches(rows):
-            yield list(zip(batch.schema.names, map(cells, batch.columns), strict=True))
+            places = [f"row {done + at + 1}" for at in range(len(batch))]
+            yield places, dict(zip(map(fold, batch.schema.names), map(cells, batch.columns), strict=True))
+            done += len(batch)
 
 
 @contextmanager

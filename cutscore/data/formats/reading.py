@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Row, Sheet
+from cutscore.data.formats.cells import Row, Sheet, faults_in
 from cutscore.data.formats.data_file import DataFile, format_suffix
 from cutscore.data.formats.delimited import read_delimited
 from cutscore.data.formats.json_objects import read_json
@@ -52,12 +52,10 @@ def read_parts(first: DataFile, others: Sequence[Path]) -> Sheet:
 
     def rows() -> Iterator[Row]:
         for path in (first.path, *others):
-            try:
+            with faults_in(path.name):
                 part = sheet if path == first.path else read_sheet(replace(first, path=path))
                 if set(part.names or ()) != set(sheet.names or ()):
                     raise InputError(f"its columns are not those of {first.path.name}")
                 yield from (Row(f"{row.place} of {path.name}", row.cells) for row in part.rows)
-            except InputError as error:
-                raise InputError(f"{path.name}: {error}") from None
 
     return replace(sheet, rows=first.limits.limited(rows())) if others else sheet

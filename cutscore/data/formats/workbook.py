@@ -14,10 +14,10 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Cell, Sheet, Unreadable, fold, listed
+from cutscore.data.formats.cells import Cell, Sheet, Unreadable, fold, is_blank, listed
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.excel_display import shown, unknown_format
-from cutscore.data.formats.grid import GridLine, HeaderSearch, filled, sheet_of
+from cutscore.data.formats.grid import GridLine, HeaderSearch, sheet_of
 
 # Excel writes a carriage return as _x000D_, and openpyxl leaves it so.
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
@@ -55,10 +55,10 @@ class _Grid:
         self.visible: bool = page.sheet_state == "visible"
 
     def lines(self) -> Iterator[GridLine]:
-        return filled(
-            GridLine(f"row {number} of the sheet {self.title!r}", [self._cell(cell) for cell in cells])
-            for number, cells in enumerate(self._page.iter_rows(), start=1)
-        )
+        for number, row in enumerate(self._page.iter_rows(), start=1):
+            cells = list(map(self._cell, row))
+            if not all(map(is_blank, cells)):
+                yield GridLine(f"row {number} of the sheet {self.title!r}", cells)
 
     @cached_property
     def _formulas(self) -> set[str]:

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from cutscore.benchmarks.fox.benchmark import Fox
-from cutscore.benchmarks.fox.sample.build import SAMPLE_VERSION
+from cutscore.benchmarks.fox.sample import SAMPLE_VERSION
 from tests.benchmarks.fox.layouts import ENGLISH_PAGES, layout, record, whole_layout, write_folder
 
 BILINGUAL = ["page_ocr", "region_ocr", "line_ocr", "color_ocr"]
@@ -24,6 +24,7 @@ def slices(examples):
     return Counter((example.tags["subtask"], example.tags["language"]) for example in examples)
 
 
+@pytest.mark.slow
 def test_ten_of_each_subtask_of_the_sample_are_ninety():
     benchmark = Fox(source="sample", examples_per_subtask=10)
     examples = benchmark.examples()

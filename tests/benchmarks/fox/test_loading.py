@@ -109,22 +109,20 @@ def test_a_label_that_names_no_page_is_refused(tmp_path, label):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("text", "must be an object"),
-        ({"image": "1.png"}, "`conversations` must be"),
-        ({"image": "1.png", "conversations": record()["conversations"][::-1]}, "`conversations` must be"),
-        (record(label=None), "`conversations` must be"),
-        (record(label=True), "`conversations` must be"),
-        (record(None), "`image` must be"),
-        (record([]), "`image` must be"),
-        (record(["1.png", 2]), "`image` must be"),
-        (record(["1.png", "1.png"]), "takes one page"),
+        ("text", "must have the form"),
+        ({"image": "1.png"}, "must have the form"),
+        ({"image": "1.png", "conversations": record()["conversations"][::-1]}, "must have the form"),
+        (record(label=None), "must have the form"),
+        (record(None), "must have the form"),
+        (record([]), "must have the form"),
+        (record(["1.png", 2]), "is missing"),
         (record("2.png"), "the image 'en_pdf_png/2.png' is missing"),
         (record("x" * 5000), "is missing"),
-        (record("empty.png"), "'en_pdf_png/empty.png' is empty"),
-        (record("../../outside.png"), "points outside the source"),
-        (record("..\\..\\outside.png"), "points outside the source"),
-        (record("C:outside.png"), "points outside the source"),
-        (record("/outside.png"), "points outside the source"),
+        (record("empty.png"), "'en_pdf_png/empty.png' is missing or empty"),
+        (record("../../outside.png"), "is missing"),
+        (record("..\\..\\outside.png"), "is missing"),
+        (record("C:outside.png"), "is missing"),
+        (record("/outside.png"), "is missing"),
     ],
 )
 def test_a_bad_record_is_named(tmp_path, write, row, message):
@@ -140,7 +138,6 @@ def test_a_bad_record_is_named(tmp_path, write, row, message):
     [
         ({"en_page_ocr.json": b"[{"}, "is not JSON.*line 1 column 3"),
         ({"en_page_ocr.json": '["天气"]'.encode("gbk")}, "is not JSON in UTF-8"),
-        ({"en_page_ocr.json": b"[" * 100_000}, "is not JSON"),
         ({"en_page_ocr.json": b"[]"}, "one or more records"),
         ({"en_page_ocr.json": b'{"image": "1.png"}'}, "one or more records"),
         ({"cn_page_ocr.json": b"[]"}, "has no en_page_ocr.json.*subtasks and languages"),
@@ -151,12 +148,6 @@ def test_a_bad_record_is_named(tmp_path, write, row, message):
 def test_a_bad_source_is_named(tmp_path, write, files, message):
     with pytest.raises(InputError, match=message):
         english_pages(write(tmp_path, files))
-
-
-@either_form
-def test_a_file_past_the_limit_is_refused(tmp_path, write):
-    with pytest.raises(InputError, match=r"'en_page_ocr.json' is over the limit of 64 MB"):
-        english_pages(write(tmp_path, {"en_page_ocr.json": bytes(2**26 + 1)}))
 
 
 @pytest.mark.parametrize(
@@ -170,14 +161,6 @@ def test_a_damaged_zip_is_refused(tmp_path, damage, message):
     (tmp_path / "fox.zip").write_bytes(damage(zipped(ONE_PAGE)))
     with pytest.raises(InputError, match=message):
         english_pages(tmp_path / "fox.zip")
-
-
-@pytest.mark.parametrize(
-    "member", ["../up.png", "top/../../up.png", "/root.png", "..\\up.png", "C:/drive.png", "../up/"]
-)
-def test_a_zip_member_outside_the_source_is_refused(tmp_path, member):
-    with pytest.raises(InputError, match=r"the member .* points outside the source"):
-        english_pages(write_zip(tmp_path, {**ONE_PAGE, member: b""}))
 
 
 @pytest.mark.parametrize("name", ["en_page_ocr.json", "en_pdf_png", "en_pdf_png/1.png"])

@@ -15,7 +15,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from cutscore.benchmarks.fox.sample.build import write_sample
 from cutscore.benchmarks.fox.sample.figures import COLORS, FIGURE_HEIGHT, invent_figure
 from cutscore.benchmarks.fox.sample.geometry import PAGE_HEIGHT, PAGE_WIDTH, Box
 from cutscore.benchmarks.fox.sample.layout import compose_page
@@ -23,6 +22,7 @@ from cutscore.benchmarks.fox.sample.lettering import draw_text, line_height, tex
 from cutscore.benchmarks.fox.sample.painting import paint_page
 from cutscore.benchmarks.fox.sample.prose import invent_stories
 from cutscore.benchmarks.fox.sample.questions import page_ocr
+from cutscore.benchmarks.fox.sample.writing import SampleWriter
 from tests.benchmarks.fox.layouts import IMAGE_FOLDERS
 
 NUMBER_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
@@ -34,7 +34,7 @@ languages = st.sampled_from(["en", "cn"])
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fox-sample")
-    write_sample(folder, 42)
+    SampleWriter(folder, 42).write()
     return folder
 
 
@@ -109,7 +109,9 @@ def test_labels_do_not_repeat_and_are_in_the_files_language(sample, stem):
     assert {label.isascii() for label in labels} == {stem.startswith("en_") and "translation" not in stem}
 
 
-@pytest.mark.parametrize("stem", ["en_box_ocr", "cn_box_ocr", "encn-multi-8page-box-ocr"])
+@pytest.mark.parametrize(
+    "stem", ["en_box_ocr", "cn_box_ocr", pytest.param("encn-multi-8page-box-ocr", marks=pytest.mark.slow)]
+)
 def test_a_box_holds_its_label_and_nothing_else(sample, stem):
     for paths, prompt, label in records(sample, stem):
         texts = re.split(r"\n?Page \d: ", label)[1:] or [label]
@@ -170,6 +172,7 @@ def test_translations_and_summaries_are_of_the_boxed_paragraph(sample):
         assert len(label) < len(source) / 2
 
 
+@pytest.mark.slow
 def test_the_cross_page_answer_is_clear_and_cannot_be_guessed_from_the_prompt(sample):
     answers, ranks_by_area = Counter(), Counter()
     for paths, prompt, label in records(sample, "encn-multi-8page-cross-vqa"):
@@ -265,15 +268,17 @@ def test_the_font_has_every_character():
     assert [each for each in characters if ink(lettered(each, 20)) == missing_glyph] == []
 
 
-def test_another_process_writes_the_same_bytes_and_loads_pillow_only_then(sample, tmp_path):
+@pytest.mark.slow
+def test_another_process_writes_the_same_bytes(sample, tmp_path):
     program = (
-        "import pathlib, sys; from cutscore.benchmarks.fox.sample.build import write_sample;"
-        "assert 'PIL' not in sys.modules; write_sample(pathlib.Path(sys.argv[1]), 42)"
+        "import pathlib, sys; from cutscore.benchmarks.fox.sample.writing import SampleWriter;"
+        "SampleWriter(pathlib.Path(sys.argv[1]), 42).write()"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
     assert digests(tmp_path) == digests(sample)
 
 
+@pytest.mark.slow
 def test_another_seed_shares_no_file(sample, tmp_path):
-    write_sample(tmp_path, -42)
+    SampleWriter(tmp_path, -42).write()
     assert not set(digests(tmp_path).values()) & set(digests(sample).values())

@@ -63,15 +63,15 @@ def test_parquet_gives_the_same_days(tmp_path):
     ("column", "value", "problem"),
     [
         ("id", "d0", "also an earlier row's id"),
-        ("id", " ", "no value"),
+        ("id", " ", "is empty"),
         ("date", "01/02/2020", "YYYY-MM-DD"),
-        ("label", "Up", "'Up' is not Rise, Fall or Neutral"),
-        ("label", None, "no value"),
+        ("label", "Up", "'Up', which is not Rise, Fall or Neutral"),
+        ("label", None, "is empty"),
         ("pct_change", -1.2, "not a fraction"),
         ("pct_change", "-0.012%", "not a fraction"),
         ("pct_change", "nan", "not a fraction"),
         ("pct_change", True, "not a fraction"),
-        ("news", "", "no value"),
+        ("news", "", "not text"),
         ("news", {"a": 1}, "not text"),
         ("news", 5, "not text"),
         ("conversations", [], "not a list of turns"),
@@ -80,7 +80,7 @@ def test_parquet_gives_the_same_days(tmp_path):
     ],
 )
 def test_a_fault_names_file_row_and_column(tmp_path, column, value, problem):
-    with pytest.raises(InputError, match=rf"test\.jsonl, line 2, column '{column}': .*{problem}"):
+    with pytest.raises(InputError, match=rf"test\.jsonl: in line 2, the column '{column}' .*{problem}"):
         read_days([saved(tmp_path, [row(0), row(1, **{column: value})])])
 
 
@@ -98,7 +98,6 @@ def test_carved_splits_share_out_the_days(days):
     assert carve_split(days, "test", 1, 42) == days
 
 
-@pytest.mark.parametrize(("split", "size", "message"), [("valid", 0.2, "no valid split"), ("train", 1, "leaves none")])
-def test_a_split_that_cannot_be_carved(days, split, size, message):
-    with pytest.raises(InputError, match=message):
-        carve_split(days, split, size, 42)
+def test_no_validation_split_is_carved(days):
+    with pytest.raises(InputError, match="no valid split"):
+        carve_split(days, "valid", 0.2, 42)

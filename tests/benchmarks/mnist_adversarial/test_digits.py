@@ -47,7 +47,7 @@ def test_each_format_gives_the_same_digit(tmp_path, suffix, cells):
     [("label", 10), ("label", 1.5), ("is_adversarial", 2), ("pixel_9", 256), ("pixel_9", -1), ("pixel_9", None)],
 )
 def test_a_fault_names_file_row_and_column(tmp_path, suffix, place, column, value):
-    with pytest.raises(InputError, match=rf"d\.{suffix}, {place}, column '{column}': '{value}' is not a"):
+    with pytest.raises(InputError, match=rf"d\.{suffix}: in {place}, the column '{column}' holds '{value}', not a"):
         read_digits([saved(tmp_path / f"d.{suffix}", [row(), row(**{column: value})])])
 
 
@@ -65,3 +65,18 @@ def test_a_fault_names_file_row_and_column(tmp_path, suffix, place, column, valu
 def test_another_layout_is_refused(tmp_path, cells, message):
     with pytest.raises(InputError, match=message):
         read_digits([saved(tmp_path / "d.parquet", [cells])])
+
+
+@pytest.mark.parametrize(("suffix", "place"), [("parquet", "row 3"), ("csv", "row 4")])
+def test_rows_are_counted_across_blocks(tmp_path, monkeypatch, suffix, place):
+    monkeypatch.setattr("cutscore.benchmarks.mnist_adversarial.digits._BLOCK_ROWS", 2)
+    file = tmp_path / f"d.{suffix}"
+    assert [digit.value for digit in read_digits([saved(file, [row(1), row(2), row(3)])])] == [1, 2, 3]
+    with pytest.raises(InputError, match=f"in {place}, the column 'label'"):
+        read_digits([saved(file, [row(1), row(2), row(10)])])
+
+
+def test_too_many_rows_of_parquet_are_refused(tmp_path):
+    parquet.write_table(pa.table({"label": pa.nulls(1_000_001)}), tmp_path / "d.parquet")
+    with pytest.raises(InputError, match="more than the limit of 1,000,000 rows"):
+        read_digits([tmp_path / "d.parquet"])

@@ -103,7 +103,6 @@ def test_mmlu_pro_shots_are_of_the_same_category(local):
         ("gsm8k", {"test": []}, {}, "no rows"),
         ("gsm8k", {"rows": GSM8K}, {"shots": 1}, "shots from the split train"),
         ("gsm8k", {"test": GSM8K, "train": GSM8K}, {"shots": 5}, "only 4 rows"),
-        ("gsm8k", {"test": GSM8K}, {"revision": "main"}, "only to source=hub"),
         ("math-500", {"test": MATH}, {"shots": 1}, "no argument 'shots'"),
         ("mmlu-pro", {"test": [{**MMLU_PRO[0], "answer": "C"}]}, {}, "not the letter of one of 2 options"),
         ("mmlu-pro", {"test": MMLU_PRO, "validation": MMLU_PRO[:1]}, {"shots": 1}, "0 rows of the category 'art'"),

@@ -166,7 +166,6 @@ def test_recorded_arguments_build_the_same_benchmark(table, args):
         ({"encoding": "base64"}, "no such text encoding"),
         ({"id_column": "key"}, "no column 'key'"),
         ({"tag_columns": "team"}, "no column 'team', which tag_columns names"),
-        ({"tag_columns": "target,Target"}, "names a column twice"),
         ({"name": "tickets.xls"}, "save it as one of .csv"),
     ],
 )

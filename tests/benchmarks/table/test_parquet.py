@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cutscore.benchmarks.table.capacity import LIMITS
+from cutscore.data.formats.data_file import LIMITS
 
 
 def parquet(columns, **options):

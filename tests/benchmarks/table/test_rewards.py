@@ -144,7 +144,7 @@ def test_fields_whose_metrics_would_clash_are_refused(refusal):
         ('{"properties": {"a": {"$ref": "other.json"}}}', "refers to 'other.json'"),
         ('{"type": "text"}', "not a JSON Schema, at $.type"),
         ('{"total": 12}', "has no rule"),
-        ('{"$ref": "#"}', "refers to itself"),
+        ('{"$ref": "#"}', "not a JSON Schema"),
         ("[]", "not a JSON Schema"),
         ("{", "not a JSON Schema"),
     ],

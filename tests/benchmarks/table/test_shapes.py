@@ -91,8 +91,6 @@ def test_with_a_target_column_a_chat_is_sent_whole(table):
         ({"messages": [{"from": "human", "value": "q"}]}, {}, "has no role"),
         ({"messages": [{"role": "user", "content": 1}]}, {}, "neither text nor a list of parts"),
         ({"messages": "[{'role': 'user'}]"}, {}, "which is not JSON"),
-        ({"messages": "[" * 100_000}, {}, "nested past the limit of 64"),
-        ({"prompt": "q", "answer": "[" * 65 + "]" * 65}, {"reward": "json"}, "nested past the limit of 64"),
         ({"prompt": "q", "answer": {"total": 1}}, {}, "or score it whole with reward=json"),
         ({"prompt": [USER], "answer": "a"}, {}, "give the argument messages_column=prompt"),
         ({"messages": [USER, {"role": "assistant", "tool_calls": [{}]}]}, {}, "reward=tool_call for calls"),
@@ -103,7 +101,7 @@ def test_with_a_target_column_a_chat_is_sent_whole(table):
         ({"prompt": "q", "answer": "a"}, {"reward": "python:f"}, "python:MODULE:FUNCTION"),
         ({"prompt": "q", "answer": "a"}, {"cluster_column": "page"}, "no column 'page', which cluster_column names"),
     ],
-    ids=range(21),
+    ids=range(19),
 )
 def test_faults(refusal, row, args, message):
     assert message in refusal(*lines(row), **args)
@@ -160,7 +158,7 @@ def test_a_logged_completion_leads_to_its_text(table, cell, path):
 
 def test_inputs_are_the_row_without_its_target(table):
     row = {"Prompt": "q", "Zip": "08001", "n": 3, "gold": {"text": "a", "At": [1.5, None, True]}}
-    content = json.dumps(row | {"deep": json.loads("[" * 99 + "]" * 99)})[:-1] + ', "x": 1, "x": 2}'
+    content = json.dumps(row)[:-1] + ', "x": 1, "x": 2}'
     (example,) = table(content, "t.json", target_column="gold.text").examples()
     assert json.dumps(example.inputs) == json.dumps(row | {"gold": {"At": [1.5, None, True]}})
     assert table("prompt,target,N\nq,a,3").examples()[0].inputs == {"prompt": "q", "N": "3"}

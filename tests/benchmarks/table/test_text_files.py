@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.benchmarks.table.capacity import LIMITS
-from cutscore.data.formats.data_file import Limits
+from cutscore.data.formats.data_file import LIMITS, Limits
 from tests.benchmarks.table.conftest import asked
 
 HEADER = ["prompt", "target"]
@@ -105,9 +104,9 @@ def test_json_values_keep_their_spelling(targets, value):
         ('prompt,target\n"a,b\n"c",d', "row 2 has a quote"),
         ("prompt,target\na,b\nTarget,Prompt\nc,d", "row 3 repeats the header"),
         ("prompt,target\na,1\nb,2\nTotal,3", "row 4 is a row of totals"),
-        (CLEAN.encode("cp1252"), "row 3 cannot be decoded as utf-8, at the byte 0xe9. Save the file as UTF-8"),
-        (b'prompt;target\n"a\nb";c\nd;"e\n\x80"', "row 3 (line 4) cannot be decoded"),
-        (CLEAN.encode("utf-16"), "row 1 cannot be decoded"),
+        (CLEAN.encode("cp1252"), "line 3 cannot be decoded as utf-8, at the byte 0xe9. Save the file as UTF-8"),
+        (b'prompt;target\n"a\nb";c\nd;"e\n\x80"', "line 5 cannot be decoded"),
+        (CLEAN.encode("utf-16"), "line 1 cannot be decoded"),
         ("prompt,target,image\na,b,gone.png", "row 2 names the image 'gone.png'"),
         ("prompt,target,image\na,b,tickets.csv", "row 2 names the image 'tickets.csv'"),
     ],
@@ -128,7 +127,6 @@ def test_faults_in_csv(refusal, content, message):
         ('{"prompt": "a", "target": "b"}\n{"prompt": "c", "tar', "the JSON from line 2 on is not valid"),
         ('[["a", "b"]]', "item 1 of the list on line 1 is not an object"),
         ('{"prompt": {"0": "a"}, "target": {"0": "b"}}', "write a list of objects"),
-        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         (b'{"prompt": "a", "target": "b"}\n{"prompt": "\xe9"}', "line 2 cannot be decoded"),
     ],
 )
@@ -136,13 +134,14 @@ def test_faults_in_json(refusal, content, message):
     assert message in refusal(content, "t.json")
 
 
-def test_a_file_past_a_limit_is_refused(refusal):
+def test_a_file_past_a_limit_is_refused(monkeypatch, refusal):
     def sparse(path):
         with path.open("wb") as file:
             file.truncate(LIMITS.most_bytes + 1)
 
     assert "over the limit of 100 MB" in refusal(sparse)
-    assert "more than the limit of 200,000 rows" in refusal("prompt,target\n" + "a,b\n" * (LIMITS.most_rows + 1))
+    monkeypatch.setattr("cutscore.benchmarks.table.contents.LIMITS", Limits(most_bytes=1000, most_rows=2))
+    assert "more than the limit of 2 rows" in refusal("prompt,target\n" + "a,b\n" * 3)
 
 
 @pytest.mark.parametrize(

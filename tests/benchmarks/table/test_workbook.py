@@ -5,7 +5,7 @@ from dataclasses import replace
 import openpyxl
 import pytest
 
-from cutscore.benchmarks.table.capacity import LIMITS
+from cutscore.data.formats.data_file import LIMITS
 from tests.benchmarks.table.conftest import asked
 
 HEADER = ["prompt", "target"]

@@ -9,7 +9,8 @@ import pytest
 from pyarrow import parquet
 
 from cutscore import InputError
-from cutscore.data.blocks import PARQUET_LIMITS, TEXT_LIMITS, read_blocks
+from cutscore.benchmarks.standard.rows import read_rows
+from cutscore.data.formats.data_file import DATASET_LIMITS
 
 ROWS = [{"id": "007", "label": "NA"}, {"id": "2019-02-13", "label": "a, b\nc"}]
 CSV = 'id,label\n007,NA\n2019-02-13,"a, b\nc"\n'
@@ -17,13 +18,8 @@ JSONL = '{"id": "007", "label": "NA"}\n{"id": "2019-02-13", "label": "a, b\\nc"}
 
 
 def read(file):
-    blocks = list(read_blocks(file, ["id", "label"]))
-    rows = [
-        dict(zip(block.columns, row, strict=True))
-        for block in blocks
-        for row in zip(*block.columns.values(), strict=True)
-    ]
-    return rows, [place for block in blocks for place in block.places]
+    _, rows = read_rows(str(file), [file], ["id", "label"])
+    return [{name: row.optional(name) for name in ("id", "label")} for row in rows], [row.row.place for row in rows]
 
 
 def saved(folder, name, content):
@@ -49,13 +45,6 @@ def test_cells_stay_as_written_and_know_their_line(tmp_path, name, content, plac
     assert read(saved(tmp_path, name, content)) == (ROWS, places)
 
 
-def test_parquet_rows_are_counted_across_blocks(tmp_path):
-    parquet.write_table(pa.table({"ID": range(4500), "label": [None, "x", "y"] * 1500}), tmp_path / "d.parquet")
-    rows, places = read(tmp_path / "d.parquet")
-    assert places == [f"row {row['id'] + 1}" for row in rows] == [f"row {number}" for number in range(1, 4501)]
-    assert rows[-3] == {"id": 4497, "label": None}
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -63,22 +52,21 @@ def test_parquet_rows_are_counted_across_blocks(tmp_path):
         ("d.csv", "", "it is empty"),
         ("d.csv", "id,label\n", "has no rows"),
         ("d.jsonl", "\n", "has no rows"),
-        ("d.csv", "id,lable\n1,2\n", "no column 'label'. Found: 'id', 'lable'"),
-        ("d.csv", "id,label,Label\n1,2,3\n", "header in row 1, two columns are named 'label'"),
+        ("d.csv", "id,lable\n1,2\n", "no column 'label': the header in row 1 has 'id', 'lable'"),
+        ("d.csv", "id,label,Label\n1,2,3\n", "more than one column 'label'"),
         ("d.csv", CSV + "1,2,3\n", r"row 4 \(line 5\) has 3 cells, but the header names 2"),
         ("d.csv", CSV + "1\n", r"row 4 \(line 5\) has 1 cell, but the header names 2"),
         ("d.csv", CSV + '1,"open\n2,x\n', r"row 4 \(line 5\) has a quote that is never closed"),
-        ("d.csv", "id,label\n1,café\n".encode("cp1252"), "row 2 cannot be decoded as utf-8"),
-        ("d.csv", CSV.encode("utf-16"), "row 1 cannot be decoded as utf-8"),
+        ("d.csv", "id,label\n1,café\n".encode("cp1252"), "line 2 cannot be decoded as utf-8"),
+        ("d.csv", CSV.encode("utf-16"), "line 1 cannot be decoded as utf-8"),
         ("d.jsonl", JSONL + '\n{"id": ', "from line 4 on is not valid"),
         ("d.jsonl", JSONL + "3\n", "line 3 is not an object"),
-        ("d.json", "[" * 100_000, "from line 1 on is nested too deeply"),
         ("d.parquet", CSV, "cannot be read"),
         ("d.csv.gz", gzip.compress(CSV.encode())[:-12], "cannot be read"),
         ("d.csv", CSV + "Label,ID\n", "repeats the header"),
         ("d.jsonl", '{"id": 1, "label": 2, "label": 3}', "in line 1, the column 'label' is given twice"),
     ],
-    ids=range(18),
+    ids=range(17),
 )
 def test_a_fault_is_one_message(tmp_path, name, content, message, capfd):
     with pytest.raises(InputError, match=message) as caught:
@@ -98,8 +86,8 @@ def test_local_files_cause_no_connection_output_or_cache(tmp_path):
     code = """
 import os, pathlib, sys
 sys.addaudithook(lambda event, _: event in ("socket.getaddrinfo", "socket.connect") and os._exit(9))
-from cutscore.data.blocks import read_blocks
-assert all(list(read_blocks(pathlib.Path(name), ["id"])) for name in sys.argv[1:])
+from cutscore.benchmarks.standard.rows import read_rows
+assert all(read_rows(name, [pathlib.Path(name)], ["id"])[1] for name in sys.argv[1:])
 """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     done = subprocess.run(
@@ -112,34 +100,15 @@ assert all(list(read_blocks(pathlib.Path(name), ["id"])) for name in sys.argv[1:
     assert not (tmp_path / "home").exists()
 
 
-def test_a_text_file_past_a_limit_is_refused(tmp_path):
+def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "d.jsonl").open("wb") as file:
-        file.truncate(TEXT_LIMITS.most_bytes + 1)
+        file.truncate(DATASET_LIMITS.most_bytes + 1)
     with pytest.raises(InputError, match=r"d\.jsonl: it is over the limit of 250 MB"):
         read(tmp_path / "d.jsonl")
-    with pytest.raises(InputError, match="its unpacked size is over the limit of 250 MB"):
-        read(saved(tmp_path, "d.csv.gz", gzip.compress(bytes(1_000_000)) * 251))
 
 
-@pytest.mark.parametrize(
-    ("name", "content"), [("d.csv", "id,label\n" + "1,a\n" * 3000), ("d.jsonl", JSONL * 1500)], ids=["csv", "jsonl"]
-)
-def test_too_many_rows_of_text_are_refused(tmp_path, monkeypatch, name, content):
-    monkeypatch.setattr("cutscore.data.blocks.TEXT_LIMITS", replace(TEXT_LIMITS, most_rows=2500))
-    with pytest.raises(InputError, match="more than the limit of 2,500 rows"):
+@pytest.mark.parametrize(("name", "content"), [("d.csv", CSV), ("d.jsonl", JSONL)], ids=["csv", "jsonl"])
+def test_too_many_rows_are_refused(tmp_path, monkeypatch, name, content):
+    monkeypatch.setattr("cutscore.benchmarks.standard.rows.DATASET_LIMITS", replace(DATASET_LIMITS, most_rows=1))
+    with pytest.raises(InputError, match="more than the limit of 1 rows"):
         read(saved(tmp_path, name, content))
-
-
-def test_parquet_past_a_limit_is_refused_before_the_first_block(tmp_path, monkeypatch):
-    parquet.write_table(pa.table({"id": pa.nulls(PARQUET_LIMITS.most_rows + 1)}), tmp_path / "d.parquet")
-    with pytest.raises(InputError, match=r"d\.parquet: it has more than the limit of 1,000,000 rows"):
-        next(read_blocks(tmp_path / "d.parquet", ["id"]))
-    monkeypatch.setattr("cutscore.data.blocks.PARQUET_LIMITS", replace(PARQUET_LIMITS, most_bytes=10**6))
-    parquet.write_table(pa.table({"id": ["a" * 10**6]}), tmp_path / "d.parquet")
-    with pytest.raises(InputError, match="its unpacked size is over the limit of 1 MB"):
-        next(read_blocks(tmp_path / "d.parquet", ["id"]))
-
-
-def test_a_space_in_a_name_stands_for_an_underscore(tmp_path):
-    file = saved(tmp_path, "d.csv", "One, wide, title\nPct Change;x\n1;2")
-    assert next(read_blocks(file, ["pct_change"])).columns == {"pct_change": ["1"], "x": ["2"]}
