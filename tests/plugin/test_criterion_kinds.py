@@ -273,7 +273,7 @@ def test_a_tables_context_reaches_the_judge_and_the_results(project, server, jud
     for resuming in ([], ["--eval-resume"]):
         run = run_table(project, rows, *resuming, out="unjudged", **arguments)
         assert {line["id"]: line["context"] for line in run.results} == {"a": ["One.", "Two."], "b": ["Three."]}
-    assert "more than texts" in run_table(project, [rows[0], rows[1] | {"Pages": [{"a": 1}]}], **arguments).text
+    assert "an object, not text" in run_table(project, [rows[0], rows[1] | {"Pages": [{"a": 1}]}], **arguments).text
 
 
 def test_people_label_a_scale_with_numbers_and_no_comparison(project, server, judge):
