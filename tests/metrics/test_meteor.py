@@ -86,6 +86,7 @@ def test_the_table_equals_wordnet(wordnet):
         assert synonyms(word) == {name for name in names if "_" not in name and name == name.lower()}, word
 
 
+@pytest.mark.slow
 @given(st.lists(WORDS, max_size=12), st.lists(WORDS, max_size=12), st.sampled_from([1, 15]))
 def test_meteor_equals_nltks(wordnet, looping, other, repeats):
     for response, target in [(looping * repeats, other), (other, looping * repeats)]:

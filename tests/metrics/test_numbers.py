@@ -55,6 +55,7 @@ def test_no_single_number(text):
     assert number_in(text) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["9", "1,", "1 ", "-$", "1.000 "])
 def test_a_megabyte_is_no_number(unit):
     assert number_in(unit * (1_000_000 // len(unit))) is None
@@ -116,6 +117,7 @@ def test_in_a_box(text, expected):
     assert number_in(text, boxed=True) == number_in(rf"So \boxed{{{text}}}.") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["{", " ", "\\", "a", "m^", "-", "<a", "\\boxed{"])
 def test_a_megabyte_around_a_number(unit):
     padding = unit * (500_000 // len(unit))

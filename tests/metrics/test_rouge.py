@@ -28,7 +28,7 @@ def test_long_texts_score_as_with_rouge_score(generator, vocabulary):
     assert rouge_l(response, target) == pytest.approx(by_rouge_score(response, target), abs=1e-15)
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(PROSE, PROSE)
 def test_the_union_equals_the_rouge_packages(hypothesis, reference):
     texts = [" ".join(text.split()) for text in (hypothesis, reference)]

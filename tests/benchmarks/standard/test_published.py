@@ -13,9 +13,7 @@ def run(project, name, source, column):
     return outcome, {result["id"]: result for result in outcome.results}
 
 
-@pytest.mark.parametrize(
-    ("model", "right"), [("6b_finetuning", 286), pytest.param("175b_verification", 742, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("model", "right"), [("6b_finetuning", 286), ("175b_verification", 742)])
 def test_gsm8k(project, reference_data, model, right):
     problems, solutions = (read(reference_data / f"gsm8k/{name}.jsonl") for name in ("test", "solutions"))
     rows = [

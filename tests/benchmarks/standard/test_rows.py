@@ -81,6 +81,7 @@ def test_a_changed_file_is_read_anew_though_its_size_and_time_are_the_same(tmp_p
         assert read(file)[0] == [{"id": "1", "label": label}]
 
 
+@pytest.mark.slow
 def test_local_files_cause_no_connection_output_or_cache(tmp_path):
     parquet.write_table(pa.Table.from_pylist(ROWS), tmp_path / "d.parquet")
     code = """

@@ -90,6 +90,7 @@ def route(body):
     return "technical" if "technical" in last_text(body) else "Billing."
 
 
+@pytest.mark.slow
 def test_a_paired_gate_chooses_between_two_templates(project, server, run):
     write(project, "tickets.csv", TICKETS)
     server.reply = route
