@@ -42,6 +42,8 @@ class ReplyBatch:
     """Whether a failure may be rechecked; and after one, whether to try again."""
     broken: str | None = None
     """Why its test fails after all, if the example is broken and that fails a gate."""
+    is_busy: bool = False
+    """For a worker that has run its last test, whether the run may still make requests."""
 
 
 SESSION_ENDED = ReplyBatch(skip="cutscore stopped the run")

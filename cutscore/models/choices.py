@@ -1,6 +1,8 @@
 """The kinds of model that `--eval-model` and `--eval-judge` can name. What differs by kind is on its class."""
 
+import os
 import re
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -9,7 +11,15 @@ from typing import ClassVar
 
 from cutscore.core.errors import InputError
 from cutscore.core.redaction import note_credentials
-from cutscore.models.address import Address, custom_headers, find_address, key_in
+from cutscore.models.address import (
+    OPENAI_URL,
+    URL_VARIABLE,
+    Address,
+    custom_headers,
+    find_address,
+    key_in,
+    variables_read,
+)
 from cutscore.models.chat_format import ChatFormat
 from cutscore.models.function import FunctionModel, load_function
 from cutscore.models.model import FatalError, Model, ModelOptions
@@ -44,7 +54,7 @@ class ModelChoice(ABC):
         self.options, self.spec = options, spec
         self.concurrency = options.concurrency
         self.origin: str | None = None
-        """After `check`, a digest of the server's address."""
+        """After `check`, a digest of the server's address before any fixture, whose port may differ in each run."""
         self.fingerprint: str | None = None
         """After `check`, that of the function's code."""
         self.source = ""
@@ -67,8 +77,28 @@ class EndpointChoice(ModelChoice):
 
     def check(self) -> Sequence[str]:
         self._wire.settings(self.spec, self.options.sampling, stream=self.options.stream)
-        self.origin = digest(self._find_address().url)
+        self._environment = dict(os.environ)
+        self._address: Address | None = None
+        self._lock = threading.Lock()
+        # As if OpenAI's were given, which needs no key: a fixture may yet set either.
+        url = self._environment.get(URL_VARIABLE) or OPENAI_URL
+        self.origin = digest(self._find_address(self._environment | {URL_VARIABLE: url}).url)
         return ()
+
+    def check_key(self) -> None:
+        """Raise `InputError` if there is neither an address nor a key. For a run in which no fixture can set one."""
+        self._find_address(self._environment)
+
+    def variables(self) -> Sequence[str]:
+        """The names of the environment variables that say where it is, and how to be let in."""
+        options = self.options
+        return variables_read(options.base_url, options.key_variable, takes_defaults=options.takes_default_key)
+
+    def set_variables(self, variables: Mapping[str, str]) -> None:
+        """Later attempts go by these values, which fixtures have set. Any thread may call it."""
+        with self._lock:
+            self._environment |= variables
+            self._address = None
 
     def open(self, cleanup: ExitStack) -> Model:
         from cutscore.models.endpoint import Endpoint
@@ -76,29 +106,29 @@ class EndpointChoice(ModelChoice):
         return Endpoint(self.spec, self._address_now, self.options, self.concurrency, wire=self._wire)
 
     def _address_now(self) -> Address:
-        """A session fixture may have set the key since `check`. The server must be the one that the plan records."""
-        try:
-            address = self._find_address()
-        except InputError as error:
-            raise FatalError(str(error)) from None
-        if digest(address.url) != self.origin:
-            raise FatalError(
-                "OPENAI_BASE_URL changed after the run was planned; set it earlier, or give --eval-base-url"
-            )
-        return address
+        with self._lock:
+            try:
+                self._address = self._address or self._find_address(self._environment)
+            except InputError as error:
+                raise FatalError(str(error)) from None
+            return self._address
 
-    def _find_address(self) -> Address:
+    def _find_address(self, environment: Mapping[str, str]) -> Address:
         options = self.options
         try:
             address = find_address(
-                options.base_url, options.key_variable, options.headers, takes_defaults=options.takes_default_key
+                options.base_url,
+                options.key_variable,
+                options.headers,
+                takes_defaults=options.takes_default_key,
+                environment=environment,
             )
         except InputError as error:
             if options.role == "model":
                 raise
             cause = str(error).replace("--eval-model", "--eval-judge")
             raise InputError("the judge: " + re.sub("--eval-(?!judge)", "--eval-judge-", cause)) from None
-        _note_secrets(address.key, address.fields)
+        _note_secrets(address.key, address.fields, environment)
         return address
 
 
@@ -108,9 +138,11 @@ class ResponsesChoice(EndpointChoice):
     _wire = ResponsesFormat()
 
 
-def _note_secrets(key: str, fields: Sequence[tuple[str, str]] = ()) -> None:
+def _note_secrets(
+    key: str, fields: Sequence[tuple[str, str]] = (), environment: Mapping[str, str] = os.environ
+) -> None:
     """The user's own clients send `OPENAI_CUSTOM_HEADERS` too, so those are secret whatever the kind of model."""
-    note_credentials(key, [*fields, *(("secret", value) for value in custom_headers().values())])
+    note_credentials(key, [*fields, *(("secret", value) for value in custom_headers(environment).values())])
 
 
 class EmbeddedChoice(ModelChoice):

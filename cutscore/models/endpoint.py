@@ -37,7 +37,7 @@ _GATEWAY_PATIENCE_SECONDS = 60
 class Endpoint:
     """Makes attempts at a server.
 
-    `find_address` is called at the first request, by when a session fixture may have set the key.
+    `find_address` is called at each attempt, since session fixtures may start servers and set keys.
     `reads_tools` is false where the server is known to leave tools out of the prompt.
     """
 
@@ -57,7 +57,9 @@ class Endpoint:
         self._find_address, self._concurrency = find_address, concurrency
         self._stream, self._reads_tools, self._trusts_server = options.stream, reads_tools, options.trusts_server
         self._settings = self._wire.settings(model, options.sampling, stream=options.stream)
-        self._transport: Transport | None = None
+        self._address: Address | None = None
+        self._transports: list[Transport] = []
+        """The last is for `_address`. The others may still have requests in flight."""
         self._key_source = self.url = ""
         self._answered = False
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
@@ -66,16 +68,15 @@ class Endpoint:
     async def respond(self, prompt: Prompt) -> Response:
         if prompt.tools and not self._reads_tools:
             raise FatalError("this model's chat template has no place for tools, so it would never see them")
-        if not self._transport:
-            address = self._find_address()
-            self._transport = Transport(address, self._wire.resource, self._concurrency)
-            self._key_source = address.key_source
+        if (address := self._find_address()) != self._address:
+            self._transports.append(Transport(address, self._wire.resource, self._concurrency))
+            self._address, self._key_source = address, address.key_source
             self.url = f"{address.url}/{self._wire.resource.replace('.', '/')}"
         async with self._starting:
             await asyncio.sleep(0)
         started = time.perf_counter()
         try:
-            return await self._ask(self._transport, prompt)
+            return await self._ask(self._transports[-1], prompt)
         except DroppedError as error:
             seconds = time.perf_counter() - started
             if seconds < _GATEWAY_PATIENCE_SECONDS or isinstance(error, UnreachableError):
@@ -87,8 +88,8 @@ class Endpoint:
             raise
 
     async def close(self) -> None:
-        if self._transport:
-            await self._transport.close()
+        for transport in self._transports:
+            await transport.close()
 
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()

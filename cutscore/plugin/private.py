@@ -117,6 +117,20 @@ def remembered_failures(config: pytest.Config) -> dict[str, bool]:
     return getattr(config.pluginmanager.get_plugin("lfplugin"), "lastfailed", {})
 
 
+@contextmanager
+def keeping_session_fixtures(session: pytest.Session) -> Iterator[None]:
+    """Meanwhile the last test's teardown leaves the session's fixtures to `tear_down_session`."""
+    with pytest.MonkeyPatch.context() as patch:
+        with _needed():
+            tear_down: Any = session._setupstate.teardown_exact
+            patch.setattr(session._setupstate, "teardown_exact", lambda _: tear_down(session))
+        yield
+
+
+def tear_down_session(session: pytest.Session) -> None:
+    session._setupstate.teardown_exact(None)
+
+
 def junit_case(config: pytest.Config, report: pytest.TestReport) -> Callable[[], "Element | None"]:
     """Call this before pytest's writer closes a test. What it returns gives the test's element after that."""
     reporter = None

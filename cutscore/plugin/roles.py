@@ -45,7 +45,7 @@ class SingleProcess:
 
     def __init__(self, config: pytest.Config, controller: Controller, settings: CaseSettings) -> None:
         self._controller = controller
-        self._runner = TestRunner(config, settings, self._ask, in_worker=False)
+        self._runner = TestRunner(config, settings, self._ask, controller, in_worker=False)
         keep_environment_steady(config)
 
     @pytest.hookimpl(wrapper=True, trylast=True)

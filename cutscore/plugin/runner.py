@@ -12,6 +12,7 @@ from cutscore.plugin.cases.parameters import STASHED_CASE, Case, CollectedCases
 from cutscore.plugin.cases.running import CaseRunner
 from cutscore.plugin.cases.timeouts import UntimedWaits
 from cutscore.plugin.config.case_settings import CaseSettings
+from cutscore.plugin.fixture_address import Asker, FixtureAddress
 from cutscore.plugin.messages import AskController
 from cutscore.plugin.ordinary.collecting import OrdinaryCollector
 from cutscore.plugin.ordinary.running import OrdinaryRunner
@@ -22,10 +23,13 @@ class TestRunner:
 
     __test__ = False
 
-    def __init__(self, config: pytest.Config, settings: CaseSettings, ask: AskController, *, in_worker: bool) -> None:
+    def __init__(
+        self, config: pytest.Config, settings: CaseSettings, ask: AskController, asker: Asker, *, in_worker: bool
+    ) -> None:
         self._plugins = config.pluginmanager
         self.collector = Collector(config, settings, in_worker=in_worker)
         self._ordinary_collector = OrdinaryCollector(config, settings)
+        self._address = FixtureAddress(config, asker, settings.address_variables)
         waits = UntimedWaits(ask)
         self._case_runner = CaseRunner(waits.ask, settings)
         self._ordinary_runner = OrdinaryRunner(config, waits, settings)
@@ -41,6 +45,7 @@ class TestRunner:
         except InputError as cause:
             return CollectedCases(error=str(cause))
         # Each costs every test some time, so it is registered only where it has work.
+        self._address.start()  # first, so that it hears of a reused case before that is skipped
         if collected.bodies:
             self._plugins.register(self._ordinary_runner)
         if len(collected.requests) > len(collected.bodies):

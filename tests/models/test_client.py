@@ -118,15 +118,6 @@ def test_the_default_key_may_be_absent_until_a_session_fixture_sets_it(project, 
     assert (project.run().code, server.headers[0]["Authorization"]) == (0, "Bearer late")
 
 
-def test_a_session_fixture_cannot_move_the_run_to_another_server(project, server, monkeypatch):
-    with ModelServer() as other:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        project.pytester.makeconftest(SETTING.format("OPENAI_BASE_URL", other.url))
-        run = project.run("--eval-model=m", model=False)
-    assert (run.code, server.bodies, other.bodies) == (1, [], [])
-    assert "OPENAI_BASE_URL changed" in run.summary["problems"][0]
-
-
 def test_custom_headers_go_to_the_models_server_alone_and_are_secret(project, server, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "x-team: hush-0123456789abcdef\nauthorization: Bearer hush-too")
     project.write(JUDGED)

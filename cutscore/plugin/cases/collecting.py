@@ -232,6 +232,7 @@ class Collector:
         kinds = {name: type(loaded.benchmark) for name, loaded in chosen.items()}
         cases = [(item, value) for item, value in selected if isinstance(value, Case)]
         tests = {case.key.benchmark: item for item, case in cases if parameter_of(item)}
+        functions = {(item.parent, getattr(item, "originalname", None)): item for item, _ in cases}
         alone = self._asked_one_at_a_time(tests) if self._settings.calls_function else {}
         stages = [case.key if case.key.benchmark in alone else self.stages.get(item) for item, case in cases]
         return CollectedCases(
@@ -248,6 +249,7 @@ class Collector:
             needing_model=self._needing_model,
             stage_starts=[at for at, (before, stage) in enumerate(pairwise(stages), 1) if stage != before],
             with_fixtures=[name for name, item in tests.items() if fixtures_with_effects(item)],
+            has_fixtures=any(map(fixtures_with_effects, functions.values())),
             seed_origins={name: origin for name, origin in self._seed_origins.items() if name in chosen},
             unused_arguments=self._settings.unused_arguments(kinds, self._owners) if chosen else {},
             notices=[

@@ -57,6 +57,10 @@ class Case:
     """Among the selected cases, once collection is over."""
 
     @property
+    def has_criteria(self) -> bool:
+        return bool(self.example and self.example.criteria)
+
+    @property
     def concurrent_test(self) -> str | None:
         """The node id of its function, if that has `concurrent=True`."""
         return self.function.node_id if self.function and self.function.marker.concurrent else None
@@ -124,6 +128,8 @@ class CollectedCases:
     """The positions at which the user's fixtures change."""
     with_fixtures: Sequence[str] = ()
     """The benchmarks whose tests use fixtures of the user's."""
+    has_fixtures: bool = False
+    """Whether any case does, an ordinary test's included."""
     seed_origins: Mapping[str, str] = field(default_factory=dict)
     """For each benchmark that was given no seed, "drawn" or "recorded"."""
     unused_arguments: Mapping[str, str] = field(default_factory=dict)

@@ -70,6 +70,8 @@ class CaseSettings:
     calls_function: bool
     model_names: Sequence[str]
     """Of the model and the judge, which a worker must not take for secrets."""
+    address_variables: Mapping[str, Sequence[str]]
+    """For "model" and "judge", where it is at an endpoint, the names of the environment variables that it reads."""
     recorded_seeds: Mapping[str, int]
     """By benchmark, from an earlier run whose examples this one must build again."""
     drawn_seed: int

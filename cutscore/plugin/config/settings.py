@@ -8,7 +8,7 @@ import pytest
 from cutscore.core.arguments import draw_seed
 from cutscore.core.errors import InputError
 from cutscore.core.redaction import note_names
-from cutscore.models.choices import ModelChoice, choose_model
+from cutscore.models.choices import EndpointChoice, ModelChoice, choose_model
 from cutscore.models.model import ModelOptions
 from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyExamples, parse_argument
 from cutscore.plugin.config.option_values import OptionValues, read_options
@@ -92,7 +92,7 @@ def read_settings(config: pytest.Config) -> Settings:
             max_cost=options.max_cost,
             rpm=options.rpm,
         ),
-        cases=_case_settings(config, options, source, resumed, _recorded_seeds(config, options, earlier_plans)),
+        cases=_case_settings(config, options, source, judge, resumed, _recorded_seeds(config, options, earlier_plans)),
         verdict=verdict,
         baseline=None if options.only else baseline,  # the ini's has still given its seeds
         out=out,
@@ -159,7 +159,12 @@ def _judge(options: OptionValues, root: Path) -> ModelChoice | None:
 
 
 def _case_settings(
-    config: pytest.Config, options: OptionValues, source: Source, resumed: Plan | None, seeds: dict[str, int]
+    config: pytest.Config,
+    options: OptionValues,
+    source: Source,
+    judge: ModelChoice | None,
+    resumed: Plan | None,
+    seeds: dict[str, int],
 ) -> CaseSettings:
     case_min = resumed.case_min if resumed and options.case_min is None else options.case_min
     if options.stop_early and (options.shard or case_min is not None):
@@ -184,6 +189,9 @@ def _case_settings(
         asks_server=bool(source.model and not source.model.is_function),
         calls_function=bool(source.model and source.model.is_function),
         model_names=list(filter(None, [options.model, options.judge])),
+        address_variables={
+            each.options.role: each.variables() for each in (source.model, judge) if isinstance(each, EndpointChoice)
+        },
         recorded_seeds=seeds,
         drawn_seed=draw_seed(),
     )

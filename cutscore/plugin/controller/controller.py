@@ -1,7 +1,7 @@
 """The one process that asks, records and gives the verdict, whether or not workers run the tests."""
 
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -103,6 +103,21 @@ class Controller:
         else:
             self._cases.serve(process, question, position, deliver)
 
+    def set_variables(self, role: str, variables: Mapping[str, str]) -> None:
+        if self._calls:
+            self._calls.set_variables(role, variables)
+
+    def stop(self, cause: str) -> None:
+        if self._fetcher:
+            self._fetcher.halt(cause)
+
+    def wait_for_requests(self) -> None:
+        if self._cases:
+            self._cases.wait_for_judge()
+
+    def is_judging(self) -> bool:
+        return bool(self._cases and not self._cases.wait_for_judge(timeout=0))
+
     def note_lost_worker(self, fault: str | None = None) -> None:
         """A worker has gone with tests unrun, so nobody may wait for their turn."""
         self._faults += filter(None, [fault])
@@ -128,8 +143,7 @@ class Controller:
                 if type(error) is not KeyboardInterrupt:
                     self._wait_for_calls_in_flight()
                 raise
-            if self._cases:
-                self._cases.wait_for_judge()
+            self.wait_for_requests()
             self._wait_for_calls_in_flight()
         except BaseException as error:
             drop_frames_without_a_line(error)

@@ -130,9 +130,10 @@ class CaseDispatcher:
             self._being_judged += 1
         self._fetcher.judge_later(position, request, partial(self._after_judge, position, case))
 
-    def wait_for_judge(self) -> None:
+    def wait_for_judge(self, timeout: float | None = None) -> bool:
+        """Whether it has answered for every case that has ended."""
         with self._judged:
-            self._judged.wait_for(lambda: not self._being_judged)
+            return self._judged.wait_for(lambda: not self._being_judged, timeout)
 
     def _after_judge(self, position: int, case: FinishedCase, answer: ReplyBatch) -> None:
         reply = case.reply

@@ -1,7 +1,7 @@
 """Opens the model and the judge, and puts the run's limits around them."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
 from cutscore.core.escaping import one_line
@@ -15,7 +15,7 @@ from cutscore.fetching.fetcher import Fetcher
 from cutscore.fetching.retrying import Retrier
 from cutscore.fetching.throttling import Pace
 from cutscore.fetching.versus import Rivals
-from cutscore.models.choices import ModelChoice
+from cutscore.models.choices import EndpointChoice, ModelChoice
 from cutscore.models.guarded import GuardedModel
 from cutscore.models.model import AttemptError
 from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
@@ -90,6 +90,11 @@ class ModelCalls:
         collection.requests.clear()  # the fetcher lets go of each prompt once it is sent
         self._cleanup.callback(self._fetcher.close)
         return self._fetcher
+
+    def set_variables(self, role: str, variables: Mapping[str, str]) -> None:
+        for choice in self._choices:
+            if isinstance(choice, EndpointChoice) and choice.options.role == role:
+                choice.set_variables(variables)
 
     def _caller(self, choice: ModelChoice, journal: Journal, on_retry: Callable[[str], None]) -> Caller:
         settings, limits = self._settings, self._limits

@@ -11,7 +11,7 @@ import pytest
 from cutscore.core.errors import InputError
 from cutscore.core.key_shapes import masked
 from cutscore.fetching.judge import prompt_digest
-from cutscore.models.choices import ModelChoice
+from cutscore.models.choices import EndpointChoice, ModelChoice
 from cutscore.models.open_files import fit_concurrency
 from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
 from cutscore.plugin.cases.parameters import CollectedCases
@@ -54,6 +54,9 @@ def prepare(
     choices = [choice for choice in (model, judge) if choice and (choice.is_function or not only_counts)]
     warnings = [*collected.warnings, *(text for choice in choices for text in choice.check())]
     warnings += fit_concurrency(choices)
+    for choice in choices:
+        if isinstance(choice, EndpointChoice) and not collected.has_fixtures:
+            choice.check_key()
 
     takes_inputs = source.depends_on_inputs() and not only_counts
     inputs = code.inputs(list(collected.benchmarks)) if takes_inputs else {}

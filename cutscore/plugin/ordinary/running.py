@@ -66,8 +66,14 @@ class OrdinaryRunner:
         run.is_covered, run.is_watched = answer.is_covered, answer.rechecks
         if answer.replies:
             run.given, run.is_reused = answer.replies[0], True
-            if not (run.is_watched and run.is_failed_try()):
-                pytest.skip("scored in an earlier attempt")
+            # The judge may yet be asked, and the test's fixtures may say where.
+            if not (case.has_criteria and self._settings.address_variables.get("judge")):
+                _skip_if_reused(run)
+
+    @pytest.hookimpl(trylast=True, specname="pytest_runtest_setup")
+    def pytest_runtest_setup_ended(self, item: pytest.Item) -> None:
+        if run := item.stash.get(_RUN, None):
+            _skip_if_reused(run)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
@@ -202,6 +208,8 @@ class OrdinaryRunner:
     def _end_of(self, item: pytest.Item, run: BodyRun, report: pytest.TestReport) -> CaseEnd:
         if run.is_skipped and not run.given:
             return CaseEnd(position=run.case.position, does_not_apply=run.is_needed)
+        if run.is_reused and run.recorder.error:  # a fixture's error must not replace the score, and earn a second try
+            return CaseEnd(position=run.case.position)
         reply = run.reply("".join(content for _, content in report.sections))
         outcome, response, score = reply.outcome, reply.response, None
         assert outcome
@@ -221,6 +229,12 @@ class OrdinaryRunner:
         return CaseEnd(
             position=run.case.position, case=case, is_new_reply=reply is not run.given, rechecks=run.rechecks
         )
+
+
+def _skip_if_reused(run: BodyRun) -> None:
+    """Skip the test if an earlier attempt ran its body, unless that failed and may be rechecked."""
+    if run.is_reused and not (run.is_watched and run.is_failed_try()):
+        pytest.skip("scored in an earlier attempt")
 
 
 def _refusing_a_value(body: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """The controller's channel to one worker."""
 
 import json
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
@@ -10,8 +11,8 @@ from typing import Any
 
 import execnet
 
-from cutscore.fetching.fetcher import OnReplies, ReplyBatch
-from cutscore.plugin.controller.body_scheduler import TestProcess
+from cutscore.fetching.fetcher import ReplyBatch
+from cutscore.plugin.controller.controller import Controller
 from cutscore.plugin.messages import Question
 from cutscore.plugin.xdist.stage_barrier import StageBarrier
 from cutscore.runs.codec import decode
@@ -28,16 +29,16 @@ class WorkerChannel:
     """
 
     def __init__(
-        self,
-        channel: execnet.Channel,
-        serve: Callable[[TestProcess, Question, int, OnReplies], None],
-        barrier: StageBarrier,
+        self, channel: execnet.Channel, controller: Controller, barrier: StageBarrier, is_busy: Callable[[], bool]
     ) -> None:
-        self._channel, self._serve, self._barrier = channel, serve, barrier
+        self._channel, self._controller, self._barrier, self._is_busy = channel, controller, barrier, is_busy
         self.digest: str | None = None
         self.gone = False
         """Whether it takes no more questions."""
         self.questions: dict[int, Future[WorkerAnswer]] = {}
+        self.reports_read = 0
+        self.reports_due = math.inf
+        """How many it made in all, once it has run its last test. They come by another channel, and may lag."""
         self._numbers = count()
         self._lock = threading.Lock()
         self._waits_to_leave = False
@@ -78,12 +79,22 @@ class WorkerChannel:
             case ("ready", digest):
                 self.digest = digest
             case ("ask", question, position):
-                self._serve(self, Question(question), position, self._deliver)
+                self._controller.serve(self, Question(question), position, self._deliver)
             case ("stage", stage, True):
                 self._barrier.move(self, stage, lambda: self._deliver(ReplyBatch()))
             case ("stage", stage, False):
                 self._barrier.move(self, stage)
                 self._deliver(ReplyBatch())
+            case ("variables", role, variables):
+                self._controller.set_variables(role, variables)
+                self._deliver(ReplyBatch())
+            case ("stop", cause):
+                self._controller.stop(cause)
+                self._deliver(ReplyBatch())
+            case ("idle", reports):
+                self._barrier.move(self, None)
+                self.reports_due = reports
+                self._deliver(ReplyBatch(is_busy=self._is_busy()))
             case ("answer", number, answer):
                 self._settle(number, answer)
             case ("leaving",):

@@ -40,7 +40,7 @@ class XdistController:
 
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.gateway.newchannel()
-        self._channels[node] = WorkerChannel(channel, self._controller.serve, self._barrier)
+        self._channels[node] = WorkerChannel(channel, self._controller, self._barrier, self._is_busy)
         node.workerinput[WORKER_INPUT] = (channel, self._settings_json)
         node.workerinput["mainargv"] = without_secrets(node.workerinput["mainargv"])
 
@@ -66,7 +66,13 @@ class XdistController:
         report.location, report.keywords = (sys.intern(path), line, sys.intern(name)), shared(report.keywords)
         vars(report).update({key: sys.intern(value) for key, value in vars(report).items() if type(value) is str})
 
+    @pytest.hookimpl(trylast=True, specname="pytest_runtest_logreport")  # once its case has gone to the judge
+    def pytest_runtest_logreport_read(self, report: pytest.TestReport) -> None:
+        if channel := self._channels.get(getattr(report, "node", None)):
+            channel.reports_read += 1
+
     def pytest_testnodedown(self, node: Any, error: object) -> None:
+        self._channels[node].reports_due = 0
         self._barrier.move(self._channels[node], None)
         output = getattr(node, "workeroutput", {})
         if error or output.get("shouldfail") or output.get("shouldstop") or output.get("exitstatus") not in (0, 1):
@@ -74,3 +80,8 @@ class XdistController:
 
     def pytest_handlecrashitem(self, crashitem: str) -> None:
         self._controller.note_lost_worker(f"a worker crashed while running {crashitem}")
+
+    def _is_busy(self) -> bool:
+        """Whether a request may still be made, perhaps to a server that any worker's fixture has started."""
+        has_tests = any(each.reports_read < each.reports_due for each in list(self._channels.values()))
+        return has_tests or self._controller.is_judging()

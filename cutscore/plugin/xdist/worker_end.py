@@ -4,13 +4,17 @@ The worker sends ("ready", digest of its collection). Each of ("ask", a `Questio
 it must wait) and ("leaving",) is met with ("deliver", a `ReplyBatch` as JSON). The controller may send ("question",
 number, method, its arguments as JSON), which is met with ("answer", number, bytes or an error). The method is one of
 `BenchmarkCode`, or "collection" or "body".
+
+("variables", role, their values), ("stop", cause) and ("idle", how many reports it has made) are `Asker`'s methods, and
+are met with "deliver" too.
 """
 
 import asyncio
 import hashlib
 import json
+import time
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
@@ -32,6 +36,8 @@ from cutscore.runs.codec import decode
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import CaseKey
 
+_POLL_SECONDS = 0.05
+
 
 class Worker:
     """The plugin of an xdist worker: it collects and scores, and gets each reply from the controller."""
@@ -40,9 +46,10 @@ class Worker:
         settings = decode(CaseSettings, json.loads(settings_json), "the controller's settings")
         note_names(*settings.model_names)
         self._channel = channel
-        self._runner = TestRunner(config, settings, self._ask, in_worker=True)
+        self._runner = TestRunner(config, settings, self._ask, self, in_worker=True)
         self._collector = self._runner.collector
         self._collection = b""
+        self._reports = 0
         self._stage: tuple[int, bool] | None = None
         self._inbox: SimpleQueue[bytes | None] = SimpleQueue()
         config.pluginmanager.register(ReportRedactor(config))
@@ -79,20 +86,30 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """Only this process may know the secrets that its fixtures set."""
+        self._reports += 1
         if end := getattr(report, REPORT_ATTRIBUTE, None):
             setattr(report, REPORT_ATTRIBUTE, without_known_secrets(encode_line(end)))
 
-    def _ask(self, question: Question, position: int) -> ReplyBatch:
-        answer = self._request("ask", question.value, position)
-        return decode(ReplyBatch, json.loads(answer), "the controller's answer") if answer else SESSION_ENDED
+    def set_variables(self, role: str, variables: Mapping[str, str]) -> None:
+        self._request("variables", role, variables)
 
-    def _request(self, *message: object) -> bytes | None:
-        """The controller's answer, or None if it is gone."""
+    def stop(self, cause: str) -> None:
+        self._request("stop", cause)
+
+    def wait_for_requests(self) -> None:
+        while self._request("idle", self._reports).is_busy:
+            time.sleep(_POLL_SECONDS)
+
+    def _ask(self, question: Question, position: int) -> ReplyBatch:
+        return self._request("ask", question.value, position)
+
+    def _request(self, *message: object) -> ReplyBatch:
         try:
             self._channel.send(message)
         except OSError:
-            return None
-        return self._inbox.get()
+            return SESSION_ENDED
+        answer = self._inbox.get()
+        return decode(ReplyBatch, json.loads(answer), "the controller's answer") if answer else SESSION_ENDED
 
     def _receive(self, message: tuple[Any, ...]) -> None:
         """It runs in the thread that reads the controller, and an exception here would close the channel."""
