@@ -156,6 +156,30 @@ def test_an_address_that_the_user_changed_is_not_resumed(served, server, monkeyp
     assert (run.code, "the server's address has changed" in run.text) == (4, True)
 
 
+@pytest.mark.slow
+def test_the_judge_outlives_the_worker_whose_server_it_asked(served):
+    """The second worker is the last to start its server, and then crashes."""
+    crashing = """
+    if os.environ["PYTEST_XDIST_WORKER"] == "gw1":
+        open("crashed", "w").close()
+        os._exit(1)
+    open("first", "w").close()
+    wait_for("crashed")
+
+def wait_for(name):
+    while not os.path.exists(name):
+        time.sleep(0.01)
+
+@pytest.fixture(autouse=True)
+def in_turn():
+    if os.environ["PYTEST_XDIST_WORKER"] == "gw1":
+        wait_for("first")
+"""
+    served.pytester.makepyfile(test_echo="import os, time" + ORDINARY + crashing)
+    run = served.run(*JUDGING, "-n2", "--max-worker-restart=0", model=False)
+    assert (run.code, "j" in asked(served), "cannot connect" in run.text) == (1, True, False)
+
+
 def test_an_error_in_the_fixtures_teardown_fails_the_run(served, workers):
     (served.path / "no-end").touch()
     run = served.run("--eval-model=m", *workers, model=False)

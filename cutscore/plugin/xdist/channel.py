@@ -3,7 +3,7 @@
 import json
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from itertools import count
@@ -36,6 +36,8 @@ class WorkerChannel:
         self.gone = False
         """Whether it takes no more questions."""
         self.questions: dict[int, Future[WorkerAnswer]] = {}
+        self.variables: list[tuple[str, Mapping[str, str]]] = []
+        """What its fixtures have set, and for which role."""
         self.reports_read = 0
         self.reports_due = math.inf
         """How many it made in all, once it has run its last test. They come by another channel, and may lag."""
@@ -86,6 +88,7 @@ class WorkerChannel:
                 self._barrier.move(self, stage)
                 self._deliver(ReplyBatch())
             case ("variables", role, variables):
+                self.variables.append((role, variables))
                 self._controller.set_variables(role, variables)
                 self._deliver(ReplyBatch())
             case ("stop", cause):

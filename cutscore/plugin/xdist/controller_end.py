@@ -73,6 +73,11 @@ class XdistController:
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         self._channels[node].reports_due = 0
+        if error:  # its server may have been the one that is asked
+            self._channels[node].variables.clear()
+            for channel in self._channels.values():
+                for role, variables in channel.variables:
+                    self._controller.set_variables(role, variables)
         self._barrier.move(self._channels[node], None)
         output = getattr(node, "workeroutput", {})
         if error or output.get("shouldfail") or output.get("shouldstop") or output.get("exitstatus") not in (0, 1):
