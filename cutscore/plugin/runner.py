@@ -44,8 +44,8 @@ class TestRunner:
             collected = self.collector.finish(items, ordinary.tests)
         except InputError as cause:
             return CollectedCases(error=str(cause))
-        # Each costs every test some time, so it is registered only where it has work.
         self._address.start()  # first, so that it hears of a reused case before that is skipped
+        # Each costs every test some time, so it is registered only where it has work.
         if collected.bodies:
             self._plugins.register(self._ordinary_runner)
         if len(collected.requests) > len(collected.bodies):

@@ -208,7 +208,7 @@ class OrdinaryRunner:
     def _end_of(self, item: pytest.Item, run: BodyRun, report: pytest.TestReport) -> CaseEnd:
         if run.is_skipped and not run.given:
             return CaseEnd(position=run.case.position, does_not_apply=run.is_needed)
-        if run.is_reused and run.recorder.error:  # a fixture's error must not replace the score, and earn a second try
+        if run.is_reused and run.recorder.error:  # the fixture that failed may be the one that says where the judge is
             return CaseEnd(position=run.case.position)
         reply = run.reply("".join(content for _, content in report.sections))
         outcome, response, score = reply.outcome, reply.response, None
