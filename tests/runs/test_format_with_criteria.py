@@ -45,7 +45,8 @@ def desk(project, monkeypatch):
         monkeypatch.setenv("WRONG", wrong)
         return project.run("--cutscore", "--ignore=test_echo.py", model=False)
 
-    project.pytester.makepyfile(test_desk=TEST, judge=JUDGE)
+    (project.path / "test_desk.py").write_text(TEST)
+    (project.path / "judge.py").write_text(JUDGE)
     shutil.copytree(FOLDER / "baseline", project.path / "baseline")
     project.ini("eval_baseline = baseline", "eval_judge = python:judge:judge")
     return run
