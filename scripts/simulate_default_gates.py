@@ -24,8 +24,9 @@ from cutscore.runs.records import (
 )
 from cutscore.runs.run import Run
 from cutscore.verdict.broken import guards_of
+from cutscore.verdict.gathering import evidence_of
 from cutscore.verdict.policy import policy_of
-from cutscore.verdict.verdict import verdict_of
+from cutscore.verdict.verdict import gate_results
 
 SUITES = {
     "30 functions, 4 flaky": lambda draw: [1] * 26 + [0.5, 0.6, 0.7, 0.8],
@@ -106,7 +107,8 @@ def run_of(plan, rates, draw, baseline=None):
 
 
 def failed_gates(run, policy):
-    return [gate.gate for gate in verdict_of(run, policy).gates if not gate.passed]
+    results, _ = gate_results(run.plan, policy, evidence_of(run, policy))
+    return [each.gate for each in results if not each.passed]
 
 
 def tries_an_example(run):

@@ -158,7 +158,7 @@ def _guarding(run: Run, old: Run | None) -> Iterator[str]:
     yield f"it guards {len(guarded):,} of {counted(examples, 'example')}: one of those that breaks fails a run"
     if old and (lost := [f"{name} {id_}" for name, id_ in guarded_by(old) if (name, id_) not in guarded]):
         yield f"no longer guarded: {', '.join(first_few(lost, _MOST_NAMED))}"
-    if needs_more_tries(run, run.failing_examples()):
+    if needs_more_tries(run):
         yield MORE_TRIES
 
 

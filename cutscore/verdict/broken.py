@@ -62,10 +62,10 @@ def guards_of(plan: Plan, name: str, baseline: Run, failing: int) -> dict[str, G
     return guards
 
 
-def needs_more_tries(baseline: Run, failing: int) -> bool:
+def needs_more_tries(baseline: Run) -> bool:
     """Whether it guards its steady examples beyond the bound on false alarms, or not at all."""
     rollouts = baseline.plan.rollouts
-    return rollouts < _ADVISED_ROLLOUTS and not tries_within_bound(rollouts, rollouts, failing)
+    return rollouts < _ADVISED_ROLLOUTS and not tries_within_bound(rollouts, rollouts, baseline.failing_examples())
 
 
 def fates_of(run: Run, name: str, results: Sequence[Result], baseline: Run | None, failing: int) -> Fates:

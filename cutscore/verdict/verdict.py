@@ -3,29 +3,28 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 
-from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.codec import fields_of
-from cutscore.runs.matching import paired_ids, pairing_of
-from cutscore.runs.records import STOPPED_PREFIX, ErrorKind, Plan, PlannedBenchmark, Result
+from cutscore.runs.matching import pairing_of
+from cutscore.runs.records import STOPPED_PREFIX, Plan, Result
 from cutscore.runs.run import Run
 from cutscore.runs.spending import Price, Spending
 from cutscore.verdict import versus
-from cutscore.verdict.broken import MORE_TRIES, fates_of, needs_more_tries
+from cutscore.verdict.broken import MORE_TRIES, needs_more_tries
 from cutscore.verdict.differences import differences_from
 from cutscore.verdict.early_stop import with_early_stop
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.figures import summarize
+from cutscore.verdict.gathering import evidence_of
 from cutscore.verdict.gating import decide
-from cutscore.verdict.labelled import disagreements_in, skipped_warnings, with_labels
-from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
+from cutscore.verdict.labelled import disagreements_in, skipped_warnings
 from cutscore.verdict.policy import Policy, gates_on_broken
-from cutscore.verdict.serving import changed_answers, latencies_of
-from cutscore.verdict.skips import count_skipped, why_skips_fail_gates
+from cutscore.verdict.serving import latencies_of
+from cutscore.verdict.skips import count_skipped
 from cutscore.verdict.summary import (
     BaselineSummary,
     BenchmarkSummary,
+    GateResult,
     Spent,
     Summary,
     Totals,
@@ -37,57 +36,18 @@ from cutscore.verdict.variants import variants_of
 def verdict_of(run: Run, policy: Policy) -> Summary:
     """Judges a run's results by the policy's gates, baseline and allowances. It asks no model and writes nothing."""
     plan, price = run.plan, policy.price or run.plan.price
-    results = {name: list(run.results_of(name)) for name in plan.benchmarks}
-    everything = [result for some in results.values() for result in some]
-    errors = Counter(result.error_kind for result in everything if result.error is not None)
-    allowance = ErrorAllowance(policy.max_errors)
-    tolerated = sum(allowance.tolerates(result.key) for result in everything if result.error_kind == "request")
-    failing = policy.baseline.failing_examples() if policy.baseline else 0
+    evidence = evidence_of(run, policy)
+    results = [result for each in evidence.values() for result in each.results]
+    errors = sum(result.error_kind == "request" for result in results)
     rechecked = {gate.benchmark for gate in gates_on_broken(plan, policy)}
-    evidence, benchmarks = {}, {}
-    for name, benchmark in plan.benchmarks.items():
-        cases = sum(1 for _ in plan.cases_of(benchmark))
-        needed = sum(1 for _ in run.cases_of(name))
-        own = Evidence(
-            benchmark=benchmark,
-            results=results[name],
-            baseline_results=None,
-            passing=_passing(plan, benchmark, policy),
-            timeouts=(plan.timeout, None),
-            fates=fates_of(run, name, results[name], policy.baseline, failing),
-            why_incomplete=_why_incomplete(plan, benchmark, results[name], needed, too_many_errors=allowance.exceeded)
-            or why_skips_fail_gates(run, name, policy.baseline),
-        )
-        evidence[name] = _with_baseline(own, run, policy.baseline) if policy.baseline else own
-        if policy.labels:
-            evidence[name] = with_labels(evidence[name], policy.labels)
-        pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[name]) if policy.baseline else None
-        summary = summarize(evidence[name], cases, _spent(run, [name], price), pairing)
-        benchmarks[name] = replace(
-            summary,
-            versus=versus.tallies(run, benchmark, results[name], evidence[name].measures),
-            variants=variants_of(benchmark, results[name], price),
-            unconfirmed=list(own.fates.unconfirmed) if name in rechecked else (),
-        )
-    serving = {name: latencies_of(each) for name, each in evidence.items()}
-    lead = "the baseline does not fit: " if policy.baseline else ""
-    unpairable = {text: lead + mismatch.cause for text, mismatch in policy.unpairable.items()}
-    all_skipped = {name for name, each in evidence.items() if not (each.results or each.why_incomplete)}
-    idle = {gate.text: "all its examples skipped" for gate in policy.gates if gate.benchmark in all_skipped}
-    not_applied = {**policy.not_applied, **({} if plan.shard else idle)}
-    gates = [] if plan.shard else decide([gate for gate in policy.gates if gate.text not in idle], evidence, unpairable)
-    problems = list(run.faults)
-    if allowance.exceeded and not any(STOPPED_PREFIX in fault for fault in run.faults):  # which names their cause
-        what = "errors" if plan.has_ordinary_tests else "failed requests"
-        problems.append(f"{what}: {errors['request']} (--eval-max-errors is {policy.max_errors})")
-    problems += _problems(errors, sum(result.failed for result in everything))
-    warnings = [*plan.warnings, *policy.warnings, *_case_warnings(everything), *skipped_warnings(policy.labels)]
-    if rechecked and policy.baseline and needs_more_tries(policy.baseline, failing):
-        warnings.append(MORE_TRIES)
-    if not (everything or problems or gates or plan.shard or plan.partial):
+    benchmarks = {name: _benchmark_summary(run, policy, each, name in rechecked) for name, each in evidence.items()}
+    gates, not_applied = gate_results(plan, policy, evidence)
+    problems = [*run.faults, *_problems(run, policy, evidence)]
+    if not (results or problems or gates or plan.shard or plan.partial):
         problems.append("no case was scored: each was skipped")
-    if not (plan.shard or allowance.exceeded):
-        problems += _unscored(plan, results)
+    warnings = [*plan.warnings, *policy.warnings, *_case_warnings(results), *skipped_warnings(policy.labels)]
+    if rechecked and policy.baseline and needs_more_tries(policy.baseline):
+        warnings.append(MORE_TRIES)
     spending = sum(map(run.spending, plan.benchmarks), Spending())
     judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
     has_improved = any(each.improved for each in benchmarks.values())
@@ -107,10 +67,10 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         judge=plan.judge,
         judge_uncounted=_uncounted(judge_spending, plan.judge_price) if plan.judge else None,
         reused=plan.reused,
-        tolerated=0 if allowance.exceeded else tolerated,
+        tolerated=errors if errors <= policy.max_errors else 0,
         skipped=count_skipped(run),
         benchmarks=benchmarks,
-        serving=serving,
+        serving={name: latencies_of(each) for name, each in evidence.items()},
         disagreements=disagreements_in(policy.labels),
         gates=gates,
         needs_new_baseline=bool(gates and policy.unpairable),
@@ -123,26 +83,29 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     return whole
 
 
-def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[str]:
-    """The `pass@K` and `pass^K` to compute: those for all the rollouts, and those that gates name."""
-    # With one rollout both would repeat the reward.
-    usual = plan.rollouts > 1 and benchmark.metrics["reward"].binary
-    names = [f"pass{sign}{plan.rollouts}" for sign in "@^" if usual]
-    names += [gate.metric for gate in policy.gates if gate.benchmark == benchmark.name and Passing.named(gate.metric)]
-    return list(dict.fromkeys(names))
+def gate_results(
+    plan: Plan, policy: Policy, evidence: Mapping[str, Evidence]
+) -> tuple[list[GateResult], Mapping[str, str]]:
+    """The result of each gate that applies, and why each other does not."""
+    if plan.shard:
+        return [], policy.not_applied
+    all_skipped = {name for name, each in evidence.items() if not (each.results or each.why_incomplete)}
+    idle = {gate.text: "all its examples skipped" for gate in policy.gates if gate.benchmark in all_skipped}
+    lead = "the baseline does not fit: " if policy.baseline else ""
+    unpairable = {text: lead + mismatch.cause for text, mismatch in policy.unpairable.items()}
+    results = decide([gate for gate in policy.gates if gate.text not in idle], evidence, unpairable)
+    return results, {**policy.not_applied, **idle}
 
 
-def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
-    benchmark = evidence.benchmark
-    pairs = cache(partial(paired_ids, run.plan, baseline.plan, benchmark.name))
-    declares_changed_rate = kind_of(benchmark, CHANGED) is not Kind.CHANGED
+def _benchmark_summary(run: Run, policy: Policy, evidence: Evidence, is_rechecked: bool) -> BenchmarkSummary:
+    benchmark, price = evidence.benchmark, policy.price or run.plan.price
+    pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[benchmark.name]) if policy.baseline else None
+    cases = sum(1 for _ in run.plan.cases_of(benchmark))
     return replace(
-        evidence,
-        baseline_results=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
-        paired_ids=pairs,
-        extra={} if declares_changed_rate else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
-        timeouts=(run.plan.timeout, baseline.plan.timeout),
-        unequal_load=_unequal_load(run.plan, baseline.plan),
+        summarize(evidence, cases, _spent(run, [benchmark.name], price), pairing),
+        versus=versus.tallies(run, benchmark, evidence.results, evidence.measures),
+        variants=variants_of(benchmark, evidence.results, price),
+        unconfirmed=list(evidence.fates.unconfirmed) if is_rechecked else (),
     )
 
 
@@ -150,47 +113,29 @@ def _is_whole(benchmark: BenchmarkSummary) -> bool:
     return benchmark.scored + benchmark.errors == benchmark.cases and not benchmark.why_part
 
 
-def _why_incomplete(
-    plan: Plan, benchmark: PlannedBenchmark, results: Sequence[Result], cases: int, *, too_many_errors: bool
-) -> str | None:
-    kinds = Counter(result.error_kind for result in results)
-    if benchmark.why_part and not plan.partial:
-        return f"the run is partial, as {benchmark.why_part}. To compare what did run, add --eval-partial"
-    if len(results) < cases:
-        hint = ". To compare the tests that you select, add --eval-partial" if benchmark.is_ordinary_test else ""
-        return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run{hint}"
-    if kinds["scorer"]:
-        return f"{kinds['scorer']} of {cases} cases could not be scored"
-    if kinds["request"] and too_many_errors:
-        what = "cases are errors" if benchmark.is_ordinary_test else "requests failed"
-        return f"{kinds['request']} of {cases} {what}"
-    return None
-
-
-def _problems(errors: Counter[ErrorKind | None], failed: int) -> Iterator[str]:
+def _problems(run: Run, policy: Policy, evidence: Mapping[str, Evidence]) -> Iterator[str]:
+    """What fails the run besides its faults and its gates."""
+    results = [result for each in evidence.values() for result in each.results]
+    errors = Counter(result.error_kind for result in results)
+    too_many_errors = errors["request"] > policy.max_errors
+    if too_many_errors and not any(STOPPED_PREFIX in fault for fault in run.faults):  # which names their cause
+        what = "errors" if run.plan.has_ordinary_tests else "failed requests"
+        yield f"{what}: {errors['request']} (--eval-max-errors is {policy.max_errors})"
     if errors["scorer"]:
         yield f"cases that could not be scored: {errors['scorer']}"
-    if failed:
+    if failed := sum(result.failed for result in results):
         yield f"cases whose test failed: {failed}"
-
-
-def _unscored(plan: Plan, results: Mapping[str, Sequence[Result]]) -> Iterator[str]:
-    for name, some in results.items():
-        if some and all(result.error_kind == "request" for result in some):
-            cause = "each is an error" if plan.benchmarks[name].is_ordinary_test else "every request failed"
+    if run.plan.shard or too_many_errors:
+        return
+    for name, each in evidence.items():
+        if each.results and all(result.error_kind == "request" for result in each.results):
+            cause = "each is an error" if each.benchmark.is_ordinary_test else "every request failed"
             yield f"{name} has no scored case: {cause}"
 
 
 def _case_warnings(results: Sequence[Result]) -> Iterator[str]:
     for (benchmark, warning), count in Counter((r.benchmark, r.warning) for r in results if r.warning).items():
         yield f"{benchmark}: in {count} of its cases {warning}"
-
-
-def _unequal_load(plan: Plan, earlier: Plan) -> str | None:
-    now, before = plan.concurrency, earlier.concurrency
-    if now and before and now != before:
-        return f"the concurrency is {now} here and {before} in the baseline, so their latencies do not compare"
-    return None
 
 
 def _spent(run: Run, names: Collection[str], price: Price | None) -> Spent:

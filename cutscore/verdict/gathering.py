@@ -1,0 +1,89 @@
+"""Gathers what a run's gates are decided on, from its results and its baseline's."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from cutscore.runs.matching import paired_ids
+from cutscore.runs.records import Plan, PlannedBenchmark, Result
+from cutscore.runs.run import Run
+from cutscore.verdict.broken import fates_of
+from cutscore.verdict.evidence import Evidence
+from cutscore.verdict.labelled import with_labels
+from cutscore.verdict.metric_kinds import CHANGED, Kind, Passing, kind_of
+from cutscore.verdict.policy import Policy
+from cutscore.verdict.serving import changed_answers
+from cutscore.verdict.skips import why_skips_fail_gates
+
+
+def evidence_of(run: Run, policy: Policy) -> dict[str, Evidence]:
+    """By benchmark."""
+    plan, baseline = run.plan, policy.baseline
+    results = {name: list(run.results_of(name)) for name in plan.benchmarks}
+    errors = sum(result.error_kind == "request" for some in results.values() for result in some)
+    failing = baseline.failing_examples() if baseline else 0
+    gathered = {}
+    for name, benchmark in plan.benchmarks.items():
+        needed = sum(1 for _ in run.cases_of(name))
+        gap = _why_incomplete(plan, benchmark, results[name], needed, too_many_errors=errors > policy.max_errors)
+        evidence = Evidence(
+            benchmark=benchmark,
+            results=results[name],
+            baseline_results=None,
+            passing=_passing(plan, benchmark, policy),
+            timeouts=(plan.timeout, None),
+            fates=fates_of(run, name, results[name], baseline, failing),
+            why_incomplete=gap or why_skips_fail_gates(run, name, baseline),
+        )
+        if baseline:
+            evidence = _with_baseline(evidence, run, baseline)
+        gathered[name] = with_labels(evidence, policy.labels) if policy.labels else evidence
+    return gathered
+
+
+def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[str]:
+    """The `pass@K` and `pass^K` to compute: those for all the rollouts, and those that gates name."""
+    # With one rollout both would repeat the reward.
+    usual = plan.rollouts > 1 and benchmark.metrics["reward"].binary
+    names = [f"pass{sign}{plan.rollouts}" for sign in "@^" if usual]
+    names += [gate.metric for gate in policy.gates if gate.benchmark == benchmark.name and Passing.named(gate.metric)]
+    return list(dict.fromkeys(names))
+
+
+def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
+    benchmark = evidence.benchmark
+    pairs = cache(partial(paired_ids, run.plan, baseline.plan, benchmark.name))
+    declares_changed_rate = kind_of(benchmark, CHANGED) is not Kind.CHANGED
+    return replace(
+        evidence,
+        baseline_results=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
+        paired_ids=pairs,
+        extra={} if declares_changed_rate else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
+        timeouts=(run.plan.timeout, baseline.plan.timeout),
+        unequal_load=_unequal_load(run.plan, baseline.plan),
+    )
+
+
+def _why_incomplete(
+    plan: Plan, benchmark: PlannedBenchmark, results: Sequence[Result], cases: int, *, too_many_errors: bool
+) -> str | None:
+    kinds = Counter(result.error_kind for result in results)
+    if benchmark.why_part and not plan.partial:
+        return f"the run is partial, as {benchmark.why_part}. To compare what did run, add --eval-partial"
+    if len(results) < cases:
+        hint = ". To compare the tests that you select, add --eval-partial" if benchmark.is_ordinary_test else ""
+        return f"{cases - len(results)} of {cases} planned cases were deselected, skipped or not run{hint}"
+    if kinds["scorer"]:
+        return f"{kinds['scorer']} of {cases} cases could not be scored"
+    if kinds["request"] and too_many_errors:
+        what = "cases are errors" if benchmark.is_ordinary_test else "requests failed"
+        return f"{kinds['request']} of {cases} {what}"
+    return None
+
+
+def _unequal_load(plan: Plan, earlier: Plan) -> str | None:
+    now, before = plan.concurrency, earlier.concurrency
+    if now and before and now != before:
+        return f"the concurrency is {now} here and {before} in the baseline, so their latencies do not compare"
+    return None
