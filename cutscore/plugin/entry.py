@@ -56,6 +56,7 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     if (worker_input := getattr(config, "workerinput", None)) is not None:
         if WORKER_INPUT in worker_input:
+            _tune_interpreter(config)
             from cutscore.plugin.xdist.worker_end import Worker
 
             config.pluginmanager.register(Worker(config, *worker_input[WORKER_INPUT]))
@@ -63,6 +64,7 @@ def pytest_configure(config: pytest.Config) -> None:
     elif _replays(config):
         return
     elif evaluates(config):
+        _tune_interpreter(config)
         from cutscore.plugin.roles import take_control
 
         take_control(config)
@@ -75,6 +77,13 @@ def pytest_configure(config: pytest.Config) -> None:
 def evaluates(config: pytest.Config) -> bool:
     """Whether the run scores the marked tests that it collects."""
     return is_asked_to_score(config) or any(config.getini(PREFIX + name) for name in ("model", "responses"))
+
+
+def _tune_interpreter(config: pytest.Config) -> None:
+    """Before the imports, which gain from it too."""
+    from cutscore.plugin.pytest_patches import tune_interpreter
+
+    tune_interpreter(config)
 
 
 def _replays(config: pytest.Config) -> bool:

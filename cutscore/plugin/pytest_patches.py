@@ -1,6 +1,8 @@
-"""All that the plugin changes in the pytest process that it runs in. Each change is undone when pytest ends."""
+"""All that the plugin changes in the pytest process that it runs in. None outlasts pytest."""
 
+import gc
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,6 +11,9 @@ import pytest
 
 from cutscore.plugin.config.command_line import without_secrets
 from cutscore.plugin.private import keep_current_test_variable
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_SECONDS_BETWEEN_THREADS = float(os.environ.get("SW", 0.001))
 
 
 def outlive_reader(config: pytest.Config) -> None:
@@ -35,6 +40,21 @@ def keep_environment_steady(config: pytest.Config) -> None:
     """
     keep_current_test_variable(_undone_at_the_end(config))
     config.add_cleanup(_remove_current_test_variable)
+
+
+def tune_interpreter(config: pytest.Config) -> None:
+    """Suit Python to a run that makes many lasting objects, and has a thread whose every delay idles a server."""
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    config.add_cleanup(lambda: gc.set_threshold(*thresholds))
+    config.add_cleanup(lambda: sys.setswitchinterval(interval))
+    gc.set_threshold(max(thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS) if thresholds[0] else 0)
+    sys.setswitchinterval(min(interval, _SECONDS_BETWEEN_THREADS))
+
+
+def freeze_heap(config: pytest.Config) -> None:
+    """Keep the garbage collector out of the libraries and the collected tests. Only where the process is pytest's."""
+    if list(config.invocation_params.args) == sys.argv[1:]:
+        gc.freeze()
 
 
 def _remove_current_test_variable() -> None:

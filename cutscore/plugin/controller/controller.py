@@ -32,7 +32,7 @@ from cutscore.plugin.controller.signals import (
     uninterrupted,
 )
 from cutscore.plugin.messages import REPORT_ATTRIBUTE, CaseEnd, Question
-from cutscore.plugin.pytest_patches import outlive_reader
+from cutscore.plugin.pytest_patches import freeze_heap, outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
 from cutscore.runs.codec import decode
 from cutscore.runs.latest import note_latest
@@ -93,6 +93,7 @@ class Controller:
             config.pluginmanager.register(FewerDots(len(collection.requests)))
         if not only_counts:
             self._start(prepared, collection, code)
+            freeze_heap(config)
 
     def serve(self, process: TestProcess, question: Question, position: int, deliver: OnReplies) -> None:
         """Answer the test of the case at that position, by calling `deliver` now or later. Never blocks."""
