@@ -124,6 +124,21 @@ def ordinary(_):
     print(f"| 10,000 empty tests, {alone:.1f} s unmarked | {seconds:.1f} s | {seconds / alone:.2f} x |")
 
 
+def suite(_):
+    print("\nA suite of empty functions, a hundred to a file")
+    for functions in (3_000, 30_000):
+        (folder := Path(f"evals{functions}")).mkdir()
+        for start in range(0, functions, 100):
+            tests = (f"def test_scenario_{number}():\n    assert True\n" for number in range(start, start + 100))
+            (folder / f"test_topic_{start}.py").write_text("\n\n".join(tests))
+        scored = [BIN / "pytest", folder, "--cutscore", f"--eval-suite={folder}"]
+        measure(*scored, f"--eval-out=base{functions}")
+        runs = [[BIN / "pytest", folder], scored, [*scored, f"--eval-baseline=base{functions}"]]
+        figures = [sorted(measure(*words) for _ in range(REPEATS))[REPEATS // 2] for words in runs]
+        cells = (f"{seconds:.1f} s ({seconds / figures[0][0]:.2f} x), {peak:.0f} MB" for seconds, peak in figures)
+        print(f"| {functions} functions: alone, scored, and with a baseline | {' | '.join(cells)} |")
+
+
 def chains(_):
     """The judge has 32 places of its own, and the last case's second call follows its first."""
     print("\nCalls of 0.2 s, 32 in flight")
@@ -239,7 +254,7 @@ def startup(_):
 def main():
     parts = {
         part.__name__: part
-        for part in (speed, long, streams, ordinary, chains, overhead, plain, scale, images, fox, mmlu, startup)
+        for part in (speed, long, streams, ordinary, suite, chains, overhead, plain, scale, images, fox, mmlu, startup)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from cutscore.core.criteria import Criterion, YesOrNo
@@ -28,6 +29,7 @@ _TURN_MARKER = re.compile(
     r"<(?=[|\uff5c][^\s<>]{1,40}>|(?:start|end)_of_turn>)|\[(?=/?INST\])|^\[(?=(?:system|user|assistant|tool)\]\s*$)",
     re.MULTILINE,
 )
+_LETTERS = re.compile(r"[^\W_]+")
 _HINTS = {
     "target": " The target shows what a right answer is.",
     "context": " The context is what an answer should rest on.",
@@ -136,10 +138,11 @@ def inert(text: str) -> str:
     return _TURN_MARKER.sub(r"\g<0> ", text)
 
 
+@lru_cache(maxsize=8)  # a reply is read once to check its form, and again for its verdict
 def _letters(text: str) -> str:
     """What stays the same when a quotation changes spaces, quotes, escapes or case."""
     unescaped = re.sub(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])", lambda match: chr(int(match[1] or "20", 16)), text)
-    return re.sub(r"[\W_]+", "", unescaped.casefold())
+    return "".join(_LETTERS.findall(unescaped.casefold()))
 
 
 def _split_at_last_object(text: str) -> tuple[str, str, Sequence[tuple[str, Any]]]:

@@ -24,7 +24,7 @@ from cutscore.runs.codec import digest, shared
 from cutscore.runs.records import RATES, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
-_PLACEHOLDER = re.compile(r"\{\{.*\}\}")
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)")
 _NAME = re.compile(r"[\w-]+")
 
 
@@ -135,7 +135,7 @@ def _criteria_of(name: str, examples: Sequence[Example]) -> dict[str, Criterion]
         for key, given in example.criteria.items():
             try:
                 criterion = criterion_of(given)
-                if _PLACEHOLDER.search(criterion.question):
+                if any(_has_value(example, each) for each in _PLACEHOLDER.findall(criterion.question)):
                     raise ValueError("holds {{ }}, which nothing fills in. Write the value into the question.")
                 if (first := found.setdefault(key, criterion)) != criterion:
                     if replace(first, question=criterion.question) != criterion:
@@ -144,6 +144,11 @@ def _criteria_of(name: str, examples: Sequence[Example]) -> dict[str, Criterion]
             except ValueError as error:
                 raise InputError(f"{name}, example {example.id!r}: the criterion {key} {error}") from None
     return found
+
+
+def _has_value(example: Example, name: str) -> bool:
+    """Whether the example has a column, an input or a parameter of that name."""
+    return name in (example.inputs or {}) or f'"{name}": ' in str(example.data)
 
 
 def _metric_of(name: str, key: str, criterion: Criterion, declared: Mapping[str, Metric | SetMetric]) -> Metric:

@@ -17,8 +17,8 @@ from cutscore.verdict.summary import GateResult
 _MOST_NAMED = 5
 _ADVISED_ROLLOUTS = 3
 MORE_TRIES = (
-    "the baseline has too few tries to keep false alarms on broken examples under 5%. For one that has enough, run "
-    f"`pytest --cutscore --eval-rollouts={_ADVISED_ROLLOUTS}`, and then `cutscore accept`"
+    "the baseline has too few tries to keep false alarms on broken examples under 5%. For one that has enough, "
+    f"accept a run of `pytest --cutscore --eval-rollouts={_ADVISED_ROLLOUTS}`"
 )
 
 

@@ -46,14 +46,15 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     if not (results or problems or gates or plan.shard or plan.partial):
         problems.append("no case was scored: each was skipped")
     warnings = [*plan.warnings, *policy.warnings, *_case_warnings(results), *skipped_warnings(policy.labels)]
-    if rechecked and policy.baseline and needs_more_tries(policy.baseline):
+    complete = not run.faults and all(map(_is_whole, benchmarks.values()))
+    if complete and rechecked and policy.baseline and needs_more_tries(policy.baseline):
         warnings.append(MORE_TRIES)
     spending = sum(map(run.spending, plan.benchmarks), Spending())
     judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
     has_improved = any(each.improved for each in benchmarks.values())
     whole = Summary(
         model=plan.model,
-        complete=not run.faults and all(map(_is_whole, benchmarks.values())),
+        complete=complete,
         passed=None if plan.shard or plan.only else not problems and all(gate.passed for gate in gates),
         problems=problems,
         warnings=warnings,

@@ -94,7 +94,10 @@ def test_the_whole_loop(loop, project, tmp_path):
     assert loop.run(wrong=2).code == 0
     loop.write("other", 5)
     grown = loop.run(wrong=2)
-    assert (grown.code, [gate["passed"] for gate in grown.gates.values()]) == (1, [True, False])
+    assert (grown.code, [text for text, gate in grown.gates.items() if not gate["passed"]]) == (
+        1,
+        ["other.reward.no_drop"],
+    )
     assert accept(*printed_command(grown))[0] == 0
     assert loop.run(wrong=2).code == 0
 

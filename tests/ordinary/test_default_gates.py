@@ -95,3 +95,10 @@ def test_accept_takes_the_latest_run_wherever_it_was_written(suite, project):
     assert "elsewhere/run is now the baseline" in accepted.text
     assert "model: the tests' own, 20" in accepted.text
     assert "echo: 0.667" in accepted.text
+
+
+@pytest.mark.parametrize(("question", "code"), [("Is it {{ n }}?", 4), ("Does it leave {{ name }} unfilled?", 0)])
+def test_braces_in_a_criterion_are_refused_only_where_they_name_a_value(suite, judged, project, question, code):
+    project.ini()
+    suite.write(numbers(f"criteria={{'kind': {question!r}}}", 1, RECORDS, ", eval_record"))
+    assert suite.run(JUDGED).code == code

@@ -346,7 +346,7 @@ def test_the_case_that_ends_a_run_under_exitfirst_is_kept_without_its_judgement(
 
 
 def test_a_secret_in_an_id_is_refused_before_pytest_shows_it(suite, monkeypatch, workers):
-    monkeypatch.setenv("SHOP_API_KEY", secret := "sk-0123456789abcdefghij")
+    monkeypatch.setenv("SHOP_API_KEY", secret := "shop-0123456789abcdefghij")
     suite.write(numbers().replace("range(10)", "[os.environ['SHOP_API_KEY']]"))
     run = suite.run("-v", *workers)
     assert (run.code, "holds a secret" in run.text, secret in run.text, suite.ran) == (4, True, False, [])

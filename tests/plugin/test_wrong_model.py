@@ -8,6 +8,7 @@ import os
 import shutil
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,6 +47,17 @@ import os, pytest
 def test_echo(n, odd, page, eval_record):
     eval_record(answer := os.environ.get("BAD_ANSWER", str(n)))
     assert answer == str(n)
+"""
+# Several tests in one run, each a benchmark or all one suite. With criteria they assert nothing.
+SEVERAL = """
+import os, pytest
+
+pytestmark = pytest.mark.cutscore(**{arguments!r})
+"""
+ONE_OF_SEVERAL = """
+def test_t{n}(eval_record):
+    eval_record(answer := os.environ.get("BAD_ANSWER", "right"))
+    assert answer == "right" or {is_judged}
 """
 HARMLESS_GATES = ["echo.error_rate <= 0", "echo.latency_p95 <= 60"]
 HARMLESS_PAIRED_GATES = ["echo.latency_p95.delta <= 60", "echo[odd=0].truncated_rate.no_rise", "echo.reward.delta <= 1"]
@@ -116,6 +128,7 @@ def exit_codes(project, story):
         yield run.code
 
 
+@pytest.mark.slow
 @settings(max_examples=int(os.environ.get("CUTSCORE_STORIES", 16)))
 @given(story=stories())
 def test_what_passes_a_right_model_fails_a_wrong_one(project, server, story):
@@ -129,3 +142,32 @@ def test_what_passes_a_right_model_fails_a_wrong_one(project, server, story):
     server.reply = lambda body: completion(story["bad_answer"])
     with patch.dict(os.environ, BAD_ANSWER=story["bad_answer"] or ""):
         assert set(exit_codes(project, story)) == {1}
+
+
+@pytest.mark.parametrize("stories", [2, pytest.param(12, marks=pytest.mark.slow)])
+def test_no_accepted_baseline_of_several_tests_passes_a_run_in_which_they_got_worse(project, stories):
+    @settings(max_examples=int(os.environ.get("CUTSCORE_STORIES", stories)))
+    @given(st.sampled_from([12, 2, 5]), st.booleans(), st.booleans(), st.sampled_from(["Wrong.", ""]), st.booleans())
+    def tell(tests, is_suite, is_judged, bad_answer, in_shards):
+        def run():
+            if not in_shards:
+                return project.run(*options, model=False)
+            shards = [project.run(*options, f"--eval-shard={index}/2", model=False).folder for index in (1, 2)]
+            return project.command("merge", *shards)
+
+        arguments = {"name": "all"} if is_suite else {}
+        arguments |= {"criteria": {"kind": "Does it avoid being rude?"}} if is_judged else {}
+        bodies = "".join(ONE_OF_SEVERAL.format(n=n, is_judged=is_judged) for n in range(tests))
+        project.pytester.makepyfile(judge=JUDGE, test_echo=SEVERAL.format(arguments=arguments) + bodies)
+        project.ini("eval_baseline = base")
+        shutil.rmtree(project.path / "base", ignore_errors=True)
+        run()
+        assert (project.command("accept", out="base").code, run().code) == (0, 0)
+        with patch.dict(os.environ, BAD_ANSWER=bad_answer):
+            worse = run()
+            assert (worse.code, project.command("report", worse.folder).code) == (1, 1)
+            if not is_judged:  # nor can it be made the baseline
+                assert (project.command("accept", out="base").code, run().code) == (4, 1)
+
+    options = ["--cutscore", "--eval-judge=python:judge:judge"]
+    tell()

@@ -6,7 +6,8 @@ from enum import StrEnum
 import pytest
 
 from cutscore import Score
-from cutscore.runs.baselines import rescored, with_ids_of
+from cutscore.runs.aligning import aligned
+from cutscore.runs.baselines import rescored
 from cutscore.runs.codec import shared
 from cutscore.runs.run import Run
 from tests.support.project import ECHO, marked, wrong_below
@@ -43,7 +44,7 @@ def test_it_is_scored_again_and_left_as_it_is(project, older, workers):
 def test_nor_is_it_changed_in_memory(project, older):
     baseline, plan = Run.open(older), Run.open(project.run().folder).plan
     before = baseline.plan, dict(baseline.results)
-    again = rescored(with_ids_of(plan, baseline), plan, lambda cases: [Score(reward=0, answer="x")] * len(cases), ())
+    again = rescored(aligned(baseline, plan), plan, lambda cases: [Score(reward=0, answer="x")] * len(cases), ())
     assert {(each.reward, again.run.transcript(key).answer) for key, each in again.run.results.items()} == {(0, "x")}
     assert (baseline.plan, baseline.results) == before
 
