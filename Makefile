@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,dev,framework]'
 	touch $@
 
 demo: $(INSTALLED)

@@ -19,6 +19,7 @@ from cutscore.runs.latest import latest_run
 from cutscore.runs.matching import paired_ids, pairing_of
 from cutscore.runs.recording import RUNS_FOLDER
 from cutscore.runs.run import PLAN_FILE, RESPONSES_FILE, UNFINISHED, Run
+from cutscore.runs.shared_calls import WITHHELD
 from cutscore.verdict.broken import MORE_TRIES, guards_of, needs_more_tries
 from cutscore.verdict.skips import why_skips_lose_too_much
 
@@ -39,6 +40,7 @@ def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> 
     _check_nothing_is_lost(run, old, dropped)
     changes = [*_changes(run, old), *_guarding(run, old)]
     retired = install(run, folder, Path(RUNS_FOLDER))
+    changes += _stored_texts(Run.open(folder))
     shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
     origin = ", ".join([f"model: {run.plan.model}", *provenance(run.plan)])
     lines = [f"{run.path} is now the baseline, in {shown}.", *(f"  {line}" for line in (origin, *changes))]
@@ -160,6 +162,17 @@ def _guarding(run: Run, old: Run | None) -> Iterator[str]:
         yield f"no longer guarded: {', '.join(first_few(lost, _MOST_NAMED))}"
     if needs_more_tries(run):
         yield MORE_TRIES
+
+
+def _stored_texts(baseline: Run) -> Iterator[str]:
+    """Says which texts of the app's calls are about to be committed."""
+    texts = [text for text in baseline.plan.call_texts if text and text != WITHHELD]
+    prompts, tools, replies = (sum(isinstance(text, kind) for text in texts) for kind in (str, list, dict))
+    if texts:
+        yield (
+            f"of the app's calls it stores {counted(prompts, 'system prompt')}, {counted(tools, 'tool list')} and "
+            f"{counted(replies, 'reply text')}, and no user message or tool result. --eval-hide-calls keeps none"
+        )
 
 
 def _rewards(run: Run, name: str) -> dict[str, float]:

@@ -6,14 +6,14 @@ Each call is journalled on arrival and looked up before it is made, so a resumed
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from cutscore.core.criteria import Criterion, Versus, criterion_of
 from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, TURN_LIMIT, is_cut_off
 from cutscore.core.key_shapes import masked
 from cutscore.core.messages import assistant_message
-from cutscore.core.types import Judgement, Message, Response, Usage
+from cutscore.core.types import Judgement, Message, Response
 from cutscore.fetching.caller import Caller
 from cutscore.fetching.judge import Question, question_on
 from cutscore.fetching.requests import Request, with_images
@@ -26,6 +26,7 @@ from cutscore.runs.journal import JUDGE_CALL, STEP_CALL, TURN_CALL, Journal, is_
 from cutscore.runs.judgements import EarlierJudgements, JudgementReader, keep_reused
 from cutscore.runs.records import CaseKey, EarlierScore, Reply
 from cutscore.runs.saved import SavedResponses
+from cutscore.runs.spending import total_usage
 from cutscore.runs.visible import is_empty
 
 T = TypeVar("T")
@@ -267,18 +268,10 @@ def join_turns(turns: Sequence[Response], messages: Sequence[Message], *, wants_
         turns[-1],
         ttft=turns[0].ttft,
         finish_reason=TURN_LIMIT if wants_more else next(filter(is_cut_off, reasons), reasons[-1]),
-        usage=_total([turn.usage for turn in turns]),
+        usage=total_usage([turn.usage for turn in turns]),
         latency=sum(latencies) if len(latencies) == len(turns) else None,
         tool_calls=[call for turn in turns for call in turn.tool_calls],
         context=list(dict.fromkeys(text for turn in turns for text in turn.context)),
         messages=messages,
         retried_tool_failure=any(turn.retried_tool_failure for turn in turns),
     )
-
-
-def _total(usages: Sequence[Usage | None]) -> Usage | None:
-    """A sum with a part missing would pass for the whole."""
-    if not all(usages):
-        return None
-    columns = {each.name: [getattr(usage, each.name) for usage in usages] for each in fields(Usage)}
-    return Usage(**{name: sum(values) for name, values in columns.items() if None not in values})

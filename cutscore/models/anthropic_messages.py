@@ -1,9 +1,11 @@
-"""Reads a message of Anthropic's API, which a user's function may return."""
+"""Reads a message of Anthropic's API, whole or streamed, which a user's function may return or their app may get."""
 
 import json
+from collections import defaultdict
 from typing import Any
 
-from cutscore.models.json_paths import at, figure_at, list_at
+from cutscore.models.json_paths import at, figure_at, list_at, parsed
+from cutscore.models.wire_format import StreamJoiner
 
 
 def anthropic_as_completion(message: dict[str, Any]) -> dict[str, Any]:
@@ -33,3 +35,36 @@ def anthropic_as_completion(message: dict[str, Any]) -> dict[str, Any]:
             "prompt_tokens_details": {"cached_tokens": cached},
         },
     }
+
+
+class AnthropicStream(StreamJoiner):
+    def __init__(self) -> None:
+        self._message: dict[str, Any] = {}
+        self._blocks: dict[int, dict[str, Any]] = {}
+        self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def add(self, event: Any) -> None:
+        kind = at(event, "type")
+        if kind == "content_block_delta":
+            for name in event["delta"].keys() & {"text", "partial_json"}:
+                self._pieces[event["index"], name].append(event["delta"][name])
+        elif kind == "content_block_start":
+            self._blocks[event["index"]] = event["content_block"]
+        elif kind == "message_start":
+            self._message = event["message"]
+        elif kind == "message_delta":
+            counts = {name: count for name, count in (event.get("usage") or {}).items() if count is not None}
+            self._message |= event["delta"] | {"usage": (self._message.get("usage") or {}) | counts}
+        elif kind == "error":
+            self._message["error"] = event
+        self.is_done = kind in ("message_stop", "error")
+
+    def body(self) -> Any:
+        if not (self._message.get("stop_reason") or self._message.get("error")):
+            return None
+        for (index, name), pieces in self._pieces.items():
+            if name == "text":
+                self._blocks[index]["text"] += "".join(pieces)
+            elif any(pieces):
+                self._blocks[index]["input"] = parsed("".join(pieces))
+        return self._message | {"content": list(self._blocks.values())}

@@ -47,6 +47,14 @@ async def read_stream(chunks: AsyncIterator[bytes], joiner: StreamJoiner) -> tup
     return body, first_token
 
 
+def join_lines(content: bytes, joiner: StreamJoiner) -> None:
+    """Give the joiner the events of a stream that has been read already."""
+    data = b""
+    for line in content.removeprefix(BOM_UTF8).splitlines():
+        if (line or data) and not joiner.is_done:
+            data = _add_line(line, data, joiner)
+
+
 async def _lines(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytearray, None]:
     """The lines of a stream. The client's `iter_lines` also splits at U+2028 and U+0085, which JSON may hold."""
     received, so_far = 0, bytearray()
@@ -67,7 +75,7 @@ async def _lines(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytearray, None
     yield so_far
 
 
-def _add_line(line: bytearray, data: bytes, joiner: StreamJoiner) -> bytes:
+def _add_line(line: bytes | bytearray, data: bytes, joiner: StreamJoiner) -> bytes:
     """Add a line to an event's data so far, and return what is left of that after the joiner has had a whole event.
 
     Some servers put no blank line between events. Other lines name an event, or keep the connection alive.

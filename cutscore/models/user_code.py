@@ -7,16 +7,24 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 from cutscore.core.retry import Retry
 from cutscore.models.model import AttemptError, TemporaryError
 
+CALLER: ContextVar[object] = ContextVar("cutscore_caller", default=None)
+"""For whom the user's code is running. It tells an app's calls from those of a model or judge that is a function."""
+
 
 async def call_user(
-    function: Callable[..., Any], *args: Any, place: Callable[[], AbstractContextManager[None]] = nullcontext
+    function: Callable[..., Any],
+    *args: Any,
+    place: Callable[[], AbstractContextManager[None]] = nullcontext,
+    caller: object = "cutscore",
 ) -> Any:
     """Await an async function, or run a plain one in a thread that holds a `place`. Raises only `AttemptError`."""
+    CALLER.set(caller)
     try:
         value = function(*args) if inspect.iscoroutinefunction(function) else await _in_thread(function, args, place)
         return await value if inspect.isawaitable(value) else value
@@ -30,8 +38,10 @@ async def _in_thread(
     function: Callable[..., Any], args: tuple[Any, ...], place: Callable[[], AbstractContextManager[None]]
 ) -> Any:
     outcome: Future[Any] = Future()
+    caller = CALLER.get()
 
     def call() -> None:
+        CALLER.set(caller)
         try:
             with place():
                 if outcome.set_running_or_notify_cancel():

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 import pytest
 
 from cutscore.fetching.fetcher import SESSION_ENDED, ReplyBatch
+from cutscore.runs.app_calls import AppCall
 from cutscore.runs.records import Reply
 from cutscore.runs.results import FinishedCase
 
@@ -45,6 +46,8 @@ class CaseEnd:
     is_new_reply: bool = False
     """Whether the reply is a body's, which the journal does not have yet."""
     rechecks: Sequence[Reply] = ()
+    unowned_calls: Sequence[AppCall] = ()
+    """An app's calls in that process which count for the run alone."""
     thumbnails: Mapping[str, str] = field(default_factory=dict)
     """By name and in base64, those that this process has not sent before."""
 

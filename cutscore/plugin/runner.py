@@ -48,6 +48,7 @@ class TestRunner:
         # Each costs every test some time, so it is registered only where it has work.
         if collected.bodies:
             self._plugins.register(self._ordinary_runner)
+            self._ordinary_runner.watcher.install()
         if len(collected.requests) > len(collected.bodies):
             self._plugins.register(self._case_runner)
         for item in items:

@@ -195,8 +195,8 @@ def moment(iso: str | None) -> str:
 
 
 def usage(summary: Summary) -> str:
-    """The tokens, retries and cost. Ordinary tests have none unless they recorded their tokens."""
-    known = asks_model(summary) or summary.usage.prompt_tokens or summary.usage.completion_tokens
+    """The tokens, retries and cost. Ordinary tests have none unless they recorded tokens, or their calls were seen."""
+    known = asks_model(summary) or summary.usage.calls or summary.usage.prompt_tokens or summary.usage.completion_tokens
     return _usage(summary.usage, summary.uncounted) if known else ""
 
 
@@ -208,13 +208,18 @@ def judge_usage(summary: Summary) -> str:
 def _usage(totals: Totals, uncounted: Uncounted) -> str:
     tokens = totals.prompt_tokens or totals.completion_tokens
     parts = [_tokens(totals) if tokens else "no tokens reported"]
-    parts.append("1 retry" if totals.retries == 1 else f"{totals.retries:,} retries")
+    if totals.calls:
+        parts[0] += f" in the {counted(totals.calls, 'call')} that {'was' if totals.calls == 1 else 'were'} seen"
+    if totals.retries or not totals.calls:  # an app's own retries are calls
+        parts.append("1 retry" if totals.retries == 1 else f"{totals.retries:,} retries")
     if totals.cost is not None:
         parts.append(f"cost {money(totals.cost)}")
     elif uncounted.known_cost is not None:
         parts.append("cost unknown" + (f" (at least {money(uncounted.known_cost)})" if uncounted.known_cost else ""))
     if uncounted.responses and tokens:
         parts.append(f"{counted(uncounted.responses, 'response')} of unknown cost")
+    if uncounted.unpriced and uncounted.known_cost is not None:
+        parts.append(f"no --eval-price=MODEL=IN,OUT for {one_line(', '.join(uncounted.unpriced), 200)}")
     if uncounted.timeouts:
         parts.append(f"{counted(uncounted.timeouts, 'timed-out attempt')} of unknown cost")
     return ", ".join(parts)

@@ -4,7 +4,7 @@ import ctypes
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +12,15 @@ from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
 from cutscore.core.redaction import note_environment, redacted, redacted_error, without_where_lines
 from cutscore.runs import older_releases
+from cutscore.runs.app_calls import AppCall
 from cutscore.runs.codec import fields_of
 from cutscore.runs.lines import encode_line
 from cutscore.runs.masked_plan import masked_id
 from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in, write_json, write_whole
 from cutscore.runs.records import FORMAT, CaseKey, result_line
-from cutscore.runs.repeats import stored_once
+from cutscore.runs.repeats import share_call_texts, stored_once
 from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
+from cutscore.runs.shared_calls import shareable_calls
 
 RETIRED_PREFIX = "retired-"
 """Starts the name of a folder that was a baseline until it was replaced."""
@@ -102,15 +104,20 @@ def _write_without_secrets(run: Run, folder: Path) -> Run:
         {**run.plan.benchmarks, **tests},
         lambda key: key._replace(id=masked_id(key.id)) if key.benchmark in tests else key,
     )
-    write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(run.plan)})
-    write_whole(folder / RESULTS_FILE, (_committed_line(run, key) for key in run.plan.cases() if key in run.results))
+    calls = {key: own for name in tests for key, own in shareable_calls(run, name).items()}
+    places: dict[str, int] = {}
+    keys = (key for key in run.plan.cases() if key in run.results)
+    write_whole(folder / RESULTS_FILE, (_committed_line(run, key, calls.get(key, ()), places) for key in keys))
+    plan = replace(run.plan, call_texts=list(map(json.loads, places)))
+    write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})
     return Run.open(folder)
 
 
-def _committed_line(run: Run, key: CaseKey) -> bytes:
+def _committed_line(run: Run, key: CaseKey, calls: Sequence[AppCall], places: dict[str, int]) -> bytes:
     """The case's line without captured output, tracebacks and pytest's `where` lines, and with each text once."""
     result = run.results[key]
-    line = json.loads(result_line(result, replace(run.transcript(key), output="")))
+    line = json.loads(result_line(result, replace(run.transcript(key), output="", calls=calls)))
+    share_call_texts(line, places)
     line["error"] = result.error and result.error.partition("\n")[0]
     for name in ("error", "failure", "reason") if result.failed_assert else ("error", "failure"):
         line[name] = line[name] and redacted_error(without_where_lines(line[name]))

@@ -14,6 +14,8 @@ from cutscore.runs.spending import Spending
 CALLS_FILE = "calls.jsonl"
 TURN_CALL, STEP_CALL, JUDGE_CALL, REUSED_CALL, RECHECK_CALL = "turn", "next_messages", "judge", "reused", "recheck"
 """The first word of a further call's name. A reused call is a judgement that another run paid for."""
+UNSCORED_CALL = "unscored"
+"""Names a line with an app's calls that count for the run alone."""
 
 _Span = tuple[int, int]
 
@@ -120,7 +122,7 @@ class Journal:
             self._call_spans[reply.key, reply.call] = span
         if reply.call.startswith(JUDGE_CALL):
             self.judge_spending[reply.benchmark].add(reply)
-        elif reply.call.startswith(RECHECK_CALL):
+        elif reply.call.startswith((RECHECK_CALL, UNSCORED_CALL)):
             self.spending[reply.benchmark].add(reply)
         elif reply.call.startswith(TURN_CALL):
             self.episodes.add(reply.key)

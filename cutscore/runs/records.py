@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from cutscore.core.criteria import Criterion, Scale, Versus, YesOrNo
 from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.types import Message, Metric, Response, Score, SetMetric, Usage
+from cutscore.runs.app_calls import AppCall
 from cutscore.runs.codec import decode, digest, fields_of
 from cutscore.runs.lines import encode_line
 from cutscore.runs.repeats import restore_repeats, stored_once
@@ -232,6 +233,7 @@ class Plan(GateRecord, JudgeRecord, ModelRecord):
     case_min: float | None = None
     timeout: float | None = None
     price: tuple[float, ...] | None = None
+    model_prices: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     judge_price: tuple[float, ...] | None = None
     reused: int = 0
     """Responses that an earlier attempt or run had asked for."""
@@ -243,6 +245,8 @@ class Plan(GateRecord, JudgeRecord, ModelRecord):
     """Whether a test that fell is tried again. If not, no default gate can ask for that."""
     failing_examples: int | None = None
     """In a run's copy of a part of its baseline, `Run.failing_examples` of the whole."""
+    call_texts: Sequence[Any] = ()
+    """In a baseline, each distinct system prompt, list of tools and reply. Its calls hold their places here."""
     warnings: Sequence[str] = ()
     started: str | None = None
     """In ISO 8601, with the time zone."""
@@ -328,6 +332,10 @@ class Result:
     warning: str | None = None
     rechecks: Sequence[Recheck] = ()
     """How each further try of its example ended."""
+    call_count: int | None = None
+    """How many calls an ordinary test's app made. None where that is unknown."""
+    usage_by_model: Sequence[tuple[str, Usage | None]] = ()
+    """Of those calls."""
 
     @property
     def key(self) -> CaseKey:
@@ -370,6 +378,7 @@ class Transcript:
     """The pytest node id, so that `merge` writes the same junit."""
     failure: str | None = None
     """Why a scored case's test failed."""
+    calls: Sequence[AppCall] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -390,6 +399,12 @@ class BodyOutcome:
     """As recorded, or else the parameters."""
     target: Any = None
     output: str = ""
+    calls: Sequence[AppCall] | None = None
+    """None where nothing watched for them."""
+    may_lack_calls: bool = False
+    """Whether a call was made meanwhile that could not be traced to its case."""
+    is_restated: bool = False
+    """Whether an earlier line of the journal has this same try, and so its usage."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

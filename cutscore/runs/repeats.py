@@ -3,7 +3,8 @@
 A repeat becomes null, and the line's `same_texts` has the path to it and the path to the text.
 """
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
@@ -37,3 +38,22 @@ def restore_repeats(line: dict[str, Any]) -> None:
     for (*parents, last), source in line.pop("same_texts", ()):
         with suppress(LookupError):  # a file of responses drops the response of a line that has an error
             reduce(getitem, parents, line)[last] = reduce(getitem, source, line)
+
+
+def share_call_texts(line: dict[str, Any], places: dict[str, int]) -> None:
+    """Replace each text of the line's calls with its place among a baseline's. `places` has those so far, as JSON."""
+    for holder, name in _call_texts(line):
+        holder[name] = places.setdefault(json.dumps(holder[name]), len(places))
+
+
+def restore_call_texts(line: dict[str, Any], texts: Sequence[Any]) -> None:
+    for holder, name in _call_texts(line):
+        if isinstance(holder[name], int):
+            holder[name] = texts[holder[name]]
+
+
+def _call_texts(line: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    for call in line.get("calls") or ():
+        for holder, name in ((call, "reply"), (call["request"], "system"), (call["request"], "tools")):
+            if holder and holder[name] is not None:
+                yield holder, name

@@ -7,6 +7,7 @@ from typing import Any
 from cutscore.core.messages import transcript_of
 from cutscore.core.types import Message, Response, Score
 from cutscore.runs.records import BodyOutcome, Recheck, Reply, Result, Transcript, score_fields
+from cutscore.runs.spending import billed_by_model, total_usage
 
 _MOST_PROMPT_CHARACTERS = 50_000
 _NO_BODY = BodyOutcome()
@@ -45,13 +46,18 @@ def result_of(case: FinishedCase, tags: Mapping[str, str], *, is_covered: bool) 
         verdicts = {name: each.value for name, each in response.judgements.items()}
         outcome = score_fields(score) | {"metrics": {**verdicts, **score.metrics}}
         outcome |= {"failed_otherwise": case.failure is not None, "warning": case.warning}
+    usage, billed = response.usage, billed_by_model(body.calls, response.usage) if body.calls else {}
+    if body.calls and not (usage or body.may_lack_calls):
+        usage = total_usage([each for usages in billed.values() for each in usages])
     result = Result(
         **reply.key._asdict(),
         **outcome,
         failed_assert=body.failed_assert,
         expected_failure=body.expected_failure,
         finish_reason=response.finish_reason,
-        usage=response.usage,
+        usage=usage,
+        call_count=None if body.calls is None or body.may_lack_calls else len(body.calls),
+        usage_by_model=tuple((model, total_usage(usages)) for model, usages in billed.items()),
         latency=response.latency,
         ttft=response.ttft,
         served_model=response.served_model,
@@ -71,6 +77,7 @@ def result_of(case: FinishedCase, tags: Mapping[str, str], *, is_covered: bool) 
         pictures=case.pictures,
         test=case.test,
         failure=case.failure,
+        calls=body.calls or (),
     )
     return with_failure(result, is_covered=is_covered), transcript
 

@@ -28,6 +28,7 @@ from cutscore.runs.records import (
     Transcript,
     unflattened,
 )
+from cutscore.runs.repeats import restore_call_texts
 from cutscore.runs.spending import Spending
 from cutscore.stats.order import drawn_order
 
@@ -149,6 +150,8 @@ class Run:
 
     def transcript(self, key: CaseKey) -> Transcript:
         line = json.loads(masked_bytes(self._lines.read_bytes(self._spans[key])))  # so that any two runs compare alike
+        if self.plan.call_texts:
+            restore_call_texts(line, self.plan.call_texts)
         transcript = unflattened(Transcript, line, f"{self._lines.path}, case {key}")
         return replace(transcript, **self._texts[key]) if key in self._texts else transcript
 

@@ -11,6 +11,7 @@ from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.stats.breaks import tries_to_confirm, tries_within_bound
+from cutscore.verdict.app_calls import tools_story
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.summary import GateResult
 
@@ -91,6 +92,7 @@ def fates_of(run: Run, name: str, results: Sequence[Result], baseline: Run | Non
         if (guard := guards.get(id_)) and not any(own) and id_ not in excused:
             reason = one_line((run.transcript(last[id_].key).reason or "").partition("\n")[0], 300)
             story = guard.story(len(own)) + (f": {reason}" if reason else "")
+            story += tools_story(run, last[id_].key, baseline)
             if len(own) >= guard.needed:
                 broken[id_] = story
             else:

@@ -8,6 +8,7 @@ from functools import cache, partial
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
+from cutscore.verdict.app_calls import counted_results
 from cutscore.verdict.broken import fates_of
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.labelled import with_labels
@@ -20,7 +21,7 @@ from cutscore.verdict.skips import why_skips_fail_gates
 def evidence_of(run: Run, policy: Policy) -> dict[str, Evidence]:
     """By benchmark."""
     plan, baseline = run.plan, policy.baseline
-    results = {name: list(run.results_of(name)) for name in plan.benchmarks}
+    results = {name: counted_results(run, name) for name in plan.benchmarks}
     errors = sum(result.error_kind == "request" for some in results.values() for result in some)
     failing = baseline.failing_examples() if baseline else 0
     gathered = {}
@@ -57,7 +58,7 @@ def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
     declares_changed_rate = kind_of(benchmark, CHANGED) is not Kind.CHANGED
     return replace(
         evidence,
-        baseline_results=[result for result in baseline.results_of(benchmark.name) if result.id in pairs()],
+        baseline_results=[result for result in counted_results(baseline, benchmark.name) if result.id in pairs()],
         paired_ids=pairs,
         extra={} if declares_changed_rate else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
         timeouts=(run.plan.timeout, baseline.plan.timeout),

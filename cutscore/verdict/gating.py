@@ -193,7 +193,7 @@ def _check_tokens(gate: Gate, evidence: Evidence, rows: Rows) -> None:
     """Fail the gate unless each case has a count. Tokens have no worst value to stand in for a missing one."""
     now, before = evidence.cases_in(rows)
     for whose, results in {"": now, " of the baseline": before if gate.paired else []}.items():
-        if unknown := sum(result.error is not None or result.usage is None for result in results):
+        if unknown := sum(case_value(evidence.benchmark, result, gate.metric) is None for result in results):
             raise _UndecidableError(f"{unknown} of {len(results)} cases{whose} failed or recorded no usage")
 
 

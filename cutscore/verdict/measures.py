@@ -14,7 +14,7 @@ from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.stats.reruns import RerunNoise, rerun_noise
 from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value, set_drop_p_value
-from cutscore.verdict.metric_kinds import TOKENS, Passing, case_value, range_of
+from cutscore.verdict.metric_kinds import Passing, case_value, counts_of, range_of
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -203,10 +203,11 @@ def measures_of(
         measures[name] = replace(gather(scored, right, unit), passing=Passing.named(name))
     measures |= {name: mean_of(name, scored) for name in ("unparsed_rate", "truncated_rate")}
     measures["error_rate"] = replace(mean_of("error_rate", planned), failed=np.zeros(len(places)))
-    if TOKENS not in measures:
-        # Tokens have no top, so the most that was seen stands in for one.
-        most = max((case_value(benchmark, result, TOKENS) or 1 for result in scored), default=1)
-        measures[TOKENS] = replace(mean_of(TOKENS, scored), bounds=(0, most))
+    for name in counts_of(benchmark):
+        if name not in measures:
+            # A count has no top, so the most that was seen stands in for one.
+            most = max((case_value(benchmark, result, name) or 1 for result in scored), default=1)
+            measures[name] = replace(mean_of(name, scored), bounds=(0, most))
     return measures
 
 

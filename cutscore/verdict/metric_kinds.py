@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from cutscore.core.criteria import EVEN
 from cutscore.runs.records import RATES, PlannedBenchmark, Result
 
 TOKENS = "completion_tokens"
+CALLS = "calls"
 CHANGED = "changed_rate"
 BROKEN = "broken"
 TTFTS = {"ttft_p50": 0.5, "ttft_p95": 0.95}
@@ -54,10 +56,15 @@ def labelled_criteria(benchmark: PlannedBenchmark) -> list[str]:
     return [name for name in benchmark.criteria if name not in benchmark.versus]
 
 
+def counts_of(benchmark: PlannedBenchmark) -> Sequence[str]:
+    """The built-in metrics that count what a case used."""
+    return (TOKENS, CALLS) if benchmark.is_ordinary_test else (TOKENS,)
+
+
 def named_kinds(benchmark: PlannedBenchmark) -> dict[str, Kind]:
     """The kind of each metric that the benchmark has, but for `pass@K` and `pass^K`."""
     return {
-        TOKENS: Kind.TOKENS,
+        **dict.fromkeys(counts_of(benchmark), Kind.TOKENS),
         CHANGED: Kind.CHANGED,
         BROKEN: Kind.BROKEN,
         **dict.fromkeys(LATENCIES, Kind.LATENCY),
@@ -78,7 +85,7 @@ def range_of(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
         return declared.range
     if (criterion := metric.removesuffix(CORRECTED)) in benchmark.scales:
         return benchmark.metrics[criterion].range
-    return (0.0, math.inf if metric in (TOKENS, BROKEN, *LATENCIES) else 1.0)
+    return (0.0, math.inf if metric in (TOKENS, CALLS, BROKEN, *LATENCIES) else 1.0)
 
 
 def range_of_change(benchmark: PlannedBenchmark, metric: str) -> tuple[float, float]:
@@ -101,6 +108,8 @@ def case_value(benchmark: PlannedBenchmark, result: Result, metric: str) -> floa
         return result.truncated
     if metric == TOKENS:
         return result.usage.completion_tokens if result.usage else None
+    if metric == CALLS:
+        return result.call_count
     if metric in LATENCIES:
         return result.ttft if metric in TTFTS else result.latency
     return None

@@ -8,7 +8,7 @@ from cutscore.runs.labels import Label
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan
 from cutscore.runs.run import Run
-from cutscore.runs.spending import Price
+from cutscore.runs.spending import Prices
 from cutscore.verdict.baseline_checks import Mismatch, incomparable, too_few_for_gate, too_few_pairs
 from cutscore.verdict.gate_list import gate_list
 from cutscore.verdict.gates import Gate
@@ -28,7 +28,7 @@ class Policy:
     baseline: Run | None = None
     labels: Sequence[Label] = ()
     max_errors: int = 0
-    price: Price | None = None
+    price: Prices = field(default_factory=dict)
     """Per million prompt, completion and cached tokens."""
     unpairable: Mapping[str, Mismatch] = field(default_factory=dict)
     """The gates that fail because the baseline cannot serve them. A new baseline mends them."""

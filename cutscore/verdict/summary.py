@@ -27,11 +27,14 @@ class Figures:
 class Totals:
     """What the calls to one model took."""
 
-    prompt_tokens: int
-    completion_tokens: int
+    prompt_tokens: int | None
+    """None, as is the next, where ordinary tests recorded no usage and no call of theirs was seen."""
+    completion_tokens: int | None
     retries: int
     cost: float | None
     """At `--eval-price`, or else as the provider reports it. None where a response's cost is unknown."""
+    calls: int = 0
+    """Those that ordinary tests were seen to make."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -105,6 +108,8 @@ class Uncounted:
     timeouts: int
     known_cost: float | None
     """A floor under the bill. None with no price and no cost from the provider."""
+    unpriced: Sequence[str] = ()
+    """The models that an app called, and whose cost is unknown for want of a price."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

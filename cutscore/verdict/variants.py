@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from cutscore.runs.records import PlannedBenchmark, Result
-from cutscore.runs.spending import Price, Spending
+from cutscore.runs.spending import Prices, Spending
 from cutscore.verdict.summary import Variant
 
 
-def variants_of(benchmark: PlannedBenchmark, results: Sequence[Result], price: Price | None) -> dict[str, Variant]:
+def variants_of(benchmark: PlannedBenchmark, results: Sequence[Result], price: Prices) -> dict[str, Variant]:
     """By the name of each variant's slice, which has its reward."""
     names = {example.id: example.test.variant for example in benchmark.examples if example.test}
     by_variant = defaultdict(list)
@@ -19,7 +19,7 @@ def variants_of(benchmark: PlannedBenchmark, results: Sequence[Result], price: P
     return {name: _figures(some, price) for name, some in by_variant.items()}
 
 
-def _figures(results: Sequence[Result], price: Price | None) -> Variant:
+def _figures(results: Sequence[Result], price: Prices) -> Variant:
     spending = Spending()
     for result in results:
         spending.add(result)

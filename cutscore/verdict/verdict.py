@@ -8,7 +8,7 @@ from cutscore.runs.codec import fields_of
 from cutscore.runs.matching import pairing_of
 from cutscore.runs.records import STOPPED_PREFIX, Plan, Result
 from cutscore.runs.run import Run
-from cutscore.runs.spending import Price, Spending
+from cutscore.runs.spending import UNNAMED, Prices, Spending, prices_in_force
 from cutscore.verdict import versus
 from cutscore.verdict.broken import MORE_TRIES, needs_more_tries
 from cutscore.verdict.differences import differences_from
@@ -35,12 +35,16 @@ from cutscore.verdict.variants import variants_of
 
 def verdict_of(run: Run, policy: Policy) -> Summary:
     """Judges a run's results by the policy's gates, baseline and allowances. It asks no model and writes nothing."""
-    plan, price = run.plan, policy.price or run.plan.price
+    plan = run.plan
+    spending = sum(map(run.spending, plan.benchmarks), Spending())
+    price = prices_in_force(plan, policy.price, spending.bills)
     evidence = evidence_of(run, policy)
     results = [result for each in evidence.values() for result in each.results]
     errors = sum(result.error_kind == "request" for result in results)
     rechecked = {gate.benchmark for gate in gates_on_broken(plan, policy)}
-    benchmarks = {name: _benchmark_summary(run, policy, each, name in rechecked) for name, each in evidence.items()}
+    benchmarks = {
+        name: _benchmark_summary(run, policy, each, price, name in rechecked) for name, each in evidence.items()
+    }
     gates, not_applied = gate_results(plan, policy, evidence)
     problems = [*run.faults, *_problems(run, policy, evidence)]
     if not (results or problems or gates or plan.shard or plan.partial):
@@ -49,7 +53,6 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
     complete = not run.faults and all(map(_is_whole, benchmarks.values()))
     if complete and rechecked and policy.baseline and needs_more_tries(policy.baseline):
         warnings.append(MORE_TRIES)
-    spending = sum(map(run.spending, plan.benchmarks), Spending())
     judge_spending = sum(map(run.judge_spending, plan.benchmarks), Spending())
     has_improved = any(each.improved for each in benchmarks.values())
     whole = Summary(
@@ -66,7 +69,7 @@ def verdict_of(run: Run, policy: Policy) -> Summary:
         usage=_spent(run, plan.benchmarks, price),
         uncounted=_uncounted(spending, price),
         judge=plan.judge,
-        judge_uncounted=_uncounted(judge_spending, plan.judge_price) if plan.judge else None,
+        judge_uncounted=_uncounted(judge_spending, _judge_price(plan)) if plan.judge else None,
         reused=plan.reused,
         tolerated=errors if errors <= policy.max_errors else 0,
         skipped=count_skipped(run),
@@ -98,8 +101,10 @@ def gate_results(
     return results, {**policy.not_applied, **idle}
 
 
-def _benchmark_summary(run: Run, policy: Policy, evidence: Evidence, is_rechecked: bool) -> BenchmarkSummary:
-    benchmark, price = evidence.benchmark, policy.price or run.plan.price
+def _benchmark_summary(
+    run: Run, policy: Policy, evidence: Evidence, price: Prices, is_rechecked: bool
+) -> BenchmarkSummary:
+    benchmark = evidence.benchmark
     pairing = pairing_of(benchmark, policy.baseline.plan.benchmarks[benchmark.name]) if policy.baseline else None
     cases = sum(1 for _ in run.plan.cases_of(benchmark))
     return replace(
@@ -139,27 +144,33 @@ def _case_warnings(results: Sequence[Result]) -> Iterator[str]:
         yield f"{benchmark}: in {count} of its cases {warning}"
 
 
-def _spent(run: Run, names: Collection[str], price: Price | None) -> Spent:
-    judge = _totals(sum(map(run.judge_spending, names), Spending()), run.plan.judge_price) if run.plan.judge else None
+def _spent(run: Run, names: Collection[str], price: Prices) -> Spent:
+    judge = _totals(sum(map(run.judge_spending, names), Spending()), _judge_price(run.plan)) if run.plan.judge else None
     return Spent(**fields_of(_totals(sum(map(run.spending, names), Spending()), price)), judge=judge)
 
 
-def _totals(spending: Spending, price: Price | None) -> Totals:
+def _judge_price(plan: Plan) -> Prices:
+    return {UNNAMED: plan.judge_price} if plan.judge_price else {}
+
+
+def _totals(spending: Spending, price: Prices) -> Totals:
     cost = spending.cost(price)
     return Totals(
-        prompt_tokens=spending.prompt_tokens,
-        completion_tokens=spending.completion_tokens,
+        calls=spending.calls,
+        prompt_tokens=None if spending.is_unseen else spending.prompt_tokens,
+        completion_tokens=None if spending.is_unseen else spending.completion_tokens,
         retries=spending.retries,
         cost=None if spending.timeouts and not cost else cost,
     )
 
 
-def _uncounted(spending: Spending, price: Price | None) -> Uncounted:
-    by_provider = not price and spending.with_cost
+def _uncounted(spending: Spending, price: Prices) -> Uncounted:
+    known_cost, unpriced = spending.known_cost(price), spending.unpriced(price)
     return Uncounted(
-        responses=spending.without_cost if by_provider else spending.without_usage,
+        responses=spending.without_usage + (0 if known_cost is None else sum(unpriced.values())),
         timeouts=spending.timeouts,
-        known_cost=spending.known_cost(price) if price or by_provider else None,
+        known_cost=known_cost,
+        unpriced=[model for model in unpriced if model != UNNAMED],
     )
 
 

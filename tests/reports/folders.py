@@ -69,7 +69,7 @@ def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **plann
 
 def judged(run, *gates, baseline=None, max_errors=0, min_paired=0.8, **policy):
     """The verdict on a run that was given these gates and this baseline as flags."""
-    options = {"flag_gates": gates, "ini_gates": (), "partial": False, "price": None, "baseline_is_flag": True}
+    options = {"flag_gates": gates, "ini_gates": (), "partial": False, "price": {}, "baseline_is_flag": True}
     settings = VerdictSettings(
         baseline=baseline and baseline.path, max_errors=max_errors, min_paired=min_paired, **options
     )

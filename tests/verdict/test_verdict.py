@@ -134,7 +134,7 @@ def test_cost_counts_every_reply_scored_or_not(folder, replies, price, cost, unc
     run = folder([case(0)])
     lines = [{"benchmark": "task", "id": str(n), "rollout": 0} | reply for n, reply in enumerate(replies)]
     (run.path / RESPONSES_FILE).write_text("".join(json.dumps(line) + "\n" for line in lines))
-    summary = judged(run, price=price)
+    summary = judged(run, price={"": price} if price else {})
     assert summary.usage.cost == summary.benchmarks["task"].usage.cost == cost
     assert summary.uncounted == Uncounted(**dict(zip(("responses", "timeouts", "known_cost"), uncounted, strict=True)))
     assert wording.usage(summary).endswith(ending)

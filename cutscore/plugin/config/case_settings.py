@@ -62,6 +62,7 @@ class CaseSettings:
     case_min: float | None
     body_timeout: float
     """For a body that runs ahead under `concurrent=True`."""
+    hide_calls: bool
     has_responses: bool
     """False where only ordinary tests can run."""
     reads_file: bool

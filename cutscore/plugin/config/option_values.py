@@ -17,6 +17,7 @@ from cutscore.core.redaction import redacted_error
 from cutscore.plugin.config.options import OPTIONS, PREFIX
 from cutscore.plugin.private import unknown_ini_keys
 from cutscore.runs.records import Shard
+from cutscore.runs.spending import UNNAMED
 
 _Price = tuple[Annotated[float, Field(ge=0)], ...]
 _ModelName = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -60,7 +61,8 @@ class OptionValues(BaseModel):
     concurrency: int = Field(default=32, ge=1, le=10_000)
     timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=5, ge=0)
-    price: _Price | None = None
+    price: Mapping[str, _Price] = {}
+    hide_calls: bool = False
     max_turns: int = Field(default=30, ge=1)
     judge: _ModelName | None = None
     judge_base_url: str | None = Field(default=None, repr=False)
@@ -114,7 +116,13 @@ class OptionValues(BaseModel):
                 raise ValueError(f"{key!r} is set by {owner}")
         return fields
 
-    @field_validator("price", "judge_price", mode="before")
+    @field_validator("price", mode="before")
+    @classmethod
+    def _read_prices(cls, texts: Sequence[str]) -> dict[str, list[str]]:
+        parts = (text.rpartition("=") for text in texts if text.strip())
+        return {model.strip() or UNNAMED: cls._read_price(price) for model, _, price in parts}
+
+    @field_validator("judge_price", mode="before")
     @classmethod
     def _read_price(cls, text: str) -> list[str]:
         if text.count(",") not in (1, 2):
@@ -150,7 +158,7 @@ def read_options(config: pytest.Config) -> OptionValues:
         if option.name in ("gate", "arg", "suite"):
             values[option.name], values["ini_" + option.name] = flag or (), ini
         elif option.repeats:
-            values[option.name] = [*ini, *(flag or ())]
+            values[option.name] = [*(ini.splitlines() if isinstance(ini, str) else ini), *(flag or ())]
         elif flag is not None:
             values[option.name] = _path(flag, config.invocation_params.dir) if option.name in _PATHS else flag
         elif ini not in (None, "") and option.name not in overridden:

@@ -46,7 +46,10 @@ OPTIONS = (
     Option("concurrency", "N", "Requests in flight over all workers (default: 32)"),
     Option("timeout", "S", "Seconds for each attempt at a request (default: 600)"),
     Option("retries", "N", "Further attempts after a failure that may be temporary (default: 5)"),
-    Option("price", "IN,OUT[,CACHED]", "Price per million prompt, completion and cached prompt tokens"),
+    Option(
+        "price", "[MODEL=]IN,OUT[,CACHED]", "Per million prompt, completion and cached tokens; repeatable", repeats=True
+    ),
+    Option("hide_calls", None, "Count the calls that ordinary tests make to a model, and keep none of their text"),
     Option("max_turns", "N", "Requests for one case (default: 30)"),
     Option("judge", "NAME", "The model that judges criteria: an endpoint's, local[:SPEC] or python:MODULE:FUNCTION"),
     Option("judge_base_url", "URL", "The judge's endpoint (default: the model's, with its key and headers)"),
@@ -86,7 +89,9 @@ def add_options(parser: pytest.Parser) -> None:
             parser.addini(key, option.help, type="bool", default=None)
         elif option.repeats:
             group.addoption(option.flag, action="append", metavar=option.metavar, help=option.help)
-            if option.in_ini:
+            if option.name == "price":  # usually one string, which TOML would not take for a list
+                parser.addini(key, option.help)
+            elif option.in_ini:
                 parser.addini(key, option.help, type="linelist")
         else:
             group.addoption(option.flag, metavar=option.metavar, help=option.help)

@@ -19,7 +19,7 @@ from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_base
 from cutscore.runs.baselines import open_copy
 from cutscore.runs.records import Plan, Shard
 from cutscore.runs.run import PLAN_FILE, Run, read_plan
-from cutscore.runs.spending import Price
+from cutscore.runs.spending import UNNAMED, Price
 from cutscore.verdict.gates import parse_gate
 
 SEEDS_CACHE_KEY = "cutscore/seeds"
@@ -126,7 +126,7 @@ def _source(options: OptionValues, root: Path) -> Source:
             stream=options.stream,
             trusts_server=options.trust_server,
             sampling={**options.sampling, **{key: value for key, value in limits.items() if value is not None}},
-            price=options.price,
+            price=options.price.get(name) or options.price.get(UNNAMED),
             concurrency=options.concurrency,
             timeout=options.timeout,
         )
@@ -184,6 +184,7 @@ def _case_settings(
         part=_part(options, resumed),
         case_min=case_min,
         body_timeout=options.timeout,
+        hide_calls=options.hide_calls,
         has_responses=not isinstance(source, NoModel),
         reads_file=source.is_file,
         asks_server=bool(source.model and not source.model.is_function),

@@ -7,7 +7,7 @@ from pathlib import Path
 from cutscore.plugin.config.option_values import OptionValues
 from cutscore.runs.accepted import open_baseline
 from cutscore.runs.run import Run
-from cutscore.runs.spending import Price
+from cutscore.runs.spending import Prices
 from cutscore.verdict.gates import parse_gate
 
 
@@ -22,7 +22,7 @@ class VerdictSettings:
     min_paired: float
     max_errors: int
     partial: bool
-    price: Price | None
+    price: Prices
 
 
 def verdict_settings(options: OptionValues) -> VerdictSettings:

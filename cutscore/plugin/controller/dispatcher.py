@@ -15,6 +15,7 @@ from cutscore.plugin.controller.body_scheduler import BodyScheduler, TestProcess
 from cutscore.plugin.controller.rechecks import Rechecks
 from cutscore.plugin.messages import CaseEnd, Question
 from cutscore.runs.allowance import ErrorAllowance
+from cutscore.runs.journal import UNSCORED_CALL
 from cutscore.runs.recording import Recording
 from cutscore.runs.records import BodyOutcome, Reply, Result
 from cutscore.runs.results import FinishedCase, assert_fails_test, result_of
@@ -102,6 +103,10 @@ class CaseDispatcher:
     def finish(self, end: CaseEnd) -> None:
         """Record a case whose test has ended: at once, or for a body with criteria when the judge has answered."""
         position, case = end.position, end.case
+        if end.unowned_calls:
+            outcome = BodyOutcome(calls=end.unowned_calls)
+            with self._halting_if_unwritable():
+                self._journal.add(Reply(**self._body_keys[position]._asdict(), call=UNSCORED_CALL, outcome=outcome))
         if not case:
             if end.does_not_apply:
                 self._run.add_skip(self._body_keys[position])

@@ -24,6 +24,7 @@ from cutscore.runs.records import SCORING, CaseKey, JudgeRecord, Plan, PlannedBe
 from cutscore.runs.replies import replies_in
 from cutscore.runs.resuming import answered_before
 from cutscore.runs.saved import SavedResponses
+from cutscore.runs.spending import UNNAMED
 from cutscore.verdict.policy import Policy
 
 
@@ -104,7 +105,8 @@ def _plan(
     return Plan(
         **fields_of(provenance if collected.has_episodes else replace(provenance, max_turns=None)),
         timeout=settings.limits.timeout,
-        price=settings.verdict.price,
+        price=settings.verdict.price.get(UNNAMED),
+        model_prices={model: price for model, price in settings.verdict.price.items() if model != UNNAMED},
         benchmarks={name: _with_inputs(each, inputs.get(name)) for name, each in collected.benchmarks.items()},
         rollouts=cases.rollouts,
         examples=cases.examples,

@@ -61,7 +61,7 @@ class BodyRun:
         if not (reply.outcome and (self.expected_failure or self.other_failure)):
             return reply
         outcome = replace(reply.outcome, expected_failure=self.expected_failure, failure=self.other_failure)
-        return replace(reply, outcome=outcome)
+        return replace(reply, outcome=replace(outcome, is_restated=reply is self.given))
 
     def note(self, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
         """Take in how a phase ended."""

@@ -20,6 +20,7 @@ from cutscore.plugin.cases.stages import fixtures_with_effects, is_patched
 from cutscore.plugin.ordinary.examples import parameters_of
 from cutscore.plugin.ordinary.recording import Recorder
 from cutscore.plugin.ordinary.stray_failures import StrayFailures
+from cutscore.plugin.ordinary.watching import CallWatcher
 from cutscore.plugin.private import fixtures_of
 
 _RECORD = "eval_record"
@@ -58,8 +59,8 @@ def check_can_run_ahead(item: pytest.Function) -> None:
 class BodyHost:
     """Runs the bodies that the controller gives this process, while it has their test's fixtures set up."""
 
-    def __init__(self, config: pytest.Config, timeout: float) -> None:
-        self._config, self._timeout = config, timeout
+    def __init__(self, config: pytest.Config, timeout: float, watcher: CallWatcher) -> None:
+        self._config, self._timeout, self._watcher = config, timeout, watcher
         self._cases: dict[int, tuple[pytest.Function, Case, Callable[..., Any]]] = {}
         self.fixture_values: Mapping[str, object] = {}
         """Those of the item that pytest is running. All are of a wider scope, so they serve every case."""
@@ -84,8 +85,10 @@ class BodyHost:
         started = time.perf_counter()
         is_late = False
         try:
-            async with asyncio.timeout(self._timeout):
-                raised = await call_user(_caught_async if inspect.iscoroutinefunction(function) else _caught, body)
+            with self._watcher.watching(recorder):
+                async with asyncio.timeout(self._timeout):
+                    catching = _caught_async if inspect.iscoroutinefunction(function) else _caught
+                    raised = await call_user(catching, body, caller=recorder)
         except TimeoutError:
             raised, is_late = TimeoutError(f"the body did not return within --eval-timeout={self._timeout:g}"), True
         recorder.seconds = time.perf_counter() - started
@@ -93,6 +96,7 @@ class BodyHost:
         recorder.mistake = recorder.mistake or self._strays.mistake
         note_environment()
         if isinstance(raised, pytest.skip.Exception):
+            self._watcher.disown(recorder)
             return ReplyBatch(skip=str(raised))
         if raised:
             recorder.note_exception(raised, in_body=not is_late)

@@ -25,6 +25,7 @@ from cutscore.models.returned import read_returned
 from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.ordinary.stable_values import NoStableFormError, stable_form
 from cutscore.project_code import is_library
+from cutscore.runs.app_calls import AppCall
 from cutscore.runs.records import BodyOutcome, Reply
 
 _LONGEST_REASON = 1_000
@@ -57,6 +58,8 @@ class Recorder:
         self.mistake: str | None = None
         """An error that `--eval-max-errors` does not tolerate."""
         self.seconds: float | None = None
+        self.calls: Sequence[AppCall] = ()
+        self.may_lack_calls = False
 
     def record(
         self,
@@ -130,6 +133,8 @@ class Recorder:
             prompt=self._prompt,
             target=self._target,
             output=redacted_error(output)[-_MOST_OUTPUT_CHARACTERS:] if output else "",
+            calls=self.calls,
+            may_lack_calls=self.may_lack_calls,
         )
         return Reply(**self._case.key._asdict(), response=response, error=error, outcome=outcome)
 

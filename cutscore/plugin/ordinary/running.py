@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Generator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import wraps
 from typing import Any
@@ -23,6 +24,7 @@ from cutscore.plugin.messages import REPORT_ATTRIBUTE, CaseEnd, Question, skip_i
 from cutscore.plugin.ordinary.body_run import BodyRun
 from cutscore.plugin.ordinary.concurrent import BodyHost, error_if_value
 from cutscore.plugin.ordinary.recording import Recorder
+from cutscore.plugin.ordinary.watching import CallWatcher
 from cutscore.plugin.private import call_off_rerun, run_again
 from cutscore.runs.records import BodyOutcome
 from cutscore.runs.results import FinishedCase, assert_fails_test, prompt_text
@@ -43,7 +45,8 @@ class OrdinaryRunner:
 
     def __init__(self, config: pytest.Config, waits: UntimedWaits, settings: CaseSettings) -> None:
         self._waits, self._ask, self._settings = waits, waits.ask, settings
-        self.host = BodyHost(config, settings.body_timeout)
+        self.watcher = CallWatcher(config, keeps_text=not settings.hide_calls)
+        self.host = BodyHost(config, settings.body_timeout, self.watcher)
         self._hosting: Case | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -82,8 +85,9 @@ class OrdinaryRunner:
         if inspect.iscoroutinefunction(item.obj):
             item.obj = _refusing_a_value(item.obj)
         run.is_in_body = True
+        watching = nullcontext() if run.case.concurrent_test else self.watcher.watching(run.recorder)
         try:
-            with warnings.catch_warnings():
+            with watching, warnings.catch_warnings():
                 warnings.filterwarnings("error", _LOST_CHECK)
                 return (yield)
         finally:
@@ -207,7 +211,10 @@ class OrdinaryRunner:
 
     def _end_of(self, item: pytest.Item, run: BodyRun, report: pytest.TestReport) -> CaseEnd:
         if run.is_skipped and not run.given:
-            return CaseEnd(position=run.case.position, does_not_apply=run.is_needed)
+            self.watcher.disown(run.recorder)
+            return CaseEnd(
+                position=run.case.position, does_not_apply=run.is_needed, unowned_calls=self.watcher.take_unowned()
+            )
         if run.is_reused and run.recorder.error:  # the fixture that failed may be the one that says where the judge is
             return CaseEnd(position=run.case.position)
         reply = run.reply("".join(content for _, content in report.sections))
@@ -227,7 +234,11 @@ class OrdinaryRunner:
         )
         report.user_properties += junit_properties(outcome.reward, outcome.reason)
         return CaseEnd(
-            position=run.case.position, case=case, is_new_reply=reply is not run.given, rechecks=run.rechecks
+            position=run.case.position,
+            case=case,
+            is_new_reply=reply is not run.given,
+            rechecks=run.rechecks,
+            unowned_calls=self.watcher.take_unowned(),
         )
 
 

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from cutscore.core.escaping import printable
 from cutscore.reports.causes import error_text
+from cutscore.reports.conversations import conversation_of
 from cutscore.reports.diff import LONG, telling_difference
 from cutscore.reports.html.page import link_name
 from cutscore.reports.html.pictures import Pictures
 from cutscore.reports.judging import answer_to, verdict_on
 from cutscore.reports.ranking import RankedCase
 from cutscore.reports.texts import CaseTexts, repetition, texts_of
-from cutscore.reports.turns import turns_of
+from cutscore.reports.turns import Turn, turns_of
 from cutscore.reports.wording import as_text, clipped, effort, number
 from cutscore.runs.records import CaseKey, Result
 from cutscore.runs.run import Run
@@ -167,10 +168,9 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
     elif case_texts.read_as is not None:
         record["answer"] = _text(case_texts.read_as)
     if response and (turns := turns_of(response)):
-        fits = sum(len(turn.text) for turn in turns) <= _CONVERSATION_LIMIT
-        limit = _CONVERSATION_LIMIT if fits else max(_CONVERSATION_LIMIT // len(turns), 200)
-        record["turns"] = [[each.kind, link_name(each.title), printable(clipped(each.text, limit))] for each in turns]
-        record["tools"] = list({link_name(turn.name): None for turn in turns if turn.kind == "call"})
+        _add_turns(record, "turns", turns)
+    if turns := conversation_of(run, result.key):
+        _add_turns(record, "calls", turns)
     if response and response.judgements:
         record["judgements"] = []
         for name, each in response.judgements.items():
@@ -179,6 +179,14 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
                 {"name": link_name(name), "verdict": said, "tone": tone, "reason": _text(each.reason)}
             )
     return record
+
+
+def _add_turns(record: dict[str, Any], name: str, turns: Sequence[Turn]) -> None:
+    fits = sum(len(turn.text) for turn in turns) <= _CONVERSATION_LIMIT
+    limit = _CONVERSATION_LIMIT if fits else max(_CONVERSATION_LIMIT // len(turns), 200)
+    record[name] = [[each.kind, link_name(each.title), printable(clipped(each.text, limit))] for each in turns]
+    called = (link_name(turn.name) for turn in turns if turn.kind == "call")
+    record["tools"] = list(dict.fromkeys([*record.get("tools", ()), *called]))
 
 
 def _difference(old: Any, new: Any) -> list[tuple[str, str]]:

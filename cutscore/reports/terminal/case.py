@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import one_line, printable
 from cutscore.reports import judging, wording
+from cutscore.reports.conversations import conversation_of
 from cutscore.reports.diff import telling_difference
 from cutscore.reports.ranking import cases_of
 from cutscore.reports.terminal.lines import Line, listing, paragraph, passage
@@ -69,6 +70,8 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
         turns = turns_of(response)
         yield from _block(title, "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns) or response.text)
         yield from paragraph("", repetition(transcript), "warning")
+    if turns := conversation_of(run, key):
+        yield from _block(f"{whose}calls{rollout}", "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns))
     answer, target = transcript.answer, transcript.target
     if read_as is not None:
         yield from _block("read as", "(the target)" if answer == target else read_as)

@@ -103,6 +103,7 @@ function side(title, tone, attempt, sameResponse) {
     attempt.turns ? conversation(attempt.turns) : block("", attempt.response === true ? sameResponse : attempt.response),
     block("Read as", attempt.answer),
     ...(attempt.judgements ?? []).map(judgement),
+    attempt.calls && element("div", "", element("h3", "", "The app's calls"), conversation(attempt.calls)),
     block("Context", attempt.context),
     block("What the test printed", attempt.output),
     block("Warning", attempt.warning),
@@ -179,7 +180,7 @@ function searchable(item) {
   const reasons = (item.judgements ?? []).map(({ reason }) => reason);
   const before = item.before?.response === true ? "" : item.before?.response;
   const texts = [item.benchmark, item.id, ...item.tags, item.prompt, item.target, item.answer, item.response, item.reasoning, item.error, item.reason, item.output, item.context, before];
-  return (item.searchable ??= [...texts, ...reasons, ...(item.turns ?? []).flat()].join("\n").toLowerCase());
+  return (item.searchable ??= [...texts, ...reasons, ...(item.turns ?? []).flat(), ...(item.calls ?? []).flat()].join("\n").toLowerCase());
 }
 
 function matching(view) {
