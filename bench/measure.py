@@ -139,6 +139,27 @@ def suite(_):
         print(f"| {functions} functions: alone, scored, and with a baseline | {' | '.join(cells)} |")
 
 
+def calls(_):
+    """The CPU time of a whole process, reports included. The least of five runs, since noise only adds."""
+
+    def cpu_seconds(*settings):
+        shutil.rmtree("recorded", ignore_errors=True)
+        before = sum(os.times()[2:4])
+        measure("env", *settings, BIN / "pytest", "recording.py", "--cutscore", "--eval-out=recorded")
+        return sum(os.times()[2:4]) - before
+
+    print("\nRecording an app's calls")
+    shutil.copy(HERE / "recording.py", ".")
+    with serving(0):
+        for turns, count, stream in ((1, 1000, 0), (20, 2000, 0), (200, 2000, 0), (20, 400, 1)):
+            load = [f"TURNS={turns}", f"CALLS={count}", f"STREAM={stream}"]
+            pairs = [[cpu_seconds(*load, f"RECORDS={records}") for records in (0, 1)] for _ in range(5)]
+            without, recording = map(min, zip(*pairs, strict=True))
+            size = Path("recorded/results.jsonl").stat().st_size * turns / count
+            what = f"{turns} turns, streamed" if stream else f"{turns} turns"
+            print(f"| {what} | {(recording - without) / count * 1000:.2f} ms a call | {size / 1000:.1f} kB a case |")
+
+
 def chains(_):
     """The judge has 32 places of its own, and the last case's second call follows its first."""
     print("\nCalls of 0.2 s, 32 in flight")
@@ -254,7 +275,22 @@ def startup(_):
 def main():
     parts = {
         part.__name__: part
-        for part in (speed, long, streams, ordinary, suite, chains, overhead, plain, scale, images, fox, mmlu, startup)
+        for part in (
+            speed,
+            long,
+            streams,
+            ordinary,
+            suite,
+            calls,
+            chains,
+            overhead,
+            plain,
+            scale,
+            images,
+            fox,
+            mmlu,
+            startup,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")

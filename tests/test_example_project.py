@@ -52,6 +52,8 @@ def test_the_shops_suite_names_the_scenario_that_broke(project, pytestconfig, wo
     shutil.copytree(pytestconfig.rootpath / "examples/shop", project.path, dirs_exist_ok=True)
     first = project.run("--cutscore", *workers, model=False)
     assert (first.code, [line["reward"] for line in first.results].count(1)) == (1, 29)
+    usage, [call] = first.summary["usage"], first.results[0]["calls"]
+    assert (usage["calls"], usage["cost"] > 0, call["reply"]["content"]) == (30, True, "Prices include 20% VAT.")
     assert project.command("accept", out="baseline").code == 0
     app = project.path / "assistant.py"
     app.write_text(app.read_text().replace("take 5 days", "take a while"))

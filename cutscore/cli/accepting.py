@@ -171,7 +171,7 @@ def _stored_texts(baseline: Run) -> Iterator[str]:
     if texts:
         yield (
             f"of the app's calls it stores {counted(prompts, 'system prompt')}, {counted(tools, 'tool list')} and "
-            f"{counted(replies, 'reply text')}, and no user message or tool result. --eval-hide-calls keeps none"
+            f"{counted(replies, 'reply text')}, and no user message or tool result. See --eval-hide-calls"
         )
 
 

@@ -170,7 +170,7 @@ def _uncounted(spending: Spending, price: Prices) -> Uncounted:
         responses=spending.without_usage + (0 if known_cost is None else sum(unpriced.values())),
         timeouts=spending.timeouts,
         known_cost=known_cost,
-        unpriced=[model for model in unpriced if model != UNNAMED],
+        unpriced=tuple(model for model in unpriced if model != UNNAMED),
     )
 
 

@@ -63,7 +63,7 @@ def entrants(*runs):
 def test_runs_are_ranked_with_their_cost_and_latency(tmp_path):
     usage = {"prompt_tokens": 1000, "completion_tokens": 0}
     runs = [right_up_to(tmp_path / name, right, usage=usage, latency=right / 100) for name, right in RIGHT.items()]
-    lines = Comparison([(run.path.name, judged(run, price=(10, 0)), run) for run in runs]).lines()
+    lines = Comparison([(run.path.name, judged(run, price={"": (10, 0)}), run) for run in runs]).lines()
     assert [line.text for line in lines[:5]] == [
         "task: On the 100 examples that they share, best scores highest, but cannot be told apart from close.",
         "task     reward    95% interval  cost  latency     gap",

@@ -17,7 +17,10 @@ def test_the_verbose_summary_of_a_small_run(tmp_path):
     cases = [case(n, float(n >= 10), tags={"kind": "ab"[n % 2], "only": "one"}, usage=usage) for n in range(100)]
     run = write_run(tmp_path, cases, args={"seed": 7, "length": None}, notes=["A note."], sampling={"temperature": 0})
     summary = judged(
-        run, "task.reward >= 0.9", price=(2, 10), not_applied={"fox.reward >= 0.5": "its benchmark was not selected"}
+        run,
+        "task.reward >= 0.9",
+        price={"": (2, 10)},
+        not_applied={"fox.reward >= 0.5": "its benchmark was not selected"},
     )
     assert texts(summary, run) == [
         "          reward    95% interval    n",
