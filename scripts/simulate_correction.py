@@ -1,4 +1,4 @@
-"""Measures the interval of a judge's corrected rate on simulated runs, and prints the table of docs/statistics.md.
+"""Measures the interval of a judge's corrected rate on simulated runs, and prints the figures for docs/statistics.md.
 
 The rows on GPT-4 need CUTSCORE_REFERENCE_DATA to name a folder that holds nq/judged.jsonl, in which each line has
 "yes" or "no" under `people` and under `judge`.

@@ -1,4 +1,4 @@
-"""Sets `flip_chance` beside how often a second run does flip a gate, and prints the table of docs/statistics.md."""
+"""Sets `flip_chance` beside how often a second run does flip a gate, and prints the figures for docs/statistics.md."""
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence

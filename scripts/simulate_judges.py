@@ -1,4 +1,4 @@
-"""Measures `versus` criteria and the corrected mean of a scale, and prints their tables of docs/statistics.md."""
+"""Measures `versus` criteria and the corrected mean of a scale, and prints the figures for docs/statistics.md."""
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence

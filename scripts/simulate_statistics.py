@@ -1,4 +1,4 @@
-"""Measures cutscore's intervals and its no_drop test on simulated runs, and prints the tables of docs/statistics.md.
+"""Measures cutscore's intervals and its no_drop test on simulated runs, and prints the figures for docs/statistics.md.
 
 The rows on real OCR scores need CUTSCORE_REFERENCE_DATA to name a folder that holds fox/ocr_large.jsonl,
 fox/ocr_small.jsonl and fox/focus_benchmark_test/en_page_ocr.json.

@@ -1,4 +1,4 @@
-"""Measures --eval-stop-early on random orders of fixed runs, and prints those tables of docs/statistics.md.
+"""Measures --eval-stop-early on random orders of fixed runs, and prints the figures for docs/statistics.md.
 
 The rows on real data need CUTSCORE_REFERENCE_DATA to name a folder that holds gsm8k/solutions.jsonl and the files that
 scripts/simulate_statistics.py lists.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -24,7 +25,7 @@ NOT_RUN = re.compile(r"^(make|pip|git|cd|python (-m )?scripts|CUTSCORE_\w+=)\b.*
 OFFLINE = "[pytest]\neval_arg =\n  fox.source=sample\n  market-mood.source=sample\n  mnist-adversarial.source=sample"
 ANSWERS = {"Peru": "<answer>Lima</answer>", "Kenya": "<answer>Nairobi</answer>", "Norway": "<answer>Oslo</answer>"}
 ANSWERS |= {"charged twice": "billing", "log in": "technical"}
-ANSWERS |= {"colour is grass": "B", "Invoice 17": '{"total": 12.5, "zip": "08010"}'}
+OF_ONE_RUN = re.compile(r"eval-runs/[\w-]+|\d{4}-\d\d-\d\d \d\d:\d\d UTC|^=+ cutscore =+$", re.MULTILINE)
 PROGRAMS = {"cutscore": main, "pytest": pytest.main}
 # Leaves a command in the folder $0, says so with an empty line, and reads back its exit code.
 RELAY = r"""
@@ -53,6 +54,13 @@ def good_model(body):
 def samples(page):
     blocks = [(language, NOT_RUN.sub("", code).strip()) for language, code in BLOCK.findall(page.read_text())]
     return [(language, code) for language, code in blocks if code]
+
+
+def assert_is_quoted_truly(page, output):
+    """The page's `console` block is a part of the output, but for line breaks, times and the names of runs."""
+    (quoted,) = (code for language, code in samples(page) if language == "console")
+    quoted, output = (" ".join(OF_ONE_RUN.sub("", text).split()) for text in (quoted, output))
+    assert quoted in output
 
 
 def run_process(*words):
@@ -118,6 +126,17 @@ def test_the_samples_run(page, shell, tmp_path):
             shell("pytest sample.py --eval-model=m --eval-examples=3")
         elif language == "python":
             run_process("python", "-c", code)
+    if page.name == "tutorial.md":
+        shell("pytest --cutscore > said || true")
+        assert_is_quoted_truly(page, (tmp_path / "said").read_text())
+
+
+def test_the_readme_quotes_the_shop(shell, tmp_path):
+    left_by_runs = shutil.ignore_patterns("baseline", "eval-runs")
+    shutil.copytree(ROOT / "examples/shop", tmp_path, ignore=left_by_runs, dirs_exist_ok=True)
+    shell("pytest --cutscore || cutscore accept")
+    shell("sed -i.bak 's/take 5 days/take a while/' assistant.py; pytest --cutscore > said || true")
+    assert_is_quoted_truly(ROOT / "README.md", (tmp_path / "said").read_text())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

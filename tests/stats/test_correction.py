@@ -72,12 +72,12 @@ def test_thirty_labels_that_all_agree_allow_for_a_judge_that_errs_on_a_tenth():
     assert found.low <= 0.6 < found.value < 0.78 <= found.high
 
 
-@pytest.mark.parametrize("labelled", [30, 100])
+@pytest.mark.parametrize(("labelled", "column"), [(30, 1), (100, 4)])
 @pytest.mark.parametrize("scenario", simulation.SYNTHETIC, ids=lambda scenario: scenario.name)
-def test_it_seldom_misses_and_is_as_wide_as_documented(scenario, labelled):
+def test_it_seldom_misses_and_is_as_wide_as_documented(scenario, labelled, column):
     found = simulation.simulate(scenario, labelled, TRIALS)
     assert found.low + found.high <= at_most(0.05)
-    assert found.width == pytest.approx(documented(f"{scenario.name} | {labelled}")[-2], rel=0.03)
+    assert found.width == pytest.approx(documented(scenario.name)[column], rel=0.03)
 
 
 def test_a_real_judge_narrows_it_by_a_tenth(reference_data):

@@ -23,4 +23,4 @@ def test_a_worse_model_does_as_often_as_documented(judge):
 def test_the_corrected_mean_of_a_scale_seldom_misses_and_is_as_wide_as_documented(judge):
     low, high, width, _ = simulation.scale_misses(judge, 100, TRIALS)
     assert low + high <= at_most(0.05)
-    assert width == pytest.approx(documented(f"{judge} | 100")[-2], rel=0.04)
+    assert width == pytest.approx(documented(judge)[-2], rel=0.04)
