@@ -121,7 +121,7 @@ def test_the_samples_run(page, shell, tmp_path):
             shell(re.sub(r"-m local\S*", "-m m", code))
         elif language == "ini":
             shell("cutscore run verbatim-copy -m m")
-        elif language == "python" and "def test_" in code:
+        elif language == "python" and "mark.cutscore" in code:
             (tmp_path / "sample.py").write_text(code)
             shell("pytest sample.py --eval-model=m --eval-examples=3")
         elif language == "python":
