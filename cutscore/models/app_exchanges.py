@@ -16,6 +16,7 @@ from cutscore.models.chat_stream import ChatStream
 from cutscore.models.completions import read_completion
 from cutscore.models.json_paths import at, list_at
 from cutscore.models.responses_format import ResponsesFormat, ResponsesStream
+from cutscore.models.tool_calls import fits_journal
 from cutscore.models.usage import read_usage
 from cutscore.models.wire_format import StreamJoiner
 from cutscore.runs.app_calls import UNBILLED, AppCall, CallRequest
@@ -55,7 +56,7 @@ def read_exchanges(exchanges: Sequence[Exchange], *, keeps_text: bool) -> list[A
     requests = _Requests()
     for exchange in exchanges:
         try:
-            body = json.loads(exchange.sent, parse_constant=str)
+            body = json.loads(exchange.sent)
         except (ValueError, RecursionError):
             body = None
         if exchange.api != CHAT and not _asks_model(body):
@@ -119,6 +120,9 @@ class _Requests:
         leading = list(takewhile(lambda message: message["role"] in ("system", "developer"), messages))
         texts = [text_in(body.get("system") or body.get("instructions")), *(each["content"] for each in leading)]
         system, tools = "\n\n".join(filter(None, texts)), list(map(_tool, list_at(body, "tools")))
+        settings = {name: value for name, value in body.items() if isinstance(value, int | float)}
+        if not fits_journal([settings, None if tools == self._tools else tools]):
+            settings, tools = {}, []
         messages = messages[len(leading) :]
         opening = messages[0]["content"] if messages else ""
         follows, earlier = self._conversations.get(opening, (None, []))
@@ -131,7 +135,7 @@ class _Requests:
             follows=follows,
             repeats=repeats,
             messages=messages[repeats:],
-            settings={name: value for name, value in body.items() if isinstance(value, int | float)},
+            settings=settings,
         )
         self._system, self._tools = system, tools
         self._conversations[opening] = place, [*messages, reply] if reply else messages

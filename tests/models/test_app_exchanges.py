@@ -34,7 +34,8 @@ def user(text):
 @given(st.sampled_from(APIS), ANY_JSON, ANY_JSON, st.booleans())
 def test_json_of_any_shape_gives_a_call_that_can_be_saved(api, messages, answer, streams):
     content = encoded(answer or {}) if streams else json.dumps(answer).encode()
-    [call] = read_exchanges([exchange({"messages": messages or []}, content, api=api)], keeps_text=True)
+    request = {"messages": messages or [], "temperature": answer, "tools": [{"parameters": answer}]}
+    [call] = read_exchanges([exchange(request, content, api=api)], keeps_text=True)
     assert (call.reply is None) == bool(json.loads(encode_line(call))["error"])
 
 
