@@ -129,7 +129,11 @@ class Versus(Criterion):
 
     def of_both_orders(self, as_a: Judgement, as_b: Judgement) -> Judgement:
         """The response's judgement, from those of the call that showed it as A and the one that showed it as B."""
-        reason = f"With this response as A: {as_a.reason}\nWith this response as B: {as_b.reason}"
+        chose = {1: "chose this response", 0: "chose the baseline's", EVEN: "called a tie"}
+        reason = (
+            f"With this response as A, the judge {chose[as_a.value]}: {as_a.reason}\n"
+            f"With this response as B, the judge {chose[1 - as_b.value]}: {as_b.reason}"
+        )
         if as_a.value == 1 - as_b.value:
             return self.judgement(as_a.value, reason)
         return Judgement(True, reason, EVEN, order_decided=True)

@@ -1,4 +1,4 @@
-"""The difference between two texts: by character if they are short, and otherwise by word."""
+"""The difference between two texts: by whole words and numbers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,8 @@ _SHORTEST_MATCH = 3
 """Shorter matches between two changes are chance, and would shred the words around them."""
 _SHORTEST_PHRASE = 20
 """The same, for long texts that are mostly different."""
-# Chinese and Japanese have no spaces, so each of their characters is a word.
-_WORD = re.compile(r"[^\s\u2e80-\u9fff\uff00-\uffef]{1,40}|\s+|.")
+# Chinese and Japanese have no spaces, so each of their characters is a word. JSON has none either.
+_WORD = re.compile(r'(?:[^\s\u2e80-\u9fff\uff00-\uffef"(){}\[\],:;=]|(?<=\d)[,:](?=\d)){1,40}|\s+|.')
 
 
 class Piece(NamedTuple):
@@ -56,9 +56,9 @@ def difference(old: str, new: str) -> list[Piece]:
     long = max(len(old), len(new)) > LONG
     start = max(first_difference(old, new) - _CONTEXT, 0) if max(len(old), len(new)) > _MOST_COMPARED else 0
     end = start + _MOST_COMPARED
-    units: list[Sequence[str]] = [_WORD.findall(text[start:end]) if long else text for text in (old, new)]
+    old_words, new_words = (_WORD.findall(text[start:end]) for text in (old, new))
     pieces = [Piece("fold", f"{start:,} characters the same")] if start else []
-    for same, missing, extra in _changes(*units):
+    for same, missing, extra in _changes(old_words, new_words, long):
         pieces += _folded(same) if long else [Piece("same", same)]
         pieces += [Piece("del", missing), Piece("ins", extra)]
     if max(len(old), len(new)) > end:
@@ -66,13 +66,13 @@ def difference(old: str, new: str) -> list[Piece]:
     return [piece for piece in pieces if piece.text]
 
 
-def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+def _changes(old: Sequence[str], new: Sequence[str], long: bool) -> Iterator[tuple[str, str, str]]:
     """What both have before each change, what only the old has, and what only the new has."""
     from rapidfuzz.distance import Levenshtein
 
     blocks = Levenshtein.editops(old, new).as_matching_blocks()
     shared = sum(len("".join(old[at : at + size]).strip()) for at, _, size in blocks)
-    shortest = _SHORTEST_MATCH if isinstance(old, str) or 2 * shared >= sum(map(len, old)) else _SHORTEST_PHRASE
+    shortest = _SHORTEST_MATCH if not long or 2 * shared >= sum(map(len, old)) else _SHORTEST_PHRASE
     kept = []
     for old_at, new_at, size in blocks:
         text = "".join(old[old_at : old_at + size])

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import get_type_hints
 
 from cutscore.core.errors import InputError
+from cutscore.reports.examples import ranked_examples
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
-from cutscore.reports.ranking import ranked_cases
 from cutscore.reports.wording import baseline_folder
 from cutscore.runs import older_releases
 from cutscore.runs.codec import decode, fields_of
@@ -45,7 +45,7 @@ def write_summary(folder: Path, summary: Summary, baseline: Run | None) -> None:
 
 def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> None:
     """Write the three files. The summary goes last, so that no folder says that it passed before it is whole."""
-    ranked = ranked_cases(run, baseline)
+    ranked = ranked_examples(summary, run, baseline)
     write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
     write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
     write_summary(folder, summary, baseline)

@@ -1,17 +1,18 @@
 """What the figures mean, in the sentences that all reports share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted, first_few
-from cutscore.reports.judging import criteria_findings, disagreements
-from cutscore.reports.ranking import RankedCase
+from cutscore.reports.attention import Group
+from cutscore.reports.culprits import told_by_gates
+from cutscore.reports.examples import Example, having
+from cutscore.reports.judging import comparisons, criteria_findings, disagreements
 from cutscore.reports.rows import row_of
-from cutscore.reports.wording import NAME_LIMIT, number, seconds, shell_command
-from cutscore.runs.records import PlannedBenchmark
+from cutscore.reports.wording import NAME_LIMIT, Tone, number, seconds, shell_command
 from cutscore.runs.run import Run
 from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.gates import parse_gate
@@ -20,8 +21,13 @@ from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, Gate
 
 _KEEPING = "to keep the gain"
 _MOST_FIELDS = 3
-_MOST_UNSTABLE = 5
+_MOST_NAMED = 5
 _MOST_STORIES = 10
+_FATES = {
+    "broken": ("went from passing to failing every try",) * 2,
+    "flaky": ("both failed and passed, so it is flaky", "both failed and passed, so they are flaky"),
+    "fixed": ("never passed in the baseline, and is fixed", "never passed in the baseline, and are fixed"),
+}
 
 
 def explanation(gate: GateResult, summary: Summary) -> str:
@@ -29,9 +35,36 @@ def explanation(gate: GateResult, summary: Summary) -> str:
     return reconciliation(gate, summary) or _flip_chance(gate)
 
 
+def tone_of(gate: GateResult) -> Tone:
+    """A pass that rules out little is no good news."""
+    return "bad" if not gate.passed else "warning" if gate.reason.startswith(TOO_FEW) else "good"
+
+
+def fates(summary: Summary, examples: Sequence[Example]) -> Iterator[str]:
+    """A sentence on the examples that broke, flake or were fixed, but for those of which a gate tells."""
+    told = {name: told_by_gates(summary, name) for name, each in summary.benchmarks.items() if each.broken}
+    for fate, (one, several) in _FATES.items():
+        if found := [each for each in having(fate, examples) if each.id not in told.get(each.planned.name, ())]:
+            names = [each.title if len(summary.benchmarks) > 1 else each.id for each in found]
+            count = f"{len(found):,} more" if any(told.values()) and fate == "flaky" else counted(len(found), "example")
+            yield f"{count} {one if len(found) == 1 else several}: {_named(names)}"
+
+
 def example_stories(gate: GateResult) -> list[str]:
-    """A line for each of the first examples that a gate on `broken` names."""
-    return first_few([f"{one_line(id_, NAME_LIMIT)}: {story}" for id_, story in gate.examples.items()], _MOST_STORIES)
+    """A line for each of the first examples that a gate on `broken` names, and one for the rest."""
+    ids, most = list(gate.examples), min(int(gate.value or 0) + 1, _MOST_STORIES)  # one that is unconfirmed will do
+    stories = [f"{one_line(id_, NAME_LIMIT)}: {gate.examples[id_]}" for id_ in ids[:most]]
+    return [*stories, f"{len(ids) - most:,} more fell: {_named(ids[most:])}"] if ids[most:] else stories
+
+
+def alike(gates: Sequence[GateResult]) -> str:
+    """Stands for the gates that failed for a reason which has been given."""
+    names = _named(dict.fromkeys(parse_gate(gate.gate).benchmark for gate in gates))
+    return f"{counted(len(gates), 'more gate')} failed alike, on {names}" if gates else ""
+
+
+def _named(names: Iterable[str]) -> str:
+    return ", ".join(first_few([one_line(name, 60) for name in names], _MOST_NAMED))
 
 
 def _flip_chance(gate: GateResult) -> str:
@@ -101,12 +134,11 @@ def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str
 
 
 def unstable(summary: Summary, run: Run, name: str) -> str:
-    """How many examples gave different rewards in their rollouts, and the first of them."""
-    if not (count := summary.benchmarks[name].unstable):
+    """How many examples gave different rewards in their rollouts, unless all of those are told of as flaky."""
+    if (count := summary.benchmarks[name].unstable) <= len(summary.benchmarks[name].flaky):
         return ""
-    ids = [one_line(id_, 60) for id_ in unstable_ids(run.results_of(name))[:_MOST_UNSTABLE]]
-    rest = f" and {count - len(ids):,} more" if count > len(ids) else ""
-    return f"the rollouts of {counted(count, 'example')} gave different rewards: {', '.join(ids)}{rest}"
+    ids = _named(unstable_ids(run.results_of(name)))
+    return f"the rollouts of {counted(count, 'example')} gave different rewards: {ids}"
 
 
 def early_stop(summary: Summary) -> str:
@@ -120,28 +152,37 @@ def early_stop(summary: Summary) -> str:
     )
 
 
-def movement(summary: Summary, name: str) -> str:
+def headline(summary: Summary, group: Group) -> list[str]:
+    """How a group fared against the baseline. What was gated besides the reward comes first."""
+    said = list(comparisons([summary.benchmarks[name] for name in group.names]))
+    for gate in filter(_found_a_real_loss, summary.gates):
+        parsed = parse_gate(gate.gate)
+        if parsed.benchmark == group.label and parsed.metric != "reward":
+            said.append(gate.reason.partition(": ")[0])
+    return [*said, *filter(None, [_movement(summary, group)])]
+
+
+def _movement(summary: Summary, group: Group) -> str:
     """How many examples got worse and better, and whether that is chance where a test has said."""
-    benchmark = summary.benchmarks[name]
-    if not (moved := benchmark.flips) or not (total := moved.worse + moved.better + moved.same):
+    if not (total := sum(bool(example.before) for example in group.examples)):
         return ""
-    if moved.same == total:
-        return f"none of {counted(total, 'example')} got worse or better"
-    said = f"{moved.worse:,} of {counted(total, 'example')} got worse and {moved.better:,} better"
-    gate = next((gate for gate in summary.gates if gate.gate == f"{name}.reward.no_drop"), None)
-    if benchmark.broken:
-        listed = ", ".join(first_few([one_line(id_, 60) for id_ in benchmark.broken], _MOST_UNSTABLE))
-        return f"{said}; {len(benchmark.broken):,} went from passing to failing every try: {listed}"
-    if benchmark.unconfirmed:
+    worse, better = having("worse", group.examples), having("better", group.examples)
+    if not (worse or better):
+        return f"the reward is unchanged on {counted(total, 'example')}"
+    by_error = f" ({raised:,} by an error)" if (raised := sum(not example.change for example in worse)) else ""
+    said = f"{len(worse):,} of {counted(total, 'example')} got worse{by_error} and {len(better):,} better"
+    if not (benchmark := summary.benchmarks.get(group.label)):
         return said
+    gate = next((gate for gate in summary.gates if gate.gate == f"{group.label}.reward.no_drop"), None)
     if benchmark.improved:
         return f"{said}: the gain is more than chance"
     if gate and _found_a_real_loss(gate):
-        # The counts leave out the errors of both runs, and the test does not.
-        change = row_of(benchmark).delta
+        # The change leaves out the errors of both runs, and the test does not.
+        change = group.reward.delta
         is_alike = change and gate.value is not None and abs(gate.value - change.value) <= TOLERANCE
         return f"{said}: the drop is more than chance" + ("" if is_alike else ", with errors counted at their worst")
-    return f"{said}, which may be chance" if gate and gate.passed and gate.p_value is not None else said
+    is_chance = gate and gate.passed and gate.p_value is not None and not (benchmark.broken or benchmark.unconfirmed)
+    return f"{said}, which may be chance" if is_chance else said
 
 
 class Fall(NamedTuple):
@@ -151,9 +192,10 @@ class Fall(NamedTuple):
     sentence: str
 
 
-def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases: Iterable[RankedCase]) -> Fall | None:
+def steepest_fall(benchmark: BenchmarkSummary | None, examples: Sequence[Example]) -> Fall | None:
     """The slice that lost most beyond its share of the whole change. One unlucky example never makes one."""
-    if not (benchmark.flips and benchmark.flips.worse and (whole := row_of(benchmark).delta)):
+    worse = {example.id for example in having("worse", examples)}
+    if not (benchmark and worse and (whole := row_of(benchmark).delta)):
         return None
     rows = (row_of(benchmark, slice_name=each) for each in benchmark.slices)
     losses = [
@@ -164,9 +206,8 @@ def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases:
     loss, slice_name, before, change = max(losses, key=lambda each: each[0], default=(0, "", 0, 0))
     if not loss > TOLERANCE:
         return None
-    worse = {case.result.id for case in cases if case.is_worse and case.result.benchmark == planned.name}
     tag, _, value = slice_name.partition("=")
-    held = sum(each.id in worse and each.tags.get(tag) == value for each in planned.examples)
+    held = sum(each.id in worse and each.tags.get(tag) == value for each in examples[0].planned.examples)
     if held < 2:
         return None
     share = f"all {held:,}" if held == len(worse) else f"{held:,} of the {len(worse):,}"
@@ -174,10 +215,9 @@ def steepest_fall(benchmark: BenchmarkSummary, planned: PlannedBenchmark, cases:
     return Fall(slice_name, f"{fell}, and has {share} that got worse")
 
 
-def movement_and_fall(summary: Summary, run: Run, name: str, cases: Iterable[RankedCase]) -> str:
-    """A benchmark's `movement`, and then its steepest fall, as sentences."""
-    fall = steepest_fall(summary.benchmarks[name], run.plan.benchmarks[name], cases)
-    return " ".join(f"{text}." for text in (movement(summary, name), fall and fall.sentence) if text)
+def headline_and_fall(summary: Summary, group: Group) -> str:
+    fall = steepest_fall(summary.benchmarks.get(group.label), group.examples)
+    return "; ".join(headline(summary, group)) + (f". {fall.sentence}." if fall else ".")
 
 
 def remarks(summary: Summary, run: Run, name: str) -> list[str]:

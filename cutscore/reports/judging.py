@@ -1,13 +1,14 @@
 """What a judge said, and what people said of the judge, in the words that all reports share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
 from cutscore.core.plurals import counted
 from cutscore.core.types import Judgement
 from cutscore.reports.wording import Tone
 from cutscore.runs.records import PlannedBenchmark
 from cutscore.verdict.metric_kinds import AGREEMENT, CORRECTED
-from cutscore.verdict.summary import Summary, VersusTally
+from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 
 def verdict_on(planned: PlannedBenchmark, criterion: str, judgement: Judgement) -> tuple[str, Tone]:
@@ -15,7 +16,7 @@ def verdict_on(planned: PlannedBenchmark, criterion: str, judgement: Judgement) 
     if criterion in planned.versus:
         if judgement.value in (0, 1):
             return ("better than the baseline", "good") if judgement.value else ("worse than the baseline", "bad")
-        return "a tie, as the order decided" if judgement.order_decided else "a tie", "plain"
+        return "a tie, as its verdict changed with the order" if judgement.order_decided else "a tie", "plain"
     scale = planned.scales.get(criterion)
     is_between = scale and scale[0] < judgement.value < scale[1]
     said = answer_to(planned, criterion, judgement.value)
@@ -30,10 +31,8 @@ def answer_to(planned: PlannedBenchmark, criterion: str, value: float) -> str:
 
 
 def criteria_findings(summary: Summary, planned: PlannedBenchmark) -> Iterator[str]:
-    """A sentence for each criterion that was set against the baseline, or that people checked."""
+    """A sentence for each criterion that people checked."""
     benchmark = summary.benchmarks[planned.name]
-    for criterion, tally in benchmark.versus.items():
-        yield f"on {criterion}, against the baseline: {_tally(tally)}"
     for criterion in planned.criteria:
         judged, agreed, corrected = (benchmark.metrics.get(criterion + end) for end in ("", AGREEMENT, CORRECTED))
         if judged and agreed and corrected:
@@ -53,9 +52,14 @@ def disagreements(summary: Summary, name: str) -> str:
     return f"the judge and people disagree on {counted(len(found), 'label')}: {sides}" if found else ""
 
 
-def _tally(tally: VersusTally) -> str:
-    losses = f"{tally.losses:,} {'loss' if tally.losses == 1 else 'losses'}"
-    said = f"{counted(tally.wins, 'win')}, {counted(tally.ties, 'tie')} and {losses}"
-    if tally.order_decided == tally.wins + tally.ties + tally.losses:
-        return f"{said}; the order decided them all, so this judge cannot tell the responses apart"
-    return f"{said}; the order decided {tally.order_decided or 'none'} of the ties" if tally.ties else said
+def comparisons(benchmarks: Sequence[BenchmarkSummary]) -> Iterator[str]:
+    """A sentence for each criterion on which the judge set responses against the baseline's."""
+    for criterion in dict.fromkeys(name for each in benchmarks for name in each.versus):
+        tallies = [astuple(each.versus[criterion]) for each in benchmarks if criterion in each.versus]
+        wins, ties, losses, by_order = map(sum, zip(*tallies, strict=True))
+        said = f"{counted(wins, 'win')}, {counted(ties, 'tie')} and {losses:,} {'loss' if losses == 1 else 'losses'}"
+        if by_order:
+            said += f"; in {by_order:,} of the ties the judge's verdict changed when the two responses changed places"
+        if by_order == wins + ties + losses:
+            said += ", so this judge cannot tell them apart"
+        yield f"on {criterion}, against the baseline: {said}"

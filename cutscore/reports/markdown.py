@@ -4,15 +4,16 @@ Each part has its own allowance of characters. Together they stay under the 60,0
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
+from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
 from cutscore.core.redaction import redacted_error, without_where_lines
 from cutscore.reports import findings, judging, wording
+from cutscore.reports.attention import Gates, Group, gates_of, groups_of
 from cutscore.reports.causes import causes_of
 from cutscore.reports.diff import first_difference
+from cutscore.reports.examples import FATES, Example
 from cutscore.reports.markup import code, fenced, prose, table_row
-from cutscore.reports.ranking import RankedCase
 from cutscore.reports.rows import ScoreRow, chief_rows, meaning, metric_rows, row_of, slice_rows, variant_table
 from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
@@ -21,19 +22,22 @@ from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, Disagreement, GateResult, Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
-_MOST_CASES = 8
+_MOST_EXAMPLES = 5
 _CASE_TEXT_LIMIT = 400
 
 
-def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> str:
+def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[Example]) -> str:
     verdict = wording.verdict(summary)
     errors = [
         f"- {cause.heading}: {code(cause.message, 400)} (first: {code(str(cause.results[0].key))})"
         for cause in causes_of(run)
     ]
-    moved = {name: findings.movement_and_fall(summary, run, name, ranked) for name in summary.benchmarks}
-    movements = [f"**{code(name)}**: {prose(said)}" for name, said in moved.items() if said]
-    details = [_details(summary, run, name) for name in summary.benchmarks]
+    groups, gates = groups_of(summary, run, ranked), gates_of(summary)
+    compared = [group for group in groups if findings.headline(summary, group)]
+    movements = [f"**{code(each.label)}**: {prose(findings.headline_and_fall(summary, each))}" for each in compared]
+    stories = [f"- {code(story, 500)}" for gate in gates.shown for story in findings.example_stories(gate)]
+    fates = [f"- {prose(said)}" for said in findings.fates(summary, ranked)]
+    details = [_details(summary, run, group.label) for group in groups if group.label in summary.benchmarks]
     disagreements = [_disagreement(each, run) for each in summary.disagreements]
     parts = [
         f"## {_MARKS[verdict.tone]} {verdict.word}: {code(wording.subject(summary))}",
@@ -41,20 +45,16 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
         prose(findings.early_stop(summary)),
         _within(4000, [f"- **Problem:** {prose(problem)}" for problem in summary.problems], "problem"),
         _within(2000, movements, "benchmark", separator="\n\n"),
-        _gates(summary),
-        _within(
-            3000,
-            [f"- {code(story, 500)}" for gate in summary.gates for story in findings.example_stories(gate)],
-            "example",
-        ),
+        _gates(summary, gates),
+        _within(3000, [*stories, *fates], "example"),
         _gain(summary, run, baseline),
         _section("Changed since the baseline", _within(4000, _differences(summary), "change", separator="\n\n")),
-        _section("Scores", _scores(summary, run)),
+        _section("Scores", _scores(summary, run, groups)),
         _within(4000, _remarks(summary, run, baseline), "remark"),
         _within(11000, details, "benchmark", separator="\n\n"),
         _section("Errors", _within(3000, errors, "cause")),
         _section("Where the judge and people disagree", _within(2000, disagreements, "label")),
-        _cases(run, baseline, ranked, is_open=summary.passed is False),
+        _examples(run, baseline, ranked, is_open=summary.passed is False),
     ]
     return _joined(parts) + "\n"
 
@@ -74,14 +74,18 @@ def _disagreement(label: Disagreement, run: Run) -> str:
     )
 
 
-def _gates(summary: Summary) -> str:
+def _gates(summary: Summary, gates: Gates) -> str:
     def why(gate: GateResult) -> str:
         return ". ".join(filter(None, [gate.reason, findings.explanation(gate, summary)]))
 
-    rows = [
-        table_row(["✅ passed" if gate.passed else "❌ **failed**", code(gate.gate, 200), prose(why(gate))])
-        for gate in sorted(summary.gates, key=lambda gate: gate.passed)
-    ]
+    rows = []
+    for gate in sorted(gates.shown, key=lambda gate: gate.passed):
+        result = f"{_MARKS[findings.tone_of(gate)]} {'passed' if gate.passed else '**failed**'}"
+        rows.append(table_row([result, code(gate.gate, 200), prose(why(gate))]))
+    if gates.failed:
+        rows.append(table_row(["❌ **failed**", "", prose(findings.alike(gates.failed))]))
+    if gates.passed:
+        rows.append(table_row(["✅ passed", counted(len(gates.passed), "gate"), "nothing to report"]))
     rows += [table_row(["not applied", code(gate, 200), prose(text)]) for gate, text in summary.why_not_applied.items()]
     return "| Result | Gate | Why |\n|---|---|---|\n" + _within(7000, rows, "gate") if rows else ""
 
@@ -93,11 +97,12 @@ def _gain(summary: Summary, run: Run, baseline: Run | None) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _scores(summary: Summary, run: Run) -> str:
+def _scores(summary: Summary, run: Run, groups: Sequence[Group]) -> str:
     rows = []
-    for name, benchmark in summary.benchmarks.items():
-        rows.append((code(name), row_of(benchmark)))
-        rows += [(code(f"{name}.{row.metric}"), row) for row in chief_rows(benchmark, run.plan.benchmarks[name])]
+    for name, _, reward, _ in groups:
+        rows.append((code(name), reward))
+        if benchmark := summary.benchmarks.get(name):
+            rows += [(code(f"{name}.{row.metric}"), row) for row in chief_rows(benchmark, run.plan.benchmarks[name])]
     return _figures("Benchmark", "Reward", rows, allowance=5000)
 
 
@@ -126,6 +131,8 @@ def _remarks(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
         remarks.append(f"- Usage: {usage}")
     if summary.judge:
         remarks.append(f"- Judge: {prose(wording.judge_usage(summary))}")
+    if cost := wording.cost(summary, run, baseline):
+        remarks.append(f"- Cost: {cost}")
     return [*remarks, f"- Run: {prose(', '.join([run.path.resolve().name, *wording.provenance(run.plan)]))}"]
 
 
@@ -162,33 +169,30 @@ def _variants(benchmark: BenchmarkSummary) -> str:
     return f"{headings}\n|---{'|--:' * (len(table[0]) - 1)}|\n{_within(2000, rows, 'variant')}"
 
 
-def _cases(run: Run, baseline: Run | None, ranked: Sequence[RankedCase], *, is_open: bool) -> str:
-    wanting = [case for case in ranked if case.imperfect or case.is_worse or case.lost]
-    if not wanting:
+def _examples(run: Run, baseline: Run | None, ranked: Sequence[Example], *, is_open: bool) -> str:
+    if not (wanting := [each for each in ranked if {"imperfect", "lost", "flaky"}.intersection(each.outcomes)]):
         return ""
-    unit = wording.unit(run.plan.rollouts)
-    chosen = sorted(islice(wanting, _MOST_CASES), key=lambda case: case.rank)
-    blocks = _within(14000, [_case(case, run, baseline) for case in chosen], unit, separator="\n\n")
-    extent, rest = f"{counted(len(wanting), unit)} fell short", ""
+    chosen = sorted(wanting[:_MOST_EXAMPLES], key=lambda example: example.rank)
+    blocks = _within(14000, [_example(each, run, baseline) for each in chosen], "example", separator="\n\n")
+    extent, rest = f"{counted(len(wanting), 'example')} fell short", ""
     if len(chosen) < len(wanting):
         extent = f"{len(chosen)} of the {len(wanting):,} that fell short"
         rest = "`report.html` has more, and `results.jsonl` has all."
-    return _section(f"The worst {unit}s", _folded(extent, [blocks, rest], is_open=is_open))
+    return _section("The worst examples", _folded(extent, [blocks, rest], is_open=is_open))
 
 
-def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
-    result = case.result
+def _example(example: Example, run: Run, baseline: Run | None) -> str:
+    """Its scores, and its worst try beside the baseline's best."""
+    result = next(each for each in example.tries if each.error is None)
     transcript, prompt_title, context, read_as = texts_of(run, result.key)
-    facts = [f"reward {wording.number(result.reward or 0.0)}", *wording.flags(result)]
-    if case.before:
-        facts.append(f"the baseline had {wording.number(case.before.reward or 0.0)}")
-    before = texts_of(baseline, case.before.key).transcript if baseline and case.before else None
+    facts = [", was ".join(example.scores()), *(each for each in example.outcomes if each in FATES)]
+    facts += wording.flags(result)
+    if len(example.tries) > 1 or len(example.before) > 1:
+        facts[-1] += ". Its worst try" + (", and the baseline's best:" if example.before else ":")
+    before = texts_of(baseline, example.before[0].key).transcript if baseline and example.before else None
     target = None if transcript.target is None else wording.as_text(transcript.target)
     said, said_before = (each.response.text if each and each.response else None for each in (transcript, before))
-    reason, reason_before = (
-        _reason(result, transcript),
-        _reason(case.before, before) if case.before and before else None,
-    )
+    reason, reason_before = _reason(result, transcript), _reason(example.before[0], before) if before else None
     blocks = [
         _text("Reason", reason),
         _text("Baseline's reason", reason_before if reason_before != reason else None),
@@ -196,23 +200,23 @@ def _case(case: RankedCase, run: Run, baseline: Run | None) -> str:
         _text("Context", "\n\n".join(context) or None),
         _text("Target", target, beside=said),
         _text("Response", said, beside=said_before if target is None else target),
-        "The response repeats itself." if repetition(transcript) else "",
+        "- The response repeats itself." if repetition(transcript) else "",
         _text("Read as", read_as, beside=target),
-        "The baseline's response is the same."
+        "- The baseline's response is the same."
         if said and said == said_before
         else _text("Baseline's response", said_before, beside=said),
         _text("Output", transcript.output[-_CASE_TEXT_LIMIT:].strip() or None),
     ]
     if response := transcript.response:
         if turns := "\n".join(f"[{turn.title}] {turn.text}" for turn in turns_of(response)):
-            blocks.append(f"Conversation:\n{fenced(wording.clipped(turns, 2 * _CASE_TEXT_LIMIT))}")
-        planned = run.plan.benchmarks[result.benchmark]
-        verdicts = [
-            f"- {code(criterion)}: **{judging.verdict_on(planned, criterion, each)[0]}**. {code(each.reason, 200)}"
-            for criterion, each in response.judgements.items()
-        ]
+            blocks.append(f"- Conversation:\n{fenced(wording.clipped(turns, 2 * _CASE_TEXT_LIMIT))}")
+        planned = example.planned
+        verdicts = []
+        for criterion, each in response.judgements.items():
+            reasons = " ".join(code(line, 200) for line in each.reason.splitlines()[:2])
+            verdicts.append(f"- {code(criterion)}: **{judging.verdict_on(planned, criterion, each)[0]}**. {reasons}")
         blocks.append(_within(1000, verdicts, "verdict"))
-    return _joined([f"**{code(str(result.key))}**: {', '.join(facts)}", *blocks])
+    return "\n".join(filter(None, [f"**{code(example.title)}**: {', '.join(facts)}", *blocks]))
 
 
 def _reason(result: Result, transcript: Transcript) -> str | None:
@@ -228,7 +232,10 @@ def _text(title: str, text: str | None, beside: str | None = None) -> str:
         return ""
     start = max(first_difference(text, beside) - 60, 0) if beside and len(text) > _CASE_TEXT_LIMIT else 0
     where = f", from character {start + 1:,}" if start else ""
-    return f"{title}{where}:\n{fenced(wording.clipped(text[start:], _CASE_TEXT_LIMIT))}"
+    shown = wording.clipped(text[start:], _CASE_TEXT_LIMIT)
+    if shown and shown == one_line(shown, _CASE_TEXT_LIMIT):
+        return f"- {title}{where}: {code(shown, _CASE_TEXT_LIMIT)}"
+    return f"- {title}{where}:\n{fenced(shown)}"
 
 
 def _within(allowance: int, items: Sequence[str], noun: str, separator: str = "\n") -> str:

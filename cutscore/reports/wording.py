@@ -13,10 +13,11 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 from cutscore.core.escaping import one_line, printable
-from cutscore.core.plurals import counted
+from cutscore.core.plurals import counted, first_few
 from cutscore.core.types import Usage
 from cutscore.runs.records import OWN_CALLS, Plan, Result
 from cutscore.runs.run import SUMMARY_FILE, Run
+from cutscore.runs.spending import Spending, prices_in_force
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.gates import ALL, parse_gate
 from cutscore.verdict.summary import BenchmarkSummary, Summary, Totals, Uncounted
@@ -92,7 +93,7 @@ def subject(summary: Summary) -> str:
     if asks_model(summary):
         return summary.model
     failed = [parse_gate(gate.gate).benchmark for gate in summary.gates if not gate.passed]
-    return ", ".join(dict.fromkeys([name for name in failed if name != ALL] or summary.benchmarks))
+    return ", ".join(first_few([*dict.fromkeys([name for name in failed if name != ALL] or summary.benchmarks)], 3))
 
 
 def baseline_name(baseline: Run) -> str:
@@ -203,6 +204,27 @@ def usage(summary: Summary) -> str:
 def judge_usage(summary: Summary) -> str:
     totals, uncounted = summary.usage.judge, summary.judge_uncounted
     return f"{summary.judge}, {_usage(totals, uncounted)}" if totals and uncounted else summary.judge or ""
+
+
+def cost(summary: Summary, run: Run, baseline: Run | None) -> str:
+    """The bill of model and judge together, and what the baseline's responses to the same examples cost."""
+    own, judge, parts = summary.usage.cost, summary.usage.judge, []
+    if own is not None and judge and judge.cost is not None:
+        parts.append(f"{money(own + judge.cost)} with the judge")
+    if baseline and own is not None:
+        ids = {(name, each.id) for name, benchmark in run.plan.benchmarks.items() for each in benchmark.examples}
+        spending, cases = Spending(), [result for key, result in baseline.results.items() if key[:2] in ids]
+        for result in cases:
+            spending.add(result)
+        before = spending.cost(prices_in_force(baseline.plan, {}, spending.bills))
+        models = {model for name in run.plan.benchmarks for model in run.spending(name).bills}
+        if before is None and (baseline.plan.model, set(spending.bills)) == (summary.model, models):
+            before = spending.cost(prices_in_force(run.plan, {}, models))
+        if before:
+            rechecks = sum(each.rechecks for each in summary.benchmarks.values())
+            tries = counted(len(run.results), "case") + (f" and {counted(rechecks, 'recheck')}" if rechecks else "")
+            parts.append(f"{money(own)} for {tries}, against {money(before)} for the baseline's {len(cases):,}")
+    return "; the model alone, ".join(parts)
 
 
 def _usage(totals: Totals, uncounted: Uncounted) -> str:

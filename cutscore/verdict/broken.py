@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
-from cutscore.core.plurals import counted, first_few
+from cutscore.core.plurals import counted
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
@@ -15,7 +15,6 @@ from cutscore.verdict.app_calls import tools_story
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.summary import GateResult
 
-_MOST_NAMED = 5
 _ADVISED_ROLLOUTS = 3
 MORE_TRIES = (
     "the baseline has too few tries to keep false alarms on broken examples under 5%. For one that has enough, "
@@ -111,11 +110,6 @@ def decide_broken(gate: Gate, benchmark: PlannedBenchmark, fates: Fates) -> Gate
     if unconfirmed:
         findings = [findings[0]] if broken else []
         findings.append(f"{counted(len(unconfirmed), 'example')} fell, and could not be confirmed as broken")
-    if flaky := [one_line(id_, 60) for id_ in fates.flaky if id_ in covered]:
-        listed = ", ".join(first_few(flaky, _MOST_NAMED))
-        findings.append(
-            f"{len(flaky):,} both failed and passed, so {'it is' if len(flaky) == 1 else 'they are'} flaky: {listed}"
-        )
     return GateResult(
         gate=gate.text,
         value=len(broken),
@@ -125,12 +119,17 @@ def decide_broken(gate: Gate, benchmark: PlannedBenchmark, fates: Fates) -> Gate
     )
 
 
+def has_passed(benchmark: PlannedBenchmark, result: Result) -> bool:
+    """Whether a scored rollout passed. A benchmark's does where it has the highest reward."""
+    if benchmark.is_ordinary_test:
+        return benchmark.is_pass(result)
+    return result.reward == benchmark.metrics["reward"].range[1]
+
+
 def _tries(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[str, list[bool]]:
-    """Whether each scored rollout passed, by example. A benchmark's passes where it has the highest reward."""
-    tries, highest = defaultdict(list), benchmark.metrics["reward"].range[1]
+    """Whether each scored rollout passed, by example."""
+    tries = defaultdict(list)
     for result in results:
         if result.error is None:
-            tries[result.id].append(
-                benchmark.is_pass(result) if benchmark.is_ordinary_test else result.reward == highest
-            )
+            tries[result.id].append(has_passed(benchmark, result))
     return tries

@@ -22,8 +22,8 @@ from cutscore.verdict.retried_tools import for_gates
 from cutscore.verdict.serving import percentile
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, GateResult
 
-TOO_FEW = "too few examples to tell"
-"""Leads the reason of a `no_drop` or `no_rise` gate that failed although its test found nothing."""
+TOO_FEW = "too few examples"
+"""Leads the reason of a `no_drop` or `no_rise` gate whose test found nothing, yet leaves a large loss open."""
 _FEWEST_LABELS = 30
 _MOST_ROLLOUTS_ADVISED = 100
 _END_NAMES = {
@@ -45,8 +45,8 @@ class _TestedGate:
     change: Estimate
     loss: DropTest
     gain: DropTest
-    is_share: bool
-    """Whether the metric runs from 0 to 1, so that a change is said in points."""
+    bounds: tuple[float, float]
+    """The metric's range."""
     figures: str
     caveats: Sequence[str]
     too_few: bool
@@ -61,11 +61,11 @@ class _TestedGate:
         if corrected_p <= ALPHA:
             finding = f"{metric} {worsened} by more than chance"
         elif not passed:
-            finding = f"{TOO_FEW} whether a {loss} of over a quarter of the range is chance"
+            finding = f"{TOO_FEW} to tell whether a {loss} of over a quarter of the range is chance"
         elif self.gain.p_value <= ALPHA:
             finding, chance = f"{metric} {improved} by more than chance", f", one-sided p = {self.gain.p_value:.2g}"
         else:
-            finding = f"{metric} shows no {loss} beyond chance{self._left_open(loss)}"
+            finding = self._nothing_found(metric, loss)
             chance = chance if self.loss.drop > TOLERANCE else ""
         return GateResult(
             gate=self.gate.text,
@@ -75,16 +75,21 @@ class _TestedGate:
             p_value=self.loss.p_value,
         )
 
-    def _left_open(self, loss: str) -> str:
-        """The largest loss within the change's interval, rounded up."""
-        most = -self.change.low if self.gate.wants_more else self.change.high
-        if most <= 0 or (self.is_share and most > 0.99):  # 100 points rules nothing out
-            return ""
-        size = most * 100 if self.is_share else most
-        scale = 10 ** max(0, (not self.is_share) - math.floor(math.log10(size)))
+    def _nothing_found(self, metric: str, loss: str) -> str:
+        """Says so, with the largest loss within the change's interval. One of over a quarter of the range leads."""
+        most, width = -self.change.low if self.gate.wants_more else self.change.high, self.bounds[1] - self.bounds[0]
+        found, is_share = f"{metric} shows no {loss} beyond chance", self.bounds == (0, 1)
+        if most <= 0:
+            return found
+        if most > 0.99 * width:
+            return f"{TOO_FEW} to rule out a {loss} of any size, though {found}"
+        size = most * 100 if is_share else most
+        scale = 10 ** max(0, (not is_share) - math.floor(math.log10(size)))
         size = math.ceil(round(size * scale, 6)) / scale
-        unit = "" if not self.is_share else " point" if size == 1 else " points"
-        return f", and no {loss} of more than {size:g}{unit}"
+        unit = "" if not is_share else " point" if size == 1 else " points"
+        if most > width / 4:
+            return f"{TOO_FEW} to rule out a {loss} of {size:g}{unit}, though {found}"
+        return f"{found}, and no {loss} of more than {size:g}{unit}"
 
 
 def decide(gates: Sequence[Gate], evidence: Mapping[str, Evidence], unpairable: Mapping[str, str]) -> list[GateResult]:
@@ -122,7 +127,7 @@ def _test_together(gate: Gate, members: Sequence[Gate], evidence: Mapping[str, E
         change=change,
         loss=loss,
         gain=gain,
-        is_share=True,
+        bounds=(0, 1),
         figures=f"{_change_in_words(change)} over {counted(len(members), 'gate')}",
         caveats=(),
         too_few=bool(excused) and is_too_large_to_pass(pooled_change(excused).loss, excused),
@@ -280,7 +285,7 @@ def _test_change(
         change=change,
         loss=loss,
         gain=gain,
-        is_share=range_of(evidence.benchmark, gate.metric) == (0, 1),
+        bounds=range_of(evidence.benchmark, gate.metric),
         figures=_change_in_words(change) + part,
         caveats=[*details, *caveats],
         too_few=too_few and not gate.excuses_few,

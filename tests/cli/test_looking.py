@@ -46,6 +46,29 @@ def test_a_red_run_of_four_benchmarks_fits_a_screen_and_its_next_command_shows_w
     assert "kind=0" in cutscore("show", run.folder, "-v")
 
 
+def test_thirty_tests_of_one_function_are_counted_together(project, cutscore, monkeypatch):
+    def run(out, *options, wrong=()):
+        test = "@pytest.mark.cutscore\ndef test_t{0}():\n    answer = {1!r}\n    assert answer.isdigit()\n"
+        tests = (test.format(n, "no" if n in wrong else "5") for n in range(30))
+        (project.path / "test_many.py").write_text("\n".join(["import pytest", *tests]))
+        monkeypatch.chdir(project.path)
+        folder = project.run("--cutscore", "test_many.py", *options, model=False, out=out).folder
+        return cutscore("show", folder), (folder / "report.md").read_text(encoding="utf-8")
+
+    run("base")
+    green, _ = run("green", "--eval-baseline=base")
+    assert (len(green.splitlines()) <= 12, "PASS  60 gates with nothing to report" in green) == (True, True)
+    red, markdown = run("red", "--eval-baseline=base", wrong=range(8))
+    assert (len(red.splitlines()) <= 30, len(markdown.splitlines()) <= 80) == (True, True)
+    assert "30 tests: 8 of 30 examples got worse" in red
+    assert (red.count("passed 1 of 1 in the baseline, and fails 8 of 8"), "where" in markdown) == (1, False)
+    assert "t29.broken <= 0" in cutscore("show", project.path / "red", "-v")
+
+    compared = " ".join(cutscore("compare", project.path / "green", project.path / "red").split())
+    assert compared.startswith("30 tests: On the 30 examples that they share, green is best, by more than chance.")
+    assert ("same model" in compared, compared.count("95% interval")) == (False, 1)
+
+
 def test_show_repeats_the_runs_own_verdict(project, server, cutscore):
     base = project.run()
     server.reply = wrong_below(2)
@@ -79,7 +102,7 @@ def test_a_case_is_shown_whole_and_cannot_drive_the_terminal(tmp_path, cutscore)
     write_run(tmp_path / "run", [slip, case("agent", **EPISODE)])
     shown = cutscore("show", "run", "slip")
     assert "p" * 50_000 + "\\x1b[2J\n    score: 1" in shown
-    assert "the quick bro[-w-]n fox" in shown
+    assert "the quick [-brown-]{+bron+} fox" in shown
     shown = cutscore("show", "run", "agent")
     assert '[call to look_up]\n    {"order": 7}\n\n    [result of look_up]\n    shipped' in shown
     assert "judge: polite: no. It is <b>curt." in shown

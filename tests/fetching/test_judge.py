@@ -277,6 +277,8 @@ def test_only_both_orders_make_a_win_or_a_loss(as_a, as_b):
     both = BETTER.of_both_orders(BETTER.judgement(as_a, ""), BETTER.judgement(as_b, ""))
     agreed = {(1, 0): 1, (0, 1): 0, (0.5, 0.5): 0.5}
     assert (both.value, both.order_decided) == (agreed.get((as_a, as_b), 0.5), (as_a, as_b) not in agreed)
+    assert both.reason.count("chose this response") == (as_a == 1) + (as_b == 0)
+    assert both.reason.count("chose the baseline's") == (as_a == 0) + (as_b == 1)
 
 
 @pytest.mark.parametrize(

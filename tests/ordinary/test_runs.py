@@ -224,7 +224,7 @@ def test_the_worst_examples_are_those_of_the_lowest_mean(suite):
 def test_a_passing_run_names_the_newly_failed_asserts_first(suite):
     suite.write(numbers("gate='reward >= 0.5'", 20))
     suite.run(wrong=[0, 1, 2], out="base")
-    run = suite.run("--eval-baseline=base", wrong=[0, 1, 2, 9])
+    run = suite.run("--eval-baseline=base", "--eval-gate=echo.reward.delta >= -0.1", wrong=[0, 1, 2, 9])
     assert (run.code, run.text.partition("asserts:")[2].split()[:2]) == (0, ["echo", "9:"])
 
 

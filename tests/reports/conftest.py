@@ -13,6 +13,7 @@ import pytest
 
 from cutscore.runs.run import Run
 from tests.reports.firefox import firefox_at
+from tests.reports.folders import case, write_run
 from tests.reports.hostile_benchmark import HOSTILE
 from tests.support.server import ModelServer, completion, last_text, perfect_copy, refusal
 
@@ -113,6 +114,23 @@ def hostile(tmp_path_factory):
 
     options = [f"--eval-model={HOSTILE}", f"--eval-sampling={json.dumps({'user': HOSTILE})}", "--eval-max-errors=2"]
     return evaluate(root, "run", reply, *options, "--tb=no", "--no-header", status=0)
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    """A run of 36 examples and its baseline, with three tries each: 7 broke, 12 flake, 1 raises and 2 are fixed."""
+
+    def run(name, passes):
+        cases = [
+            case(n, float(rollout >= 3 - count), rollout=rollout)
+            if count is not None
+            else case(n, rollout=rollout, error="ConnectionError: down")
+            for n, count in enumerate(passes)
+            for rollout in range(3)
+        ]
+        return write_run(tmp_path / name, cases)
+
+    return run("now", [0] * 7 + [1] * 12 + [None] + [3] * 16), run("before", [3] * 7 + [2] * 12 + [3] * 15 + [0] * 2)
 
 
 def installed(*names):

@@ -42,6 +42,7 @@ def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **plann
             cluster=None,
             digest=str(line["target"])[:50],
             prompt_digest=line["prompt"][:50],
+            criteria=dict.fromkeys(planned.get("versus", ()), "Which is better?"),
         )
     usual = {
         "args": {},

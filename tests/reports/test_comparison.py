@@ -193,6 +193,12 @@ def test_rows_and_marks_lead_to_the_examples_that_differ_and_fit_a_phone(tmp_pat
     assert "Cost" not in page.text_content(".standings")
 
 
+def test_a_historys_list_opens_on_the_fall(tmp_path):
+    runs = [right_up_to(tmp_path / str(n), right) for n, right in enumerate([89, 90, 88, 50])]
+    page = Comparison(labelled(*runs), over_time=True).html()
+    assert re.search('"pair":"(.*?)"', page)[1] == "3 against 2"
+
+
 def test_real_runs_of_different_benchmarks_in_the_terminal(earlier, regressed, hostile):
     lines = Comparison(labelled(earlier.run, regressed.run, hostile.run)).lines()
     assert all(line.text.isprintable() and len(line.text) <= 100 for line in lines)

@@ -15,15 +15,18 @@ def marked(old, new):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("apple pie", "apple pies", "apple pie[+s]"),
-        ("one two three", "one too three", "one t[-w][+o]o three"),
+        ("apple pie", "apple pies", "apple [-pie][+pies]"),
+        ("one two three", "one too three", "one [-two][+too] three"),
+        ("It is 142000.", "It is 162000.", "It is [-142000.][+162000.]"),
+        ("142000", "162000", "[-142000][+162000]"),
+        ('{"sum":1,420.5,"paid":true}', '{"sum":1,620.5,"paid":true}', '{"sum":[-1,420.5][+1,620.5],"paid":true}'),
         ("start 1a2 finish", "start 3a4 finish", "start [-1a2][+3a4] finish"),
         ("今天天气很好，我们去公园", "今天天气不错，我们去公园", "今天天气[-很好][+不错]，我们去公园"),
         ("quick brown fox", "I cannot say", "[-quick brown fox][+I cannot say]"),
         ("text", "", "[-text]"),
     ],
 )
-def test_short_texts_differ_by_character(old, new, expected):
+def test_short_texts_differ_by_whole_words_and_numbers(old, new, expected):
     assert marked(old, new) == expected
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from cutscore.core.types import Metric
 from cutscore.reports import findings
+from cutscore.reports.attention import groups_of
+from cutscore.reports.examples import ranked_examples
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
-from cutscore.reports.ranking import ranked_cases
 from cutscore.reports.terminal.case import case_lines
 from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.labels import Label
@@ -17,13 +18,15 @@ from cutscore.runs.records import EarlyStop
 from cutscore.verdict.summary import Disagreement, Totals, Uncounted, VersusTally
 from tests.reports.folders import EPISODE, case, judged, write_run
 
+TOKENS = {"prompt_tokens": 9, "completion_tokens": 1}
+
 
 def all_say(phrases, summary, run, baseline=None, *, verbose=False):
-    ranked = ranked_cases(run, baseline)
+    ranked = ranked_examples(summary, run, baseline)
     reports = [
         " ".join(line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=verbose)),
         render_markdown(summary, run, baseline, ranked).replace("`", ""),
-        "".join(render_html(summary, run, baseline, ranked)).partition("<script")[0],
+        "".join(render_html(summary, run, baseline, ranked)).partition("<script")[0].replace("&#39;", "'"),
     ]
     for report in reports:
         text = " ".join(report.split())
@@ -47,7 +50,9 @@ def test_a_gate_that_failed_for_too_few_examples_claims_nothing_about_chance(tmp
     change = summary.benchmarks["task"].delta.metrics["reward"]
     assert (summary.passed, change.low <= 0 <= change.high) == (False, True)
     assert findings.reconciliation(summary.gates[0], summary) == ""
-    assert findings.movement(summary, "task") == "2 of 2 examples got worse and 0 better"
+    assert findings.headline(summary, *groups_of(summary, run, ranked_examples(summary, run, baseline))) == [
+        "2 of 2 examples got worse and 0 better"
+    ]
 
 
 def test_the_slice_that_fell_most_is_not_one_unlucky_example(tmp_path):
@@ -78,8 +83,11 @@ def test_peoples_labels_are_told_in_a_sentence(tmp_path):
 @pytest.mark.parametrize(
     ("tally", "said"),
     [
-        ((3, 2, 1, 1), "3 wins, 2 ties and 1 loss; the order decided 1 of the ties"),
-        ((0, 6, 0, 6), "0 wins, 6 ties and 0 losses; the order decided them all"),
+        (
+            (3, 2, 1, 1),
+            "3 wins, 2 ties and 1 loss; in 1 of the ties the judge's verdict changed when the two responses",
+        ),
+        ((0, 6, 0, 6), "0 wins, 6 ties and 0 losses; in 6 of the ties"),
     ],
 )
 def test_grades_and_comparisons_with_the_baseline_are_shown(tmp_path, tally, said):
@@ -92,8 +100,8 @@ def test_grades_and_comparisons_with_the_baseline_are_shown(tmp_path, tally, sai
     counts = VersusTally(**dict(zip(("wins", "ties", "losses", "order_decided"), tally, strict=True)))
     summary = replace(summary, benchmarks={"task": replace(summary.benchmarks["task"], versus={"nicer": counts})})
     all_say([f"nicer, against the baseline: {said}"], summary, run)
-    ranked = ranked_cases(run, None)
-    assert ranked[0].result.id == "lost"
+    ranked = ranked_examples(summary, run, None)
+    assert ranked[0].id == "lost"
     for report in (
         render_markdown(summary, run, None, ranked),
         "".join(render_html(summary, run, None, ranked)),
@@ -146,7 +154,7 @@ def test_the_judges_bill_and_its_disagreements_with_people_are_shown(tmp_path):
     )
     bill = "j, 900 prompt and 50 completion tokens, 1 retry, cost 0.2500, 1 timed-out attempt of unknown cost"
     all_say([bill, "disagree on 1 label: the judge was kinder on 0, and people on 1"], summary, run)
-    markdown = render_markdown(summary, run, None, ranked_cases(run, None))
+    markdown = render_markdown(summary, run, None, ranked_examples(summary, run, None))
     assert "[result of look_up] shipped" in markdown
     assert "- `polite`: **no**. `It is <b>curt.`" in markdown
 
@@ -213,13 +221,65 @@ def test_unstable_examples_and_a_gate_that_may_flip_are_named(tmp_path):
     run = write_run(tmp_path, [case(f"q{n}", float(n >= 7 or r), rollout=r) for n in range(20) for r in range(2)])
     summary = judged(run, "task.reward >= 0.75", "task.reward >= 0.1")
     phrases = [
-        "rollouts of 7 examples gave different rewards: q0, q1, q2, q3, q4 and 2 more",
+        "7 examples both failed and passed, so they are flaky: q0, q1, q2, q3, q4, and 2 more",
         "flip this gate with a chance of 18%. If the true mean is the one measured, "
         "11 rollouts or a threshold of 0.65 would bring that under 5%.",
     ]
     all_say(phrases, summary, run)
     assert (summary.benchmarks["task"].unstable, findings.explanation(summary.gates[1], summary)) == (7, "")
-    assert "".join(render_html(summary, run, None, ranked_cases(run, None))).count('"unstable"]') == 14
+    assert "".join(render_html(summary, run, None, ranked_examples(summary, run, None))).count('"unstable"]') == 7
+
+
+def test_graded_rollouts_that_differ_are_named(tmp_path):
+    run = write_run(tmp_path, [case("q", 0.2), case("q", 0.6, rollout=1)])
+    all_say(["rollouts of 1 example gave different rewards: q"], judged(run), run)
+
+
+def test_examples_are_counted_by_what_became_of_them(mixed):
+    phrases = [
+        "20 of 36 examples got worse (1 by an error) and 2 better",
+        "7 examples went from passing to failing every try: 0, 1, 2, 3, 4, and 2 more",
+        "12 examples both failed and passed, so they are flaky: 7, 8,",
+        "2 examples never passed in the baseline, and are fixed: 34, 35",
+    ]
+    run, baseline = mixed
+    summary = judged(run, baseline=baseline, max_errors=3)
+    all_say(phrases, summary, run, baseline)
+    markdown = render_markdown(summary, run, baseline, ranked_examples(summary, run, baseline))
+    assert "**`task 0`**: 0 of 3, was 3 of 3, broken. Its worst try, and the baseline's best:" in markdown
+
+
+def test_a_pass_on_few_examples_leads_with_what_it_cannot_rule_out(tmp_path):
+    baseline = write_run(tmp_path / "a", [case(n, float(n > 0)) for n in range(12)])
+    run = write_run(tmp_path / "b", [case(n, float(n > 2)) for n in range(12)])
+    summary = judged(run, baseline=baseline)
+    [gate] = summary.gates
+    assert (gate.passed, findings.tone_of(gate)) == (True, "warning")
+    assert re.match(r"too few examples to rule out a drop of \d\d points, though", gate.reason)
+    all_say([gate.reason.partition(",")[0]], summary, run, baseline)
+
+
+def test_the_cost_has_a_total_and_the_baselines_beside_it(tmp_path):
+    baseline, run = (
+        write_run(tmp_path / str(cost), [case(n, usage={**TOKENS, "cost": cost}) for n in range(2)]) for cost in (1, 2)
+    )
+    summary = judged(run, baseline=baseline)
+    judge = Totals(prompt_tokens=9, completion_tokens=1, retries=0, cost=1.5)
+    summary = replace(summary, usage=replace(summary.usage, judge=judge))
+    said = "5.50 with the judge; the model alone, 4.00 for 2 cases, against 2.00 for the baseline's 2"
+    all_say([said], summary, run, baseline)
+
+
+def test_losses_to_the_baseline_lead_where_no_reward_changed(tmp_path):
+    planned = {"metrics": dict.fromkeys(["reward", "nicer"], Metric()), "criteria": ["nicer"], "versus": ["nicer"]}
+    baseline = write_run(tmp_path / "a", [case(n) for n in range(3)])
+    run = write_run(tmp_path / "b", [case(n, metrics={"nicer": n / 2}) for n in range(3)], **planned)
+    run.plan = replace(run.plan, versus_baseline=baseline.digest)
+    summary = judged(run, baseline=baseline)
+    said = "nicer, against the baseline: 1 win, 1 tie and 1 loss; the reward is unchanged on 3 examples"
+    all_say([said], summary, run, baseline)
+    page = "".join(render_html(summary, run, baseline, ranked_examples(summary, run, baseline)))
+    assert all(f'outcome={outcome}">1 {outcome}<' in page for outcome in ("lost", "tied", "won"))
 
 
 @pytest.mark.parametrize("wrong", [{0}, {0, 1}])
@@ -228,5 +288,5 @@ def test_no_slice_is_blamed_for_a_single_example(tmp_path, wrong):
         write_run(tmp_path / name, [case(n, float(n not in ids), tags={"by": str(n % 4)}) for n in range(40)])
         for name, ids in [("a", ()), ("b", wrong)]
     )
-    figures = judged(run, baseline=baseline).benchmarks["task"]
-    assert findings.steepest_fall(figures, run.plan.benchmarks["task"], ranked_cases(run, baseline)) is None
+    summary = judged(run, baseline=baseline)
+    assert findings.steepest_fall(summary.benchmarks["task"], ranked_examples(summary, run, baseline)) is None

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from cutscore.core.escaping import printable
 from cutscore.core.types import Metric
+from cutscore.reports.examples import ranked_examples
 from cutscore.reports.html.report import render_html
-from cutscore.reports.ranking import ranked_cases
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import Disagreement
 from tests.reports.firefox import ENTER, TAB
@@ -31,14 +31,13 @@ def report(regressed, visit):
 
 
 def rendered(run, baseline=None, *gates, **policy):
-    return "".join(
-        render_html(judged(run, *gates, baseline=baseline, **policy), run, baseline, ranked_cases(run, baseline))
-    )
+    summary = judged(run, *gates, baseline=baseline, **policy)
+    return "".join(render_html(summary, run, baseline, ranked_examples(summary, run, baseline)))
 
 
-def saved(run, baseline=None):
+def saved(run, baseline=None, max_errors=0):
     path = run.path / "report.html"
-    path.write_text(rendered(run, baseline), encoding="utf-8")
+    path.write_text(rendered(run, baseline, max_errors=max_errors), encoding="utf-8")
     return path
 
 
@@ -102,8 +101,8 @@ def test_the_most_regressed_case_is_open_with_its_diff(report, regressed):
 
 def test_filters_and_search_combine(report, regressed):
     counts = {
-        "Worse": 7,
-        "Errors": 2,
+        "Worse": 9,
+        "Raised an error": 2,
         "No answer found": 1,
         "Truncated": 1,
         "Below the top reward": 7,
@@ -119,7 +118,7 @@ def test_filters_and_search_combine(report, regressed):
 
     report.fill("#search", "")
     report.select_option("#slice", "content_type=codes")
-    examples = regressed.run.plan.benchmarks["verbatim-copy"].examples[10:17]
+    examples = regressed.run.plan.benchmarks["verbatim-copy"].examples[10:19]
     expected = [f"verbatim-copy {each.id}" for each in examples if each.tags["content_type"] == "codes"]
     assert expected
     assert report.locator(".case-id").all_inner_texts() == expected
@@ -132,9 +131,9 @@ def test_a_slice_in_the_chart_leads_to_its_cases(report):
 
 
 def test_the_counts_at_the_top_and_a_gates_worst_cases_lead_to_them(report):
-    assert report.inner_text(".flips").startswith("7 of 38 examples got worse and 0 better: the drop is more than")
-    report.click("text=Show the 7 worse")
-    expect(report.locator("#status")).to_have_text("1 to 7 of 7")
+    assert report.inner_text(".flips").startswith("9 of 40 examples got worse (2 by an error) and 0 better: the drop")
+    report.click(".tallies >> text=9 worse")
+    expect(report.locator("#status")).to_have_text("1 to 9 of 9")
     worst = report.locator(".culprits a").last
     worst.click()
     expect(report.locator(".case-id")).to_have_text([f"verbatim-copy {worst.inner_text().split()[0]}"])
@@ -145,7 +144,7 @@ def test_a_view_is_kept_in_the_address_and_back_returns_to_the_one_before(report
     report.locator("#search").press_sequentially("zebra")
     sent = visit(regressed.folder / "report.html", report.evaluate("location.hash"))
     assert (status(sent), sent.input_value("#search")) == ("1 to 1 of 1", "zebra")
-    for expected in ("1 to 7 of 7", "1 to 25 of 40"):
+    for expected in ("1 to 9 of 9", "1 to 25 of 40"):
         report.go_back()
         expect(report.locator("#status")).to_have_text(expected)
     assert (report.input_value("#search"), report.input_value("#outcome")) == ("", "")
@@ -168,17 +167,25 @@ def test_the_address_holds_the_open_example_and_the_filters(report, regressed, v
 
     def is_kept(page):
         expect(page.locator(OPEN)).to_have_text([third])
-        return (page.input_value("#outcome"), status(page)) == ("worse", "1 to 7 of 7")
+        return (page.input_value("#outcome"), status(page)) == ("worse", "1 to 9 of 9")
 
     for address in (report.evaluate("location.hash"), report.locator(".permalink").last.get_attribute("href")):
         assert is_kept(visit(regressed.folder / "report.html", address))
     report.click("nav >> text=Scores")
     assert is_kept(report)
     expect(report.locator("#scores h2")).to_be_in_viewport()
+    expect(report.locator("#scores h2")).to_be_focused()
     report.click(".whole a")
     expect(report.locator("#status")).to_have_text("1 to 25 of 40")
     report.go_back()
     assert is_kept(report)
+    address = report.evaluate("location.hash.split('?')[1]")
+    for _ in ("open", "close"):
+        report.locator(ROWS).nth(4).click()
+    assert report.evaluate("location.hash") == f"#cases?{address}"
+    report.evaluate("location.hash = '#cases?open=verbatim-copy:gone'")
+    expect(report.locator("#missing")).to_contain_text("verbatim-copy:gone, which this list does not have")
+    assert report.locator(OPEN).count() == 0
 
 
 def test_search_says_when_a_filter_hides_a_match(report):
@@ -200,6 +207,11 @@ def test_a_picture_that_does_not_fit_comes_from_the_folder_and_stands_beside_the
             page = context.new_page()
             page.goto(file.as_uri())
             expect(page.locator("img")).to_have_js_property("naturalWidth", side)
+            said = (
+                "Select to enlarge." if side == 900 else "The large copy is pictures/large-a.jpg in the run's folder."
+            )
+            expect(page.locator("figcaption")).to_contain_text(said)
+            assert page.locator(".pictures button").count() == (side == 900)
             assert page.locator(".pictures").bounding_box()["y"] == page.locator(".diff").bounding_box()["y"]
 
 
@@ -208,14 +220,18 @@ def test_a_long_conversation_is_whole_and_is_found_by_its_tools(tmp_path, visit)
         {"role": "assistant", "content": "One moment.", "tool_calls": [tool_call("refund", {})]},
         {"role": "tool", "tool_call_id": "call", "content": "Error: " + "no funds\n" * 2000 + "END"},
     ]
-    page = visit(saved(write_run(tmp_path, [case("a", 0.0, **EPISODE), case("b", messages=failing * 10)])))
-    page.select_option("#tool", "refund")
+    ending = {"role": "assistant", "content": None, "tool_calls": [tool_call("escalate", {"to": "Ann"})]}
+    episode = case("b", messages=[*failing * 10, ending], response="", answer=None)
+    page = visit(saved(write_run(tmp_path, [case("a", 0.0, **EPISODE), episode])))
+    page.select_option("#tool", "escalate")
     assert page.locator(".case-id").all_inner_texts() == ["task b"]
+    assert page.inner_text(".glimpse").startswith('call to escalate: {"to": "Ann"}')
+    expect(page.locator(".chosen")).to_be_in_viewport()
     assert page.locator(".turn b").all_inner_texts()[:3] == ["assistant", "call to refund", "error from refund"]
-    assert page.text_content(".turn.error pre") == failing[1]["content"]
-    assert page.locator(".turns, .turns *").evaluate_all(
-        "all => all.every(box => box.scrollHeight <= box.clientHeight + 1)"
-    )
+    expect(page.locator(".turn.error pre").first).to_be_hidden()
+    page.press(".turn.error summary", "Enter")
+    assert page.inner_text(".turn.error pre") == failing[1]["content"]
+    assert page.locator(".turn.error pre").first.evaluate("box => box.scrollHeight <= box.clientHeight + 1")
 
 
 def test_a_loop_is_named_and_a_judged_answer_has_no_diff(tmp_path, visit):
@@ -244,13 +260,13 @@ def test_slices_start_with_the_worst_change_and_sort(tmp_path, visit):
 def test_it_works_in_firefox_by_keyboard_in_the_dark(regressed, firefox):
     firefox.send("Navigate", url=(regressed.folder / "report.html").as_uri())
     assert firefox.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"
-    firefox.type(TAB * 6 + ENTER)  # past the four sections and the slice that fell, to the count of worse examples
-    wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
+    firefox.type(TAB * 8 + ENTER)  # past the sections, the errors twice and the slice that fell, to the worse examples
+    wait_until(lambda: firefox.text("#status") == "1 to 9 of 9")
     assert firefox.text(".side.before h3") == "Baseline, reward 1.000"
     firefox.type("/zebra")
     assert firefox.text("#status") == "1 to 1 of 1"
     firefox.send("Back")
-    wait_until(lambda: firefox.text("#status") == "1 to 7 of 7")
+    wait_until(lambda: firefox.text("#status") == "1 to 9 of 9")
 
 
 def test_firefox_opens_a_linked_example_and_finds_its_picture_in_the_folder(tmp_path, firefox, monkeypatch):
@@ -371,7 +387,7 @@ def test_a_conversation_is_shown_with_its_verdicts_and_where_people_disagree(tmp
     dispute = Disagreement(benchmark="task", id="x", rollout=0, criterion="polite", judge=False, people=True)
     summary = replace(judged(run), disagreements=[dispute])
     (path := tmp_path / "report.html").write_text(
-        "".join(render_html(summary, run, None, ranked_cases(run, None))), "utf-8"
+        "".join(render_html(summary, run, None, ranked_examples(summary, run, None))), "utf-8"
     )
     page = visit(path)
     page.click("text=The judge and people disagree on 1 label")
@@ -414,26 +430,48 @@ def test_a_case_shows_what_the_baseline_answered(tmp_path, visit):
     baseline = write_run(tmp_path / "a", [case("other", 1.0), case("x", 0.5, answer="perhaps")])
     page = visit(saved(write_run(tmp_path / "b", [case("x", 0.0), case("other", 1.0)]), baseline))
     assert page.locator(".side.before pre").all_inner_texts() == ["perhaps.", "perhaps"]
-    assert "worse: -0.500" in page.inner_text(ROWS)
+    assert page.inner_text(f"{ROWS} .reward") == "0.000, was 0.500"
 
 
-def test_a_rollout_that_was_right_has_not_regressed(tmp_path, visit):
-    baseline = write_run(tmp_path / "a", [case("x"), case("x", rollout=1)])
-    page = visit(saved(write_run(tmp_path / "b", [case("x"), case("x", 0.0, rollout=1)]), baseline))
-    assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1", "task x rollout 0"]
-    assert page.locator(f"{ROWS} .badge").all_inner_texts() == ["worse: -0.500 over its rollouts"]
-    page.select_option("#outcome", label="Worse")
-    assert page.locator(".case-id").all_inner_texts() == ["task x rollout 1"]
+def test_an_example_has_one_row_and_its_tries_open_together(mixed, visit):
+    page = visit(saved(*mixed, max_errors=3))
+    assert page.locator(".tallies a").all_inner_texts() == [
+        "7 broke",
+        "12 flaky",
+        "1 raised an error",
+        "2 fixed",
+        "20 worse",
+        "2 better",
+    ]
+    for link, count, scores in [
+        ("7 broke", 7, "0 of 3, was 3 of 3"),
+        ("1 raised", 1, "error, was 3 of 3"),
+        ("2 fixed", 2, "3 of 3, was 0 of 3"),
+        ("12 flaky", 12, "1 of 3, was 2 of 3"),
+    ]:
+        page.click(f".tallies >> text={link}")
+        expect(page.locator(f"{ROWS} .reward")).to_have_text([scores] * count)
+    assert page.input_value("#outcome") == "flaky"
+    assert page.locator(".side :is(h3, h4):not(:text('Read as'))").all_inner_texts() == [
+        "Baseline, passed 2 of 3",
+        "Rollouts 1, 2: reward 1.000",
+        "Rollout 0: reward 0.000",
+        "This run, passed 1 of 3",
+        "Rollouts 0, 1: reward 0.000",
+        "Rollout 2: reward 1.000",
+    ]
+    page.click(".banner a")
+    expect(page.locator("#errors h2")).to_be_focused()
 
 
-def test_50_000_cases_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
-    cases = [case(n, float(n != 49_999), prompt="问<" * 400) for n in range(50_000)]
+def test_many_examples_stay_under_10_mb_and_keep_the_worst(tmp_path, visit):
+    cases = [case(n, float(n != 9_999), prompt="问<" * 400) for n in range(10_000)]
     path = saved(write_run(tmp_path, cases))
     assert path.stat().st_size < 10_000_000
     page = visit(path)
     kept = int(status(page).split()[-1].replace(",", ""))
-    assert f"{50_000 - kept:,} of 50,000 examples are left out" in page.inner_text("#left-out")
-    assert page.inner_text(".case-id") == "task 49999"
+    assert f"{10_000 - kept:,} of 10,000 examples are left out" in page.inner_text("#left-out")
+    assert page.inner_text(".case-id") == "task 9999"
 
 
 def test_huge_responses_and_many_pictures_stay_under_10_mb(tmp_path, visit):

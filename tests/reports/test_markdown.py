@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from cutscore.reports.examples import ranked_examples
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.markup import code, fenced, prose, table_row
-from cutscore.reports.ranking import ranked_cases
 from cutscore.verdict.summary import GateResult
 from tests.reports.folders import case, judged, write_run
 
@@ -31,7 +31,7 @@ LIVE = re.compile(r"@|#\d|://|www\.|:\w+:|\$")
 
 
 def rendered(summary, run):
-    return render_markdown(summary, run, None, ranked_cases(run, None))
+    return render_markdown(summary, run, None, ranked_examples(summary, run, None))
 
 
 def inline_tokens(text):
@@ -66,8 +66,8 @@ def test_a_real_regression(regressed):
     )
     assert re.search(r"\| `verbatim-copy` \| 0.816 \| [^|]+ \| 38 \| 1.000 \| -0.184 \|", report)
     assert "2 request errors like" in report
-    assert report.count(", the baseline had 1.000") == 7
-    assert "Response:\n```text\n<answer>zebra crossing\n```" in report
+    assert (report.count(", was 1.000"), "5 of the 7 that fell short" in report) == (5, True)
+    assert re.search("- Response.*\n?.*\n?.*§§", report)
     assert str(regressed.folder.parent) not in report
 
 
@@ -84,7 +84,7 @@ def test_hostile_text_has_no_effect(hostile):
 
 def test_long_texts_are_shown_from_where_they_part(tmp_path):
     run = write_run(tmp_path, [case(1, 0.0, target="a" * 5000 + "RIGHT" + "b" * 5000, answer="a" * 5000 + "WRONG")])
-    assert f"Read as, from character 4,941:\n```text\n{'a' * 60}WRONG\n```" in rendered(judged(run), run)
+    assert f"Read as, from character 4,941: `{'a' * 60}WRONG`" in rendered(judged(run), run)
 
 
 def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path):
@@ -97,10 +97,10 @@ def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path
         for n in range(3)
     ]
     run = write_run(tmp_path, cases, model=long, notes=["note " * 150] * 9, args=dict.fromkeys("abcdefgh", long))
-    gates = [GateResult(gate=f"gate{n}", value=0, passed=n < 499, reason="why " * 40) for n in range(500)]
+    gates = [GateResult(gate=f"b{n}.reward > 0", value=0, passed=n < 499, reason="why " * 40) for n in range(500)]
     summary = replace(judged(run), gates=gates, problems=["problem " * 20] * 99, warnings=["warning " * 99] * 99)
     report = rendered(summary, run)
     assert len(report) < 60_000
-    assert "❌ **failed** | `gate499`" in report
+    assert "❌ **failed** | `b499.reward > 0`" in report
     left_out = set(re.findall(r"Left out for length: \d+ (\w+?)s?\.", report))
     assert left_out >= {"problem", "gate", "row", "remark", "benchmark", "cause", "example"}

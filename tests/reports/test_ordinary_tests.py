@@ -57,34 +57,35 @@ def test_the_markdown_alone_explains_a_regression(broken):
     report = broken.read("report.md")
     for expected in [
         "## ❌ Failed: `bare, chat`",
-        "6 of 11 examples got worse and 0 better: the drop is more than chance, with errors counted at their worst. "
-        "`team=post` fell most, from 1.000 to 0.000, and has all 6 that got worse.",
+        "7 of 12 examples got worse (1 by an error) and 0 better: the drop is more than chance, "
+        "with errors counted at their worst. "
+        "`team=post` fell most, from 1.000 to 0.000, and has 6 of the 7 that got worse.",
         "```diff\n [user]\n-Be kind.\n+Be brief.\n Help me.\n```",
         "- Baseline: good, 20",
-        "<details open><summary>7 examples fell short<",
-        "reward 0.000, the baseline had 1.000\n\nReason:\n```text\n0 went astray",
-        "Parameters:\n```text\nteam = post\nn = 0\n```\n\nOutput:\n```text\nrouting 0\n```",
-        "Help me.\n```\n\nContext:\n```text\nWe always help.\n```\n\nResponse:\n```text\nNo.\n```\n\n"
-        "Baseline's response:\n```text\nGladly.\n```",
+        "<details open><summary>5 of the 7 that fell short<",
+        "was 1 of 1, broken\n- Reason:\n```text\n0 went astray",
+        "- Parameters:\n```text\nteam = post\nn = 0\n```\n- Output: `routing 0`",
+        "Help me.\n```\n- Context: `We always help.`\n- Response: `No.`\n- Baseline's response: `Gladly.`",
         "- 1 error: `OSError: the disk is full`",
     ]:
         assert expected in report
-    assert not [word for word in ("tests' own", "tokens", "request", "Target", "has more", "`none`") if word in report]
+    assert not [word for word in ("tests' own", "tokens", "request", "Target", "`none`") if word in report]
 
 
 def test_a_run_that_passes_still_says_which_asserts_failed(root):
     run = scored(root, "lenient", "-k", "bare", "--eval-gate=bare.reward >= 0.1", broken=True, status=0)
     assert "asserts:  bare post-0: 0 went astray" in run.output
-    assert "and 3 more failed asserts" in run.output
+    assert "and 3 more examples with a failed assert" in run.output
 
 
 def test_the_page_sets_the_reason_beside_the_baseline_and_has_no_empty_boxes(broken, visit):
-    page = visit(broken.folder / "report.html", "#cases?benchmark=bare")
-    titles = ["Parameters", "Baseline, reward 1.000", "What the test printed", "This run, reward 0.000"]
+    page = visit(broken.folder / "report.html", "#cases?benchmark=bare&outcome=unconfirmed")
+    titles = ["Parameters", "Baseline, passed 1 of 1", "What the test printed", "This run, passed 0 of 3"]
     assert page.locator("#case-list .detail h3").all_inner_texts() == [*titles, titles[2]]
-    assert page.inner_text(".side.after .reason").startswith("0 went astray")
+    assert page.inner_text(".side.after .reason")[1:].startswith(" went astray")
     assert page.inner_text(".side.before .reason") == "The test passed."
     assert page.locator(".lines > :is(del, ins)").all_inner_texts() == ["-Be kind.", "+Be brief."]
+    page.select_option("#outcome", "")
     page.select_option("#benchmark", "chat")
     assert page.locator(".side.after pre").all_inner_texts() == ["No.", "We always help."]
 
@@ -92,7 +93,7 @@ def test_the_page_sets_the_reason_beside_the_baseline_and_has_no_empty_boxes(bro
 def test_the_terminal_gives_the_reason_and_the_diff_and_no_model(broken):
     said = broken.output.partition("= cutscore =")[2].partition("\nreport: ")[0]
     assert "\n          -Be kind.\n          +Be brief.\n" in said
-    assert "post-0: 0 went astray" in said
+    assert ("went astray" in said, "worst:" in said) == (True, False)
     assert not [word for word in ("model:", "tokens", "request") if word in said]
 
     run = broken.run

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cutscore.core.plurals import counted
 from cutscore.reports.compare.contrasts import Contrast, Entrant, corrected
+from cutscore.reports.examples import examples_of
 from cutscore.reports.findings import steepest_fall
-from cutscore.reports.ranking import cases_of
 from cutscore.reports.wording import number, provenance
 from cutscore.stats.intervals import Estimate
 
@@ -56,8 +56,8 @@ def story(steps: Sequence[Step]) -> list[tuple[Step, list[str]]]:
             f"Against {before.label}, {contrast.worse:,} of {counted(contrast.change.n, 'example')} got worse and "
             f"{contrast.better:,} better",
         ]
-        cases = cases_of(now.name, now.run, before.run)
-        if step.direction == "fell" and (fall := steepest_fall(now.figures_against(before), now.planned, cases)):
+        examples = list(examples_of(now.name, now.run, before.run))
+        if step.direction == "fell" and (fall := steepest_fall(now.figures_against(before), examples)):
             sentences.append(fall.sentence)
         if before.summary.model != now.summary.model:
             sentences.append(f"The model went from {before.summary.model} to {now.summary.model}")

@@ -11,9 +11,10 @@ from cutscore.reports.compare.contrasts import Contrast, Entrant
 from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, differences, listed
 from cutscore.reports.compare.history import Step, history, story
 from cutscore.reports.compare.standings import Place, standings
+from cutscore.reports.compare.together import with_tests_together
+from cutscore.reports.examples import examples_of
 from cutscore.reports.html.case_data import CaseList, with_cases
 from cutscore.reports.html.page import link_name, render_page
-from cutscore.reports.ranking import cases_of
 from cutscore.reports.rows import ScoreRow, meaning, metric_rows, row_of, share_of
 from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, table
 from cutscore.runs.records import RATES
@@ -27,6 +28,7 @@ _MOST_SLICES = 40
 _MOST_DIFFERENCES = 30
 _MOST_RUNS_WITH_METRICS = 8
 _SAME = "The runs have the same model, sampling, arguments, examples and prompts."
+_SAME_TESTS = "None was found. A test calls its own model, which may have changed."
 _CHART_KEY = "The o is a run's reward, and the dashes are its 95% interval."
 _METHOD = "Each p is from a paired test, corrected for the number of comparisons. Above 0.05 it may be chance."
 
@@ -103,9 +105,11 @@ class _Compared:
 class Comparison:
     def __init__(self, runs: LabelledRuns, *, over_time: bool = False, unread: Sequence[str] = ()) -> None:
         """`unread` says why each folder that is missing from `runs` could not be opened."""
+        runs = with_tests_together(runs)
         self._runs, self._unread = runs, unread
         self._benchmarks = [_compared(name, runs, over_time) for name in benchmark_names(runs)]
         self._differences = first_few(list(differences(runs)), _MOST_DIFFERENCES)
+        self._same = _SAME_TESTS if any(run.plan.has_ordinary_tests for _, _, run in runs) else _SAME
 
     def lines(self) -> list[Line]:
         """The comparison for a terminal: the findings, and then what the runs were."""
@@ -117,29 +121,31 @@ class Comparison:
             lines += paragraph("  ", f"{label}: {'; '.join(_facts(summary, run))}", hanging=4)
         lines += [line for why in self._unread for line in paragraph("  left out: ", why, "warning")]
         found = [line for text in self._differences for line in paragraph("  - ", text, "warning")]
-        lines += [Line(""), Line("differences", "heading"), *(found or [Line(f"  {_SAME}")])]
+        lines += [Line(""), Line("differences", "heading"), *(found or [Line(f"  {self._same}")])]
         return [*lines, Line(""), *paragraph("", _METHOD)]
 
     def html(self) -> str:
-        pairs = {pair: None for each in self._benchmarks for pair in each.pairs.values()}
+        # The list opens on the first pair, so a fall comes first.
+        told = [step for each in self._benchmarks for step, _ in each.story]
+        told.sort(key=lambda step: step.direction != "fell")
+        pairs = {(step.entrant, step.previous): None for step in told if step.previous}
+        pairs |= {pair: None for each in self._benchmarks for pair in each.pairs.values()}
         pairs |= {
             (step.entrant, step.previous): None for each in self._benchmarks for step in each.steps if step.previous
         }
         lists = [_differing(*pair) for pair in pairs]
-        unit = wording.unit(max(summary.rollouts for _, summary, _ in self._runs))
         page = render_page(
             "comparison.html",
             runs=[(label, _facts(summary, run)) for label, summary, run in self._runs],
             unread=self._unread,
             benchmarks=self._benchmarks,
-            differences=self._differences or [_SAME],
+            differences=self._differences or [self._same],
             method=_METHOD,
             pair_name=_pair_name,
             step_text=_step_text,
-            unit=unit,
             case_count=sum(len(each.ranked) for each in lists),
-            cases_title=f"{unit.capitalize()}s that two runs scored differently",
-            cases_none=f"No {unit} has different rewards in these runs",
+            cases_title="Examples that two runs scored differently",
+            cases_none="No example has different rewards in these runs",
             cases_order="Within each pair of runs, those that fell most come first",
         )
         return "".join(with_cases(page, lists, in_run_folder=False))
@@ -150,7 +156,7 @@ def _pair_name(entrant: Entrant, other: Entrant) -> str:
 
 
 def _differing(entrant: Entrant, other: Entrant) -> CaseList:
-    cases = sorted(case for case in cases_of(entrant.name, entrant.run, other.run) if case.change is not None)
+    cases = sorted(example for example in examples_of(entrant.name, entrant.run, other.run) if example.change)
     labels = {
         "pair": link_name(_pair_name(entrant, other)),
         "sides": [link_name(other.label), link_name(entrant.label)],
@@ -160,7 +166,9 @@ def _differing(entrant: Entrant, other: Entrant) -> CaseList:
 
 def _facts(summary: Summary, run: Run) -> list[str]:
     judge = [f"judge {wording.judge_usage(summary)}"] if summary.judge else []
-    return [*filter(None, [wording.subject(summary), *wording.provenance(run.plan), wording.usage(summary), *judge])]
+    spent = [wording.usage(summary), *judge, wording.cost(summary, run, None)]
+    model = summary.model if wording.asks_model(summary) else "ordinary tests"
+    return [*filter(None, [model, *wording.provenance(run.plan), *spent])]
 
 
 def _compared(name: str, runs: LabelledRuns, over_time: bool) -> _Compared:

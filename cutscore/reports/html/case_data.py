@@ -1,4 +1,4 @@
-"""The cases of a page, as JSON for its script to show a few at a time."""
+"""The examples of a page, as JSON for its script to show a few at a time."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,10 +8,10 @@ from cutscore.core.escaping import printable
 from cutscore.reports.causes import error_text
 from cutscore.reports.conversations import conversation_of
 from cutscore.reports.diff import LONG, telling_difference
+from cutscore.reports.examples import Example
 from cutscore.reports.html.page import link_name
 from cutscore.reports.html.pictures import Pictures
 from cutscore.reports.judging import answer_to, verdict_on
-from cutscore.reports.ranking import RankedCase
 from cutscore.reports.texts import CaseTexts, repetition, texts_of
 from cutscore.reports.turns import Turn, turns_of
 from cutscore.reports.wording import as_text, clipped, effort, number
@@ -22,7 +22,8 @@ from cutscore.verdict.serving import answers_differ
 from cutscore.verdict.summary import Disagreement
 
 _MOST_BYTES = 9_500_000
-_MOST_CASES = 5000
+_MOST_EXAMPLES = 5000
+_TRIES_LIMIT = 2_000_000
 _TEXT_LIMIT = 12_000
 _CONVERSATION_LIMIT = 500_000
 _PICTURES_SHARE = 0.6
@@ -32,27 +33,28 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 class CaseList(NamedTuple):
-    """A run's cases, the worst first, and the run that they stand beside."""
+    """A run's examples, the worst first, and the run that they stand beside."""
 
     run: Run
     baseline: Run | None
-    ranked: Sequence[RankedCase]
+    ranked: Sequence[Example]
     disagreements: Sequence[Disagreement] = ()
     labels: Mapping[str, Any] = {}
-    """Added to each case. A comparison names its two runs here."""
+    """Added to each example. A comparison names its two runs here."""
 
 
 def with_cases(page: str, lists: Sequence[CaseList], *, in_run_folder: bool) -> Iterator[str]:
-    """The page with as many cases as fit, in pieces, since joining them would hold several copies of it."""
+    """The page with as many examples as fit, in pieces, since joining them would hold several copies of it."""
     head, opening, tail = page.partition(_CASES_GO_HERE)
     yield head + opening + '{"cases":['
-    room, places, comma = _MOST_BYTES - len(page.encode()), _MOST_CASES, ""
+    room, places = _MOST_BYTES - len(page.encode()), _MOST_EXAMPLES
+    chosen: list[tuple[int, Any, int, str]] = []
     pictures = Pictures(int(room * _PICTURES_SHARE), may_link=in_run_folder)
     # Each list has an equal share of what the shorter ones have left.
-    for done, cases in enumerate(sorted(lists, key=lambda cases: len(cases.ranked))):
-        sharers, chosen = len(lists) - done, []
+    for done, (order, cases) in enumerate(sorted(enumerate(lists), key=lambda pair: len(pair[1].ranked))):
+        sharers = len(lists) - done
         floor = room - (room - pictures.size) // sharers - pictures.size
-        for case, record in _records(cases, places // sharers):
+        for example, record in _records(cases, places // sharers):
             if "pictures" in record:
                 record["pictures"] = pictures.add(cases.run, record["pictures"], room - floor)
             # Without "<", no text can end the script element or open a comment in it.
@@ -60,15 +62,14 @@ def with_cases(page: str, lists: Sequence[CaseList], *, in_run_folder: bool) -> 
             if room - (size := len(encoded.encode()) + 1) - pictures.size < floor:
                 break
             room, places = room - size, places - 1
-            chosen.append((case.rank, encoded))
-        for _, encoded in sorted(chosen, key=lambda pair: pair[0]):
-            yield comma + encoded
-            comma = ","
+            chosen.append((order, example.rank, len(chosen), encoded))
+    for place, (*_, encoded) in enumerate(sorted(chosen)):
+        yield f",{encoded}" if place else encoded
     yield f'],"pictures":{_encode(pictures.encoded)}}}'
     yield tail
 
 
-def _records(cases: CaseList, most: int) -> Iterator[tuple[RankedCase, dict[str, Any]]]:
+def _records(cases: CaseList, most: int) -> Iterator[tuple[Example, dict[str, Any]]]:
     run, ranked = cases.run, cases.ranked
     criteria = {
         (name, example.id): example.criteria
@@ -77,70 +78,79 @@ def _records(cases: CaseList, most: int) -> Iterator[tuple[RankedCase, dict[str,
         if example.criteria
     }
     people = {(CaseKey(each.benchmark, each.id, each.rollout), each.criterion): each for each in cases.disagreements}
-    if wanted := {key for key, _ in people}:  # many of these have the top reward, and would be the first left out
-        ranked = sorted(ranked, key=lambda case: case.result.key not in wanted)
+    if wanted := {key[:2] for key, _ in people}:  # many have the top reward, and would be the first left out
+        ranked = sorted(ranked, key=lambda example: example.tries[0].key[:2] not in wanted)
     unstable = {(name, id_) for name in run.plan.benchmarks for id_ in unstable_ids(run.results_of(name))}
-    for case in ranked[:most]:
-        texts = texts_of(run, key := case.result.key)
-        transcript, record = texts.transcript, _record(case, texts, run, cases.baseline)
-        if key[:2] in unstable:
-            record["outcomes"].append("unstable")
-        if key in wanted:
-            record["outcomes"].append("disagree")
-        if transcript.response and "judgements" in record:
-            for name, judgement in zip(transcript.response.judgements, record["judgements"], strict=True):
-                judgement["question"] = _text(criteria.get(key[:2], {}).get(name, ""))
-                if label := people.get((key, name)):
-                    judgement["people"] = answer_to(run.plan.benchmarks[key.benchmark], name, label.people)
-        if transcript.pictures:
-            record["pictures"] = transcript.pictures
-        record.update(cases.labels)
-        yield case, record
+    for example in ranked[:most]:
+        record, key = _record(example, run, cases.baseline), example.tries[0].key[:2]
+        record["outcomes"] += [name for name, keys in (("unstable", unstable), ("disagree", wanted)) if key in keys]
+        for result, attempt in zip(example.tries, record["tries"], strict=False):
+            for judgement in attempt.get("judgements", ()):
+                name = judgement["name"]
+                judgement["question"] = _text(criteria.get(key, {}).get(name, ""))
+                if label := people.get((result.key, name)):
+                    judgement["people"] = answer_to(example.planned, name, label.people)
+        yield example, {**record, **cases.labels}
 
 
-def _record(case: RankedCase, texts: CaseTexts, run: Run, baseline: Run | None) -> dict[str, Any]:
-    result, transcript = case.result, texts.transcript
-    record = {
-        "benchmark": link_name(result.benchmark),
-        "id": link_name(result.id),
+def _record(example: Example, run: Run, baseline: Run | None) -> dict[str, Any]:
+    """An example. Its diffs are of its worst try, and of the baseline's best."""
+    tries, (transcript, prompt_title, *_) = _side(example.tries, run)
+    flags = {"failed": "failed", "no-answer": "unparsed", "truncated": "truncated"}
+    record: dict[str, Any] = {
+        "benchmark": link_name(example.planned.name),
+        "id": link_name(example.id),
         "tags": [link_name(f"{tag}={value}") for tag, value in transcript.tags.items()],
-        "outcomes": _outcomes(case),
+        "outcomes": [
+            *example.outcomes,
+            *(name for name in flags if any(getattr(r, flags[name]) for r in example.tries)),
+        ],
+        "scores": example.scores(),
         "prompt": _text(transcript.prompt),
-        **_attempt(result, texts, run),
+        "tries": tries,
     }
-    if texts.prompt_title != "Prompt":
-        record["promptTitle"] = texts.prompt_title
+    if prompt_title != "Prompt":
+        record["promptTitle"] = prompt_title
     if transcript.target is not None:
         record["target"] = _text(transcript.target)
-    if run.plan.rollouts > 1:
-        record["rollout"] = result.rollout
-    if result.labels:
-        record["labels"] = [[link_name(true), link_name(answer or "")] for true, answer in dict.fromkeys(result.labels)]
-    # Letters say nothing about a class, or about an answer that a judge read for its meaning.
-    by_letter = not (run.plan.benchmarks[result.benchmark].classes or "judgements" in record)
-    if by_letter and (pieces := _difference(transcript.target, transcript.answer)):
+    if transcript.pictures:
+        record["pictures"] = transcript.pictures
+    if labels := dict.fromkeys(label for result in example.tries for label in result.labels):
+        record["labels"] = [[link_name(true), link_name(answer or "")] for true, answer in labels]
+    # Words say nothing about a class, or about an answer that a judge read for its meaning.
+    by_word = not (example.planned.classes or "judgements" in tries[0])
+    if by_word and (pieces := _difference(transcript.target, transcript.answer)):
         record["diff"] = pieces
-    if case.change is not None:
-        record["change"] = number(case.change, signed=True)
-    if baseline and case.before:
-        texts_before = texts_of(baseline, case.before.key)
-        before, earlier = texts_before.transcript, _attempt(case.before, texts_before, baseline)
-        record["before"] = earlier
-        if "response" in earlier and earlier["response"] == record.get("response"):
-            earlier["response"] = True
+    if baseline and example.before:
+        record["before"], (before, *_) = _side(example.before, baseline)
+        for earlier in record["before"]:
+            if "response" in earlier and earlier["response"] == tries[0].get("response"):
+                earlier["response"] = True
         if before.response and transcript.response and (pieces := _difference(before.prompt, transcript.prompt)):
             record["promptDiff"] = pieces
-        if result.reward is not None and answers_differ(transcript, before):
+        if example.tries[0].reward is not None and answers_differ(transcript, before):
             record["outcomes"].append("changed")
             # Short answers are compared at a glance.
-            is_long = len(record.get("response", "")) > LONG
-            if by_letter and is_long and (pieces := _difference(before.answer, transcript.answer)):
+            is_long = len(tries[0].get("response", "")) > LONG
+            if by_word and is_long and (pieces := _difference(before.answer, transcript.answer)):
                 record["shift"] = pieces
     return record
 
 
+def _side(results: Sequence[Result], run: Run) -> tuple[list[dict[str, Any]], CaseTexts]:
+    """As many of one run's tries as leave room for other examples, and the texts of the first."""
+    first = texts_of(run, results[0].key)
+    tries, room = [_attempt(results[0], first, run)], _TRIES_LIMIT
+    for result in results[1:]:
+        if (room := room - len(str(tries[-1]))) < 0:
+            tries[-1]["more"] = len(results) - len(tries)
+            break
+        tries.append(_attempt(result, texts_of(run, result.key), run))
+    return tries, first
+
+
 def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
-    """One run's side of a case."""
+    """One try."""
     transcript = case_texts.transcript
     response, answer = transcript.response, transcript.answer
     texts = {
@@ -157,6 +167,10 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
     record: dict[str, Any] = {name: _text(text) for name, text in texts.items() if text is not None}
     record["metrics"] = [[link_name(metric), number(value)] for metric, value in result.metrics.items()]
     record["effort"] = effort(result)
+    if run.plan.rollouts > 1:
+        record["rollout"] = result.rollout
+    if result.rechecks:
+        record["rechecks"] = result.rechecks
     if result.reward is not None:
         record["reward"] = number(result.reward)
         # An ordinary test that recorded nothing would otherwise have an empty side.
@@ -191,22 +205,6 @@ def _add_turns(record: dict[str, Any], name: str, turns: Sequence[Turn]) -> None
 
 def _difference(old: Any, new: Any) -> list[tuple[str, str]]:
     return [(kind, printable(text)) for kind, text in telling_difference(old, new)]
-
-
-def _outcomes(case: RankedCase) -> list[str]:
-    result = case.result
-    outcomes = {
-        "error": result.reward is None,
-        "worse": case.is_worse,
-        "better": case.is_better,
-        "lost": case.lost,
-        "failed": result.failed,
-        "no-answer": result.unparsed,
-        "truncated": result.truncated,
-        "imperfect": case.imperfect,
-        "perfect": result.reward is not None and not case.imperfect,
-    }
-    return [outcome for outcome, holds in outcomes.items() if holds]
 
 
 def _text(value: Any) -> str:

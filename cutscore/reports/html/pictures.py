@@ -24,7 +24,10 @@ class Pictures:
         self._known: dict[str, dict[str, Any]] = {}
 
     def add(self, run: Run, names: Sequence[str], room: int) -> list[dict[str, Any]]:
-        """For each picture, its `place` in `encoded` if a copy fits, and the `file` of a better one that does not."""
+        """For each picture, its `place` in `encoded` if a copy fits, and the `file` of a better one that does not.
+
+        The page may `link` to that file only from its run's folder.
+        """
         room, pictures = min(self._most, room), dict.fromkeys(name.removeprefix(READABLE) for name in names)
         for small in pictures:
             if small in self._known:
@@ -34,8 +37,8 @@ class Pictures:
             if not found:
                 found = self._held(run.picture(small), room)
                 best = next((name for name in (large, *([] if found else [small])) if run.picture(name)), None)
-                if best and self._may_link:
-                    found["file"] = f"{PICTURES_FOLDER}/{quote(Path(best).name)}"
+                if best:
+                    found |= {"file": f"{PICTURES_FOLDER}/{quote(Path(best).name)}", "link": self._may_link}
             self._known[small] = found
         return [self._known[small] for small in pictures]
 

@@ -1,17 +1,21 @@
 """`report.html`: the verdict, the scores behind it and the cases behind those, in one file."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cutscore.reports import findings, wording
+from cutscore.reports.attention import gates_of, groups_of
 from cutscore.reports.causes import causes_of, error_text, tally
+from cutscore.reports.culprits import culprits
+from cutscore.reports.examples import Example
 from cutscore.reports.html.case_data import CaseList, with_cases
 from cutscore.reports.html.confusion import Confusion, confusion_of
 from cutscore.reports.html.page import render_page
-from cutscore.reports.ranking import Culprit, RankedCase, culprits
 from cutscore.reports.rows import ScoreRow, TagRows, meaning, metric_rows, row_of, slice_rows, variant_table
 from cutscore.runs.records import RATES
 from cutscore.runs.run import PICTURES_FOLDER, Run
+from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.metric_kinds import AGREEMENT, range_of
 from cutscore.verdict.summary import BenchmarkSummary, Summary
 
@@ -47,22 +51,7 @@ class _Section:
         return ranges.pop() if len(ranges) == 1 else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    """A line under the verdict."""
-
-    label: str
-    tone: wording.Tone
-    text: str
-    gate: str = ""
-    explanation: str = ""
-    culprits: Sequence[Culprit] = ()
-    command: str = ""
-    diff: Sequence[str] = ()
-    stories: Sequence[str] = ()
-
-
-def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[RankedCase]) -> Iterator[str]:
+def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[Example]) -> Iterator[str]:
     """The page, in pieces, since joining them would hold several copies of a large page."""
     tags = sum(len({name.partition("=")[0] for name in each.slices}) for each in summary.benchmarks.values())
     most_slices = min(max(_MOST_SLICES // max(tags, 1), 2), _MOST_SLICES_OF_A_TAG)
@@ -73,43 +62,27 @@ def render_html(summary: Summary, run: Run, baseline: Run | None, ranked: Sequen
         summary=summary,
         run=run,
         baseline=baseline,
-        ranked=ranked,
+        groups=groups_of(summary, run, ranked),
+        outcomes=Counter(outcome for example in ranked for outcome in example.outcomes),
+        fates=list(findings.fates(summary, ranked)),
         unit=wording.unit(summary.rollouts),
         verdict=wording.verdict(summary),
         sections=[_section(name, benchmark, run, most_slices) for name, benchmark in summary.benchmarks.items()],
         causes=[(cause, wording.clipped(error_text(cause.results[0]), 4000)) for cause in causes[:_MOST_CAUSES]],
         other_causes=tally(causes[_MOST_CAUSES:]),
-        entries=list(_entries(summary, run, baseline)),
-        facts=_facts(summary),
+        gates=gates_of(summary),
+        culprits=culprits,
+        parse_gate=parse_gate,
+        facts=_facts(summary, run, baseline),
         provenance=[run.path.resolve().name, *wording.provenance(run.plan)],
-        case_count=len(run.results),
-        cases_title=f"{wording.unit(summary.rollouts).capitalize()}s",
+        case_count=len(ranked),
+        cases_title="Examples",
         cases_order="Those that fell most come first, then the lowest" if baseline else "The lowest come first",
     )
     return with_cases(page, [CaseList(run, baseline, ranked, summary.disagreements)], in_run_folder=True)
 
 
-def _entries(summary: Summary, run: Run, baseline: Run | None) -> Iterator[_Entry]:
-    """The lines under the verdict. What failed the run comes first."""
-    yield from (_Entry("Problem", "bad", problem) for problem in summary.problems)
-    for gate in sorted(summary.gates, key=lambda gate: gate.passed):
-        explanation, stories = findings.explanation(gate, summary), findings.example_stories(gate)
-        if gate.passed:
-            yield _Entry("Passed", "good", gate.reason, gate.gate, explanation, stories=stories)
-        else:
-            worst = culprits(gate, run, baseline)
-            yield _Entry("Failed", "bad", gate.reason, gate.gate, explanation, worst, stories=stories)
-    yield from (_Entry("Not applied", "plain", why, gate) for gate, why in summary.why_not_applied.items())
-    if gain := findings.gain(summary):
-        yield _Entry("Better", "good", gain, command=findings.accept_command(summary, run, baseline))
-    if stopped := findings.early_stop(summary):
-        yield _Entry("Early stop", "plain", stopped)
-    yield from (_Entry("Warning", "warning", warning) for warning in wording.warnings(summary))
-    for sentence, diff in wording.differences(summary):
-        yield _Entry("Changed", "plain", sentence, diff=diff)
-
-
-def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
+def _facts(summary: Summary, run: Run, baseline: Run | None) -> Iterator[tuple[str, str]]:
     if wording.asks_model(summary):
         yield "Model", summary.model
         yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
@@ -118,9 +91,12 @@ def _facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Usage", usage
     if summary.judge:
         yield "Judge", wording.judge_usage(summary)
+    if cost := wording.cost(summary, run, baseline):
+        yield "Cost", cost
     for name, benchmark in summary.benchmarks.items():
-        yield f"{name} arguments", ", ".join(wording.settings(benchmark.args)) or "none"
-        yield f"{name} scoring rules", benchmark.signature
+        if not run.plan.benchmarks[name].is_ordinary_test:
+            yield f"{name} arguments", ", ".join(wording.settings(benchmark.args)) or "none"
+            yield f"{name} scoring rules", benchmark.signature
 
 
 def _section(name: str, benchmark: BenchmarkSummary, run: Run, most_slices: int) -> _Section:

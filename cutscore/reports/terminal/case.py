@@ -7,7 +7,7 @@ from cutscore.core.escaping import one_line, printable
 from cutscore.reports import judging, wording
 from cutscore.reports.conversations import conversation_of
 from cutscore.reports.diff import telling_difference
-from cutscore.reports.ranking import cases_of
+from cutscore.reports.examples import examples_of
 from cutscore.reports.terminal.lines import Line, listing, paragraph, passage
 from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
@@ -48,7 +48,7 @@ def example_lines(run: Run, baseline: Run | None, name: str, id_: str) -> Iterat
     for key in keys:
         yield from _attempt("", run, key)
     if baseline:
-        paired = {case.before.key: None for case in cases_of(name, run, baseline, only=id_) if case.before}
+        paired = sorted(each.key for row in examples_of(name, run, baseline) if row.id == id_ for each in row.before)
         for key in paired:
             yield from _attempt("baseline's ", baseline, key)
         if not paired:
@@ -88,7 +88,8 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     judgements = response.judgements if response else {}
     for criterion, judgement in judgements.items():
         said, tone = judging.verdict_on(run.plan.benchmarks[key.benchmark], criterion, judgement)
-        yield from paragraph("judge: ", f"{criterion}: {said}. {judgement.reason}", tone)
+        for line in f"{criterion}: {said}. {judgement.reason}".splitlines():
+            yield from paragraph("judge: ", line, tone)
     for label, message in (("error", result.error), ("test failed", transcript.failure), ("warning", result.warning)):
         if message:
             yield from _block(label, message, "bad")

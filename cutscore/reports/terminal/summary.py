@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted, first_few
 from cutscore.reports import findings, wording
+from cutscore.reports.attention import Gates, Group, gates_of, groups_of
 from cutscore.reports.causes import causes_of, tally
-from cutscore.reports.ranking import Culprit, cases_of, culprits
-from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, row_of, slice_rows, variant_table
+from cutscore.reports.culprits import Culprit, culprits
+from cutscore.reports.examples import Example, having, ranked_examples
+from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, slice_rows, variant_table
 from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, passage, table
 from cutscore.reports.texts import texts_of
-from cutscore.runs.records import Transcript
+from cutscore.runs.records import Result, Transcript
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import BenchmarkSummary, GateResult, Summary
 
@@ -33,21 +35,28 @@ def terminal_lines(
     """
     more = own and not (verbose or run.plan.only)
     accept = findings.accept_command(summary, run, baseline, folder)
-    blamed = {gate.gate: culprits(gate, run, baseline) for gate in summary.gates if not gate.passed}
+    examples = ranked_examples(summary, run, baseline)
+    groups = groups_of(summary, run, examples, every=verbose)
+    gates = gates_of(summary, every=verbose)
+    blamed = {gate.gate: culprits(gate, summary, run, baseline) for gate in gates.shown}
+    suspects = [culprit.result for found in blamed.values() for culprit in found]
+    for outcome in ("unconfirmed", "broken"):
+        suspects[:0] = [each.tries[0] for each in having(outcome, examples)]
     return [
-        *_scores(summary, run, verbose),
+        *_scores(summary, run, groups, verbose),
         *_circumstances(summary, run, baseline, verbose),
         *_errors(run),
-        *(() if any(blamed.values()) else _failed_asserts(run, baseline)),
+        *(() if suspects else _failed_asserts(run, examples)),
         *paragraph("", findings.gain(summary), "good", hanging=2),
-        *_movements(summary, run, baseline),
-        *_judgement(summary, run, blamed, verbose),
-        *_next_command(summary, run, [case for cases in blamed.values() for case in cases], folder, more),
+        *_headlines(summary, groups),
+        *_gates(summary, run, gates, blamed, verbose),
+        *_verdict(summary, examples),
+        *_next_command(summary, run, suspects or [each.tries[0] for each in having("error", examples)], folder, more),
         *([Line(f"{findings.accept_purpose(summary)}: {accept}")] if accept else []),
     ]
 
 
-def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
+def _scores(summary: Summary, run: Run, groups: Sequence[Group], verbose: bool) -> Iterator[Line]:
     """One table for all benchmarks, so that their columns line up, with each one's remarks under its rows."""
     compared = any(each.delta for each in summary.benchmarks.values())
     paired = ("baseline", "change", "its 95% interval", "worse", "better") if compared else ()
@@ -61,14 +70,16 @@ def _scores(summary: Summary, run: Run, verbose: bool) -> Iterator[Line]:
             rows.append([indent + name if name else label, *part.cells(), *change])
             lines.append("plain" if name else tone)
 
-    for name, benchmark in summary.benchmarks.items():
-        moves = [f"{benchmark.flips.worse:,}", f"{benchmark.flips.better:,}"] if benchmark.flips else ["", ""]
-        add(one_line(name, WIDTH), row_of(benchmark), "heading", moves)
+    for name, _, reward, examples in groups:
+        moves = [f"{len(having(outcome, examples)):,}" for outcome in ("worse", "better")]
+        add(one_line(name, WIDTH), reward, "heading", moves)
+        if not (benchmark := summary.benchmarks.get(name)):
+            continue
         chief = chief_rows(benchmark, run.plan.benchmarks[name])
         for row in chief:
             add(f"  {one_line(row.metric, WIDTH)}", row)
-        groups = slice_rows(benchmark, 12 if len(summary.benchmarks) < 3 else 9) if verbose else []
-        for group in groups:
+        tags = slice_rows(benchmark, 12 if len(summary.benchmarks) < 3 else 9) if verbose else []
+        for group in tags:
             for row in group.rows:
                 add(f"  {one_line(str(row.slice), WIDTH)}", row)
             if group.left_out:
@@ -137,6 +148,7 @@ def _circumstances(summary: Summary, run: Run, baseline: Run | None, verbose: bo
         yield from listing("run:      ", wording.provenance(run.plan))
     yield from paragraph("usage:    ", wording.usage(summary))
     yield from paragraph("judge:    ", wording.judge_usage(summary))
+    yield from paragraph("cost:     ", wording.cost(summary, run, baseline))
     for sentence, diff in wording.differences(summary):
         if not sentence.startswith("model: "):
             yield from paragraph("changed:  ", sentence)
@@ -153,38 +165,43 @@ def _errors(run: Run) -> Iterator[Line]:
     yield from paragraph("errors:   ", tally(causes[_MOST_CAUSES:]), "bad")
 
 
-def _failed_asserts(run: Run, baseline: Run | None) -> Iterator[Line]:
-    """A few failed asserts, the new ones first. pytest prints none that a gate covers."""
-    ordinary = (name for name, benchmark in run.plan.benchmarks.items() if benchmark.is_ordinary_test)
-    cases = [case for name in ordinary for case in cases_of(name, run, baseline) if case.result.failed_assert]
-    failed = [case.result.key for case in sorted(cases, key=lambda case: not case.is_worse)]
-    for key in failed[:_MOST_ASSERTS]:
-        said = f"{one_line(str(key), wording.NAME_LIMIT)}: {run.transcript(key).reason or ''}"
+def _failed_asserts(run: Run, examples: Sequence[Example]) -> Iterator[Line]:
+    """A few examples that failed an assert, the worst first. pytest prints none that a gate covers."""
+    failed = sorted((each for each in examples if each.tries[0].failed_assert), key=lambda each: each.rank)
+    for example in failed[:_MOST_ASSERTS]:
+        said = f"{example.title}: {run.transcript(example.tries[0].key).reason or ''}"
         yield from passage("asserts:  ", said, _MOST_REASON_LINES)
     if rest := failed[_MOST_ASSERTS:]:
-        yield Line(f"{_INDENT}  and {counted(len(rest), 'more failed assert')}")
+        yield Line(f"{_INDENT}  and {counted(len(rest), 'more example')} with a failed assert")
 
 
-def _movements(summary: Summary, run: Run, baseline: Run | None) -> Iterator[Line]:
-    """How each benchmark with worse examples moved. The table has the counts of the others."""
-    for name, benchmark in summary.benchmarks.items():
-        if benchmark.flips and benchmark.flips.worse:
-            said = findings.movement_and_fall(summary, run, name, cases_of(name, run, baseline))
-            yield from paragraph("", f"{name}: {said}", hanging=2)
+def _headlines(summary: Summary, groups: Sequence[Group]) -> Iterator[Line]:
+    """How each group moved, where the table's counts do not say it all."""
+    for group in groups:
+        if having("worse", group.examples) or any(summary.benchmarks[name].versus for name in group.names):
+            yield from paragraph("", f"{group.label}: {findings.headline_and_fall(summary, group)}", hanging=2)
 
 
-def _judgement(summary: Summary, run: Run, blamed: Mapping[str, Sequence[Culprit]], verbose: bool) -> Iterator[Line]:
-    for gate in sorted(summary.gates, key=lambda gate: not gate.passed):
+def _gates(
+    summary: Summary, run: Run, gates: Gates, blamed: Mapping[str, Sequence[Culprit]], verbose: bool
+) -> Iterator[Line]:
+    if gates.passed:
+        yield Line(f"PASS  {counted(len(gates.passed), 'gate')} with nothing to report", "good")
+    for gate in sorted(gates.shown, key=lambda gate: not gate.passed):
         yield from _gate(gate, verbose)
         yield from paragraph(_INDENT, findings.explanation(gate, summary))
         for story in findings.example_stories(gate):
             yield from paragraph(_INDENT, story, hanging=len(_INDENT) + 2)
-        if gate.examples:
-            continue
-        yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed.get(gate.gate, ())])
-        for culprit in blamed.get(gate.gate, ()):
+        yield from listing(f"{_INDENT}worst: ", [case.label for case in blamed[gate.gate]])
+        for culprit in blamed[gate.gate]:
             if reason := _why_blamed(texts_of(run, culprit.result.key).transcript):
                 yield from passage(f"{_INDENT}  ", f"{one_line(culprit.result.id, 60)}: {reason}", _MOST_REASON_LINES)
+    yield from paragraph("FAIL  ", findings.alike(gates.failed), "bad", hanging=len(_INDENT))
+
+
+def _verdict(summary: Summary, examples: Sequence[Example]) -> Iterator[Line]:
+    for said in findings.fates(summary, examples):
+        yield from paragraph(" " * 6, said, hanging=len(_INDENT))
     for expression, reason in summary.why_not_applied.items():
         yield from paragraph("----  ", f"{expression}: not applied; {reason}", "warning")
     for problem in summary.problems:
@@ -207,12 +224,12 @@ def _gate(gate: GateResult, verbose: bool) -> list[Line]:
     if gate.passed and gate.p_value is not None and not verbose and "; " not in reason:
         reason = reason.partition(": ")[0]
     lead = "PASS  " if gate.passed else "FAIL  "
-    return paragraph(lead, f"{gate.gate}: {reason}", "good" if gate.passed else "bad", hanging=len(_INDENT))
+    return paragraph(lead, f"{gate.gate}: {reason}", findings.tone_of(gate), hanging=len(_INDENT))
 
 
-def _next_command(summary: Summary, run: Run, blamed: Sequence[Culprit], folder: str, more: bool) -> Iterator[Line]:
-    if blamed:
-        name, id_, _ = blamed[0].result.key
+def _next_command(summary: Summary, run: Run, suspects: Sequence[Result], folder: str, more: bool) -> Iterator[Line]:
+    if suspects:
+        name, id_, _ = suspects[0].key
         shared = sum(any(example.id == id_ for example in each.examples) for each in run.plan.benchmarks.values()) > 1
         example = f"{name}:{id_}" if shared or id_.startswith("-") else id_
         yield Line(f"next: {wording.shell_command(['cutscore', 'show', folder, example])}")

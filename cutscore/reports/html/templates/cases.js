@@ -1,17 +1,25 @@
 "use strict";
-// Shows the cases a page at a time. Their text reaches the page only as text nodes.
-// The filters and the open case are kept in the address, as #SECTION?KEY=VALUE, so links and Back need nothing more.
+// Shows the examples a page at a time. Their text reaches the page only as text nodes.
+// The filters and the open examples are kept in the address, as #SECTION?KEY=VALUE, so links and Back need nothing more.
 const PAGE_SIZE = 25;
+const THUMBNAIL = 320;
+const LONG_RESULT = 600;
 const OUTCOMES = {
+  broken: { label: "Broken", badge: "bad" },
+  unconfirmed: { label: "Unconfirmed", badge: "bad" },
+  flaky: { label: "Flaky", badge: "warning" },
+  fixed: { label: "Fixed", badge: "good" },
   imperfect: { label: "Below the top reward" },
   perfect: { label: "Top reward" },
   worse: { label: "Worse" },
   better: { label: "Better" },
   changed: { label: "Answer changed" },
   unstable: { label: "Rollouts differ" },
-  error: { label: "Errors" },
+  error: { label: "Raised an error", badge: "bad" },
   disagree: { label: "Judge and people disagree", badge: "warning" },
   lost: { label: "Judge prefers the baseline", badge: "bad" },
+  tied: { label: "Judge calls a tie", badge: "plain" },
+  won: { label: "Judge prefers this run", badge: "good" },
   failed: { label: "Test failed", badge: "bad" },
   "no-answer": { label: "No answer found", badge: "warning" },
   truncated: { label: "Truncated", badge: "warning" },
@@ -21,14 +29,20 @@ const byId = (id) => document.getElementById(id);
 const { cases, pictures } = JSON.parse(byId("case-data").textContent);
 const controls = ["search", "pair", "benchmark", "slice", "tool", "outcome"].map(byId);
 const [search, pair, benchmark, slice, tool, outcome] = controls;
-const { unit } = byId("cases").dataset;
 const total = Number(byId("cases").dataset.total);
 const count = (number) => number.toLocaleString("en");
 const collator = new Intl.Collator("en", { numeric: true });
-const address = (view, section = "cases") => `#${section}?${new URLSearchParams(view)}`;
-const currentView = () => Object.fromEntries(new URLSearchParams(location.hash.match(/\?(.*)/)?.[1]));
-const keyOf = (item) => [item.pair, item.benchmark, item.id, item.rollout].filter((part) => part !== undefined).join(":");
+const pairsOf = ({ open = [], ...view }) => [...Object.entries(view), ...open.map((key) => ["open", key])];
+const address = (view, section = "cases") => `#${section}?${new URLSearchParams(pairsOf(view))}`;
+const keyOf = (item) => [item.pair, item.benchmark, item.id].filter((part) => part !== undefined).join(":");
+const turnsOf = (attempt) => [...(attempt.turns ?? []), ...(attempt.calls ?? [])];
+const toolsOf = (item) => item.tries.flatMap((attempt) => attempt.tools ?? []);
 const benchmarks = new Set(cases.map((item) => item.benchmark));
+
+function currentView() {
+  const given = new URLSearchParams(location.hash.match(/\?(.*)/)?.[1]);
+  return { ...Object.fromEntries(given), open: given.getAll("open") };
+}
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -57,24 +71,40 @@ function diffBlock(title, pieces, old, own) {
   return element("div", "diff", element("h3", "", title), key, text);
 }
 
-function picture({ place, file }, index) {
+function picture({ place, file, link }, index) {
   const image = new Image();
   const button = element("button", "", image);
+  const caption = element("figcaption", "note");
   const held = place !== undefined && `data:image/jpeg;base64,${pictures[place]}`;
-  const missing = () => element("p", "note", "A picture is left out. It was in the run's pictures/ folder.");
-  if (!held && !file) return missing();
+  const missing = () => element("p", "note", `A picture is left out. It was ${file ?? "in pictures/"} in the run's folder.`);
+  if (!held && !link) return missing();
+  const figure = element("figure", "", button, caption);
   image.alt = `Input picture ${index + 1}`;
-  image.addEventListener("load", () => image.classList.toggle("tiny", Math.max(image.naturalWidth, image.naturalHeight) <= 84));
+  image.addEventListener("load", () => {
+    const side = Math.max(image.naturalWidth, image.naturalHeight);
+    image.classList.toggle("tiny", side <= 84);
+    if (side > THUMBNAIL) return caption.append("Select to enlarge.");
+    button.replaceWith(image);
+    if (held && file) caption.append(`A thumbnail. The large copy is ${file} in the run's folder.`);
+    else if (side === THUMBNAIL) caption.append("Only a thumbnail was kept. A run with --eval-only for this example keeps a large copy.");
+  }, { once: true });
   // The better copy is there only while the page is in its run's folder.
-  image.addEventListener("error", () => (held ? (image.src = held) : button.replaceWith(missing())), { once: true });
-  image.src = file ?? held;
+  image.addEventListener("error", () => (held ? (image.src = held) : figure.replaceWith(missing())), { once: true });
+  image.src = link ? file : held;
   button.setAttribute("aria-pressed", false);
   button.addEventListener("click", () => button.setAttribute("aria-pressed", button.getAttribute("aria-pressed") !== "true"));
-  return button;
+  return figure;
+}
+
+function turn([kind, title, text]) {
+  const [name, body] = [element("b", "", title), element("pre", "", text)];
+  const isLong = ["result", "error"].includes(kind) && (text.length > LONG_RESULT || text.split("\n").length > 12);
+  if (!isLong) return element("div", `turn ${kind}${title === `call to ${tool.value}` ? " chosen" : ""}`, name, body);
+  const start = element("span", "note", ` ${count(text.length)} characters: ${text.slice(0, 80)}…`);
+  return element("details", `turn ${kind}`, element("summary", "", name, start), body);
 }
 
 function conversation(turns) {
-  const turn = ([kind, title, text]) => element("div", `turn ${kind}`, element("b", "", title), element("pre", "", text));
   return element("div", "turns", ...turns.map(turn));
 }
 
@@ -90,12 +120,33 @@ function judgement({ name, verdict, tone, reason, question, people }) {
   );
 }
 
-function side(title, tone, attempt, sameResponse) {
-  const facts = [...attempt.metrics.map((metric) => metric.join(" ")), ...attempt.effort];
+// One run's tries. Those that differ only in what they took are shown once.
+function side(title, tone, score, tries, sameResponse) {
+  const alike = new Map();
+  for (const attempt of tries) {
+    const { rollout, effort, rechecks, more, calls, ...said } = attempt;
+    const key = JSON.stringify([said, calls?.filter(([, name]) => !/^call \d/.test(name))]); // a call's heading has its time
+    alike.set(key, [...(alike.get(key) ?? []), attempt]);
+  }
+  const rechecks = tries.flatMap((attempt) => attempt.rechecks ?? []);
   return element(
     "div",
     `side ${tone}`,
-    element("h3", "", attempt.reward ? `${title}, reward ${attempt.reward}` : title),
+    element("h3", "", score === "error" ? title : `${title}, ${score.includes(" of ") ? "passed" : "reward"} ${score}`),
+    ...[...alike.values()].map((same) => attempts(same, sameResponse)),
+    rechecks.length && element("p", "note", `Rechecks: ${[...new Set(rechecks)].map((ending) => `${rechecks.filter((each) => each === ending).length} ${ending}`).join(", ")}.`),
+    tries.at(-1).more && element("p", "note", `Left out: ${tries.at(-1).more} more. \`cutscore show RUN ID\` prints all.`),
+  );
+}
+
+function attempts(same, sameResponse) {
+  const [attempt] = same;
+  const facts = [...attempt.metrics.map((metric) => metric.join(" ")), ...attempt.effort];
+  const which = `${same.length > 1 ? "Rollouts" : "Rollout"} ${same.map(({ rollout }) => rollout).join(", ")}`;
+  return element(
+    "div",
+    "try",
+    attempt.rollout !== undefined && element("h4", "", attempt.reward ? `${which}: reward ${attempt.reward}` : which),
     attempt.reason && element("p", attempt.reason.includes("\n") ? "reason verbatim" : "reason", attempt.reason),
     attempt.passed && element("p", "reason", "The test passed."),
     attempt.repeats && element("p", "reason warning", attempt.repeats),
@@ -114,13 +165,15 @@ function side(title, tone, attempt, sameResponse) {
 }
 
 function detail(item, tone) {
-  const link = element("a", "permalink", `Link to this ${unit}`);
+  const link = element("a", "permalink", "Link to this example");
   const { page, ...view } = currentView();
-  link.href = address({ ...view, open: keyOf(item) });
+  link.href = address({ ...view, open: [keyOf(item)] });
   const [before, own] = item.sides ?? ["the baseline", "this run"];
   const [beforeTitle, ownTitle] = item.sides ?? ["Baseline", "This run"];
-  const input = item.pictures && element("div", "pictures", element("h3", "", "Input (select to enlarge)"), ...item.pictures.map(picture));
-  const fromTarget = diffBlock("Against the target", item.diff, "the target", own);
+  const input = item.pictures && element("div", "pictures", element("h3", "", "Input"), ...item.pictures.map(picture));
+  const worst = item.tries.length > 1 ? `Rollout ${item.tries[0].rollout} against` : "Against";
+  const [score, was] = item.scores;
+  const fromTarget = diffBlock(`${worst} the target`, item.diff, "the target", own);
   const asked = [block(item.promptTitle ?? "Prompt", item.prompt || undefined), block("Target", item.target)];
   // A mistake in reading a picture is checked by looking from one to the other.
   const checked = input && fromTarget;
@@ -131,33 +184,33 @@ function detail(item, tone) {
     checked && element("div", "beside checked", input, fromTarget),
     beside(!checked && input, ...asked),
     diffBlock("How the prompt changed", item.promptDiff, before, own),
-    beside(item.before && side(beforeTitle, "before", item.before, item.response), side(ownTitle, `after ${tone}`, item)),
-    beside(diffBlock(`Against ${before}`, item.shift, before, own), !checked && fromTarget),
+    beside(item.before && side(beforeTitle, "before", was, item.before, item.tries[0].response), side(ownTitle, `after ${tone}`, score, item.tries)),
+    beside(diffBlock(`${worst} ${before}`, item.shift, before, own), !checked && fromTarget),
   );
 }
 
 function glimpse(item) {
-  if (item.reason) return item.reason.trim().split("\n")[0].slice(0, 200);
-  if (item.promptTitle && !item.error && item.response === undefined) return item.prompt.slice(0, 200);
-  const answer = item.exact ? item.target ?? "" : item.answer ?? item.error?.split("\n")[0] ?? item.response ?? "";
-  const short = !item.exact && item.target !== undefined && answer.length + item.target.length < 80;
-  return short ? `${answer} (target: ${item.target})` : answer.slice(0, 200);
+  const [{ reason, error, exact, answer, response }] = item.tries;
+  if (reason || error) return (reason || error).trim().split("\n")[0].slice(0, 200);
+  const [, title, text] = turnsOf(item.tries[0]).at(-1) ?? [];
+  const said = exact ? item.target : answer || response || (title && `${title}: ${text}`);
+  if (!said) return item.promptTitle ? item.prompt.slice(0, 200) : "";
+  const short = !exact && item.target !== undefined && said.length + item.target.length < 80;
+  return short ? `${said} (target: ${item.target})` : said.slice(0, 200);
 }
 
 function row(item, open) {
-  const has = (name) => item.outcomes.includes(name);
+  const tone = item.outcomes.includes("worse") ? "bad" : item.outcomes.includes("better") ? "good" : "";
   const badges = item.outcomes.filter((name) => OUTCOMES[name].badge);
-  const rollout = item.rollout !== undefined && element("span", "soft", ` rollout ${item.rollout}`);
-  const tone = has("worse") ? "bad" : has("better") ? "good" : "";
+  const [score, was] = item.scores;
   const summary = element(
     "summary",
     "",
-    has("error") ? element("span", "reward badge bad", "error") : element("span", "reward", item.reward),
-    element("span", "case-id", element("span", "soft", `${item.benchmark} `), item.id, rollout),
+    element("span", `reward ${tone}`, score, was && element("span", "soft", `, was ${was}`)),
+    element("span", "case-id", item.benchmark !== item.id && element("span", "soft", `${item.benchmark} `), item.id),
     element("span", "glimpse", glimpse(item)),
     ...badges.map((name) => element("span", `badge ${OUTCOMES[name].badge}`, OUTCOMES[name].label.toLowerCase())),
-    item.repeats && element("span", "badge warning", "repeats itself"),
-    tone && element("span", `badge ${tone}`, `${has("worse") ? "worse" : "better"}: ${item.change}${rollout ? " over its rollouts" : ""}`),
+    item.tries.some((attempt) => attempt.repeats) && element("span", "badge warning", "repeats itself"),
     item.pair && !pair.value && element("span", "note whose", item.pair),
   );
   const node = element("details", "", summary);
@@ -167,33 +220,39 @@ function row(item, open) {
   node.dataset.key = keyOf(item);
   // The click comes before the row opens or closes. Unlike a toggle, it is never our own doing.
   summary.addEventListener("click", () => {
-    const { open: before, ...view } = currentView();
+    const view = currentView();
+    const others = view.open.filter((key) => key !== keyOf(item));
     fill();
-    if (!node.open) history.replaceState(null, "", address({ ...view, open: keyOf(item) }));
-    else if (before === keyOf(item)) history.replaceState(null, "", address(view));
+    history.replaceState(null, "", address({ ...view, open: node.open ? others : [...others, keyOf(item)] }));
+    if (!node.open) requestAnimationFrame(() => showCall(node));
   });
   node.addEventListener("toggle", () => node.open && fill());
   return node;
 }
 
+function showCall(within) {
+  within.querySelector(".after .chosen")?.scrollIntoView({ block: "nearest" });
+}
+
 function searchable(item) {
-  const reasons = (item.judgements ?? []).map(({ reason }) => reason);
-  const before = item.before?.response === true ? "" : item.before?.response;
-  const texts = [item.benchmark, item.id, ...item.tags, item.prompt, item.target, item.answer, item.response, item.reasoning, item.error, item.reason, item.output, item.context, before];
-  return (item.searchable ??= [...texts, ...reasons, ...(item.turns ?? []).flat(), ...(item.calls ?? []).flat()].join("\n").toLowerCase());
+  const said = (each) => [each.answer, each.response, each.reasoning, each.error, each.reason, each.output, each.context];
+  const own = (each) => [...said(each), ...(each.judgements ?? []).map(({ reason }) => reason), ...turnsOf(each).flat()];
+  const before = (item.before ?? []).map(({ response }) => (response === true ? "" : response));
+  item.searchable ??= [item.benchmark, item.id, ...item.tags, item.prompt, item.target, ...item.tries.flatMap(own), ...before].join("\n").toLowerCase();
+  return item.searchable;
 }
 
 function matching(view) {
   const wanted = (view.search ?? "").trim().toLowerCase();
   const words = wanted.split(/\s+/).filter(Boolean);
   const allows = (key, value) => view[key] === undefined || view[key] === String(value);
-  const metric = (item) => Number(item.metrics.find(([name]) => name === view.metric)?.[1]);
+  const metric = (item) => Math.min(...item.tries.flatMap(({ metrics }) => metrics.filter(([name]) => name === view.metric).map(([, value]) => value)));
   const found = cases.filter(
     (item) =>
       allows("benchmark", item.benchmark) &&
       allows("case", item.id) &&
       allows("pair", item.pair) &&
-      (!view.tool || item.tools?.includes(view.tool)) &&
+      (!view.tool || toolsOf(item).includes(view.tool)) &&
       (!view.slice || item.tags.includes(view.slice)) &&
       (!view.outcome || item.outcomes.includes(view.outcome)) &&
       (!view.metric || metric(item) < Number(view.below)) &&
@@ -223,7 +282,7 @@ function show(view) {
   const outcomes = Object.entries(OUTCOMES).filter(([name]) => held.some((item) => item.outcomes.includes(name)));
   offer(pair, names(held.flatMap((item) => item.pair ?? [])), view.pair);
   offer(benchmark, names(benchmarks), view.benchmark);
-  offer(tool, names(held.flatMap((item) => item.tools ?? [])), view.tool);
+  offer(tool, names(held.flatMap(toolsOf)), view.tool);
   offer(slice, names(held.flatMap((item) => item.tags)), view.slice);
   offer(outcome, outcomes.map(([name, { label }]) => [name, label]), view.outcome);
   if (search.value !== (view.search ?? "")) search.value = view.search ?? "";
@@ -245,14 +304,17 @@ function show(view) {
   notice.firstChild.textContent = `The filters hide ${count(hidden)} ${hidden === 1 ? "match" : "matches"}.`;
   notice.lastChild.href = address({ search: view.search });
 
-  const opened = matches.findIndex((item) => keyOf(item) === view.open);
+  const { open = [] } = view;
+  const opened = matches.findIndex((item) => open.includes(keyOf(item)));
+  const missing = open.filter((key) => !matches.some((item) => keyOf(item) === key));
+  Object.assign(byId("missing"), { hidden: !missing.length, textContent: `The link names ${missing.join(", ")}, which this list does not have.` });
   const asked = opened < 0 ? parseInt(view.page) || 1 : Math.floor(opened / PAGE_SIZE) + 1;
   const page = Math.max(Math.min(asked, Math.ceil(matches.length / PAGE_SIZE)), 1);
   const first = (page - 1) * PAGE_SIZE;
   const shown = matches.slice(first, first + PAGE_SIZE);
-  byId("case-list").replaceChildren(...shown.map((item, place) => row(item, first + place === Math.max(opened, 0))));
+  byId("case-list").replaceChildren(...shown.map((item, place) => row(item, open.length ? open.includes(keyOf(item)) : first + place === 0)));
   const unfiltered = matching({ benchmark: view.benchmark, pair: view.pair });
-  const none = (cases.length === total && !unfiltered.length && byId("cases").dataset.none) || `No ${unit} matches`;
+  const none = (cases.length === total && !unfiltered.length && byId("cases").dataset.none) || "No example matches";
   byId("status").textContent = shown.length ? `${count(first + 1)} to ${count(first + shown.length)} of ${count(matches.length)}` : none;
   Object.assign(byId("previous"), { disabled: page === 1, value: page - 1 });
   Object.assign(byId("next"), { disabled: first + PAGE_SIZE >= matches.length, value: page + 1 });
@@ -262,11 +324,14 @@ function follow() {
   const view = currentView();
   show(view);
   const section = location.hash.match(/^#([^?]+)\?/)?.[1];
-  if (section !== "cases") return byId(section)?.scrollIntoView();
-  const rows = [...byId("case-list").children];
-  const opened = rows.find((row) => row.dataset.key === view.open);
-  (opened ?? byId("cases")).scrollIntoView();
-  ((opened ?? rows[0])?.firstChild ?? byId("cases").querySelector("h2")).focus({ preventScroll: true });
+  if (!byId(section)) return;
+  const rows = section === "cases" && byId("missing").hidden ? [...byId("case-list").children] : [];
+  const opened = rows.find((row) => view.open.includes(row.dataset.key));
+  (opened ?? byId(section)).scrollIntoView();
+  const start = (opened ?? rows[0])?.firstChild ?? byId(section).querySelector("h1, h2, h3, summary");
+  if (start.tagName !== "SUMMARY") start.tabIndex = -1;
+  start.focus({ preventScroll: true });
+  if (section === "cases") showCall(byId("case-list"));
 }
 
 function filter({ target }) {
@@ -277,6 +342,7 @@ function filter({ target }) {
   else delete view[target.id];
   history[typing ? "replaceState" : "pushState"](null, "", address(view));
   show(view);
+  if (target === tool) showCall(byId("case-list"));
 }
 
 function sortSlices({ currentTarget: button }) {
@@ -317,7 +383,7 @@ document.addEventListener("keydown", (event) => {
 if (cases.length < total) {
   byId("left-out").hidden = false;
   byId("left-out").textContent =
-    `To keep this file small, ${count(total - cases.length)} of ${count(total)} ${unit}s are left out: search and filters ` +
+    `To keep this file small, ${count(total - cases.length)} of ${count(total)} examples are left out: search and filters ` +
     `see only the ${count(cases.length)} that did worst. \`cutscore show RUN ID\` prints any example.`;
 }
 follow();

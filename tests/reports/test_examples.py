@@ -1,7 +1,12 @@
 import pytest
 
-from cutscore.reports.ranking import culprits, ranked_cases
+from cutscore.reports.culprits import culprits
+from cutscore.reports.examples import ranked_examples
 from tests.reports.folders import case, judged, write_run
+
+
+def ranked(run, baseline=None):
+    return ranked_examples(judged(run, baseline=baseline), run, baseline)
 
 
 def test_regressions_come_first_then_the_worst(tmp_path):
@@ -9,26 +14,26 @@ def test_regressions_come_first_then_the_worst(tmp_path):
     now = {"fine": 1.0, "poor": 0.2, "slipped": 0.9, "lost": 0.5, "zero": 0.0, "better": 0.7}
     baseline = write_run(tmp_path / "a", [case(*pair) for pair in reversed(before.items())])
     run = write_run(tmp_path / "b", [case("refused", error="HTTP 400"), *(case(*pair) for pair in now.items())])
-    order = [ranked.result.id for ranked in ranked_cases(run, baseline)]
-    assert order == ["lost", "slipped", "zero", "refused", "poor", "better", "fine"]
+    order = [each.id for each in ranked(run, baseline)]
+    assert order == ["lost", "slipped", "refused", "zero", "poor", "better", "fine"]
 
 
 def test_rollouts_that_only_changed_places_have_not_regressed(tmp_path):
     baseline = write_run(tmp_path / "a", [case("x", 1.0), case("x", 0.0, rollout=1)])
     run = write_run(tmp_path / "b", [case("x", 0.0), case("x", 1.0, rollout=1)])
-    assert [(ranked.change, ranked.is_worse) for ranked in ranked_cases(run, baseline)] == [(None, False)] * 2
+    assert [each.outcomes for each in ranked(run, baseline)] == [["flaky", "imperfect"]]
 
 
-def test_a_baseline_with_fewer_rollouts_still_pairs(tmp_path):
+@pytest.mark.parametrize(("low", "scores"), [(0.0, ["1 of 2", "1 of 1"]), (0.5, ["0.750", "1.000"])])
+def test_a_baseline_with_fewer_rollouts_still_pairs(tmp_path, low, scores):
     baseline = write_run(tmp_path / "a", [case("x", 1.0)])
-    run = write_run(tmp_path / "b", [case("x", 1.0), case("x", 0.0, rollout=1)])
-    found = [(ranked.result.rollout, ranked.before.rollout, ranked.change) for ranked in ranked_cases(run, baseline)]
-    assert found == [(1, 0, -0.5), (0, 0, None)]
+    [example] = ranked(write_run(tmp_path / "b", [case("x", 1.0), case("x", low, rollout=1)]), baseline)
+    assert ([each.rollout for each in example.tries], example.scores()) == ([1, 0], scores)
 
 
 def test_a_bad_benchmark_does_not_crowd_out_the_others(tmp_path):
     run = write_run(tmp_path, [*(case(n, 0.0, benchmark="bad") for n in range(3)), case(0, 0.9, benchmark="good")])
-    assert [ranked.result.benchmark for ranked in ranked_cases(run, None)] == ["bad", "good", "bad", "bad"]
+    assert [each.planned.name for each in ranked(run)] == ["bad", "good", "bad", "bad"]
 
 
 @pytest.mark.parametrize(
@@ -44,5 +49,6 @@ def test_a_failed_gate_blames_the_examples_that_did_most_to_fail_it(tmp_path, ga
     rows = [("poor", 0.1, 0.1, 1.0), ("fell", 1.0, 0.3, 2.0), ("slow", 0.9, 0.8, 9.0), ("fine", 1.0, 1.0, 0.5)]
     baseline = write_run(tmp_path / "a", [case(id_, before, tags={"kind": id_}) for id_, before, _, _ in rows])
     run = write_run(tmp_path / "b", [case(id_, now, tags={"kind": id_}, latency=took) for id_, _, now, took in rows])
-    [result] = [each for each in judged(run, gate, baseline=baseline).gates if each.gate == gate]
-    assert [each.label for each in culprits(result, run, baseline)] == expected
+    summary = judged(run, gate, baseline=baseline)
+    [result] = [each for each in summary.gates if each.gate == gate]
+    assert [each.label for each in culprits(result, summary, run, baseline)] == expected
