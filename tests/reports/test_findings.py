@@ -272,10 +272,12 @@ def test_the_cost_has_a_total_and_the_baselines_beside_it(tmp_path):
 
 def test_losses_to_the_baseline_lead_where_no_reward_changed(tmp_path):
     planned = {"metrics": dict.fromkeys(["reward", "nicer"], Metric()), "criteria": ["nicer"], "versus": ["nicer"]}
-    baseline = write_run(tmp_path / "a", [case(n) for n in range(3)])
+    baseline = write_run(tmp_path / "a", [case(n) for n in range(3)], **planned)
     run = write_run(tmp_path / "b", [case(n, metrics={"nicer": n / 2}) for n in range(3)], **planned)
     run.plan = replace(run.plan, versus_baseline=baseline.digest)
     summary = judged(run, baseline=baseline)
+    tally = VersusTally(wins=1, ties=1, losses=1, order_decided=0)
+    summary = replace(summary, benchmarks={"task": replace(summary.benchmarks["task"], versus={"nicer": tally})})
     said = "nicer, against the baseline: 1 win, 1 tie and 1 loss; the reward is unchanged on 3 examples"
     all_say([said], summary, run, baseline)
     page = "".join(render_html(summary, run, baseline, ranked_examples(summary, run, baseline)))

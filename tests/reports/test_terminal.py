@@ -61,9 +61,10 @@ def test_a_many_valued_tag_shows_its_lowest_values_and_says_so(tmp_path):
     assert lines[8] == "  (user: of 50 values, the 6 lowest are shown; summary.json has all)"
 
 
-def test_arguments_take_one_line_and_the_seed_is_always_on_it(tmp_path):
+def test_arguments_are_all_listed_within_the_width(tmp_path):
     run = write_run(tmp_path, [case(1)], args={"pattern": "x" * 90, "size": 5, "seed": 7})
-    assert "  args:    seed=7, size=5, and 1 more" in texts(judged(run), run)
+    lines = texts(judged(run), run)
+    assert ("           size=5, seed=7" in lines, max(map(len, lines))) == (True, 100)
 
 
 def test_long_and_wide_labels_keep_the_columns(tmp_path):

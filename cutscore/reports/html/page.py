@@ -47,8 +47,8 @@ def _source(text: str) -> str:
 
 
 def _mark(estimate: Estimate | None, bounds: tuple[float, float]) -> list[str]:
-    """Where a chart draws the value and the ends of its interval; nothing for a value that is not finite."""
-    if estimate is None or not math.isfinite(estimate.value):
+    """Where a chart draws the value and the ends of its interval; nothing unless it and its range are finite."""
+    if estimate is None or not math.isfinite(estimate.value + bounds[1]):
         return []
     points = (estimate.value, estimate.low, estimate.high)
     return [f"{share_of(point if math.isfinite(point) else estimate.value, bounds):.1%}" for point in points]

@@ -1,5 +1,6 @@
 """`report.html`: the verdict, the scores behind it and the cases behind those, in one file."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -46,8 +47,8 @@ class _Section:
 
     @property
     def shared_range(self) -> tuple[float, float] | None:
-        """The range of all of `metrics`, if they can share an axis."""
-        ranges = {self.ranges[row.metric] for row in self.metrics}
+        """The range of all of `metrics` that have one, if they can share an axis."""
+        ranges = {self.ranges[row.metric] for row in self.metrics} - {(0, math.inf)}
         return ranges.pop() if len(ranges) == 1 else None
 
 

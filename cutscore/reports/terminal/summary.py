@@ -21,7 +21,6 @@ _MOST_ASSERTS = 3
 _MOST_REASON_LINES = 5
 _MOST_DISAGREEMENTS = 10
 _SHORT_ANSWERS = 160
-_ARGUMENTS_WIDTH = 76
 _INDENT = " " * 8
 _DIFF_TONES: Mapping[str, wording.Tone] = {"-": "bad", "+": "good"}
 
@@ -35,7 +34,9 @@ def terminal_lines(
     """
     more = own and not (verbose or run.plan.only)
     accept = findings.accept_command(summary, run, baseline, folder)
-    examples = ranked_examples(summary, run, baseline)
+    # With none of these no line is about an example, and a large run is spared the ranking.
+    is_told = baseline or run.plan.has_ordinary_tests or summary.rollouts > 1 or summary.tolerated or summary.problems
+    examples = ranked_examples(summary, run, baseline) if is_told else []
     groups = groups_of(summary, run, examples, every=verbose)
     gates = gates_of(summary, every=verbose)
     blamed = {gate.gate: culprits(gate, summary, run, baseline) for gate in gates.shown}
@@ -113,7 +114,7 @@ def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Se
     metrics = [f"{row.metric} {row.cells()[0]}" + _change(row) for row in metric_rows(benchmark) if row not in shown]
     yield from listing("  metrics: ", metrics)
     yield from paragraph("  speed:   ", findings.speed(summary, name))
-    yield from listing("  args:    ", _chief_arguments(benchmark))
+    yield from listing("  args:    ", wording.settings(benchmark.args))
     for note in benchmark.notes:
         yield from paragraph("  note:    ", note)
     yield Line("")
@@ -122,16 +123,6 @@ def _details(summary: Summary, name: str, benchmark: BenchmarkSummary, shown: Se
 def _change(row: ScoreRow) -> str:
     part = f" on {row.paired.n:,} paired" if row.paired else ""
     return f" ({row.baseline_cells()[1]}{part})" if row.delta else ""
-
-
-def _chief_arguments(benchmark: BenchmarkSummary) -> list[str]:
-    """One line's worth. The seed comes first, since a drawn one is needed to repeat the run."""
-    arguments = sorted(wording.settings(benchmark.args), key=lambda argument: not argument.startswith("seed="))
-    shown: list[str] = []
-    for argument in arguments:
-        if len(", ".join([*shown, argument])) <= _ARGUMENTS_WIDTH:
-            shown.append(argument)
-    return shown if shown == arguments else [*shown, f"and {len(arguments) - len(shown)} more"]
 
 
 def _circumstances(summary: Summary, run: Run, baseline: Run | None, verbose: bool) -> Iterator[Line]:

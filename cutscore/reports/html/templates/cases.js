@@ -125,7 +125,7 @@ function side(title, tone, score, tries, sameResponse) {
   const alike = new Map();
   for (const attempt of tries) {
     const { rollout, effort, rechecks, more, calls, ...said } = attempt;
-    const key = JSON.stringify([said, calls?.filter(([, name]) => !/^call \d/.test(name))]); // a call's heading has its time
+    const key = JSON.stringify([said, calls?.map(([, name, text]) => (/^call \d/.test(name) ? text.replace(/[\d.,]+ s/, "") : text))]);
     alike.set(key, [...(alike.get(key) ?? []), attempt]);
   }
   const rechecks = tries.flatMap((attempt) => attempt.rechecks ?? []);
