@@ -74,6 +74,7 @@ def loop(project, monkeypatch, request):
     return Loop(project, monkeypatch, request.param)
 
 
+@pytest.mark.slow
 def test_the_whole_loop(loop, project, tmp_path):
     loop.write("echo", 40)
     first = loop.run(wrong=8)
@@ -224,6 +225,7 @@ def test_what_else_the_folder_holds_stays_there(project, accepted):
     assert project.run("--eval-baseline=baseline/nightly").code == 0
 
 
+@pytest.mark.slow
 def test_a_baseline_that_two_branches_accepted_is_refused_with_a_way_out(loop):
     loop.write("echo", 10)
     for wrong, branch in [(5, "start"), (1, "left"), (3, "right")]:
@@ -252,6 +254,7 @@ def test_scores_that_disagree_with_the_results_are_refused_and_absent_ones_are_n
 
 
 @pytest.mark.parametrize("step", ["copyfile", "copytree", "rmtree"])
+@pytest.mark.slow
 def test_a_kill_leaves_a_whole_baseline(project, server, accepted, monkeypatch, step):
     server.reply = wrong_below(1)
     run, real = project.run().folder, getattr(shutil, step)

@@ -126,6 +126,7 @@ def without_seed(rows):
 
 
 @pytest.mark.parametrize(("seed", "keys", "kept"), [(0, list, 150), (7, list, 30), (7, without_seed, 150)])
+@pytest.mark.slow
 def test_sorting_or_deleting_rows_does_not_hide_what_was_skipped(desk, seed, keys, kept):
     desk.table(range(150))
     desk.run()

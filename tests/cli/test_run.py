@@ -18,6 +18,7 @@ from tests.support.server import perfect_copy
     ],
     ids=["fox", "verbatim-copy", "market-mood", "mnist-adversarial"],
 )
+@pytest.mark.slow
 def test_the_commands_that_users_of_vf_eval_know(project, server, monkeypatch, words, args, requests):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.reply = lambda body: "no idea"
@@ -86,6 +87,7 @@ def test_exported_examples_can_be_answered_elsewhere_and_scored_as_load_scores_t
     assert [line["reward"] for line in run.results] == rewards == [1, 0, 1, 0]
 
 
+@pytest.mark.slow
 def test_another_package_registers_a_benchmark(project, server):
     (info := project.path / "other-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Name: other\nVersion: 1.0")

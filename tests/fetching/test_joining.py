@@ -18,6 +18,7 @@ FIRST_LAST_JOINED = {
     "tool_calls": ([ToolCall("a", {})], [ToolCall("b", {})], [ToolCall("a", {}), ToolCall("b", {})]),
     "messages": ([], [], MESSAGES),
     "judgements": ({}, {"c": Judgement(True)}, {"c": Judgement(True)}),
+    "retried_tool_failure": (True, False, True),
     "is_json": (False, True, True),
 }
 

@@ -121,7 +121,8 @@ def test_the_default_key_may_be_absent_until_a_session_fixture_sets_it(project, 
 def test_custom_headers_go_to_the_models_server_alone_and_are_secret(project, server, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "x-team: hush-0123456789abcdef\nauthorization: Bearer hush-too")
     project.write(JUDGED)
-    server.reply = lambda body: refusal(400, "hush-too") if last_text(body) == "1" else "hush-0123456789abcdef"
+    leaks = {"1": refusal(400, "hush-too"), "2": "hush-0123456789abcdef"}
+    server.reply = lambda body: leaks.get(last_text(body), "Hello.")
     with ModelServer() as judge:
         judge.reply = lambda body: '{"reason": "It is.", "verdict": "yes"}'
         run = project.run("--eval-judge=j", f"--eval-judge-base-url={judge.url}")

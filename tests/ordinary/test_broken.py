@@ -125,6 +125,7 @@ def test_a_recheck_that_raises_skips_or_hangs_is_no_pass_and_resuming_makes_it_a
     assert (resumed.code, fates(resumed), suite.ran, resumed.results[1]["reward"]) == (0, {"flaky": ["1"]}, ["1"], 0)
 
 
+@pytest.mark.slow
 def test_each_try_has_the_whole_of_pytest_timeouts_limit(suite, steady):
     steady(source(count=1, body="assert not fails(n), time.sleep(0.6)"))
     assert suite.run(BASE, "-p", "timeout", "--timeout=2", wrong=["0*"]).echo["broken"] == ["0"]

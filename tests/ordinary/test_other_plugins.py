@@ -34,6 +34,7 @@ def test_pytest_mock(suite):
     assert reward(suite.run("-p", "pytest_mock")) == 0.9
 
 
+@pytest.mark.slow
 def test_pytest_django(suite, project):
     project.pytester.makepyfile(
         settings="SECRET_KEY = 'x'\nINSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.auth']\n"
@@ -47,6 +48,7 @@ def test_pytest_django(suite, project):
     assert reward(run) == 0.9
 
 
+@pytest.mark.slow
 def test_pytest_cov_sees_concurrent_bodies(suite, project):
     project.pytester.makepyfile(app="def answer(n):\n    return n")
     suite.write("import app" + numbers("gate='reward >= 0.8', concurrent=True", body="assert app.answer(n)"))

@@ -86,6 +86,7 @@ def test_stopping_early(suite, marker, wrong, code):
     assert (run.code, run.summary["stopped_early"]["used"] <= len(suite.ran) < 60) == (code, True)
 
 
+@pytest.mark.slow
 def test_stopping_early_under_xdist(suite, marker):
     suite.write(numbers(marker, 100))
     run = suite.run("--eval-stop-early", "--eval-concurrency=4", "-n2")
@@ -98,6 +99,7 @@ def test_only_one_example_runs(suite, marker):
     assert (run.summary["passed"], suite.ran, "3 is wrong" in run.text) == (None, ["3"], True)
 
 
+@pytest.mark.slow
 def test_a_kill_loses_only_the_bodies_that_were_running(suite, project, monkeypatch, marker):
     suite.write(numbers(marker, body="time.sleep(600 * (n >= 6 and 'STALL' in os.environ))"))
     with monkeypatch.context() as patch:
@@ -161,6 +163,7 @@ def test_a_concurrent_body_runs_only_if_selected_and_ends_as_any_other(suite):
     assert [line["reward"] for line in run.results] == [1, None, None, 0]
 
 
+@pytest.mark.slow
 def test_a_crashed_worker_hangs_no_other(suite):
     suite.write(numbers("gate='reward >= 0.5', concurrent=True", 20, "n == 15 and os._exit(1)"))
     assert suite.run("-n2").code == 1

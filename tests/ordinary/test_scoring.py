@@ -87,7 +87,7 @@ def test_a_baseline_covers_only_the_examples_that_pair(suite):
     suite.write(numbers("", 20))
     suite.run(out="base")
     suite.write(numbers("", 21))
-    assert suite.run("--eval-baseline=base", wrong=[3]).code == 0
+    assert suite.run("--eval-baseline=base", "--eval-gate=echo.broken <= 1", wrong=[3]).code == 0
     assert suite.run("--eval-baseline=base", wrong=range(6)).gates["echo.reward.no_drop"]["passed"] is False
     run = suite.run("--eval-baseline=base", wrong=[20])
     assert (run.code, run.junit["test_echo[20]"][0]) == (1, "failure")
@@ -120,8 +120,8 @@ def test_any_other_exception_is_an_error_that_may_be_tolerated(suite, monkeypatc
     assert (run.code, run.gates["echo.reward >= 0.8"]["value"]) == (0, 0.9)
 
 
-def test_a_skip_in_the_body_fails_closed_and_a_skip_mark_is_not_planned(suite):
-    suite.write(numbers(body="n == 1 and pytest.skip()"))
+def test_many_skips_in_the_body_fail_closed_and_a_skip_mark_is_not_planned(suite):
+    suite.write(numbers(body="n < 3 and pytest.skip()"))
     assert suite.run().gates["echo.reward >= 0.8"]["passed"] is False
     suite.write(numbers().replace("range(10)", "[0, 1, pytest.param(2, marks=pytest.mark.skip)]"))
     run = suite.run()
@@ -291,10 +291,9 @@ def test_a_recording_that_was_not_declared_stops_the_run_and_names_the_fix(suite
     assert advice in run.text
 
 
-def test_two_tests_of_one_name_are_refused(suite):
+def test_a_test_gives_way_to_another_that_is_given_its_name(suite):
     suite.write(numbers() + numbers("name='echo'").replace("test_echo", "test_other"))
-    run = suite.run()
-    assert (run.code, "both run echo" in run.text) == (4, True)
+    assert list(suite.run().gates) == ["echo-echo.reward >= 0.8"]
 
 
 @pytest.mark.parametrize("option", ["--eval-max-cost=1", "--eval-rpm=10", "--eval-responses=base"])

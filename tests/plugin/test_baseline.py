@@ -22,6 +22,7 @@ def test_a_baseline_brings_no_drop(project, server, turned, code, p_value):
     assert (run.code, gate["p_value"], gate["value"]) == (code, p_value, -turned / 100)
 
 
+@pytest.mark.slow
 def test_no_drop_gates_are_corrected_together(project, server):
     project.write(marked("cutscore(Echo)", "cutscore(Echo, name='other', offset=100)"))
     project.run(HUNDRED, out="base")

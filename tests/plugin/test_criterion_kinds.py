@@ -174,6 +174,7 @@ def test_shards_merge_and_no_other_baseline_can_stand_in(project, server, judge)
 
 
 @pytest.mark.parametrize(("text", "passes"), [("4", True), ("2", False)])
+@pytest.mark.slow
 def test_it_stops_early_on_a_gate_with_a_number(project, server, judge, text, passes):
     options = ["--eval-arg=echo.count=40", "--eval-concurrency=1"]
     project.run(*options, out="old")
@@ -317,6 +318,7 @@ def test_an_older_baselines_pass_for_an_empty_response_becomes_a_no(project, ser
     assert '"passed": true' not in (run.folder / "baseline.jsonl").read_text().splitlines()[1]
 
 
+@pytest.mark.slow
 def test_a_published_judges_comparisons_are_replayed(project, judge, reference_data):
     rows = [json.loads(line) for line in (reference_data / "llmbar/natural.jsonl").read_text("utf-8").splitlines()]
     verdicts = {}

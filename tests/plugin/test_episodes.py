@@ -125,6 +125,7 @@ def test_a_slow_tool_holds_up_no_other_episode(project, server, workers):
     assert (run.code, server.most_in_flight, set(effects(project).values())) == (0, 1, {1})
 
 
+@pytest.mark.slow
 def test_after_a_kill_in_mid_episode_only_what_was_in_flight_is_repeated(project, server, workers):
     async def stall(body):
         if turn_of(body) == 2:
@@ -174,6 +175,7 @@ class Replay(cutscore.Benchmark):
 """
 
 
+@pytest.mark.slow
 def test_published_episodes_are_played_with_each_message_sent_back_unchanged(project, server, reference_data):
     scripts = {}
     for episode in map(json.loads, (reference_data / "tau/airline.jsonl").read_text().splitlines()):

@@ -56,6 +56,7 @@ def test_a_skip_inside_the_test(project, workers):
     assert_failed_closed(project.run(*workers), "1 of 10 planned cases")
 
 
+@pytest.mark.slow
 def test_a_crashed_worker_fails_the_gate_and_loses_no_response(project, server):
     crash = "    if eval_example.id == 'n4':\n        __import__('os')._exit(1)\n    grade ="
     project.write(marked("cutscore(Echo)").replace("    grade =", crash))

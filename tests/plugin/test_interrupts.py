@@ -43,12 +43,14 @@ def assert_interrupted(run):
 
 
 @pytest.mark.parametrize("strike", ["in_a_finalizer", "in_another_thread", "before_a_lock_is_taken_back"])
+@pytest.mark.slow
 def test_a_signal_ends_a_run_whose_server_never_answers(project, server, workers, strike):
     server.reply = lambda body: asyncio.Event().wait()
     project.pytester.makeconftest(AT_THE_FIRST_TEST.format(strike=strike))
     assert_interrupted(project.finish(project.start(*workers, out="run", preexec_fn=heed_interrupts), "run"))
 
 
+@pytest.mark.slow
 def test_an_interrupt_between_two_lines_of_a_loop_ends_the_run_as_any_other(project):
     project.pytester.makepyfile(
         test_echo="""

@@ -105,6 +105,7 @@ def test_a_judge_that_refuses_the_key_stops_the_run_under_its_own_name(project, 
     assert "the judge: HTTP 401" in project.run(*judge.options).summary["problems"][0]
 
 
+@pytest.mark.slow
 def test_after_a_kill_only_the_calls_in_flight_are_repeated(project, server, judge, workers):
     async def stall(body):
         if len(judge.bodies) > 7:
@@ -162,6 +163,7 @@ def test_resuming_pays_for_no_judgement_again(project, server, judge, refreshed,
     assert (values(resumed)["reward"], len(server.bodies), len(judge.bodies)) == (0.7, 10, 20)
 
 
+@pytest.mark.slow
 def test_refreshing_takes_the_judgements_that_an_early_stop_left_unscored(project, server, judge):
     options = [*judge.options, "--eval-arg=count=60"]
     stopped = project.run(*options, "--eval-gate=echo.reward >= 0.2", "--eval-stop-early", "--eval-stop-seed=1")
@@ -191,6 +193,7 @@ def test_a_saved_reply_that_gives_no_verdict_is_asked_again(project, judge):
     ids=["quoted", "taken back", "words follow", "bad quotes", "after a draft"],
 )
 @pytest.mark.parametrize("reuse", [["--eval-resume"], ["--eval-responses=old"]], ids=["resumed", "refreshed"])
+@pytest.mark.slow
 def test_an_older_releases_judgement_is_reused_unless_it_may_be_misread(project, judge, reuse, reply, stands):
     """Those releases took each of these replies for a yes."""
     calls = project.run(*judge.options, "--eval-examples=1", out="old").folder / "calls.jsonl"
@@ -214,6 +217,7 @@ def test_a_function_can_judge(project, judge):
     assert values(project.run("--eval-judge=python:app:judge")) == {"reward": 0, "right": 0, "polite": 0}
 
 
+@pytest.mark.slow
 def test_a_published_judges_verdicts_are_replayed(project, judge, reference_data):
     file = reference_data / "nq/judged.jsonl"
     rows = {row["question"]: row for row in map(json.loads, file.read_text().splitlines())}

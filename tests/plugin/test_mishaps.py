@@ -150,6 +150,7 @@ MISHAPS = [
 
 
 @pytest.mark.parametrize("seed", [seed if seed < 4 else pytest.param(seed, marks=pytest.mark.slow) for seed in SEEDS])
+@pytest.mark.slow
 def test_no_story_is_green_by_accident_or_loses_a_response(project, server, monkeypatch, seed):
     story = Story(project, server, monkeypatch, seed)
     mishaps = story.random.sample(MISHAPS, 4)

@@ -42,6 +42,7 @@ def test_a_gate_whose_test_is_no_longer_collected_stops_the_run(project, server,
     assert_missed(project.run(*args), server)
 
 
+@pytest.mark.slow
 def test_it_does_so_under_xdist(project, server, folders):
     folders.unlink()
     assert_missed(project.run("-n2", "tests"), server)
@@ -130,6 +131,7 @@ def test_the_gates_decide_after_pytest_exit(project, server, wrong, code):
     assert project.run(f"--eval-gate={GATE}").code == code
 
 
+@pytest.mark.slow
 def test_pytest_exit_in_a_worker(project, server):
     server.reply = wrong_below(10)
     project.write(marked("cutscore(Echo)") + "\ndef test_later():\n    pytest.exit('done', returncode=0)")
@@ -149,6 +151,7 @@ def test_a_session_that_only_informs_exits_0(project, server, option):
 
 
 @pytest.mark.parametrize(("program", "wrong", "code"), [("pytest", 10, 1), ("cutscore", 10, 1), ("cutscore", 0, 0)])
+@pytest.mark.slow
 def test_output_that_nobody_reads_changes_nothing(project, server, program, wrong, code):
     server.reply = wrong_below(wrong)
     (project.path / "echo.csv").write_text("prompt,target\n1,1\n2,2\n")

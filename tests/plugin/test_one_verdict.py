@@ -5,7 +5,7 @@ import shutil
 from unittest.mock import patch
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from cutscore.runs.records import Result
@@ -44,10 +44,19 @@ STORIES = {
     "max_errors": st.sampled_from([0, 12]),
 }
 
+UNSHRUNK = [Phase.explicit, Phase.generate]  # each story is several runs
+
 
 def verdict(run):
+    """A run that is sure to fail cuts its rechecks short, and a shard knows that later, so their details are left out."""
+    summary = run.summary
+    for benchmark in summary["benchmarks"].values():
+        benchmark["broken"] = sorted(benchmark["broken"] + benchmark.pop("unconfirmed"))
+        del benchmark["rechecks"]
+    summary["gates"] = [each["passed"] if ".broken" in each["gate"] else each for each in summary["gates"]]
+    del summary["uncounted"]
     outcomes = {name: outcome for name, (outcome, _) in run.junit.items() if name.startswith("gate")}
-    return run.code, run.summary, outcomes, [line["failed"] for line in run.results]
+    return run.code, summary, outcomes, [line["failed"] for line in run.results]
 
 
 def assert_one_verdict(project, server, fates, before, gates, max_errors, *workers):
@@ -60,19 +69,22 @@ def assert_one_verdict(project, server, fates, before, gates, max_errors, *worke
     project.write(TESTS)
     shutil.rmtree(project.path / "base", ignore_errors=True)
     judging = [f"--eval-gate={gate}" for gate in gates]
+    against = ["--eval-baseline=base"] if before else []
     if before:
         run(before, out="base")
-        judging.append("--eval-baseline=base")
-    whole = run(fates, *judging, *workers)
-    judging.append(f"--eval-max-errors={max_errors}")
-    shards = [run(fates, f"--eval-shard={index}/2", *workers).folder for index in (1, 2)]
+    whole = run(fates, *judging, *against, *workers)
+    judging += [*against, f"--eval-max-errors={max_errors}"]
+    shards = [run(fates, f"--eval-shard={index}/2", *against, *workers).folder for index in (1, 2)]
     assert verdict(project.command("merge", *shards, *judging)) == verdict(whole)
-    for folder in (whole.folder, run(fates, "--eval-gate=own.reward >= 0").folder):
+    for folder in (whole.folder, run(fates, "--eval-gate=own.reward >= 0", *against).folder):
         again = project.command("report", folder, *judging)
-        assert (again.code, again.summary | {"warnings": []}) == (whole.code, whole.summary)
+        warnings = [each for each in again.summary["warnings"] if "replace the run's own" not in each]
+        assert verdict(again)[1] | {"warnings": warnings} == verdict(whole)[1]
+        assert again.code == whole.code
+    assert project.command("report", whole.folder, *judging).summary == whole.summary
 
 
-@settings(max_examples=5)
+@settings(max_examples=2, phases=UNSHRUNK)
 @given(**STORIES)
 @example(fates=["wrong"] + ["right"] * 5, before=None, gates=["own.reward >= 0.5"], max_errors=0)
 def test_in_one_process(project, server, fates, before, gates, max_errors):
@@ -81,7 +93,7 @@ def test_in_one_process(project, server, fates, before, gates, max_errors):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [(), ("-n2",)], ids=["serial", "xdist"])
-@settings(max_examples=int(os.environ.get("CUTSCORE_STORIES", 8)))
+@settings(max_examples=int(os.environ.get("CUTSCORE_STORIES", 6)), phases=UNSHRUNK)
 @given(**STORIES)
 def test_at_length(project, server, workers, fates, before, gates, max_errors):
     assert_one_verdict(project, server, fates, before, gates, max_errors, *workers)

@@ -68,6 +68,7 @@ def shade_of(body):
     return str(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).getpixel((0, 0)))
 
 
+@pytest.mark.slow
 def test_socket_workers_need_no_shared_disk_and_no_key(project, server, remote_folders, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
     server.reply = shade_of

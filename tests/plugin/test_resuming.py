@@ -49,6 +49,7 @@ def test_a_killed_run_repeats_only_what_was_in_flight(project, server, workers):
 
 
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+@pytest.mark.slow
 def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project, server, workers, send, number):
     process = start_stalled(project, server, *workers)
     send(process.pid, number)
@@ -62,6 +63,7 @@ def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project
     assert (run.summary["complete"], len(server.bodies)) == (True, 44)
 
 
+@pytest.mark.slow
 def test_no_request_starts_after_a_signal_in_the_first_moments(project, server):
     server.latency = 0.2
     process = project.start("--eval-arg=count=2000", "--eval-concurrency=8", out="run", preexec_fn=heed_interrupts)
@@ -72,6 +74,7 @@ def test_no_request_starts_after_a_signal_in_the_first_moments(project, server):
     assert len(server.bodies) <= started + 16  # those on their way, and one round on a busy machine
 
 
+@pytest.mark.slow
 def test_a_second_run_on_one_folder_is_refused(project, server):
     process = start_stalled(project, server)
     journal = (project.path / "run/responses.jsonl").read_bytes()
@@ -83,6 +86,7 @@ def test_a_second_run_on_one_folder_is_refused(project, server):
     assert (project.path / "run/responses.jsonl").read_bytes() == journal
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_damages_nothing(project, server):
     server.reply = lambda body: "x" * 5000
     limit = (60_000, 60_000)  # writes past it fail as they do on a full disk

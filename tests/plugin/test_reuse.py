@@ -42,7 +42,10 @@ def by_id(run):
 def test_an_edited_table_still_gates_and_its_baseline_is_refreshed_for_ten_requests(project, server, base):
     write_table(project, edited())
     gated = project.run("--eval-baseline=base")
-    assert (gated.code, gated.echo["pairing"]) == (0, {"paired": 47, "new": 10, "changed": 1, "removed": 2})
+    assert (gated.code, gated.echo["pairing"]) == (
+        0,
+        {"paired": 47, "new": 10, "changed": 1, "removed": 2, "edited": 0},
+    )
     part = project.run("--eval-baseline=base", "--eval-examples=30", "--eval-min-paired=0.5")
     assert part.echo["pairing"]["removed"] == 2
     server.bodies.clear()

@@ -44,6 +44,7 @@ def test_serial_and_xdist_agree_and_keep_the_limit(project, server):
 
 
 @pytest.mark.parametrize("dist", ["loadfile", "loadgroup", "worksteal", "each"])
+@pytest.mark.slow
 def test_every_scheduler_asks_once_for_each_case(project, server, dist):
     project.pytester.makepyfile(test_unit="def test_unit(): assert 1 + 1 == 2")
     run = project.run("-n2", f"--dist={dist}", "--eval-arg=count=40", "--eval-concurrency=4")
@@ -51,6 +52,7 @@ def test_every_scheduler_asks_once_for_each_case(project, server, dist):
     assert sorted(map(number, server.bodies)) == list(range(40))
 
 
+@pytest.mark.slow
 def test_the_controller_draws_one_seed_for_all_workers(project, server):
     server.reply = perfect_copy
     run = project.run(*VERBATIM, "-n2", "--eval-examples=10")
@@ -168,6 +170,7 @@ def test_hostile_text_is_kept_and_drives_nothing(project, server, workers):
     assert not {"\x1b", "\x00"} & set(run.text)
 
 
+@pytest.mark.slow
 def test_one_slow_response_does_not_idle_the_rest(project, server, workers):
     async def first_comes_last(body):
         while number(body) == 0 and len(server.bodies) < 200:

@@ -40,6 +40,7 @@ def test_the_verdict_comes_from_a_part_and_other_tests_still_run(project, server
     assert (again.code, again.summary["gates"]) == (code, run.summary["gates"])
 
 
+@pytest.mark.slow
 def test_one_seed_stops_at_one_place_whatever_the_concurrency_workers_and_arrival(project, server):
     async def unevenly(body):
         await asyncio.sleep(random.random() / 50)
@@ -54,6 +55,7 @@ def test_one_seed_stops_at_one_place_whatever_the_concurrency_workers_and_arriva
     assert (same, other != first, len(first) < 600) == ([first, first], True, True)
 
 
+@pytest.mark.slow
 def test_one_failed_gate_ends_the_run_but_a_benchmark_with_no_gate_runs_whole(project, server):
     server.reply = lambda body: "no" if number(body) < 300 or number(body) % 2 else last_text(body)
     others = ["cutscore(Echo, name='edge', offset=300)", "cutscore(Echo, name='free', offset=300)"]
@@ -76,6 +78,7 @@ def test_failed_requests_count_against_the_gate(project, server):
 
 
 @pytest.mark.parametrize("mishap", ["pytest.skip()", "raise ValueError", "__import__('os')._exit(1)"])
+@pytest.mark.slow
 def test_a_case_with_no_score_before_the_decision_fails_the_gate(project, mishap):
     once = "__import__('os').path.exists('once') or open('once', 'w').close()"
     project.write(
@@ -85,11 +88,13 @@ def test_a_case_with_no_score_before_the_decision_fails_the_gate(project, mishap
     assert (run.code, run.gates[GATE]["value"]) == (1, None)
 
 
+@pytest.mark.slow
 def test_exit_first_leaves_no_worker_waiting(project):
     project.write("\ndef test_unit(): assert False\n" + marked("cutscore(Echo)"))
     assert project.run(*EARLY, f"--eval-gate={GATE}", "-n2", "-x").code == 2
 
 
+@pytest.mark.slow
 def test_resuming_keeps_the_order_and_without_the_flag_finishes(project, server):
     first = project.run(*EARLY, f"--eval-gate={GATE}", "--eval-resume", out="run").results
     assert project.run(*EARLY, f"--eval-gate={GATE}", "--eval-resume", out="run").results == first
@@ -98,11 +103,13 @@ def test_resuming_keeps_the_order_and_without_the_flag_finishes(project, server)
     assert (run.summary["complete"], run.summary["stopped_early"], len(server.bodies)) == (True, None, 300)
 
 
+@pytest.mark.slow
 def test_it_works_with_a_judge(project, server, judge, workers):  # noqa: F811
     run = project.run(*EARLY, *judge.options, "--eval-gate=echo.polite >= 0.5", *workers)
     assert (run.code, len(judge.bodies) <= 2 * len(server.bodies) < 100) == (0, True)
 
 
+@pytest.mark.slow
 def test_it_works_with_episodes(project, server, workers):
     write_agent(project, server)
     run = project.run(*EARLY, f"--eval-gate={GATE}", *workers)
@@ -140,6 +147,7 @@ def test_published_solutions_are_decided_on_a_fifth_of_the_requests(project, ser
     assert counts.mean() + 32 <= 1319 / 5
 
 
+@pytest.mark.slow
 def test_an_order_that_a_plugin_chose_cannot_pass_a_bad_model(project, server):
     server.reply = wrong_below(200)
     project.pytester.makeconftest(
@@ -156,6 +164,7 @@ def test_leaving_out_the_wrong_cases_does_not_pass_it_either(project, server, wo
 
 
 @pytest.mark.parametrize(("wrong", "code"), [(0, 0), (150, 1)])
+@pytest.mark.slow
 def test_a_change_is_decided_on_the_pairs_and_report_repeats_only_that_decision(project, server, wrong, code):
     project.run("--eval-arg=count=250", out="base")
     project.run("--eval-arg=count=260", out="other")
@@ -168,6 +177,7 @@ def test_a_change_is_decided_on_the_pairs_and_report_repeats_only_that_decision(
         assert (again.code, [gate["value"] for gate in again.gates.values()]) == (1, [None])
 
 
+@pytest.mark.slow
 def test_a_decision_is_made_again_when_a_resumed_run_has_grown(project, server):
     server.reply = lambda body: last_text(body) if number(body) < 100 else "no"
     options = [*EARLY, f"--eval-gate={GATE}", "--eval-resume", "--eval-stop-seed=1"]

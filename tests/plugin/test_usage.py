@@ -47,6 +47,7 @@ def test_a_mistake_is_named(project, server, option):
 
 
 @pytest.mark.parametrize("option", ["--eval-gate=echo.rewrad >= 0.9", "--eval-arg=echo.cuont=3"])
+@pytest.mark.slow
 def test_a_mistake_is_named_once_under_xdist(project, server, option):
     assert_refused(project.run(option, "-n2"), server, MISTAKES[option])
 

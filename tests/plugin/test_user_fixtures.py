@@ -90,6 +90,7 @@ def test_a_case_has_one_system_out_with_its_reward_and_its_output(project):
 
 
 @pytest.mark.parametrize("args", [(), ("-n3",), ("-n2", "--dist=worksteal")], ids=str)
+@pytest.mark.slow
 def test_a_fixture_reconfigures_the_server_only_once_the_earlier_test_has_landed(project, server, args):
     async def reply(body):
         await asyncio.sleep(0.3 if last_text(body) == "9" else 0.05)

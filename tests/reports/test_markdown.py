@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -87,6 +88,7 @@ def test_long_texts_are_shown_from_where_they_part(tmp_path):
     assert f"Read as, from character 4,941: `{'a' * 60}WRONG`" in rendered(judged(run), run)
 
 
+@pytest.mark.slow
 def test_it_fits_a_comment_whatever_the_input_and_says_what_it_left_out(tmp_path):
     long = "`\x00" * 5000
     cases = [

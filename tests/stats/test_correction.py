@@ -74,6 +74,7 @@ def test_thirty_labels_that_all_agree_allow_for_a_judge_that_errs_on_a_tenth():
 
 @pytest.mark.parametrize(("labelled", "column"), [(30, 1), (100, 4)])
 @pytest.mark.parametrize("scenario", simulation.SYNTHETIC, ids=lambda scenario: scenario.name)
+@pytest.mark.slow
 def test_it_seldom_misses_and_is_as_wide_as_documented(scenario, labelled, column):
     found = simulation.simulate(scenario, labelled, TRIALS)
     assert found.low + found.high <= at_most(0.05)

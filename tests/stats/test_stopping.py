@@ -17,6 +17,7 @@ EDGES = {edge.name: edge for edge in simulation.synthetic_edges()}
 
 
 @pytest.mark.parametrize("name", EDGES)
+@pytest.mark.slow
 def test_at_the_edge_the_verdict_differs_at_most_as_often_as_the_risk(name):
     edge = EDGES[name]
     verdicts = [all(gate.passed for gate in edge.whole.judged(edge.gates(passing=side))) for side in (True, False)]
@@ -24,6 +25,7 @@ def test_at_the_edge_the_verdict_differs_at_most_as_often_as_the_risk(name):
     assert 0 < max(simulation.wrong_verdicts(edge, TRIALS, RISK)) <= at_most(RISK, TRIALS)
 
 
+@pytest.mark.slow
 def test_the_risk_holds_on_real_scores(reference_data):
     for edge in simulation.real_edges(reference_data):
         assert max(simulation.wrong_verdicts(edge, TRIALS, RISK)) <= at_most(RISK, TRIALS)

@@ -14,6 +14,7 @@ def run(project, name, source, column):
 
 
 @pytest.mark.parametrize(("model", "right"), [("6b_finetuning", 286), ("175b_verification", 742)])
+@pytest.mark.slow
 def test_gsm8k(project, reference_data, model, right):
     problems, solutions = (read(reference_data / f"gsm8k/{name}.jsonl") for name in ("test", "solutions"))
     rows = [
