@@ -103,6 +103,7 @@ def test_a_relayed_command_keeps_its_output_variables_and_exit_code(shell, serve
         shell("cutscore show nowhere\ntrue")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda page: page.name)
 def test_the_samples_run(page, shell, tmp_path):
     if page.name == "README.md":  # one page goes through the installed programs

@@ -55,12 +55,12 @@ class TestRunner:
             case = item.stash.get(STASHED_CASE, None)
             if isinstance(case, Case) and case.concurrent_test and isinstance(item, pytest.Function):
                 self._ordinary_runner.host.add(item, case)
-        unopened = [*ordinary.unopened.left_out(), *ordinary.unopened.skipped] if collected.bodies else []
+        unopened = [each.nodeid for each in ordinary.unopened.left_out()] if collected.bodies else []
         return replace(
             collected,
             names=[*collected.names, *ordinary.deselected_names],
             unopened_marked_file=ordinary.unopened.marked_file(),
-            unopened=[collector.nodeid for collector in unopened],
+            unopened=[*unopened, *(each.nodeid for each in ordinary.unopened.skipped)],
             skipped_by_mark=ordinary.skipped_by_mark,
         )
 

@@ -78,7 +78,9 @@ def test_shards_and_resuming(suite, evals, project):
     assert (suite.run("--eval-resume", out="whole").code, len(ran.read_text().split())) == (0, 60)
 
 
-@pytest.mark.parametrize("part", [["tests/evals/test_a.py"], ["-k", "test_a.py"]])
+@pytest.mark.parametrize(
+    "part", [["tests/evals/test_a.py"], ["-k", "test_a.py"], [f"--ignore=tests/evals/test_{each}.py" for each in "bc"]]
+)
 def test_a_part_is_compared_only_when_the_user_says_that_it_is_one(suite, evals, project, workers, part):
     suite.run(out="base")
     run = suite.run(BASE, *part, *workers)
@@ -89,6 +91,14 @@ def test_a_part_is_compared_only_when_the_user_says_that_it_is_one(suite, evals,
     assert project.command("report", run.folder).summary == run.summary
     assert "only a part" in project.command("accept", run.folder).text
     assert suite.run(BASE, "--eval-partial", *part, *workers, wrong=ten("a")).code == 1
+
+
+def test_a_run_of_other_paths_is_refused_and_suggests_no_accept(suite, evals, project):
+    project.pytester.makepyfile(test_other="import pytest\n@pytest.mark.cutscore\ndef test_other(): pass")
+    project.ini("eval_suite = tests/evals", "eval_baseline = base")
+    project.command("accept", suite.run().folder, out="base")
+    run = suite.run("test_other.py")
+    assert (run.code, "the suite evals" in run.text, suite.run("test_other.py", "--eval-partial").code) == (4, True, 0)
 
 
 def test_all_of_its_files_by_name_are_the_whole(suite, evals, project):

@@ -160,7 +160,7 @@ def test_rows_beyond_the_limit_are_not_removed_when_the_baseline_comes_later(pro
     project.run(out="base")
     for option, removed in [("--eval-examples=4", 0), ("--eval-arg=count=4", 6)]:
         again = project.command("report", project.run(option).folder, "--eval-baseline=base", "--eval-min-paired=0.4")
-        assert again.echo["pairing"] == {"paired": 4, "new": 0, "changed": 0, "removed": removed}
+        assert again.echo["pairing"] == {"paired": 4, "new": 0, "changed": 0, "removed": removed, "edited": 0}
 
 
 @pytest.mark.parametrize("gate", ["echo.reward.no_drop", "echo[note=rare].reward.delta >= 0"])

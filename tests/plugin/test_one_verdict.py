@@ -47,16 +47,20 @@ STORIES = {
 UNSHRUNK = [Phase.explicit, Phase.generate]  # each story is several runs
 
 
-def verdict(run):
-    """A run that is sure to fail cuts its rechecks short, and a shard knows that later, so their details are left out."""
+def figures(run):
+    """The summary, but for the details of rechecks. A run that is sure to fail cuts those short, and a shard later."""
     summary = run.summary
     for benchmark in summary["benchmarks"].values():
         benchmark["broken"] = sorted(benchmark["broken"] + benchmark.pop("unconfirmed"))
         del benchmark["rechecks"]
     summary["gates"] = [each["passed"] if ".broken" in each["gate"] else each for each in summary["gates"]]
     del summary["uncounted"]
+    return summary
+
+
+def verdict(run):
     outcomes = {name: outcome for name, (outcome, _) in run.junit.items() if name.startswith("gate")}
-    return run.code, summary, outcomes, [line["failed"] for line in run.results]
+    return run.code, figures(run), outcomes, [line["failed"] for line in run.results]
 
 
 def assert_one_verdict(project, server, fates, before, gates, max_errors, *workers):
@@ -79,7 +83,7 @@ def assert_one_verdict(project, server, fates, before, gates, max_errors, *worke
     for folder in (whole.folder, run(fates, "--eval-gate=own.reward >= 0", *against).folder):
         again = project.command("report", folder, *judging)
         warnings = [each for each in again.summary["warnings"] if "replace the run's own" not in each]
-        assert verdict(again)[1] | {"warnings": warnings} == verdict(whole)[1]
+        assert figures(again) | {"warnings": warnings} == figures(whole)
         assert again.code == whole.code
     assert project.command("report", whole.folder, *judging).summary == whole.summary
 

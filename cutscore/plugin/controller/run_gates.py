@@ -131,13 +131,16 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
         )
     if collected.may_lack_benchmarks:  # their gates stay, and fail
         return []
+    suites = {suite.name for suite in settings.cases.suites}
     for name, what in absent_benchmarks(plan.gates, settings.baseline, benchmarks).items():
         if name in collected.needing_model and not plan.partial:
             raise InputError(f"{what} names {name}, which needs a model. Give --eval-model, or add --eval-partial.")
+        if name in suites and not (name in collected.names or plan.partial or settings.cases.named):
+            raise InputError(f"{what} names the suite {name}, which did not run. Run it too, or add --eval-partial.")
     check_flags_apply(verdict, benchmarks, collected.names)
     excused = set(collected.names)
     if settings.cases.named:
-        excused |= {*nameable_benchmarks(config), *(suite.name for suite in settings.cases.suites)}
+        excused |= {*nameable_benchmarks(config), *suites}
     names = left_out(plan, settings.baseline, verdict, excused)
     if not plan.partial:
         _check_ini_arguments(config, collected)

@@ -26,7 +26,7 @@ from cutscore.plugin.config.suites import Suite
 from cutscore.plugin.ordinary.examples import TestExample, rollout_of
 from cutscore.plugin.ordinary.grouping import Group, groups_of
 from cutscore.plugin.ordinary.loading import Loader, check_parameters_exist, marker_gates
-from cutscore.plugin.ordinary.unopened import Unopened
+from cutscore.plugin.ordinary.unopened import Place, Unopened
 from cutscore.plugin.private import is_marked_not_to_run
 from cutscore.runs.aligning import origin_of
 from cutscore.runs.codec import digest
@@ -142,12 +142,12 @@ class OrdinaryCollector:
             self._suite_by_path[node.path] = next(holders, None)
         return self._suite_by_path[node.path]
 
-    def _may_hold_examples(self, collector: pytest.Collector) -> bool:
-        """Whether a collector may have tests of a suite. With no suite, any may have marked ones."""
-        return not self._suites or any(_overlap(collector.path, location) for location in self._suites)
+    def _may_hold_examples(self, place: Place) -> bool:
+        """Whether it may have tests of a suite. With no suite, any may have marked ones."""
+        return not self._suites or any(_overlap(place.path, location) for location in self._suites)
 
     def _assign_cases(
-        self, group: Group, selected: Collection[pytest.Item], left_out: Sequence[pytest.Collector]
+        self, group: Group, selected: Collection[pytest.Item], left_out: Sequence[Place]
     ) -> list[pytest.Item]:
         """Returns the items that are beyond `--eval-examples`, or in another shard."""
         items = _items_of(group)
@@ -176,7 +176,7 @@ class OrdinaryCollector:
         group: Group,
         examples: Sequence[TestExample],
         selected: Collection[pytest.Item],
-        left_out: Sequence[pytest.Collector],
+        left_out: Sequence[Place],
     ) -> OrdinaryTest:
         why_part = None
         if group.suite:

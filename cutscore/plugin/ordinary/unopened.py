@@ -1,16 +1,25 @@
 """Follows which folders, files and classes pytest saw and did not collect. Their tests and gates are unknown."""
 
 import ast
+import os
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+
+
+class Place(NamedTuple):
+    """A folder, a file or a class."""
+
+    nodeid: str
+    path: Path
 
 
 class Unopened:
     """The collectors whose tests this run does not have."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._reruns_failures = config.getoption("lf", False)
+        self._config = config
         self._listed: dict[str, pytest.Collector] = {}
         self._opened: set[str] = set()
         self._passed_over: list[pytest.Collector] = []
@@ -19,16 +28,28 @@ class Unopened:
 
     def note(self, collector: pytest.Collector, report: pytest.CollectReport) -> None:
         self._listed |= {node.nodeid: node for node in report.result if isinstance(node, pytest.Collector)}
-        if report.passed and not report.result and self._reruns_failures and isinstance(collector, pytest.Module):
+        if (
+            report.passed
+            and not report.result
+            and self._config.getoption("lf", False)
+            and isinstance(collector, pytest.Module)
+        ):
             self._passed_over.append(collector)
         elif not report.failed:
             self._opened.add(collector.nodeid)
         if report.skipped:
             self.skipped.append(collector)
 
-    def left_out(self) -> list[pytest.Collector]:
-        """Those that were not among the paths given, that `--lf` passed over, or that could not be imported."""
-        return [each for node_id, each in self._listed.items() if node_id not in self._opened and _may_hold_tests(each)]
+    def left_out(self) -> list[Place]:
+        """Those that the command line's paths leave out, that `--lf` passed over, or that could not be imported."""
+        closed = (each for node_id, each in self._listed.items() if node_id not in self._opened)
+        places = [Place(each.nodeid, each.path) for each in closed if _may_hold_tests(each)]
+        typed = self._config.invocation_params
+        for text in self._config.getoption("ignore") or ():
+            if text in typed.args or f"--ignore={text}" in typed.args:  # what the ini file ignores is in no run
+                path = Path(os.path.normpath(typed.dir / text))
+                places.append(Place(Path(os.path.relpath(path, self._config.rootpath)).as_posix(), path))
+        return places
 
     def marked_file(self) -> str | None:
         """A file that uses the marker and was skipped, or gives it a gate and was passed over by `--lf`."""

@@ -120,7 +120,13 @@ def test_an_edited_cell_is_neither_paired_nor_scored_on_its_old_response(project
     assert first.summary["benchmarks"]["t"]["pairing"]["paired"] == 10
     write(project, "t.csv", [rows[0] | {"plan": "paid"}, rows[1] | {"note": "seen"}, *rows[2:]])
     second = run("t.csv", "--eval-baseline=first", template="{{ plan }}: {{ prompt }}", tag_columns="plan")
-    assert second.summary["benchmarks"]["t"]["pairing"] == {"paired": 9, "new": 0, "changed": 1, "removed": 0}
+    assert second.summary["benchmarks"]["t"]["pairing"] == {
+        "paired": 9,
+        "new": 0,
+        "changed": 1,
+        "removed": 0,
+        "edited": 0,
+    }
     again = run("t.csv", "--eval-responses=first", template="{{ prompt }} {{ plan }}")
     assert (again.code, values(again)["error_rate"]) == (1, 0.1)
 
