@@ -17,7 +17,7 @@ def with_tests_together(runs: LabelledRuns) -> LabelledRuns:
     planned = [each for _, _, run in runs for each in run.plan.benchmarks.values()]
     small = [each for each in planned if each.is_ordinary_test and len(each.examples) == 1]
     names = {each.name for each in small if each.metrics["reward"].range == (0, 1)}
-    names -= {each.name for each in planned if len(each.examples) != 1}
+    names -= {each.name for each in planned if len(each.examples) != 1 or each.versus}
     if len(names) <= MANY:
         return runs
     return [(label, *_joined(summary, run, names, f"{len(names):,} tests")) for label, summary, run in runs]
