@@ -335,8 +335,8 @@ def test_a_changed_app_is_explained_and_its_rechecks_are_billed(app, monkeypatch
     assert '+   "name": "refund"' in tools
     page, posted = ((run.folder / name).read_text() for name in ("report.html", "report.md"))
     cases = json.loads(page.partition('id="case-data">')[2].partition("</script>")[0])["cases"]
-    assert ["other", "user", "<I>PRIVATE</I> ONE"] in cases[0]["calls"]
-    assert ["call", "call to search", '{"n": 7}'] in cases[0]["before"]["calls"]
+    assert ["other", "user", "<I>PRIVATE</I> ONE"] in cases[0]["tries"][0]["calls"]
+    assert ["call", "call to search", '{"n": 7}'] in cases[0]["before"][0]["calls"]
     assert ("<I>" in page, "<b>long" in page, "PRIVATE" in posted, "Be brief." in posted) == (False, False, False, True)
 
 
