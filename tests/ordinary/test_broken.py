@@ -50,7 +50,7 @@ def test_one_dead_example_is_named_everywhere_although_ten_were_fixed(suite, ste
     assert all(story in text for text in (run.text, *(file.read_text() for file in files)))
     assert "may be chance" not in run.text
     said = run.text.partition("= cutscore =")[2].partition("\nnext: ")[0]
-    assert (said.count("is wrong"), "went from passing" in said) == (1, False)
+    assert (said.count(" 7:"), "went from passing" in said) == (1, False)
     assert "\n      1 more both failed and passed, so it is flaky: 8\n" in said
     assert (len(outcomes(run)), run.junit["test_echo[7]"][0], run.junit["test_echo[8]"][0]) == (
         40,
