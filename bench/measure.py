@@ -140,7 +140,7 @@ def suite(_):
 
 
 def calls(_):
-    """The CPU time of a whole process, reports included. The least of five runs, since noise only adds."""
+    """The CPU time of a whole process, reports included. The least of three runs, since noise only adds."""
 
     def cpu_seconds(*settings):
         shutil.rmtree("recorded", ignore_errors=True)
@@ -151,9 +151,9 @@ def calls(_):
     print("\nRecording an app's calls")
     shutil.copy(HERE / "recording.py", ".")
     with serving(0):
-        for turns, count, stream in ((1, 1000, 0), (20, 2000, 0), (200, 2000, 0), (20, 400, 1)):
+        for turns, count, stream in ((1, 1000, 0), (20, 1000, 0), (200, 1000, 0), (20, 200, 1)):
             load = [f"TURNS={turns}", f"CALLS={count}", f"STREAM={stream}"]
-            pairs = [[cpu_seconds(*load, f"RECORDS={records}") for records in (0, 1)] for _ in range(5)]
+            pairs = [[cpu_seconds(*load, f"RECORDS={records}") for records in (0, 1)] for _ in range(REPEATS)]
             without, recording = map(min, zip(*pairs, strict=True))
             size = Path("recorded/results.jsonl").stat().st_size * turns / count
             what = f"{turns} turns, streamed" if stream else f"{turns} turns"

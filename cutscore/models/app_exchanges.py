@@ -152,4 +152,4 @@ class _Requests:
 
 def _tool(definition: dict[str, Any]) -> dict[str, Any]:
     """Without the credentials that a remote tool's definition holds."""
-    return {name: value for name, value in definition.items() if name not in ("headers", "authorization")}
+    return {name: value for name, value in definition.items() if name not in ("headers", "authorization", "server_url")}

@@ -6,17 +6,17 @@ from cutscore.core.types import Message, Response
 from cutscore.reports.turns import Turn, turns_of
 from cutscore.reports.wording import seconds
 from cutscore.runs.app_calls import AppCall, with_prompts
-from cutscore.runs.records import CaseKey
+from cutscore.runs.records import CaseKey, Transcript
 from cutscore.runs.run import Run
 from cutscore.verdict.app_calls import calls_beside
 
 
-def conversation_of(run: Run, key: CaseKey) -> list[Turn]:
+def conversation_of(run: Run, key: CaseKey, transcript: Transcript) -> list[Turn]:
     """Each call's heading, what it added to the conversation, and its reply."""
     messages: list[Message] = []
     shown: dict[str, str] = {"system": "", "tools": ""}
-    for number, call in enumerate(with_prompts(calls_beside(run, key)), 1):
-        messages.append({"role": f"call {number}", "content": _heading(call)})
+    for number, call in enumerate(with_prompts(transcript.calls or calls_beside(run, key)), 1):
+        messages.append({"role": f"call {number}: {_heading(call)}"})
         if request := call.request:
             tools = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in request.tools or ())
             prompts = {"system": request.system or "", "tools": tools}

@@ -263,8 +263,12 @@ def speed(summary: Summary, name: str) -> str:
     for metric, latency in summary.serving.get(name, {}).items():
         earlier = before(latency.value, latency.baseline, latency.delta, seconds)
         parts.append(f"{metric} {seconds(latency.value)}{earlier}")
-    tokens = row_of(summary.benchmarks[name], "completion_tokens")
-    if tokens.estimate and (mean := tokens.estimate.value):
-        baseline, delta = (each.value if each else None for each in (tokens.baseline, tokens.delta))
-        parts.append(f"{mean:,.1f} completion tokens a response{before(mean, baseline, delta, '{:,.1f}'.format)}")
+    counts = {"completion_tokens": "completion tokens a response"}
+    if summary.benchmarks[name].usage.calls:
+        counts = {"calls": "calls a case", "completion_tokens": "completion tokens a case"}
+    for metric, unit in counts.items():
+        row = row_of(summary.benchmarks[name], metric)
+        if row.estimate and (mean := row.estimate.value):
+            baseline, delta = (each.value if each else None for each in (row.baseline, row.delta))
+            parts.append(f"{mean:,.1f} {unit}{before(mean, baseline, delta, '{:,.1f}'.format)}")
     return ", ".join(parts)

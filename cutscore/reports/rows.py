@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from cutscore.reports.wording import NO_ANSWER, interval, is_partial, money, number, seconds
 from cutscore.runs.records import RATES, PlannedBenchmark
 from cutscore.stats.intervals import Estimate
-from cutscore.verdict.metric_kinds import AGREEMENT, CHANGED, CORRECTED, TOKENS, Kind, Passing, kind_of
+from cutscore.verdict.metric_kinds import AGREEMENT, CALLS, CHANGED, CORRECTED, TOKENS, Kind, Passing, kind_of
 from cutscore.verdict.summary import BenchmarkSummary, Figures
 
 _MEANINGS = {
@@ -100,8 +100,10 @@ def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str 
 
 
 def metric_rows(benchmark: BenchmarkSummary) -> list[ScoreRow]:
-    """The metrics that are not said elsewhere. The count of tokens goes with the speed."""
-    elsewhere = ("reward", TOKENS, *RATES)
+    """The metrics that are not said elsewhere. The counts of tokens and of an app's calls go with the speed."""
+    elsewhere = ["reward", TOKENS, *RATES]
+    if benchmark.usage.calls:
+        elsewhere.append(CALLS)
     return [row_of(benchmark, metric) for metric in benchmark.metrics if metric not in elsewhere]
 
 

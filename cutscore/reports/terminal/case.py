@@ -70,8 +70,10 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
         turns = turns_of(response)
         yield from _block(title, "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns) or response.text)
         yield from paragraph("", repetition(transcript), "warning")
-    if turns := conversation_of(run, key):
-        yield from _block(f"{whose}calls{rollout}", "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns))
+    if turns := conversation_of(run, key, transcript):
+        yield from _block(
+            f"{whose}calls{rollout}", "\n\n".join(f"[{turn.title}]\n{turn.text}".strip() for turn in turns)
+        )
     answer, target = transcript.answer, transcript.target
     if read_as is not None:
         yield from _block("read as", "(the target)" if answer == target else read_as)
