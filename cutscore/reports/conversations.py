@@ -1,21 +1,19 @@
 """The calls that a case's app made, as one conversation."""
 
 import json
+from collections.abc import Sequence
 
 from cutscore.core.types import Message, Response
 from cutscore.reports.turns import Turn, turns_of
 from cutscore.reports.wording import seconds
 from cutscore.runs.app_calls import AppCall, with_prompts
-from cutscore.runs.records import CaseKey, Transcript
-from cutscore.runs.run import Run
-from cutscore.verdict.app_calls import calls_beside
 
 
-def conversation_of(run: Run, key: CaseKey, transcript: Transcript) -> list[Turn]:
+def conversation_of(calls: Sequence[AppCall]) -> list[Turn]:
     """Each call's heading, what it added to the conversation, and its reply."""
     messages: list[Message] = []
     shown: dict[str, str] = {"system": "", "tools": ""}
-    for number, call in enumerate(with_prompts(transcript.calls or calls_beside(run, key)), 1):
+    for number, call in enumerate(with_prompts(calls), 1):
         messages.append({"role": f"call {number}: {_heading(call)}"})
         if request := call.request:
             tools = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in request.tools or ())

@@ -32,18 +32,11 @@ def counted_results(run: Run, name: str) -> list[Result]:
     return [replace(each, usage=UNBILLED) if each.call_count == 0 and not each.usage else each for each in results]
 
 
-def calls_beside(run: Run, key: CaseKey) -> Sequence[AppCall]:
-    """The case's calls. A baseline keeps those of one try, which then stand for the others."""
-    if not run.results[key].call_count:
-        return run.transcript(key).calls if run.results[key].usage_by_model else ()
-    keys = (key, *(key._replace(rollout=rollout) for rollout in range(run.plan.rollouts)))
-    return next(filter(None, (run.transcript(each).calls for each in keys if each in run.results)), ())
-
-
 def tools_story(run: Run, key: CaseKey, baseline: Run) -> str:
-    """Says which tools a case called in each run, if either called any and both kept their texts."""
-    first = key._replace(rollout=0)
-    both = [calls_beside(baseline, first) if first in baseline.results else (), calls_beside(run, key)]
+    """Says which tools a case called, and the baseline's first pass did, if either called any and both kept texts."""
+    tries = (baseline.results.get(key._replace(rollout=rollout)) for rollout in range(baseline.plan.rollouts))
+    passed = (each.key for each in tries if each and baseline.plan.benchmarks[key.benchmark].is_pass(each))
+    both = [next((baseline.transcript(each).calls for each in passed), ()), run.transcript(key).calls]
     if not (all(any(call.request for call in calls) for calls in both) and any(map(tools_called, both))):
         return ""
     before, now = (_listed(tools_called(calls)) or "no tool" for calls in both)

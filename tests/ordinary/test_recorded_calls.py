@@ -41,6 +41,7 @@ class Replay(ModelServer):
         headers = {"Content-Type": exchange["content_type"]} if exchange["content_type"] else {}
         response = web.Response(status=exchange["status"], body=exchange["body"].encode(), headers=headers)
         response.enable_compression()
+        response.force_close()
         return response
 
 

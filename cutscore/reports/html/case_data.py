@@ -183,7 +183,7 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
         record["answer"] = _text(case_texts.read_as)
     if response and (turns := turns_of(response)):
         _add_turns(record, "turns", turns)
-    if turns := conversation_of(run, result.key, transcript):
+    if turns := conversation_of(transcript.calls):
         _add_turns(record, "calls", turns)
     if response and response.judgements:
         record["judgements"] = []

@@ -70,7 +70,7 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
         turns = turns_of(response)
         yield from _block(title, "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns) or response.text)
         yield from paragraph("", repetition(transcript), "warning")
-    if turns := conversation_of(run, key, transcript):
+    if turns := conversation_of(transcript.calls):
         yield from _block(
             f"{whose}calls{rollout}", "\n\n".join(f"[{turn.title}]\n{turn.text}".strip() for turn in turns)
         )

@@ -97,7 +97,7 @@ function picture({ place, file, link }, index) {
 }
 
 function turn([kind, title, text]) {
-  const [name, body] = [element("b", "", title), element("pre", "", text)];
+  const [name, body] = [element("b", "", title), text && element("pre", "", text)];
   const isLong = ["result", "error"].includes(kind) && (text.length > LONG_RESULT || text.split("\n").length > 12);
   if (!isLong) return element("div", `turn ${kind}${title === `call to ${tool.value}` ? " chosen" : ""}`, name, body);
   const start = element("span", "note", ` ${count(text.length)} characters: ${text.slice(0, 80)}…`);
@@ -125,7 +125,7 @@ function side(title, tone, score, tries, sameResponse) {
   const alike = new Map();
   for (const attempt of tries) {
     const { rollout, effort, rechecks, more, calls, ...said } = attempt;
-    const key = JSON.stringify([said, calls?.map(([, name, text]) => (/^call \d/.test(name) ? text.replace(/[\d.,]+ s/, "") : text))]);
+    const key = JSON.stringify([said, calls?.map(([, name, text]) => (/^call \d/.test(name) ? name.replace(/[\d.,]+ s\b/, "") : text))]);
     alike.set(key, [...(alike.get(key) ?? []), attempt]);
   }
   const rechecks = tries.flatMap((attempt) => attempt.rechecks ?? []);
