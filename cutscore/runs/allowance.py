@@ -13,7 +13,3 @@ class ErrorAllowance:
     def tolerates(self, key: CaseKey) -> bool:
         """Count a case whose request failed. Asked again, it gives the same answer."""
         return self._places.setdefault(key, len(self._places)) < self._limit
-
-    @property
-    def exceeded(self) -> bool:
-        return len(self._places) > self._limit

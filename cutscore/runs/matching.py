@@ -34,6 +34,8 @@ class Pairing:
 def obstacles_to_resuming(plan: Plan, other: Plan) -> Iterator[str]:
     """The changes that make an earlier plan's responses and judgements unfit for this one."""
     yield from _model_differences(plan, other)
+    if plan.has_ordinary_tests and plan.hides_calls != other.hides_calls:  # the folder would hold some of their text
+        yield _changed("--eval-hide-calls", plan.hides_calls, other.hides_calls)
     for name, benchmark, earlier in _shared(plan, other):
         yield from _argument_differences(benchmark, earlier)
         if rules := changed_scoring_rules(benchmark, earlier):

@@ -231,6 +231,7 @@ class Plan(GateRecord, JudgeRecord, ModelRecord):
     scoring: int = 0
     """The value of `SCORING` under which the results were scored."""
     case_min: float | None = None
+    hides_calls: bool = False
     timeout: float | None = None
     price: tuple[float, ...] | None = None
     model_prices: Mapping[str, tuple[float, ...]] = field(default_factory=dict)

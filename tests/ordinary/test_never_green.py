@@ -225,3 +225,9 @@ def test_a_skip_beside_a_subtest_hides_no_score(suite, body):
     suite.write(numbers("gate='reward >= 0.5'", 2, body, ", subtests"))
     run = suite.run()
     assert (run.code, [line["reward"] for line in run.results]) == (0, [0, 1])
+
+
+def test_a_run_that_kept_its_calls_text_is_not_resumed_as_one_that_hides_it(suite):
+    suite.write(numbers())
+    suite.run(out="run")
+    assert suite.run("--eval-resume", "--eval-hide-calls", out="run").code == 4

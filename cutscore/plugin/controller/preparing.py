@@ -117,6 +117,7 @@ def _plan(
         **fields_of(judge),
         judge_price=settings.judge_price,
         case_min=cases.case_min,
+        hides_calls=cases.hide_calls,
         skipped_by_mark=collected.skipped_by_mark,
         started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
         commit=_commit_at(config.rootpath),
