@@ -13,7 +13,7 @@ from cutscore.plugin.config.command_line import without_secrets
 from cutscore.plugin.private import keep_current_test_variable
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-_SECONDS_BETWEEN_THREADS = float(os.environ.get("SW", 0.001))
+_SECONDS_BETWEEN_THREADS = 0.001
 
 
 def outlive_reader(config: pytest.Config) -> None:
