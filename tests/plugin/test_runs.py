@@ -82,7 +82,7 @@ def test_results_hold_each_case_and_the_summary_its_totals(project, server):
     assert (run.echo["cases"], run.echo["metrics"]["reward"]["n"]) == (80, 10)
     assert run.echo["slices"]["odd=1"]["reward"]["n"] == 5
     totals = {"prompt_tokens": 80_000, "completion_tokens": 560, "retries": 0, "cost": 0.1656, "judge": None}
-    assert run.summary["usage"] == totals
+    assert run.summary["usage"] == totals | {"calls": 0}
 
 
 def test_none_right_of_25_has_wilsons_interval(project, server):

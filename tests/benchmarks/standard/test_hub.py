@@ -178,10 +178,11 @@ def test_the_manuals_recipes_run(project, server, hub):
     hub.publish("Idavidrein/gpqa", {"README.md": card(**subsets), "gpqa_main.csv": None, "gpqa_diamond.csv": gpqa})
     replies = {row["question"]: row["answer"] for row in GSM8K} | {"How many?": r"\boxed{033}"}
     server.reply = lambda body: replies.get(last_text(body), "The answer is iron.")
-    docs = Path(__file__).parents[3] / "docs"
-    manual = (docs / "standard-benchmarks.md").read_text() + (docs / "tables.md").read_text()
-    recipes = re.findall(r"^cutscore (run hf:.*?)^```", manual.replace("\\\n", ""), re.MULTILINE | re.DOTALL)
-    assert len(recipes) == 3
+    manual = (Path(__file__).parents[3] / "docs/standard-benchmarks.md").read_text()
+    recipes = re.findall(r"^cutscore (run hf:.*?}')$", manual, re.MULTILINE | re.DOTALL)
+    assert len(recipes) == 2
+    reading = {"subset": "main", "target_pattern": "#### (.*)", "parser": "last_number", "decimal_mark": "."}
+    recipes.append(f"run hf:openai/gsm8k -m MODEL --eval-gate='gsm8k.reward >= 0.8' -a '{json.dumps(reading)}'")
     for recipe in recipes:
         outcome = project.command(*shlex.split(recipe), "-b", server.url)
         assert (outcome.code, {result["reward"] for result in outcome.results}) == (0, {1}), outcome.text

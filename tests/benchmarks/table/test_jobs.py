@@ -208,7 +208,7 @@ def test_an_app_takes_the_row_and_its_object_meets_a_reward_function(project, ru
 
 @pytest.mark.slow
 @pytest.mark.parametrize("edited", ["helper", "cell"])
-def test_a_baseline_is_scored_by_todays_reward_function_and_cells(project, server, run, edited):
+def test_a_baseline_that_todays_reward_function_scores_otherwise_must_be_scored_again(project, server, run, edited):
     def grade(slack, cell, *options, out=None):
         project.pytester.makepyfile(
             helper=f"SLACK = {slack}",
@@ -218,7 +218,13 @@ def test_a_baseline_is_scored_by_todays_reward_function_and_cells(project, serve
         return run("t.jsonl", *options, out=out, reward="python:rule:near")
 
     assert values(grade(19, 0, out="lenient"))["reward"] == 1
-    strict = grade(*{"helper": (4, 0), "cell": (19, -15)}[edited], "--eval-baseline=lenient")
+    edit = {"helper": (4, 0), "cell": (19, -15)}[edited]
+    refused = grade(*edit, "--eval-baseline=lenient")
+    assert (refused.code, len(server.bodies)) == (4, 20)
+    assert "it scores otherwise today" in refused.text
+
+    grade(*edit, "--eval-responses=lenient", out="rescored")
+    strict = grade(*edit, "--eval-baseline=rescored")
     assert (strict.code, values(strict)["reward"]) == (0, 0.25), strict.text
     assert strict.summary["benchmarks"]["t"]["flips"] == {"worse": 0, "better": 0, "same": 20}
 
