@@ -57,6 +57,7 @@ def test_one_dead_example_is_named_everywhere_although_ten_were_fixed(suite, ste
         "failure",
         "skipped",
     )
+    assert "\nrechecks: 5 failed\n" in project.command("show", run.folder, "7").text
     again = project.command("report", run.folder, BASE)
     assert again.summary == run.summary
     assert outcomes(again) == outcomes(run)

@@ -196,7 +196,7 @@ class Project:
         drop_bytecode(self.path)
         folder, junit, _ = self._places(out)
         extra = [f"--junitxml={junit}"] if args[0] in ("run", "report", "merge") else []
-        extra += ["-o", str(folder)] if args[0] not in ("list", "export") else []
+        extra += ["-o", str(folder)] if args[0] not in ("list", "export", "show") else []
         words = [args[0], *extra, *map(str, args[1:])]
         if not process:
             code, stdout, stderr = call_main(main, words)

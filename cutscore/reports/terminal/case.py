@@ -1,5 +1,6 @@
 """One example in full, for `cutscore show RUN ID` and `--eval-only`."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from cutscore.core.errors import InputError, suggest
@@ -100,6 +101,7 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
         scores += wording.flags(result)
         yield from listing("score: ", [f"reward {wording.number(result.reward)}", *scores], "heading")
     yield from passage("reason: ", transcript.reason or "")
+    yield from listing("rechecks: ", [f"{count} {ending}" for ending, count in Counter(result.rechecks).items()])
     yield from listing("took:  ", wording.effort(result))
 
 
