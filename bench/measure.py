@@ -20,6 +20,7 @@ LONG_LOAD = (7680, 2.0, 256)
 STREAM_LOAD = (3840, 2.0, 128)
 PLAIN_SECONDS = 10
 REPEATS = 3
+OTHER_BINS = []
 
 
 @contextmanager
@@ -43,8 +44,19 @@ def measure(*words):
     return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
+def median_run(*words, repeats=REPEATS):
+    """Other installations take turns with ours, since a machine's speed drifts. Their figures are printed at once."""
+    program, *rest = words
+    programs = [program, *(other / program.name for other in OTHER_BINS if Path(program).parent == BIN)]
+    rounds = [[measure(each, *rest) for each in programs] for _ in range(repeats)]
+    ours, *others = (sorted(runs)[repeats // 2] for runs in zip(*rounds, strict=True))
+    for seconds, peak in others:
+        print(f"  (the other: {seconds:.1f} s, {peak:.0f} MB; ours takes {ours[0] / seconds:.2f} of that time)")
+    return ours
+
+
 def median_seconds(*words):
-    return statistics.median(measure(*words)[0] for _ in range(REPEATS))
+    return median_run(*words)[0]
 
 
 def lines_of(path):
@@ -104,7 +116,7 @@ def long(_):
     print(f"\n{cases} cases, {latency} s each, {concurrency} in flight: the limit is {limit} s")
     with serving(latency):
         for name, words in fronts(cases, concurrency).items():
-            seconds, _ = measure(*words)
+            seconds, _ = median_run(*words, repeats=1)
             print(f"| {name} | {seconds:.1f} s | {seconds / limit:.3f} x |")
 
 
@@ -134,7 +146,8 @@ def suite(_):
         scored = [BIN / "pytest", folder, "--cutscore", f"--eval-suite={folder}"]
         measure(*scored, f"--eval-out=base{functions}")
         runs = [[BIN / "pytest", folder], scored, [*scored, f"--eval-baseline=base{functions}"]]
-        figures = [sorted(measure(*words) for _ in range(REPEATS))[REPEATS // 2] for words in runs]
+        rounds = [[measure(*words) for words in runs] for _ in range(REPEATS)]
+        figures = [sorted(repeats)[REPEATS // 2] for repeats in zip(*rounds, strict=True)]
         cells = (f"{seconds:.1f} s ({seconds / figures[0][0]:.2f} x), {peak:.0f} MB" for seconds, peak in figures)
         print(f"| {functions} functions: alone, scored, and with a baseline | {' | '.join(cells)} |")
 
@@ -198,7 +211,8 @@ def scale(_):
     with serving(0):
         for cases in (5_000, 20_000, 50_000):
             for workers in ("0", "auto"):
-                seconds, peak = measure(*through_pytest(cases, 256), "--junitxml=junit.xml", "-n", workers)
+                words = [*through_pytest(cases, 256), "--junitxml=junit.xml", "-n", workers]
+                seconds, peak = median_run(*words, repeats=1)
                 print(f"| {cases} cases, -n {workers} | {seconds:.1f} s | {peak:.0f} MB |")
 
 
@@ -217,7 +231,7 @@ def images(_):
         for count in (100, 1000):
             for workers in ("0", "auto"):
                 words = [BIN / "cutscore", "run", "fox", "-m", "bench", "-n", count, "-a", args, "--", "-n", workers]
-                print(f"| {count} pages, -n {workers} | {measure(*words)[1]:.0f} MB |")
+                print(f"| {count} pages, -n {workers} | {median_run(*words, repeats=1)[1]:.0f} MB |")
 
 
 def fox(_):
@@ -295,7 +309,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default")
     parser.add_argument("--vf-eval", type=lambda path: Path(path).absolute(), help="The vf-eval to time beside us")
+    parser.add_argument("--beside", type=Path, metavar="BIN", help="The bin folder of another cutscore, to time too")
     options = parser.parse_args()
+    OTHER_BINS.extend([options.beside.absolute()] if options.beside else [])
     sys.stdout.reconfigure(line_buffering=True)
     os.environ["HF_HUB_OFFLINE"] = "1"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an editable install would compile itself at every start
