@@ -71,6 +71,7 @@ def fingerprint(module: ModuleType) -> str:
     return hashlib.sha256(b"\0".join(sorted(sources.values()))).hexdigest()[:16]
 
 
+@cache
 def is_library(file: Path) -> bool:
     """Whether the file belongs to Python, to an installed package or to cutscore, and not to the user's project."""
     ours = [Path(sysconfig.get_path("stdlib")), Path(__file__).parent]

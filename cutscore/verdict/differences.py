@@ -61,11 +61,16 @@ def _reworded_examples(baseline: Run, run: Run, name: str) -> list[str]:
     changed = []
     unedited = (now.id for now, then in pairs if now.prompt_digest == then.prompt_digest)
     for key in (CaseKey(name, id_, 0) for id_ in unedited):
-        if key in run.results and key in baseline.results:
-            both = run.transcript(key), baseline.transcript(key)
-            if both[0].prompt != both[1].prompt and all(each.response and each.response.messages for each in both):
-                changed.append(key.id)
+        if (prompt := _recorded_prompt(run, key)) and _recorded_prompt(baseline, key) not in (None, prompt):
+            changed.append(key.id)
     return changed
+
+
+def _recorded_prompt(run: Run, key: CaseKey) -> str | None:
+    if key not in run.results:
+        return None
+    transcript = run.transcript(key)
+    return transcript.prompt if transcript.response and transcript.response.messages else None
 
 
 def _prompt_diff(baseline: Run, run: Run, key: CaseKey) -> list[str]:
