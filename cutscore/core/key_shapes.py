@@ -36,10 +36,10 @@ _BY_CLUE = {
 _PATTERNS = {clue: re.compile(pattern.encode()) for clue, pattern in _BY_CLUE.items()}
 
 # `_KEY` is slow to scan with, so it is tried only in long words, which are quick to find once all letters are one.
-_SHORTEST_KEY = 20
+SHORTEST_KEY = 20
 _WORD_BYTES = f"{string.ascii_letters}{string.digits}_-.+/".encode()
 _AS_ONE_LETTER = bytes.maketrans(_WORD_BYTES, b"a" * len(_WORD_BYTES))
-_LONG_WORD = re.compile(b"a" * _SHORTEST_KEY + b"a*")
+_LONG_WORD = re.compile(b"a" * SHORTEST_KEY + b"a*")
 
 # pytest cuts the middle out of a long value, and what is left of a key then has no shape.
 _BEFORE_A_CUT = re.compile(r"(?<![\w-])[\w-]{8,}+(?=\.\.\.)")
@@ -52,7 +52,7 @@ _spared: set[bytes] = set()
 
 def masked(text: str) -> str:
     """The text with `MASK` for each such part."""
-    if len(text) < _SHORTEST_KEY and "@" not in text:
+    if len(text) < SHORTEST_KEY and "@" not in text:
         return text
     content = text.encode(errors="surrogatepass")
     clean = masked_bytes(content)

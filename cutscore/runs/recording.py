@@ -126,7 +126,7 @@ class Recording(Run):
 
     def add_picture(self, name: str, content: bytes) -> None:
         (self.path / PICTURES_FOLDER).mkdir(exist_ok=True)
-        write_whole(self.path / PICTURES_FOLDER / Path(name).name, [content])
+        _replace(self.path / PICTURES_FOLDER / Path(name).name, [content])  # a mask would only damage a JPEG
 
     def finish(self, faults: Sequence[str]) -> None:
         """Put the results in the plan's order, which workers do not keep, and record how the run ended."""

@@ -1,5 +1,6 @@
 """The report in a real browser. `visit` also checks that the console is clean and that nothing is fetched."""
 
+import base64
 import io
 import random
 import shutil
@@ -13,6 +14,7 @@ from cutscore.core.escaping import printable
 from cutscore.core.types import Metric
 from cutscore.reports.examples import ranked_examples
 from cutscore.reports.html.report import render_html
+from cutscore.runs.recording import Recording
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import Disagreement
 from tests.reports.firefox import ENTER, TAB
@@ -215,6 +217,15 @@ def test_a_picture_that_does_not_fit_comes_from_the_folder_and_stands_beside_the
             assert page.locator(".pictures").bounding_box()["y"] == page.locator(".diff").bounding_box()["y"]
 
 
+def test_a_picture_whose_bytes_happen_to_have_a_secrets_shape_stays_whole(project):
+    content = base64.b64decode("+ABSK" + "x" * 43) + b"://a:b@c"
+    run = write_run(project.path / "run", [case(1, pictures=["a.jpg"])])
+    Recording.add_picture(run, "a.jpg", content)
+    folder = project.command("report", "run").folder
+    held = (folder / "report.html").read_text(encoding="utf-8").rpartition('"pictures":["')[2].partition('"')[0]
+    assert base64.b64decode(held) == content
+
+
 def test_a_long_conversation_is_whole_and_is_found_by_its_tools(tmp_path, visit):
     failing = [
         {"role": "assistant", "content": "One moment.", "tool_calls": [tool_call("refund", {})]},
@@ -277,6 +288,8 @@ def test_firefox_opens_a_linked_example_and_finds_its_picture_in_the_folder(tmp_
     firefox.send("Navigate", url=path.as_uri() + "#cases?open=task:last")
     assert (firefox.text(OPEN), firefox.text("#status")) == ("task last", "26 to 31 of 31")
     wait_until(lambda: firefox.evaluate("document.images[0].naturalWidth") == 900, seconds=20)
+    firefox.send("Navigate", url=shutil.copy(path, tmp_path / "pictures/alone.html").as_uri() + "#cases?open=task:last")
+    wait_until(lambda: firefox.evaluate("document.images[0].naturalWidth") == 100, seconds=20)
 
 
 def test_everything_works_by_keyboard(report):

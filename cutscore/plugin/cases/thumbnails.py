@@ -66,7 +66,7 @@ def _copies_of(picture: bytes, name: str, *, readable: bool) -> dict[str, bytes]
             wanted = [(READABLE + name, _READABLE_SIDE, 30)] if readable and not tiny else []
             for copy, side, quality in [*wanted, (name, _SMALL_SIDE, 90 if tiny else 60)]:
                 image.thumbnail((side, side), Image.Resampling.HAMMING, reducing_gap=1.0)
-                image.save(content := io.BytesIO(), "JPEG", quality=quality, optimize=copy != name)
+                image.save(content := io.BytesIO(), "JPEG", quality=quality, optimize=copy != name, comment="")
                 copies[copy] = content.getvalue()
     except (OSError, ValueError, Image.DecompressionBombError, Image.DecompressionBombWarning):
         return {}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from cutscore.core.key_shapes import SHORTEST_KEY
 from cutscore.runs.run import PICTURES_FOLDER, Run
 
 READABLE = "large-"
@@ -43,9 +44,15 @@ class Pictures:
         return [self._known[small] for small in pictures]
 
     def _held(self, content: bytes | None, room: float) -> dict[str, Any]:
-        text = base64.b64encode(content or b"").decode()
+        text = _in_short_words(base64.b64encode(content or b"").decode())
         if not text or self.size + len(text) + 3 > room:
             return {}
         self.encoded.append(text)
         self.size += len(text) + 3
         return {"place": len(self.encoded) - 1}
+
+
+def _in_short_words(encoded: str) -> str:
+    """Base64 with spaces, which browsers skip. A longer word may have a key's shape by chance, and be masked."""
+    length = SHORTEST_KEY - 1
+    return " ".join(encoded[start : start + length] for start in range(0, len(encoded), length))
