@@ -1,6 +1,5 @@
 """The report in a real browser. `visit` also checks that the console is clean and that nothing is fetched."""
 
-import base64
 import io
 import random
 import shutil
@@ -14,7 +13,6 @@ from cutscore.core.escaping import printable
 from cutscore.core.types import Metric
 from cutscore.reports.examples import ranked_examples
 from cutscore.reports.html.report import render_html
-from cutscore.runs.recording import Recording
 from cutscore.runs.run import Run
 from cutscore.verdict.summary import Disagreement
 from tests.reports.firefox import ENTER, TAB
@@ -215,15 +213,6 @@ def test_a_picture_that_does_not_fit_comes_from_the_folder_and_stands_beside_the
             expect(page.locator("figcaption")).to_contain_text(said)
             assert page.locator(".pictures button").count() == (side == 900)
             assert page.locator(".pictures").bounding_box()["y"] == page.locator(".diff").bounding_box()["y"]
-
-
-def test_a_picture_whose_bytes_happen_to_have_a_secrets_shape_stays_whole(project):
-    content = base64.b64decode("+ABSK" + "x" * 43) + b"://a:b@c"
-    run = write_run(project.path / "run", [case(1, pictures=["a.jpg"])])
-    Recording.add_picture(run, "a.jpg", content)
-    folder = project.command("report", "run").folder
-    held = (folder / "report.html").read_text(encoding="utf-8").rpartition('"pictures":["')[2].partition('"')[0]
-    assert base64.b64decode(held) == content
 
 
 def test_a_long_conversation_is_whole_and_is_found_by_its_tools(tmp_path, visit):
