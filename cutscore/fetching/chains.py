@@ -74,8 +74,13 @@ class Additions:
         assert reply.response
         context = reply.response.context if self.context is None else self.context
         response = replace(reply.response, context=context, judgements=self.judgements)
-        reply = replace(reply, earlier_score=self.earlier_score)
-        return replace(reply, response=response, judge_requests=self.judge_requests, error=self.error)
+        return replace(
+            reply,
+            response=response,
+            judge_requests=self.judge_requests,
+            error=self.error,
+            earlier_score=self.earlier_score,
+        )
 
 
 class Chain:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cutscore.core.types import Message, Response
 from cutscore.reports.turns import Turn, turns_of
-from cutscore.reports.wording import seconds
+from cutscore.reports.wording import seconds, token_counts
 from cutscore.runs.app_calls import AppCall, with_prompts
 
 
@@ -32,8 +32,8 @@ def _heading(call: AppCall) -> str:
     parts = [call.model, seconds(call.seconds)]
     if call.error:
         parts.append(f"no reply: {call.error}")
-    elif usage := call.usage:
-        parts.append(f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens")
+    elif call.usage:
+        parts.append(token_counts(call.usage))
     if call.finish_reason:
         parts.append(f"ended with {call.finish_reason}")
     if call.request and call.request.repeats:

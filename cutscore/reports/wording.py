@@ -213,9 +213,8 @@ def cost(summary: Summary, run: Run, baseline: Run | None) -> str:
         parts.append(f"{money(own + judge.cost)} with the judge")
     if baseline and own is not None:
         ids = {(name, each.id) for name, benchmark in run.plan.benchmarks.items() for each in benchmark.examples}
-        spending, cases = Spending(), [result for key, result in baseline.results.items() if key[:2] in ids]
-        for result in cases:
-            spending.add(result)
+        cases = [result for key, result in baseline.results.items() if key[:2] in ids]
+        spending = Spending.of(cases)
         before = spending.cost(prices_in_force(baseline.plan, {}, spending.bills))
         models = {model for name in run.plan.benchmarks for model in run.spending(name).bills}
         if before is None and (baseline.plan.model, set(spending.bills)) == (summary.model, models):
@@ -229,7 +228,7 @@ def cost(summary: Summary, run: Run, baseline: Run | None) -> str:
 
 def _usage(totals: Totals, uncounted: Uncounted) -> str:
     tokens = totals.prompt_tokens or totals.completion_tokens
-    parts = [_tokens(totals) if tokens else "no tokens reported"]
+    parts = [token_counts(totals) if tokens else "no tokens reported"]
     if totals.calls:
         parts[0] += f" in the {counted(totals.calls, 'call')} that {'was' if totals.calls == 1 else 'were'} seen"
     if totals.retries or not totals.calls:  # an app's own retries are calls
@@ -250,10 +249,10 @@ def _usage(totals: Totals, uncounted: Uncounted) -> str:
 def effort(result: Result) -> list[str]:
     """What one case took, as far as it was recorded."""
     parts = [] if result.latency is None else [seconds(result.latency)]
-    return [*parts, _tokens(result.usage)] if result.usage else parts
+    return [*parts, token_counts(result.usage)] if result.usage else parts
 
 
-def _tokens(usage: Usage | Totals) -> str:
+def token_counts(usage: Usage | Totals) -> str:
     return f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
 
 

@@ -82,6 +82,13 @@ class Spending:
     _uncounted: int = 0
     _without_calls: int = 0
 
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> "Spending":
+        spending = cls()
+        for result in results:
+            spending.add(result)
+        return spending
+
     def add(self, reply: Reply | Result) -> None:
         self.retries += reply.retries
         billed: Mapping[str, Sequence[Usage | None]]

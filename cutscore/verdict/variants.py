@@ -20,9 +20,7 @@ def variants_of(benchmark: PlannedBenchmark, results: Sequence[Result], price: P
 
 
 def _figures(results: Sequence[Result], price: Prices) -> Variant:
-    spending = Spending()
-    for result in results:
-        spending.add(result)
+    spending = Spending.of(results)
     seconds = [result.latency for result in results if result.latency is not None]
     return Variant(
         seconds=fmean(seconds) if seconds else None,

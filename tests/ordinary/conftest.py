@@ -14,6 +14,11 @@ def ran(name):
 def is_wrong(number):
     return str(number) in os.environ.get("WRONG", "").split()
 """
+DJANGO_SETTINGS = """
+SECRET_KEY = "x"
+INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth"]
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+"""
 
 
 class Suite:

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.ordinary.conftest import numbers, outcomes
+from tests.ordinary.conftest import DJANGO_SETTINGS, numbers, outcomes
 from tests.support.project import wait_until, wrong_below
 
 # An example fails as many times as WRONG has its number, or for ever if that has a star.
@@ -230,10 +230,7 @@ def test_after_a_kill_and_a_resume(suite, steady, project, marker):
 
 @pytest.mark.slow
 def test_beside_pytest_django_and_pytest_cov(suite, project):
-    project.pytester.makepyfile(
-        settings="SECRET_KEY = 'x'\nINSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.auth']\n"
-        "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': ':memory:'}}"
-    )
+    project.pytester.makepyfile(settings=DJANGO_SETTINGS)
     body = "assert Group.objects.create(name='one') and not fails(n)"
     suite.write(
         "from django.contrib.auth.models import Group"

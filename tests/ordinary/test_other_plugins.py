@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ordinary.conftest import numbers, outcomes, reward
+from tests.ordinary.conftest import DJANGO_SETTINGS, numbers, outcomes, reward
 
 
 @pytest.mark.parametrize("concurrent", [False, True])
@@ -36,10 +36,7 @@ def test_pytest_mock(suite):
 
 @pytest.mark.slow
 def test_pytest_django(suite, project):
-    project.pytester.makepyfile(
-        settings="SECRET_KEY = 'x'\nINSTALLED_APPS = ['django.contrib.contenttypes', 'django.contrib.auth']\n"
-        "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': ':memory:'}}"
-    )
+    project.pytester.makepyfile(settings=DJANGO_SETTINGS)
     body = "from django.contrib.auth.models import Group; Group.objects.create(name='one'); assert n"
     suite.write("@pytest.mark.django_db" + numbers(body=body))
     project.ini("pythonpath = .")

@@ -65,7 +65,8 @@ class OrdinaryCollector:
 
         metafunc.parametrize = noted  # type: ignore[method-assign]
         yield
-        if (rollouts := range(self._settings.rollouts))[1:]:  # last, so that it ends the id
+        if self._settings.rollouts > 1:  # last, so that it ends the id
+            rollouts = range(self._settings.rollouts)
             metafunc.fixturenames.append(PARAMETER)
             parametrize(PARAMETER, rollouts, ids=[f"r{rollout}" for rollout in rollouts])
 

@@ -44,8 +44,10 @@ class Pictures:
         return [self._known[small] for small in pictures]
 
     def _held(self, content: bytes | None, room: float) -> dict[str, Any]:
-        text = _in_short_words(base64.b64encode(content or b"").decode())
-        if not text or self.size + len(text) + 3 > room:
+        if not content or self.size + len(content) > room:  # encoding is slow, and only makes it longer
+            return {}
+        text = _in_short_words(base64.b64encode(content).decode())
+        if self.size + len(text) + 3 > room:
             return {}
         self.encoded.append(text)
         self.size += len(text) + 3
