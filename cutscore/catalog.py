@@ -30,7 +30,7 @@ def find(reference: object, *folders: Path) -> type[Benchmark]:
     if isinstance(reference, str) and reference.startswith("hf:"):
         from cutscore.benchmarks.table.hub_table import hub_benchmark
 
-        return hub_benchmark(reference.removeprefix("hf:"), root=folders[-1].absolute())
+        return hub_benchmark(reference.removeprefix("hf:"), folders[-1].absolute())
     if isinstance(reference, PathLike) or Path(reference).suffix:
         return _table(Path(reference).expanduser(), folders)
     entries = registered()
@@ -47,7 +47,7 @@ def registered_name(name_or_alias: str) -> str | None:
 
 
 def registered() -> dict[str, EntryPoint]:
-    """By name. Another package's wins over ours, so that a new built-in benchmark takes nobody's place."""
+    """The entry points by name. Another package's wins over ours, so that a new built-in takes nobody's place."""
     entries = sorted(entry_points(group=GROUP), key=lambda entry: (entry.name, not entry.value.startswith("cutscore.")))
     return {entry.name: entry for entry in entries}
 
@@ -55,8 +55,9 @@ def registered() -> dict[str, EntryPoint]:
 def tables_in(folders: Iterable[Path]) -> set[str]:
     """The names that the data files directly in these folders would have as benchmarks."""
     from cutscore.benchmarks.table.benchmark import table_name
+    from cutscore.data.formats.reading import is_readable
 
-    return {name for folder in folders for file in folder.iterdir() if (name := table_name(file))}
+    return {table_name(file) for folder in folders for file in folder.iterdir() if is_readable(file)}
 
 
 def _table(path: Path, folders: tuple[Path, ...]) -> type[Benchmark]:
@@ -64,7 +65,7 @@ def _table(path: Path, folders: tuple[Path, ...]) -> type[Benchmark]:
 
     for folder in folders:
         if (folder / path).is_file():
-            return table_benchmark(folder / path, root=folders[-1])
+            return table_benchmark((folder / path).absolute(), folders[-1].absolute())
     raise InputError(f"there is no data file {path} in {' or '.join(dict.fromkeys(map(str, folders)))}")
 
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from cutscore.core.errors import InputError, suggest
 
@@ -21,15 +21,10 @@ _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _IMPORTING_FUNCTIONS = {"import_module", "__import__", "importorskip"}
 
 
-class ImportedFunction(NamedTuple):
-    call: Callable[..., Any]
-    fingerprint: str
+def import_function(spec: str, folders: Sequence[Path], option: str) -> tuple[Callable[..., Any], str]:
+    """The function that `MODULE:FUNCTION` names, and its module's fingerprint.
 
-
-def import_function(spec: str, folders: Sequence[Path], option: str) -> ImportedFunction:
-    """The function that `MODULE:FUNCTION` names, where `FUNCTION` may be dotted, as in `chain.invoke`.
-
-    `folders` go first on the import path, and `option` is for messages.
+    `FUNCTION` may be dotted, as in `chain.invoke`. `folders` go first on the import path, and `option` is for messages.
     """
     module_name, _, name = spec.partition(":")
     if not module_name or not name:
@@ -52,7 +47,7 @@ def import_function(spec: str, folders: Sequence[Path], option: str) -> Imported
         raise InputError(
             f"{module_name} has no function {name!r}, which {option} names: it is of type {type(found).__name__}"
         )
-    return ImportedFunction(found, fingerprint(module))
+    return found, fingerprint(module)
 
 
 def fingerprint(module: ModuleType) -> str:

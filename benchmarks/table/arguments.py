@@ -56,6 +56,7 @@ class TableArguments(_WithoutSchemaMethod):
     folder: ClassVar[Path]
     """Where the files that its arguments and cells name are looked for first."""
     root: ClassVar[Path]
+    """The project's folder, where they are looked for next."""
     has_image_files: ClassVar[bool] = True
     argument_headings: ClassVar[Mapping[str, str]] = {
         "columns": "the file",
@@ -175,15 +176,6 @@ class TableArguments(_WithoutSchemaMethod):
                 raise InputError(f"{argument} names {name!r}, which is empty")
             return text
         raise InputError(f"{argument} names the file {name!r}, which is not in {' or '.join(map(str, folders))}")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _imply_parser(cls, given: dict[str, Any]) -> dict[str, Any]:
-        values = dict(given)
-        for name in ("tag", "pattern"):
-            if given.get(name) is not None and (parser := values.setdefault("parser", name)) != name:
-                raise ValueError(f"{name} has no effect with parser={parser}; it needs parser={name}")
-        return values
 
     @model_validator(mode="after")
     def _refuse_what_has_no_effect(self) -> Self:

@@ -1,21 +1,19 @@
 """The benchmark that a table of prompts and targets stands for."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from cutscore import Benchmark, Example, Image, InputError, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
 from cutscore.benchmarks.table.contents import Contents
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards import REWARDS, implied_reward, refuse_idle_arguments, reward_class
-from cutscore.benchmarks.table.rewards.reward import Submission
-from cutscore.benchmarks.table.values import tidy
+from cutscore.benchmarks.table.rewards import REWARDS, implied_reward, refuse_idle_arguments
+from cutscore.benchmarks.table.values import gate_name, tidy
 from cutscore.data.formats.cells import faults_in, fold
 from cutscore.data.formats.reading import SUFFIXES, is_readable
 from cutscore.metrics import parsers
@@ -51,16 +49,16 @@ class Table(TableArguments):
                 f"the response is an object or list, which reward={self.reward} cannot score; return the answer's "
                 "text or a cutscore.Response, or use reward=json or a reward function"
             )
-        return reward.score(Submission(example=example, response=response, answer=self._answer_in(response)))
+        return reward.score(example, response, self._answer_in(response))
 
     def _judged_metrics(self) -> Iterable[str]:
-        return ("reward",) if self._contents.reward.rests_on_judgements else ()
+        return ("reward",) if self.reward == "judge" else ()
 
     def _context_input(self) -> str | None:
         return self.context_column and fold(self.context_column)
 
     def _unfit_for_server(self) -> str | None:
-        cause = self._contents.reward.unfit_for_server()
+        cause = self._contents.reward.unfit_for_server
         return cause and f"{self.location}: {cause}"
 
     def _cells_read(self, example: Example) -> Mapping[str, str]:
@@ -77,10 +75,10 @@ class Table(TableArguments):
 
     def declared_metrics(self) -> Mapping[str, Metric | SetMetric]:
         reward = self._contents.reward
-        return {"reward": reward.metric, **reward.further_metrics()}
+        return {"reward": reward.metric, **reward.further_metrics}
 
     def class_names(self) -> Sequence[str]:
-        return self._contents.reward.class_names()
+        return self._contents.reward.class_names
 
     def scoring_settings(self) -> Mapping[str, object]:
         return {
@@ -92,12 +90,12 @@ class Table(TableArguments):
             "ignore_case": self._contents.reward.ignores_case,
             "tolerance": self.tolerance or 0.0,
             "decimal_mark": self.decimal_mark or ".",
-            **self._contents.reward.settings(),
+            **self._contents.reward.settings,
         }
 
     def report_notes(self, examples: Sequence[Example]) -> Sequence[str]:
         contents = self._contents
-        notes = [f"Source: the {len(contents.records):,} rows of {self.title}.", *contents.reward.notes()]
+        notes = [f"Source: the {len(contents.records):,} rows of {self.title}.", *contents.reward.notes]
         notes += [note for tag, values in contents.tag_values.items() for note in values.notes(f"the tag {tag}")]
         for tag in self.tag_columns:
             if untagged := sum(tag not in example.tags for example in examples):
@@ -105,22 +103,30 @@ class Table(TableArguments):
         return notes
 
     def report_warnings(self) -> Sequence[str]:
-        return list(self._contents.warnings())
+        if self._contents.columns.ids:
+            return []
+        firsts: dict[str, Record] = {}
+        for record in self._contents.records:
+            first = firsts.setdefault(record.id.partition("-")[0], record)
+            if (first.target, first.inputs) != (record.target, record.inputs):
+                return [
+                    f"In {self.title}, {first.place} and {record.place} share a prompt and differ in other cells, so "
+                    "only their order tells them apart; give the argument id_column, which may be a list of columns."
+                ]
+        return []
 
     @model_validator(mode="before")
     @classmethod
-    def _imply_reward_and_its_parser(cls, given: dict[str, Any]) -> dict[str, Any]:
-        values = {"reward": name, **given} if (name := implied_reward(given)) else given
-        kind = REWARDS.get(str(values.get("reward")))
-        if kind and kind.default_parser != "text" and not (values.get("tag") or values.get("pattern")):
-            return {"parser": kind.default_parser, **values}
+    def _imply_reward_and_parser(cls, given: dict[str, Any]) -> dict[str, Any]:
+        values = dict(given)
+        if reward := implied_reward(given):
+            values.setdefault("reward", reward)
+        for name in ("tag", "pattern"):
+            if given.get(name) is not None and (parser := values.setdefault("parser", name)) != name:
+                raise ValueError(f"{name} has no effect with parser={parser}; it needs parser={name}")
+        if values.get("reward") == "math":
+            values.setdefault("parser", "box")
         return values
-
-    @field_validator("reward")
-    @classmethod
-    def _known_reward(cls, name: str) -> str:
-        reward_class(name)
-        return name
 
     @model_validator(mode="after")
     def _refuse_what_the_reward_ignores(self) -> Self:
@@ -151,6 +157,7 @@ class Table(TableArguments):
             content = [Image(path=record.image), *([{"type": "text", "text": content}] if content else [])]
         chat = record.prompt if isinstance(record.prompt, list) else [{"role": "user", "content": content}]
         system = [{"role": "system", "content": contents.system_prompt}] if contents.system_prompt else []
+        criteria = contents.reward.criteria
         return Example(
             id=record.id,
             messages=system + chat,
@@ -159,7 +166,7 @@ class Table(TableArguments):
             cluster=record.cluster,
             data=record.data,
             inputs=record.inputs,
-            criteria=contents.reward.criteria(record),
+            criteria={**criteria, "criterion": record.criterion} if record.criterion else criteria,
             tools=record.tools,
         )
 
@@ -171,29 +178,20 @@ class Table(TableArguments):
             return Contents(self, files)
 
 
-def table_name(file: Path) -> str | None:
-    """The name of the benchmark in this file. None if it is not a kind of file that we read."""
-    stem = Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
-    return benchmark_name(stem) if is_readable(file) else None
-
-
-def benchmark_name(text: str) -> str:
-    """The text as a name that gates can use."""
-    return re.sub(r"[^\w-]+", "-", tidy(text))
-
-
-def table_benchmark(path: Path, root: Path) -> type[Benchmark]:
-    """The benchmark of this file, named after it. Files and modules that its arguments name may be in `root`."""
-    if (name := table_name(path)) is None:
-        raise InputError(f"{path} is not a table that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
-    return _subclass(name, path.absolute(), root.absolute())
+def table_name(file: Path) -> str:
+    """The name of the benchmark in this file."""
+    return gate_name(Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem)
 
 
 @cache
-def _subclass(table: str, file: Path, project: Path) -> type[Table]:
+def table_benchmark(file: Path, project: Path) -> type[Benchmark]:
+    """The benchmark of this file, named after it. Files and modules that its arguments name may be in `project`."""
+    if not is_readable(file):
+        raise InputError(f"{file} is not a table that cutscore reads; save it as one of {', '.join(SUFFIXES)}")
+
     class FileTable(Table):
         __doc__ = f"The prompts and targets in {file.name}."
-        name: ClassVar[str] = table
+        name: ClassVar[str] = table_name(file)
         title: ClassVar[str] = file.name
         location: ClassVar[str] = str(file)
         folder: ClassVar[Path] = file.parent

@@ -1,6 +1,5 @@
 """Reads chat messages and tool definitions."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from cutscore.benchmarks.table.values import CellError, as_json, as_text, decoded, tidy
@@ -17,11 +16,6 @@ def read_messages(cell: Any) -> list[dict[str, Any]]:
     return [_message(message, number) for number, message in enumerate(messages, start=1)]
 
 
-def text_in(message: Mapping[str, Any]) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(str(part.get("text", "")) for part in content)
-
-
 def read_tools(cell: Any) -> list[dict[str, Any]]:
     if not isinstance(cell, list | dict) and not as_text(cell):
         return []
@@ -30,7 +24,7 @@ def read_tools(cell: Any) -> list[dict[str, Any]]:
 
 
 def _tool(tool: Any) -> dict[str, Any]:
-    """A function that is given bare gets OpenAI's wrapper."""
+    """One tool's definition in OpenAI's form. A function that is given bare gets the wrapper."""
     function = tool.get("function", tool) if isinstance(tool, dict) else None
     if not (isinstance(function, dict) and isinstance(function.get("name"), str)):
         raise CellError(f"holds a tool with no name; write {_TOOLS}")

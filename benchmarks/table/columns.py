@@ -1,8 +1,6 @@
 """Decides which column is which."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
 from cutscore import InputError
 from cutscore.benchmarks.table.arguments import TableArguments
@@ -19,41 +17,11 @@ _USUAL_NAMES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """The folded name or path of each role's column, or None where it has none."""
-
-    prompt: str | None = None
-    messages: str | None = None
-    target: str | None = None
-    image: str | None = None
-    cluster: str | None = None
-    choices: str | None = None
-    criteria: str | None = None
-    context: str | None = None
-    tools: str | None = None
-    ids: Sequence[str]
-    options: Sequence[str]
-    tags: Mapping[str, str]
-    fields: Mapping[str, str]
-    """The parts of a target object, by their names in it."""
-
-    @property
-    def targets(self) -> list[str]:
-        return [self.target] if self.target else list(self.fields.values())
-
-    @cached_property
-    def with_a_role(self) -> set[str]:
-        """The columns that are sent, are the target or tell the rows apart."""
-        sent = [self.prompt, self.messages, self.image, self.choices, self.tools, *self.options]
-        return {path for path in (*sent, *self.targets, *self.ids) if path}
-
-
 class Header:
-    """The columns that a file has."""
+    """The columns that a file has. Where each row has its own, as in JSON, they are those of all the rows."""
 
     def __init__(self, sheet: Sheet, rows: Sequence[Row]) -> None:
-        self.place, self._rows, self.is_grid = sheet.place, rows, sheet.place.startswith("the header")
+        self.place, self.is_grid, self._rows = sheet.place, sheet.is_grid, rows
         if sheet.names is None:
             keys = dict.fromkeys(key for keys in dict.fromkeys(tuple(row.cells) for row in rows) for key in keys)
             self.spelt = list({fold(key): key for key in keys}.values())
@@ -67,6 +35,7 @@ class Header:
         return path in self.names or ("." in path and any(cell_at(row.cells, path) is not ABSENT for row in self._rows))
 
     def named(self, name: str, argument: str) -> str:
+        """The folded name of a column that an argument names. Raises InputError if there is none."""
         if not self.has(fold(name)):
             raise InputError(f"there is no column {name!r}, which {argument} names: {self.listing}")
         return fold(name)
@@ -76,81 +45,96 @@ class Header:
         return f"{self.place} has {listed([name for name in self.names if name])}"
 
 
+class Columns:
+    """The folded name or path of each role's column, or None where it has none. Raises InputError if one is missing."""
+
+    def __init__(self, header: Header, arguments: TableArguments, *, needs_target: bool) -> None:
+        self.header, self._arguments, self._candidates = header, arguments, _candidates(arguments)
+        self.prompt = self._found("prompt")
+        self.messages = None if self.prompt else self._found("messages")
+        self.target = self._found("target")
+        self.image = self._found("image")
+        self.ids = self._id_columns()
+        if not (self.prompt or self.messages):
+            self._require_template_and_ids()
+        if needs_target and not (self.target or self.messages or arguments.target_columns):
+            advice = f"{_naming('target')}, or several with target_columns; reward=parsed needs none"
+            raise self._missing(self._candidates["target"], advice)
+        self.tags = {name: header.named(name, "tag_columns") for name in arguments.tag_columns}
+        self.fields = {name: header.named(name, "target_columns") for name in arguments.target_columns}
+        """The parts of a target object, by their names in it."""
+        self.options = [header.named(name, "choice_columns") for name in dict.fromkeys(arguments.choice_columns)]
+        self.cluster = self._named("cluster_column")
+        self.choices = self._named("choices_column")
+        self.criteria = self._named("criteria_column")
+        self.context = self._named("context_column")
+        self.tools = self._named("tools_column")
+        self.targets = [self.target] if self.target else list(self.fields.values())
+        sent = [self.prompt, self.messages, self.image, self.choices, self.tools, *self.options]
+        self.with_a_role = {path for path in (*sent, *self.targets, *self.ids) if path}
+        """The columns that are sent, are the target or tell the rows apart."""
+
+    def _named(self, argument: str) -> str | None:
+        name = getattr(self._arguments, argument)
+        return self.header.named(name, argument) if name else None
+
+    def _found(self, role: str) -> str | None:
+        """The column of a role that has usual names."""
+        present = [name for name in self._candidates[role] if self.header.has(name)]
+        if len(present) > 1:
+            raise InputError(f"{self.header.place} has both {present[0]!r} and {present[1]!r}; {_naming(role)}")
+        if not present and getattr(self._arguments, f"{role}_column"):
+            raise self._missing(self._candidates[role], _naming(role))
+        return present[0] if present else None
+
+    def _id_columns(self) -> list[str]:
+        names = self._candidates["id"]
+        if self._arguments.id_column is None:
+            return list(filter(self.header.has, names))
+        if len(names) == 1 and not self.header.has(names[0]):  # a list, as it is typed in a shell
+            names = names[0].strip("[]").split(",")
+        return [self.header.named(name.strip(), "id_column") for name in names]
+
+    def _require_template_and_ids(self) -> None:
+        """Raises InputError unless these two stand in for a column of prompts."""
+        arguments = self._arguments
+        if not (arguments.template or arguments.template_file):
+            fix = f"{_naming('prompt')}, or give a template and an id_column"
+            if self.header.is_grid and not self.target and not arguments.columns:
+                fix += ". If the file has no header, name its columns with the argument columns, as in question,answer"
+            raise self._missing(self._candidates["prompt"], fix)
+        if not self.ids:
+            advice = "a template needs one of them, or the argument id_column, to tell the rows apart"
+            raise self._missing(["id", *self._candidates["prompt"]], advice)
+
+    def _missing(self, names: Sequence[str], advice: str) -> InputError:
+        return InputError(f"there is no column {' or '.join(map(repr, names))}: {self.header.listing}; {advice}")
+
+
 def header_search(arguments: TableArguments, read_by_template: Sequence[str]) -> HeaderSearch:
+    """How to know this table's header: it names something to ask, and a target."""
     candidates = _candidates(arguments)
     prompts = [*candidates["prompt"], *candidates["messages"]]
     required = [
-        [*prompts, *map(fold, read_by_template), *_ids(arguments)] if read_by_template else prompts,
+        [*prompts, *map(fold, read_by_template), *candidates["id"]] if read_by_template else prompts,
         [*map(fold, arguments.target_columns)] or candidates["target"],
     ]
     with_heads = [{*paths, *(head for path in paths for head, _ in splits(path))} for paths in required]
     return HeaderSearch(with_heads, given=arguments.columns, preferred=candidates["prompt"])
 
 
-def find_columns(header: Header, arguments: TableArguments, *, needs_target: bool) -> Columns:
-    candidates, templated = _candidates(arguments), bool(arguments.template or arguments.template_file)
-    roles: dict[str, str] = {}
-    for role, names in candidates.items():
-        if role == "id" or (role == "messages" and "prompt" in roles):
-            continue
-        present = [name for name in names if header.has(name)]
-        if len(present) > 1:
-            raise InputError(f"{header.place} has both {present[0]!r} and {present[1]!r}; {_naming(role)}")
-        if present:
-            roles[role] = present[0]
-        elif getattr(arguments, f"{role}_column"):
-            raise _missing(header, names, _naming(role))
-    ids = _id_columns(header, arguments)
-    if "prompt" not in roles and "messages" not in roles and not (templated and ids):
-        if templated:
-            advice = "a template needs one of them, or the argument id_column, to tell the rows apart"
-            raise _missing(header, ["id", *candidates["prompt"]], advice)
-        advice = f"{_naming('prompt')}, or give a template and an id_column"
-        if header.is_grid and "target" not in roles and not arguments.columns:
-            advice += ". If the file has no header, name its columns with the argument columns, as in question,answer"
-        raise _missing(header, candidates["prompt"], advice)
-    if needs_target and not ("target" in roles or "messages" in roles or arguments.target_columns):
-        advice = f"{_naming('target')}, or several with target_columns; reward=parsed needs none"
-        raise _missing(header, candidates["target"], advice)
-
-    def named(argument: str) -> dict[str, str]:
-        given = getattr(arguments, argument) or ()
-        return {name: header.named(name, argument) for name in ([given] if isinstance(given, str) else given)}
-
-    tags, fields, options = named("tag_columns"), named("target_columns"), [*named("choice_columns").values()]
-    for role in ("cluster", "choices", "criteria", "context", "tools"):
-        roles.update((role, column) for column in named(f"{role}_column").values())
-    return Columns(**roles, ids=ids, options=options, tags=tags, fields=fields)
-
-
 def _candidates(arguments: TableArguments) -> dict[str, list[str]]:
-    """The folded names that each role's column may have."""
+    """The folded names that each role's column may have: the given one, or else the usual ones that are still free."""
     named = {role: getattr(arguments, f"{role}_column") for role in _USUAL_NAMES}
     given = {role: fold(name) for role, name in named.items() if isinstance(name, str)}
     taken = {*given.values(), *map(fold, (*arguments.choice_columns, *arguments.target_columns))}
     usual = {role: [name for name in names if name not in taken] for role, names in _USUAL_NAMES.items()}
     rivals = {"prompt": arguments.messages_column, "target": arguments.target_columns, "messages": named["prompt"]}
     usual |= {role: [] for role, rival in rivals.items() if rival}
+    if isinstance(arguments.id_column, tuple):
+        usual["id"] = list(map(fold, arguments.id_column))
     return usual | {role: [name] if name else [] for role, name in given.items()}
-
-
-def _ids(arguments: TableArguments) -> list[str]:
-    given = arguments.id_column
-    return list(map(fold, given)) if isinstance(given, tuple) else _candidates(arguments)["id"]
-
-
-def _id_columns(header: Header, arguments: TableArguments) -> list[str]:
-    names = _ids(arguments)
-    if arguments.id_column is None:
-        return list(filter(header.has, names))
-    if len(names) == 1 and not header.has(names[0]):  # a list, as it is typed in a shell
-        names = names[0].strip("[]").split(",")
-    return [header.named(name.strip(), "id_column") for name in names]
 
 
 def _naming(role: str) -> str:
     return f"name the right one with the argument {role}_column"
-
-
-def _missing(header: Header, names: Sequence[str], advice: str) -> InputError:
-    return InputError(f"there is no column {' or '.join(map(repr, names))}: {header.listing}; {advice}")

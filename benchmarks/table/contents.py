@@ -1,7 +1,7 @@
-"""What a table holds: its records, and what a report should say of them."""
+"""Reads a table's files into records, and checks them as a whole."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,13 @@ from typing import Any
 from cutscore import InputError
 from cutscore.benchmarks.table import whole_task
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.columns import Header, find_columns, header_search
+from cutscore.benchmarks.table.columns import Columns, Header, header_search
 from cutscore.benchmarks.table.records import Record, RecordReader
 from cutscore.benchmarks.table.rewards import reward_class
 from cutscore.benchmarks.table.spellings import Spellings
 from cutscore.benchmarks.table.template import Template
 from cutscore.benchmarks.table.values import CellError, as_json, read_cell
-from cutscore.data.formats.cells import Row, fold, is_blank
+from cutscore.data.formats.cells import Row, fold
 from cutscore.data.formats.data_file import LIMITS, DataFile
 from cutscore.data.formats.json_objects import SHAPE_ADVICE
 from cutscore.data.formats.paths import ABSENT, cell_at
@@ -29,7 +29,7 @@ _ENCODING_ADVICE = (
 
 
 class Contents:
-    """Reads and checks the whole table. Its faults name the row; the caller adds the file."""
+    """A whole table, read and checked. Its faults name the row; the caller adds the file."""
 
     def __init__(self, arguments: TableArguments, files: Sequence[Path]) -> None:
         self._arguments, self._files = arguments, files
@@ -37,19 +37,19 @@ class Contents:
         self.template = Template(source) if source else None
         self.system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file")
         self.reward = reward_class(arguments.reward)(arguments)
-        header, rows = self._read()
+        self.columns, rows = self._read()
         if self.template:
-            self.template.check(header, self.columns.targets, rows)
+            self.template.check(self.columns, rows)
         reader = self._reader()
         rows.reverse()  # each row is let go as its record is made
         self.records = [reader.record(rows.pop()) for _ in range(len(rows))]
         _refuse_totals(self.records, arguments.decimal_mark or ".")
-        whole_task.refuse_unsent_columns(arguments, header, self.columns, self.template, self.records)
+        whole_task.refuse_unsent_columns(arguments, self.columns, self.template, self.records)
         texts = {f"the criterion {name!r}": str(given) for name, given in arguments.criteria.items()}
         texts["the system prompt"] = self.system_prompt or ""
-        whole_task.refuse_unfilled_names(texts, header, self.columns, self.template, self.records)
+        whole_task.refuse_unfilled_names(texts, self.columns, self.template, self.records)
         self.reward.prepare(self.records)
-        taken = {"reward", *self.reward.further_metrics()}
+        taken = {"reward", *self.reward.further_metrics}
         if arguments.criteria_column:
             taken.add("criterion")
         if clashes := sorted(taken & arguments.criteria.keys()):
@@ -64,27 +64,15 @@ class Contents:
 
     def responses(self, name: str) -> dict[str, str | None]:
         """Each example's response in this column. The file is read again, since records hold only tidied cells."""
-        if not self.reward.needs_text:
-            reward = self._arguments.reward
-            raise InputError(f"a column holds text, and no calls for reward={reward}; compare it with reward=json")
-        header, rows = self._read()
-        column, reader = header.named(name, "the model"), self._reader()
-        if any(f"{column}.".startswith(f"{t}.") or t.startswith(f"{column}.") for t in self.columns.targets):
+        if self._arguments.reward == "tool_call":
+            raise InputError("a column holds text, and no calls for reward=tool_call; compare it with reward=json")
+        columns, rows = self._read()
+        column, reader = columns.header.named(name, "the model"), self._reader()
+        if any(f"{column}.".startswith(f"{t}.") or t.startswith(f"{column}.") for t in columns.targets):
             raise InputError(f"{name!r} is the target's own column; name the one that holds the responses")
-        if (messages := self.columns.messages) and not self.columns.targets and column.partition(".")[0] == messages:
+        if not columns.targets and column.partition(".")[0] == columns.messages:
             raise InputError(f"{name!r} holds the target; name another column, or give the argument target_column")
         return {reader.record(row).id: read_cell(row, column, partial(self._response, column)) for row in rows}
-
-    def warnings(self) -> Iterator[str]:
-        name, columns = self._arguments.title, self.columns
-        if not columns.ids and (pair := _sharing_a_prompt(self.records)):
-            yield (
-                f"In {name}, {pair} share a prompt and differ in other cells, so only their order tells them apart; "
-                "give the argument id_column, which may be a list of columns."
-            )
-        chats = (record.prompt for record in self.records if isinstance(record.prompt, list))
-        if self.system_prompt and any(chat[0]["role"] in ("system", "developer") for chat in chats):
-            yield f"Rows of {name} have a system message of their own, which is sent after the system prompt."
 
     def _response(self, column: str, cell: Any) -> str | None:
         if cell is None or cell is ABSENT:
@@ -101,7 +89,7 @@ class Contents:
     def _reader(self) -> RecordReader:
         return RecordReader(self._arguments, self.columns, self.template, self.reward)
 
-    def _read(self) -> tuple[Header, list[Row]]:
+    def _read(self) -> tuple[Columns, list[Row]]:
         arguments, read_by_template = self._arguments, self.template.names if self.template else []
         file = DataFile(
             path=self._files[0],
@@ -114,33 +102,20 @@ class Contents:
             encoding_advice=_ENCODING_ADVICE,
         )
         sheet = read_parts(file, self._files[1:])
-        rows: list[Row] = []
-        header = Header(sheet, rows)
-        try:
-            rows.extend(sheet.rows)
-        except InputError:
-            if header.is_grid:  # a missing column is the likelier cause of rows that do not fit
-                find_columns(header, arguments, needs_target=self.reward.needs_target)
-            raise
-        if sheet.names is None:
-            header = Header(sheet, rows)
-            if not rows:
-                raise InputError("it is empty")
-            if len(rows) == 1 and all(isinstance(cell, dict) and "0" in cell for cell in rows[0].cells.values()):
-                raise InputError(f"it is one object that holds its columns; {SHAPE_ADVICE}")
-        self.columns = columns = find_columns(header, arguments, needs_target=self.reward.needs_target)
+        if sheet.is_grid:  # checked first, since a missing column is the likelier cause of rows that do not fit
+            Columns(Header(sheet, []), arguments, needs_target=self.reward.needs_target)
+        rows = list(sheet.rows)
+        if not rows:
+            raise InputError("it has a header but no rows" if sheet.names else "it is empty")
+        if len(rows) == 1 and all(isinstance(cell, dict) and "0" in cell for cell in rows[0].cells.values()):
+            raise InputError(f"it is one object that holds its columns; {SHAPE_ADVICE}")
+        columns = Columns(Header(sheet, rows), arguments, needs_target=self.reward.needs_target)
         if columns.image and not arguments.has_image_files:
             raise InputError(
                 f"it has the column {columns.image!r}, but images are read only beside a local table; "
                 'save it as one, or set the argument image_column to "" to leave them out'
             )
-        if file.suffix == ".parquet":
-            used = [columns.prompt, columns.messages, columns.image, *columns.ids, *columns.targets]
-            used += [*columns.tags.values(), *map(fold, read_by_template)]
-            rows = [row for row in rows if not all(is_blank(cell_at(row.cells, name)) for name in used if name)]
-        if not rows:
-            raise InputError("it has a header but no rows")
-        return header, rows
+        return columns, rows
 
 
 def _refuse_totals(records: Sequence[Record], mark: DecimalMark) -> None:
@@ -159,13 +134,3 @@ def _path_to_reply(cell: Any) -> str | None:
     """Where a logged message or completion has its text. Scored as JSON, either would always be wrong."""
     places = {"content": "role", "choices.0.message.content": "choices.0.message.role"}
     return next((path for path, role in places.items() if cell_at(cell, role) == "assistant"), None)
-
-
-def _sharing_a_prompt(records: Sequence[Record]) -> str | None:
-    """The places of the first two rows that do, and differ."""
-    firsts: dict[str, Record] = {}
-    for record in records:
-        first = firsts.setdefault(record.id.partition("-")[0], record)
-        if first is not record and (first.target, first.inputs) != (record.target, record.inputs):
-            return f"{first.place} and {record.place}"
-    return None

@@ -9,7 +9,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from cutscore import Benchmark, Example, InputError
-from cutscore.benchmarks.table.benchmark import Table, benchmark_name
+from cutscore.benchmarks.table.benchmark import Table
+from cutscore.benchmarks.table.values import gate_name
 from cutscore.data.formats.data_file import LIMITS
 from cutscore.data.hub import HubRepo
 from cutscore.data.hub_datasets import HubSplit, hub_split
@@ -49,15 +50,14 @@ class HubTable(Table):
 
 
 @cache
-def hub_benchmark(dataset: str, root: Path) -> type[Benchmark]:
-    """The benchmark of this hub dataset, named after it. Files and modules that its arguments name are in `root`."""
+def hub_benchmark(dataset: str, project: Path) -> type[Benchmark]:
+    """The benchmark of this hub dataset, named after it. Files that its arguments name are in `project`."""
     if not _REPO.fullmatch(dataset):
         raise InputError(f"hf:{dataset} must have the form hf:OWNER/NAME; subset, split and revision are arguments")
-    project = root
 
     class NamedHubTable(HubTable):
         __doc__ = f"The prompts and targets in {dataset}, on the Hugging Face hub."
-        name: ClassVar[str] = benchmark_name(dataset.partition("/")[2])
+        name: ClassVar[str] = gate_name(dataset.partition("/")[2])
         repo: ClassVar[str] = dataset
         title: ClassVar[str] = f"hf:{dataset}"
         location: ClassVar[str] = title

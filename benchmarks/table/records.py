@@ -74,8 +74,8 @@ class RecordReader:
                 f"in {row.place}, the column {columns.prompt!r} holds a list, not text; "
                 f"if it is a chat, give the argument messages_column={columns.prompt}"
             )
-        prompt: str | list[dict[str, Any]] = text_at(row, columns.prompt)
-        key, reply = str(prompt), None
+        key, reply = str(text_at(row, columns.prompt)), None  # the key is what the row's id and data are made from
+        prompt: str | list[dict[str, Any]] = key
         if columns.messages:
             prompt, reply = read_cell(row, columns.messages, self._chat)
             cells = replaced(cells, columns.messages, prompt)
@@ -84,7 +84,7 @@ class RecordReader:
             raise InputError(f"{row.place} has an empty prompt, in the column {columns.prompt!r}")
         options, inputs = self._options(row), _inputs(cells)
         target, row_id = self._target(row, reply), self._id(row, key, image)
-        # Or the right option would always have the same letter. A template shows the options in its own order.
+        # Shuffled, or the right option would always have the same letter. A template shows them in its own order.
         if columns.target in columns.options and not self._template:
             right = text_at(row, columns.target)
             options = sorted(options, key=lambda option: _digest(f"{row_id}\0{option}"))
@@ -96,8 +96,11 @@ class RecordReader:
             prompt = self._template.render(row.place, cells)
             if not (prompt or image):
                 raise InputError(f"in {row.place}, the template gives an empty prompt; fill the cells that it reads")
-        else:
-            prompt = _with_options(row, prompt if columns.messages else key, options, image)
+        elif columns.messages and (options or image):
+            advice = "give a template" if options else 'set the argument image_column to ""'
+            raise InputError(f"{row.place} has chat messages, to which neither options nor an image is added; {advice}")
+        elif options:
+            prompt = lettered_question(key, options)
         return Record(
             place=row.place,
             id=row_id,
@@ -176,7 +179,7 @@ class RecordReader:
         return row_id
 
     def _data(self, key: str, options: Sequence[str], tools: Sequence[Mapping[str, Any]]) -> str:
-        """The prompt alone where that is all the input, since run folders hold digests of it."""
+        """The example's `data`. It is the prompt itself where that is all the input, as run folders expect."""
         parts = [*options, *map(_CANONICAL.encode, tools)]
         return _digest("\0".join([key, *parts]))[:16] if parts or self._columns.messages else key
 
@@ -186,17 +189,6 @@ def _tools_in_file(arguments: TableArguments) -> Sequence[Mapping[str, Any]]:
         return read_tools(arguments.file_text("tools")) or ()
     except CellError as error:
         raise InputError(f"the file {arguments.tools}, which the argument tools names, {error}") from None
-
-
-def _with_options(
-    row: Row, prompt: str | list[dict[str, Any]], options: Sequence[str], image: str
-) -> str | list[dict[str, Any]]:
-    if isinstance(prompt, list) and (options or image):
-        advice = "give a template" if options else 'set the argument image_column to ""'
-        raise InputError(f"{row.place} has chat messages, to which neither options nor an image is added; {advice}")
-    if isinstance(prompt, list) or not options:
-        return prompt
-    return lettered_question(prompt, options)
 
 
 def lettered_question(question: str, options: Sequence[str]) -> str:

@@ -35,9 +35,6 @@ class Spellings:
         """The usual spelling of one of the labels that were given."""
         return self._seen[label]
 
-    def find(self, text: str) -> str | None:
-        return self._by_key.get(self._key(text))
-
     def notes(self, subject: str) -> list[str]:
         """A sentence on the spellings that were merged, if any were."""
         pairs = [f"{label!r} as {name!r}" for label, name in self._seen.items() if label != name]
@@ -45,7 +42,7 @@ class Spellings:
         return [f"Read in {subject}: {', '.join(pairs[:10])}{ending}"] if pairs else []
 
     def _key(self, label: str) -> str:
-        """Without a final stop, or the quotes and emphasis around it. The marks in `C++`, `.NET` and `A*` stay."""
+        """The label without a final stop, quotes or emphasis. The marks in `C++`, `.NET` and `A*` stay."""
         key = " ".join(unicodedata.normalize("NFKC", with_plain_gaps(label)).split())
         for _ in range(_DEEPEST_WRAPPING):
             key = key.rstrip(".。") or key
@@ -55,7 +52,7 @@ class Spellings:
 
 
 class Classes(Spellings):
-    """An answer may also have any script's stops, quotes and brackets. Targets that differ in those stay apart."""
+    """A table's classes. An answer may add any script's punctuation, though targets that differ in it stay apart."""
 
     def __init__(self, labels: Iterable[str], *, ignore_case: bool) -> None:
         super().__init__(labels, ignore_case=ignore_case)
@@ -66,6 +63,7 @@ class Classes(Spellings):
         self._by_bare = by_bare | self._by_key
 
     def find(self, text: str) -> str | None:
+        """The class that an answer names, if it names one."""
         key = self._key(text)
         return self._by_key.get(key) or self._by_bare.get(_bare(key))
 

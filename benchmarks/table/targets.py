@@ -25,7 +25,7 @@ def text_targets(cell: Any, arguments: TableArguments) -> str | list[str] | None
             if isinstance(item, list | dict):
                 raise CellError(f"{error}; or score it whole with reward=json") from None
             raise
-        text = matched_target(text, arguments)
+        text = _matched_target(text, arguments)
         separator = arguments.target_separator
         if separator and type(text) is str:
             targets += [part.strip() for part in text.split("\n" if separator == "\\n" else separator)]
@@ -35,7 +35,8 @@ def text_targets(cell: Any, arguments: TableArguments) -> str | list[str] | None
     return targets if len(targets) > 1 else next(iter(targets), None)
 
 
-def matched_target(text: str, arguments: TableArguments) -> str:
+def _matched_target(text: str, arguments: TableArguments) -> str:
+    """The part of a cell's text that `target_pattern` picks, or with no pattern all of it."""
     if not (text and arguments.target_pattern):
         return text
     matches = [match for match in re.finditer(arguments.target_pattern, text) if match[0]]
@@ -45,7 +46,7 @@ def matched_target(text: str, arguments: TableArguments) -> str:
 
 
 def refuse_inexact(cell: Any) -> None:
-    """For a target that is compared as a number, where either the shown or the stored one could be meant."""
+    """Raises CellError for a number that is not shown as it is stored, since either could be the target."""
     if isinstance(cell, InexactNumber):
         raise CellError(
             f"shows {cell.strip()}, so its format hides further digits, a minus or a zero; "
@@ -63,20 +64,13 @@ def refuse_ambiguous_mark(number: str, subject: str) -> None:
 
 
 def field_target(cell: Any) -> Any:
-    """One of `target_columns`."""
+    """The value of a cell of `target_columns`, or None if it is empty."""
     refuse_inexact(cell)
     return as_json(cell) if isinstance(cell, list | dict) else str(as_text(cell)) or None
 
 
-def any_target(cell: Any, arguments: TableArguments) -> Any:
-    """`text_targets` as plain JSON, for a reward that can take objects too."""
-    if isinstance(cell, dict) or (isinstance(cell, list) and any(isinstance(item, list | dict) for item in cell)):
-        return as_json(cell)
-    return as_json(text_targets(cell, arguments), number=str)
-
-
 def json_target(cell: Any, arguments: TableArguments, wanted: str) -> Any:
     """The list or object that a cell holds or spells, or None if it is empty."""
-    if not isinstance(cell, list | dict) and not (cell := matched_target(as_text(cell), arguments)):
+    if not isinstance(cell, list | dict) and not (cell := _matched_target(as_text(cell), arguments)):
         return None
     return as_json(decoded(cell, wanted))

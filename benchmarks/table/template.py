@@ -10,10 +10,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.visitor import NodeTransformer
 
 from cutscore import InputError
-from cutscore.benchmarks.table.columns import Header
+from cutscore.benchmarks.table.columns import Columns
 from cutscore.benchmarks.table.values import CellError, as_json, as_number, tidy
 from cutscore.data.formats.cells import TWICE, Row, fold
-from cutscore.data.formats.paths import ABSENT, cell_at, spellings
+from cutscore.data.formats.paths import ABSENT, cell_at, keys_by_folded_name
 from cutscore.metrics.numbers import is_bare_number
 
 _FALSE = re.compile(r"(?i)false|no|0+(?:\.0+)?")
@@ -52,10 +52,10 @@ class Template:
         """Whether it names this folded column."""
         return any(f"{path}.".startswith(f"{read}.") for read in self._variables.values())
 
-    def check(self, header: Header, targets: Sequence[str], rows: Sequence[Row]) -> None:
+    def check(self, columns: Columns, rows: Sequence[Row]) -> None:
         """Raises InputError if it names an unknown column, shows the target, or takes text for something else."""
         for name in self.names:
-            if header.named(name, "the template") in targets:
+            if columns.header.named(name, "the template") in columns.targets:
                 raise InputError(f"the template shows the model the target's column {name!r}; take it out")
         for use, operand in _uses(self._tree):
             if path := self._path_of(operand):
@@ -68,7 +68,7 @@ class Template:
         """The cells that it reads: as text, by folded name, so that they are the same in any format."""
         paths = list(self._variables.values())
         if self._has_row:
-            paths += spellings(tuple(inputs))
+            paths += keys_by_folded_name(tuple(inputs))
         return {path: _as_text(cell_at(inputs, path)) for path in paths}
 
     def render(self, place: str, cells: Mapping[str, Any]) -> str:
@@ -145,6 +145,8 @@ class _NamedCells(NodeTransformer):
 
 
 class _RowCells(Mapping[str, Any]):
+    """The template's `row`, which reads a cell only when it is asked for."""
+
     def __init__(self, cells: Mapping[str, Any]) -> None:
         self._cells = cells
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -36,6 +37,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", with_line_feeds(text)).strip()
 
 
+def gate_name(text: str) -> str:
+    """The text as a name that gates can use, for a benchmark or a metric."""
+    return re.sub(r"[^\w-]+", "-", tidy(text))
+
+
 def with_plain_gaps(text: str) -> str:
     """The text without no-break spaces and hyphens, which models and pasted text bring, and nobody can see."""
     return text.replace("\u00a0", " ").replace("\u202f", " ").replace("\u2010", "-").replace("\u2011", "-")
@@ -56,7 +62,7 @@ def as_text(cell: Any) -> str:
 
 
 def as_number(spelling: str) -> int | float | str:
-    """Text where JSON has no such number."""
+    """The number that a text spells, or the text where JSON has no such number."""
     try:
         number = int(spelling) if spelling.lstrip("-").isdecimal() else float(spelling)
     except ValueError:

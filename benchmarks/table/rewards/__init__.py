@@ -40,7 +40,7 @@ def reward_class(name: str) -> type[Reward]:
     for form, kind in REWARDS.items():
         if parts[0] == form.partition(":")[0] and len(parts) == len(form.split(":")) and all(parts):
             return kind
-    raise ValueError(f"choose from {', '.join(REWARDS)}")
+    raise ValueError(f"there is no reward {name!r}; choose from {', '.join(REWARDS)}")
 
 
 def implied_reward(arguments: Mapping[str, Any]) -> str | None:

@@ -4,16 +4,15 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from cutscore import InputError, Metric, Score
+from cutscore import Example, InputError, Metric, Response, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward
 from cutscore.benchmarks.table.targets import each_target
 from cutscore.data.formats.cells import fold
 from cutscore.metrics.choices import chosen
 
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?\.?")
 _INDEX = re.compile(r"(\d{1,2})(?:\.0)?")  # pandas writes whole numbers so, in a column with a gap
-_SECOND_LABEL = re.compile(r"(?i)(?<![a-z])[bｂⓑ](?![a-z])")
 _USUAL_COUNT = 5
 
 
@@ -33,7 +32,6 @@ class ChoiceReward(Reward):
             self._first_index = _first_index([pair for pair in targets if _INDEX.fullmatch(pair[1])])
         # Options may be letters themselves, such as blood groups.
         self._by_text = all(_with_text(*pair) for pair in targets) and not all(_lettered(*pair) for pair in targets)
-        self._place_without_options = self._without_options(records)
         for record, target in targets:
             if not self._places(record, target):
                 listed = f"its {len(record.options)} options" if record.options else "an option"
@@ -50,39 +48,16 @@ class ChoiceReward(Reward):
         letters = [ascii_uppercase[place] for place in sorted(places)]
         return letters if len(letters) > 1 else letters[0]
 
-    def unfit_for_server(self) -> str | None:
-        return self._place_without_options and (
-            f"{self._place_without_options} shows no option B, so the model could only guess under reward=choice; "
-            'name the options in choice_columns or choices_column, or give choices_column="" to run it as it is'
-        )
-
-    def score(self, submission: Submission) -> Score:
-        letter = chosen(submission.answer or "", self._options.get(submission.example.id, self._unlisted))
-        return Score(reward=float(letter in submission.targets), answer=letter)
-
-    def _without_options(self, records: Sequence[Record]) -> str | None:
-        """The first row whose request has no options, if most have none. Their columns may have any names."""
-        arguments = self.arguments
-        system_prompt = arguments.system_prompt or arguments.file_text("system_prompt_file") or ""
-        if self._options or arguments.is_turned_off("choice_columns", "choices_column") or _shows_b(system_prompt):
-            return None
-        bare = [record.place for record in records if not (record.image or _shows_b(record.prompt))]
-        return bare[0] if 2 * len(bare) > len(records) else None
+    def score(self, example: Example, response: Response, answer: str | None) -> Score:
+        letter = chosen(answer or "", self._options.get(example.id, self._unlisted))
+        return Score(reward=float(letter in each_target(example.target)), answer=letter)
 
     def _places(self, record: Record, target: str) -> list[int]:
+        """The options, counted from 0, that a target names by index, by letter or by text."""
         if self._first_index is not None and (index := _INDEX.fullmatch(target)):
             place = int(index[1]) - self._first_index
             return [place] if 0 <= place < len(record.options or ascii_uppercase) else []
         return (not self._by_text and _lettered(record, target)) or _with_text(record, target)
-
-
-def _shows_b(prompt: object) -> bool:
-    """In a text, or in any text within chat messages."""
-    if isinstance(prompt, dict):
-        prompt = list(prompt.values())
-    if isinstance(prompt, list):
-        return any(map(_shows_b, prompt))
-    return isinstance(prompt, str) and bool(_SECOND_LABEL.search(prompt))
 
 
 def _lettered(record: Record, target: str) -> list[int]:

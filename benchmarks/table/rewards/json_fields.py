@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cutscore import InputError, Metric, Score
+from cutscore import Example, InputError, Metric, Response, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.parsed import SchemaReward
-from cutscore.benchmarks.table.rewards.reward import TEXT_PARSERS, Submission
+from cutscore.benchmarks.table.rewards.reward import TEXT_PARSERS, Reward
+from cutscore.benchmarks.table.rewards.schema import given_schema
 from cutscore.benchmarks.table.targets import json_target, refuse_ambiguous_mark
-from cutscore.benchmarks.table.values import as_number, tidy
+from cutscore.benchmarks.table.values import as_number, gate_name, tidy
 from cutscore.data.formats.paths import ABSENT
 from cutscore.metrics.json_values import same_json, stated_json
 from cutscore.metrics.numbers import DecimalMark, is_bare_number, number_in
@@ -17,17 +17,17 @@ from cutscore.metrics.numbers import DecimalMark, is_bare_number, number_in
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
-class JsonReward(SchemaReward):
+class JsonReward(Reward):
     metric = Metric(doc="The share of the target's fields that the answer has right")
     implied_by = ("target_columns", "schema")
     takes = (*TEXT_PARSERS, *implied_by, "decimal_mark", "ignore_case=true", "ignore_case=false")
-    needs_target = True
     scores_objects = True
 
     def read_target(self, cell: Any) -> Any:
         return json_target(cell, self.arguments, 'an object such as {"total": 12}, or a list')
 
     def prepare(self, records: Sequence[Record]) -> None:
+        self._schema = given_schema(self.arguments)
         self._from_cells = bool(self.arguments.target_columns)
         self._metric_of: dict[str, str] = {}
         fields: dict[str, str] = {}
@@ -37,36 +37,33 @@ class JsonReward(SchemaReward):
                     refuse_ambiguous_mark(cell, f"{record.place} has {cell[:40]!r} as its {field}")
                 if field in self._metric_of:
                     continue
-                name = self._metric_of[field] = "field_" + re.sub(r"[^\w-]+", "-", tidy(field))
+                name = self._metric_of[field] = f"field_{gate_name(field)}"
                 if (other := fields.setdefault(name, field)) != field:
                     raise InputError(
                         f"{record.place} has the field {field!r}, whose metric {name} is also that of {other!r}; "
                         "rename one of them"
                     )
-
-    def further_metrics(self) -> Mapping[str, Metric]:
         docs = {"all_fields": "Every field is right", "valid_json": "The response holds JSON of the target's type"}
-        if self.schema:
+        if self._schema:
             docs["valid_schema"] = "The answer fits the schema"
+            self.settings = {"schema": self._schema.digest}
+        if self._from_cells:
+            self.settings = {**self.settings, "target_columns": True}
         docs |= {name: f"The field {field} is right" for field, name in sorted(self._metric_of.items())}
-        return {name: Metric(binary=True, doc=doc) for name, doc in docs.items()}
+        self.further_metrics = {name: Metric(binary=True, doc=doc) for name, doc in docs.items()}
 
-    def settings(self) -> Mapping[str, object]:
-        return {**super().settings(), **({"target_columns": True} if self._from_cells else {})}
-
-    def score(self, submission: Submission) -> Score:
-        target = submission.example.target
-        answer = stated_json(submission.answer or "", type(target))
+    def score(self, example: Example, response: Response, answer: str | None) -> Score:
+        stated = stated_json(answer or "", type(example.target))
         fields = {
-            name: list(self._marks(_fields(answer).get(name, ABSENT), value, is_cell=self._from_cells))
-            for name, value in _fields(target).items()
+            name: list(self._marks(_fields(stated).get(name, ABSENT), value, is_cell=self._from_cells))
+            for name, value in _fields(example.target).items()
         }
-        marks = [mark for field in fields.values() for mark in field] or list(self._marks(answer, target))
-        metrics = {"all_fields": all(marks), "valid_json": answer is not None}
-        if self.schema:
-            metrics["valid_schema"] = answer is not None and self.schema.fits(answer)
+        marks = [mark for field in fields.values() for mark in field] or list(self._marks(stated, example.target))
+        metrics = {"all_fields": all(marks), "valid_json": stated is not None}
+        if self._schema:
+            metrics["valid_schema"] = stated is not None and self._schema.fits(stated)
         metrics |= {self._metric_of[name]: all(field) for name, field in fields.items() if name in self._metric_of}
-        return Score(reward=sum(marks) / len(marks), answer=answer, metrics={k: float(v) for k, v in metrics.items()})
+        return Score(reward=sum(marks) / len(marks), answer=stated, metrics={k: float(v) for k, v in metrics.items()})
 
     def _marks(self, answer: Any, target: Any, *, is_cell: bool = False) -> Iterator[bool]:
         """Whether each of the target's fields is right."""
@@ -88,7 +85,7 @@ def _fields(value: Any) -> Mapping[str, Any]:
 
 
 def _is_formatted_number(cell: Any) -> bool:
-    """Such as `1,234.50` or `12,5`, but not a code such as `08010`."""
+    """Whether it is a number that JSON would spell otherwise, such as `1,234.50`, and no code such as `08010`."""
     if not isinstance(cell, str) or _JSON_NUMBER.fullmatch(cell) or cell.removeprefix("+").isdecimal():
         return False
     return is_bare_number(cell)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from cutscore import InputError, Metric, Score
-from cutscore.benchmarks.table.arguments import TableArguments
+from cutscore import Example, InputError, Metric, Response, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
-from cutscore.benchmarks.table.targets import refuse_inexact
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward
+from cutscore.benchmarks.table.targets import each_target, refuse_inexact
 from cutscore.metrics.mathematics import MISSING_EXTRA, can_compare_mathematics, same_mathematics
 from cutscore.metrics.parsers import before_next_question, boxed_latex, final_text, last_boxes
 
@@ -14,18 +13,14 @@ from cutscore.metrics.parsers import before_next_question, boxed_latex, final_te
 class MathReward(Reward):
     metric = Metric(binary=True, doc="The answer equals the target as mathematics")
     takes = (*TEXT_ARGUMENTS, "parser=last_number")
-    default_parser = "box"
-
-    def __init__(self, arguments: TableArguments) -> None:
-        super().__init__(arguments)
-        if not can_compare_mathematics():
-            raise InputError(MISSING_EXTRA)
 
     def read_target(self, cell: object) -> object:
         refuse_inexact(cell)
         return super().read_target(cell)
 
     def prepare(self, records: Sequence[Record]) -> None:
+        if not can_compare_mathematics():
+            raise InputError(MISSING_EXTRA)
         self.refuse_worked_solutions(records)
 
     def spelling(self, target: str) -> str:
@@ -34,8 +29,8 @@ class MathReward(Reward):
     def in_box(self, response: str) -> str | None:
         return math_answer(response)
 
-    def score(self, submission: Submission) -> Score:
-        return math_score(submission.answer, submission.targets)
+    def score(self, example: Example, response: Response, answer: str | None) -> Score:
+        return math_score(answer, each_target(example.target))
 
 
 def math_answer(response: str) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from cutscore import InputError, Metric, Score
+from cutscore import Example, InputError, Metric, Response, Score
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, Submission
+from cutscore.benchmarks.table.rewards.reward import TEXT_ARGUMENTS, Reward, is_incomplete
 from cutscore.benchmarks.table.targets import each_target, refuse_ambiguous_mark, refuse_inexact
 from cutscore.data.formats.cells import Number
 from cutscore.metrics.numbers import is_bare_number, number_in
@@ -43,19 +43,19 @@ class NumericReward(Reward):
         swapped = self.arguments.decimal_mark == "," and isinstance(target, Number)
         return target.translate(_SWAPPED_MARKS) if swapped else str(target)
 
-    def score(self, submission: Submission) -> Score:
+    def score(self, example: Example, response: Response, answer: str | None) -> Score:
         mark, tolerance = self.arguments.decimal_mark or ".", Fraction(str(self.arguments.tolerance or 0))
-        answered = number_in(submission.answer or "", mark, boxed=self.arguments.parser == "box")
-        if answered is None or self._may_have_gone_on(submission):
+        answered = number_in(answer or "", mark, boxed=self.arguments.parser == "box")
+        if answer is None or answered is None or self._may_have_gone_on(response, answer):
             return Score(reward=0.0, answer=None)
         misses = []
-        for target in submission.targets:
+        for target in each_target(example.target):
             if (true := number_in(target, mark)) is None:
                 raise ValueError(f"the target {target!r} is not a number")
             misses.append(abs(answered - true))
-        return Score(reward=float(min(misses) <= tolerance), answer=submission.answer)
+        return Score(reward=float(min(misses) <= tolerance), answer=answer)
 
-    def _may_have_gone_on(self, submission: Submission) -> bool:
+    def _may_have_gone_on(self, response: Response, answer: str) -> bool:
         """Whether the response broke off in the answer, so that 12 may be the start of 125, or a step on the way."""
-        text = (final_text(submission.response.text) or "").rstrip(" .,")
-        return submission.is_incomplete and (self.arguments.parser == "text" or text.endswith(submission.answer or ""))
+        text = (final_text(response.text) or "").rstrip(" .,")
+        return is_incomplete(response) and (self.arguments.parser == "text" or text.endswith(answer))

@@ -1,17 +1,16 @@
-"""What every reward is given, and must give."""
+"""The base class of a table's rewards."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from cutscore import Example, InputError, Metric, Response, Score, SetMetric
 from cutscore.benchmarks.table.arguments import TableArguments
-from cutscore.benchmarks.table.chat import text_in
 from cutscore.benchmarks.table.records import Record
-from cutscore.benchmarks.table.targets import any_target, each_target, text_targets
-from cutscore.benchmarks.table.values import with_plain_gaps
+from cutscore.benchmarks.table.targets import each_target, text_targets
+from cutscore.benchmarks.table.values import as_json, with_plain_gaps
+from cutscore.data.formats.cells import Number
 from cutscore.metrics.parsers import boxed
 
 TEXT_PARSERS = ("parser=tag", "parser=box", "parser=pattern")
@@ -19,45 +18,33 @@ TEXT_ARGUMENTS = (*TEXT_PARSERS, "target_separator")
 _WORKED_SOLUTION = re.compile(r"\n#### \S+\Z")
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Submission:
-    """A response to one example, ready to be scored."""
-
-    example: Example
-    response: Response
-    answer: str | None
-    """What the table's parser found in the response."""
-
-    @property
-    def targets(self) -> list[Any]:
-        return each_target(self.example.target)
-
-    @property
-    def is_incomplete(self) -> bool:
-        """Whether the response was cut off, filtered or refused."""
-        return self.response.ending not in (None, "finished")
-
-
 class Reward(ABC):
-    """One way to score a table: how it reads targets, what it declares, and how it scores a response."""
+    """One way to score a table. It reads each row's target, is prepared on all the rows, and then scores responses."""
 
     metric: Metric
     takes: ClassVar[Sequence[str]] = TEXT_ARGUMENTS
     """The arguments, as `name` or `name=value`, that it heeds. One that only other rewards list is refused."""
     implied_by: ClassVar[Sequence[str]] = ()
     """The arguments that select it where `reward` is not given."""
-    default_parser: ClassVar[str] = "text"
-    ignores_case_by_default: ClassVar[bool] = False
-    rests_on_judgements: ClassVar[bool] = False
-    needs_text: ClassVar[bool] = True
-    """False if it scores tool calls, which a column of responses cannot hold."""
+    ignores_case = False
     needs_target = True
     scores_objects = False
     """Whether it can score the JSON of an object that a function or a column gave in place of text."""
 
+    # A reward's `prepare` sets these where they depend on the table.
+    further_metrics: Mapping[str, Metric | SetMetric] = {}
+    class_names: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    settings: Mapping[str, object] = {}
+    """What it adds to the signature."""
+    unfit_for_server: str | None = None
+    """Why a model that gets only the messages and tools could not earn it, if it could not."""
+
     def __init__(self, arguments: TableArguments) -> None:
         self.arguments = arguments
-        self.ignores_case = self.ignores_case_by_default if arguments.ignore_case is None else arguments.ignore_case
+        self.criteria = arguments.criteria
+        if arguments.ignore_case is not None:
+            self.ignores_case = arguments.ignore_case
 
     def read_target(self, cell: Any) -> Any:
         """A record's target, or None if the cell is empty. Raises CellError."""
@@ -65,42 +52,26 @@ class Reward(ABC):
 
     def read_reply(self, message: Mapping[str, Any]) -> Any:
         """The same, from the assistant's message that ends a chat."""
-        return self.read_target(text_in(message))
+        content = message.get("content") or ""
+        if isinstance(content, list):
+            content = "".join(str(part.get("text", "")) for part in content)
+        return self.read_target(content)
 
-    def prepare(self, records: Sequence[Record]) -> None:  # noqa: B027 - most rewards need nothing
-        """Learn what only all the rows together show. Raises InputError."""
+    @abstractmethod
+    def prepare(self, records: Sequence[Record]) -> None:
+        """Check the rows, and learn what only all of them together show. Raises InputError."""
 
     def target(self, record: Record) -> Any:
         """The example's target."""
         target = record.target
         return list(map(self.spelling, target)) if isinstance(target, list) else self.spelling(target)
 
-    def spelling(self, target: str) -> str:
-        return str(target)
-
-    def criteria(self, record: Record) -> Mapping[str, Any]:
-        shared = self.arguments.criteria
-        return {**shared, "criterion": record.criterion} if record.criterion else shared
-
-    def further_metrics(self) -> Mapping[str, Metric | SetMetric]:
-        return {}
-
-    def class_names(self) -> Sequence[str]:
-        return ()
-
-    def settings(self) -> Mapping[str, object]:
-        """What it adds to the signature."""
-        return {}
+    def spelling(self, target: Any) -> Any:
+        """One of a row's right answers, as the example holds it."""
+        return str(target) if isinstance(target, Number) else target
 
     def scorer_inputs(self, example: Example) -> object:
         """What the score depends on besides the target, the response and the settings."""
-        return None
-
-    def notes(self) -> Sequence[str]:
-        return ()
-
-    def unfit_for_server(self) -> str | None:
-        """Why a model that gets only the messages and tools could not earn it, if it could not."""
         return None
 
     def refuse_worked_solutions(self, records: Sequence[Record]) -> None:
@@ -117,20 +88,26 @@ class Reward(ABC):
         return boxed(response)
 
     def comparable(self, text: str) -> str:
+        """The form in which an answer and a target are compared as text."""
         text = with_plain_gaps(text)
         return text.casefold() if self.ignores_case else text
 
     @abstractmethod
-    def score(self, submission: Submission) -> Score: ...
+    def score(self, example: Example, response: Response, answer: str | None) -> Score:
+        """Score a response, in which the table's parser found `answer`."""
 
 
 class AnyTargetReward(Reward):
-    """For a reward whose target may be any JSON value, or none."""
+    """A reward whose target may be any JSON value, or none."""
 
     needs_target = False
 
     def read_target(self, cell: Any) -> Any:
-        return any_target(cell, self.arguments)
+        if any(isinstance(item, list | dict) for item in each_target(cell)):
+            return as_json(cell)
+        return super().read_target(cell)
 
-    def target(self, record: Record) -> Any:
-        return record.target
+
+def is_incomplete(response: Response) -> bool:
+    """Whether the response was cut off, filtered or refused."""
+    return response.ending not in (None, "finished")

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from cutscore import InputError
+from cutscore.benchmarks.table.arguments import TableArguments
 
 _CONTAINERS = {"object": dict, "array": list}
 
@@ -46,6 +47,18 @@ class Schema:
 
     def fits(self, value: Any) -> bool:
         return bool(self._validator.is_valid(value))
+
+
+def given_schema(arguments: TableArguments) -> Schema | None:
+    """The schema in the file that the argument `schema` names, if it names one."""
+    text = arguments.file_text("schema")
+    schema = Schema(text, str(arguments.schema)) if text else None
+    if schema and not schema.has_rules:
+        raise InputError(
+            f"the schema {arguments.schema} has no rule, such as `type`, so anything would fit; give the schema "
+            "itself, without a wrapper, and not an example"
+        )
+    return schema
 
 
 def _follow_references(resource: Any, resolver: Any) -> None:

@@ -54,9 +54,12 @@ class Sheet:
     names: Sequence[str] | None
     """None where each row has its own."""
     rows: Iterable[Row]
+    is_grid: bool = False
+    """Whether the names are those of a header row, as in CSV and xlsx."""
 
 
 def members(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """The cells by name, with `TWICE` for a name that repeats."""
     found = dict(pairs)
     if len(found) < len(pairs):
         found = {}

@@ -23,6 +23,8 @@ class GridLine:
 
 @dataclass(frozen=True, slots=True)
 class HeaderSearch:
+    """What tells a header from the titles above it and the rows below."""
+
     required: Sequence[Collection[str]]
     """For each column that must be there, the folded names that it may have."""
     given: Sequence[str] = ()
@@ -63,7 +65,7 @@ def sheet_of(header: GridLine, body: Iterable[GridLine]) -> Sheet:
         Row(line.place, members([(name, line.cells[at] if at < len(line.cells) else "") for at, name in named]))
         for line in body
     )
-    return Sheet(f"the header in {header.place}", [name for _, name in named], rows)
+    return Sheet(f"the header in {header.place}", [name for _, name in named], rows, is_grid=True)
 
 
 def _without_repeats(header: GridLine, body: Iterable[GridLine]) -> Iterator[GridLine]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutscore import InputError
-from cutscore.data.formats.cells import Number, Row, Sheet, Unreadable, fold, members
+from cutscore.data.formats.cells import Number, Row, Sheet, Unreadable, fold, is_blank, members
 from cutscore.data.formats.data_file import DataFile
 from cutscore.data.formats.excel_display import iso_text
 
@@ -24,7 +24,10 @@ def read_parquet(file: DataFile) -> Sheet:
             table = parquet.read()
     names = table.column_names
     values = enumerate(zip(*map(_cells, table.columns), strict=True), start=1)
-    return Sheet("the file", names, (Row(f"row {at}", members([*zip(names, row, strict=True)])) for at, row in values))
+    rows = (
+        Row(f"row {at}", members([*zip(names, row, strict=True)])) for at, row in values if not all(map(is_blank, row))
+    )
+    return Sheet("the file", names, rows)
 
 
 def read_batches(file: DataFile, rows: int) -> Iterator[tuple[list[str], dict[str, Any]]]:

@@ -12,7 +12,7 @@ ABSENT: Any = object()
 def cell_at(value: Any, path: str) -> Any:
     """The value at a folded path, or `ABSENT`. In a list, a number picks an item and a name is looked up in each."""
     if isinstance(value, dict):
-        keys = spellings(tuple(value))
+        keys = keys_by_folded_name(tuple(value))
         if path in keys:
             return TWICE if (key := keys[path]) is None else value[key]
         for head, rest in splits(path):
@@ -40,7 +40,7 @@ def replaced(value: Any, path: str, new: Any = ABSENT) -> Any:
         return [*value[: int(head)], *(item for item in changed if item is not ABSENT), *value[int(head) + 1 :]]
     if not isinstance(value, dict):
         return value
-    keys, copy = spellings(tuple(value)), dict(value)
+    keys, copy = keys_by_folded_name(tuple(value)), dict(value)
     if (key := keys.get(path)) is None:
         for head, rest in splits(path):
             if (key := keys.get(head)) is not None:
@@ -58,7 +58,7 @@ def splits(path: str) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(maxsize=1024)  # every row repeats the keys
-def spellings(keys: tuple[str, ...]) -> Mapping[str, str | None]:
+def keys_by_folded_name(keys: tuple[str, ...]) -> Mapping[str, str | None]:
     """Each key by its folded form. None where two have the same."""
     found: dict[str, str | None] = {}
     for key in keys:

@@ -158,6 +158,7 @@ def test_recorded_arguments_build_the_same_benchmark(table, args):
         ({"pattern": "("}, "not a regular expression"),
         ({"tag": "<answer>"}, "tag='<answer>'"),
         ({"tolerance": 1, "reward": "exact"}, "tolerance has no effect with reward=exact"),
+        ({"reward": "exakt"}, "there is no reward 'exakt'; choose from exact, contains"),
         ({"tolerance": -1}, "tolerance=-1"),
         ({"reward": "rouge_l", "ignore_case": False}, "ignore_case=false has no effect"),
         ({"sheet": "May"}, "sheet has no effect on tickets.csv"),

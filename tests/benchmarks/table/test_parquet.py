@@ -36,6 +36,7 @@ def test_values_become_text(targets, column, expected):
     ("columns", "message"),
     [
         ({"prompt": ["a", "b"], "target": ["c", None]}, "row 2 has an empty target"),
+        ({"prompt": ["a", None], "target": ["c", None], "note": ["", "d"]}, "row 2 has an empty prompt"),
         ({"prompt": ["a"], "target": [math.nan]}, "row 1 has an empty target"),
         ({"prompt": [[{"content": "a"}]], "target": ["b"]}, "the column 'prompt' holds a list, not text"),
         ({"prompt": ["a"]}, "no column 'target' or 'answer'"),
@@ -44,6 +45,10 @@ def test_values_become_text(targets, column, expected):
 )
 def test_faults(refusal, columns, message):
     assert message in refusal(*parquet(columns))
+
+
+def test_an_empty_row_is_skipped(targets):
+    assert targets(*parquet({"prompt": [" ", "a"], "target": [math.nan, 1.5], "note": [None, ""]})) == {"a": "1.5"}
 
 
 def test_a_damaged_file_is_refused(refusal):

@@ -50,6 +50,8 @@ def test_turning_a_column_off_leaves_the_recorded_arguments_as_they_were(table):
         (("id,prompt,target\nproduct,2 x 3,6\nquotient,6 / 3,2\nsum,5 + 3,8",), {}),
         (("id,x,target\nproduct,2 x 3,6\nquotient,6 / 3,2\nsum,2 + 3,5",), {"template": "{{ x }}"}),
         ((CLAIMS,), {"template": "{{ claim }}", "criteria": {"c": "Has it no {{ x }} left in it?"}}),
+        ((CLAIMS,), {"template": "{{ id }}: in PHP, what does $claim hold?"}),
+        (lines({"prompt": "q", "target": "a", "tools": ["search", "pay"], "functions": "sin and cos"}), {}),
         (("id,prompt,target\n1,What does f'{id}' do?,a\n2,Why?,b",), {}),
     ],
 )
@@ -69,7 +71,7 @@ def test_a_template_must_show_the_options(refusal):
         ({"template": "{{ claim }} {Due date}"}, 'write {{ row["Due date"] }}'),
         ({"template": "{{ id }} {claim:03d}"}, "has {claim:03d}, which nothing fills in"),
         ({"template": "Is it so? {claim}"}, "the template reads no column"),
-        ({"template": "{{ id }}: is $claim worth $5?"}, "has $claim, which nothing fills in"),
+        ({"template": "Is $claim worth $5?"}, "the template reads no column"),
         ({"template": "{{ id }}", "system_prompt": "Check {{ claim }}"}, "the system prompt has {{ claim }}"),
         ({"template": "{{ id }}", "system_prompt": "Check {claim}"}, "the system prompt has {claim}"),
         ({"template": "{{ id }}", "criteria": {"c": "Is it {{ claim }}?"}}, "the criterion 'c' has {{ claim }}"),
@@ -138,16 +140,8 @@ def test_a_server_must_be_offered_tools_but_an_app_may_have_its_own(project, ser
     assert project.run("--eval-model=python:app:f", "--eval-gate=t.reward >= 1", model=False).code == 0
 
 
-@pytest.mark.parametrize(
-    ("prompt", "args", "is_whole"),
-    [
-        ("Colour?", {}, False),
-        ("Colour? a) red b) green", {}, True),
-        ("Colour?", {"system_prompt": "Say A for red, and B for green."}, True),
-        ("Colour?", {"choice_columns": "ending0,ending1"}, True),
-        ("Colour?", {"choices_column": ""}, True),
-    ],
-)
-def test_a_server_must_be_shown_what_the_letters_stand_for(table, prompt, args, is_whole):
-    cause = table(f"prompt,ending0,ending1,target\n{prompt},red,green,B", reward="choice", **args)._unfit_for_server()
-    assert cause is None if is_whole else "row 2 shows no option B" in cause
+@pytest.mark.parametrize(("prompt", "target"), [("Is grass green? Say Y or N.", "Y"), ("Grade it from A to E.", "C")])
+def test_letters_need_no_list_of_options(table, prompt, target):
+    benchmark = table(f"prompt,target\n{prompt},{target}", reward="choice")
+    assert benchmark._unfit_for_server() is None
+    assert benchmark.score(benchmark.examples()[0], target).reward == 1
