@@ -4,22 +4,16 @@ import json
 from collections import defaultdict
 from typing import Any
 
+from cutscore.models.bodies import StreamJoiner
 from cutscore.models.json_paths import at, figure_at, list_at, parsed
-from cutscore.models.wire_format import StreamJoiner
+from cutscore.models.tool_calls import chat_call
 
 
 def anthropic_as_completion(message: dict[str, Any]) -> dict[str, Any]:
     """The chat completion that says the same."""
     blocks = list_at(message, "content")
-    calls = [
-        {
-            "id": block.get("id"),
-            "type": "function",
-            "function": {"name": block.get("name"), "arguments": json.dumps(block.get("input"))},
-        }
-        for block in blocks
-        if at(block, "type") == "tool_use"
-    ]
+    uses = [block for block in blocks if at(block, "type") == "tool_use"]
+    calls = [chat_call(use.get("id"), use.get("name"), json.dumps(use.get("input"))) for use in uses]
     said = [block for block in blocks if at(block, "type") != "tool_use"] if blocks else message.get("content")
     chat_message = {"role": "assistant", "content": said, **({"tool_calls": calls} if calls else {})}
     fresh, written, cached, output = (
@@ -39,6 +33,7 @@ def anthropic_as_completion(message: dict[str, Any]) -> dict[str, Any]:
 
 class AnthropicStream(StreamJoiner):
     def __init__(self) -> None:
+        super().__init__()
         self._message: dict[str, Any] = {}
         self._blocks: dict[int, dict[str, Any]] = {}
         self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -11,23 +11,18 @@ from typing import Any
 from cutscore.core.types import Message, Response
 from cutscore.models.anthropic_messages import AnthropicStream, anthropic_as_completion
 from cutscore.models.app_requests import chat_message, extend_conversation, text_in
-from cutscore.models.bodies import join_lines
+from cutscore.models.bodies import StreamJoiner
 from cutscore.models.chat_stream import ChatStream
 from cutscore.models.completions import read_completion
 from cutscore.models.json_paths import at, list_at
 from cutscore.models.responses_format import ResponsesFormat, ResponsesStream
 from cutscore.models.tool_calls import fits_journal
 from cutscore.models.usage import read_usage
-from cutscore.models.wire_format import StreamJoiner
 from cutscore.runs.app_calls import UNBILLED, AppCall, CallRequest
 
 CHAT, RESPONSES, MESSAGES = APIS = ("/chat/completions", "/responses", "/messages")
 """How the path of each ends."""
-_JOINERS: dict[str, Callable[[], StreamJoiner]] = {
-    CHAT: ChatStream,
-    RESPONSES: ResponsesStream,
-    MESSAGES: AnthropicStream,
-}
+_JOINERS: dict[str, type[StreamJoiner]] = {CHAT: ChatStream, RESPONSES: ResponsesStream, MESSAGES: AnthropicStream}
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout")
 
 
@@ -72,7 +67,7 @@ def read_exchanges(exchanges: Sequence[Exchange], *, keeps_text: bool) -> list[A
 
 
 def _asks_model(body: Any) -> bool:
-    """Other services have `/messages` and `/responses` too. A stored prompt names its model itself."""
+    """Whether a request is to a model or a stored prompt. Other services have `/messages` and `/responses` too."""
     has_question = any(at(body, name) is not None for name in ("messages", "input", "prompt"))
     return has_question and bool(at(body, "model") or at(body, "prompt", "id"))
 
@@ -86,7 +81,7 @@ def _answered(call: AppCall, exchange: Exchange) -> AppCall:
     if content.lstrip().startswith(b"{"):  # some streams have no content type, and some servers ignore `stream`
         body = json.loads(content) if exchange.is_whole else None
     else:
-        join_lines(content, joiner)
+        joiner.feed(content + b"\n")
         body = joiner.body() if joiner.is_done or exchange.is_whole else None
     if body is None:
         return replace(call, error="the answer was abandoned or cut short")
@@ -142,7 +137,7 @@ class _Requests:
         return request
 
     def _messages(self, items: list[Any]) -> list[Message]:
-        """Reads only the new items where the request goes on from the last, as most do."""
+        """A request's items as messages. Where it goes on from the last, as most do, only the new ones are read."""
         known = len(self._items) if items[: len(self._items)] == self._items else 0
         messages = list(self._read) if known else []
         extend_conversation(messages, items[known:])
@@ -151,5 +146,5 @@ class _Requests:
 
 
 def _tool(definition: dict[str, Any]) -> dict[str, Any]:
-    """Without the credentials that a remote tool's definition holds."""
+    """A tool's definition, without the credentials that a remote tool has."""
     return {name: value for name, value in definition.items() if name not in ("headers", "authorization", "server_url")}

@@ -8,6 +8,7 @@ from typing import Any
 from cutscore.core.messages import read_tool_call
 from cutscore.core.types import Message
 from cutscore.models.json_paths import at, list_at
+from cutscore.models.tool_calls import chat_call
 
 _INLINE_FILE = re.compile(r"data:[\w/+.-]+;base64,[\w+/=-]+")
 _NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")
@@ -67,4 +68,4 @@ def _tool_call(given: Any) -> Message:
     arguments = json.dumps(call.arguments, ensure_ascii=False)
     if call.arguments is None:  # not JSON, so as the model wrote them
         arguments = str(at(given, "function", "arguments") or given.get("arguments"))
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    return chat_call(call.id, call.name, arguments)

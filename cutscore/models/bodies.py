@@ -2,14 +2,14 @@
 
 import asyncio
 import time
+from abc import ABC, abstractmethod
 from codecs import BOM_UTF8
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from cutscore.models.json_paths import parsed
 from cutscore.models.model import BrokenStreamError, DroppedError, TooLargeError
-from cutscore.models.wire_format import StreamJoiner
 from cutscore.runs.records import MOST_RESPONSE_BYTES
 
 # Each token of a stream comes wrapped in some 250 bytes, so the limit on a response would be too tight for those.
@@ -28,66 +28,78 @@ async def read_whole(chunks: AsyncIterator[bytes]) -> Any:
     return parsed(text) or text
 
 
-async def read_stream(chunks: AsyncIterator[bytes], joiner: StreamJoiner) -> tuple[Any, float | None]:
-    """The body that the events add up to, and the `perf_counter` at the first token."""
-    first_token, data = None, b""
-    async with aclosing(_lines(chunks)) as lines:
-        while not joiner.is_done and (line := await anext(lines, None)) is not None:
-            data = _add_line(line, data, joiner)
-            if first_token is None and joiner.has_token:
-                first_token = time.perf_counter()
-            if max(joiner.size, len(data)) > MOST_RESPONSE_BYTES:
-                raise TooLargeError
-    # A connection serves the next request only if this answer was read to its end, which some servers never send.
-    with suppress(DroppedError, TimeoutError):
-        async with asyncio.timeout(_SECONDS_TO_CLOSE):
-            await anext(chunks, None)
-    if data or (body := joiner.body()) is None:
-        raise BrokenStreamError("the stream ended with no finish reason")
-    return body, first_token
+class StreamJoiner(ABC):
+    """Puts the events of one stream together into the body that the server would have sent without streaming."""
 
+    size = 0
+    """How many characters it has been given to keep."""
+    has_token = False
+    """Whether any text, reasoning or tool call has come."""
+    first_token_at: float | None = None
+    """The `perf_counter` at which `read` first saw that."""
+    is_done = False
+    """Whether the stream has said that nothing follows."""
 
-def join_lines(content: bytes, joiner: StreamJoiner) -> None:
-    """Give the joiner the events of a stream that has been read already."""
-    data = b""
-    for line in content.removeprefix(BOM_UTF8).splitlines():
-        if (line or data) and not joiner.is_done:
-            data = _add_line(line, data, joiner)
+    def __init__(self) -> None:
+        self._line, self._data = bytearray(), b""
+        """The line and the event that have only partly come."""
 
+    @abstractmethod
+    def add(self, event: Any) -> None: ...
 
-async def _lines(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytearray, None]:
-    """The lines of a stream. The client's `iter_lines` also splits at U+2028 and U+0085, which JSON may hold."""
-    received, so_far = 0, bytearray()
-    try:
-        async for chunk in chunks:
-            received += len(chunk)
-            so_far += chunk
-            if b"\n" in chunk or b"\r" in chunk:
-                lines = so_far.removeprefix(BOM_UTF8).splitlines(keepends=True)
-                so_far = bytearray() if chunk.endswith(b"\n") else lines.pop()
-                for line in lines:
-                    yield line
-            if len(so_far) > MOST_RESPONSE_BYTES or received > _MOST_STREAM_BYTES:
-                raise TooLargeError
-    except DroppedError as error:
-        if not so_far.rstrip().endswith(b"[DONE]"):
-            raise BrokenStreamError(f"the stream broke off: {error}") from None
-    yield so_far
+    @abstractmethod
+    def body(self) -> Any:
+        """The whole body, or None if the stream stopped short of its end."""
 
+    async def read(self, chunks: AsyncIterator[bytes]) -> Any:
+        """The body that a stream adds up to. Raises `BrokenStreamError` and `TooLargeError`."""
+        received = 0
+        try:
+            while not self.is_done and (chunk := await anext(chunks, None)) is not None:
+                self.feed(chunk)
+                received += len(chunk)
+                if self.has_token and self.first_token_at is None:
+                    self.first_token_at = time.perf_counter()
+                kept = max(self.size, len(self._line), len(self._data))
+                if kept > MOST_RESPONSE_BYTES or received > _MOST_STREAM_BYTES:
+                    raise TooLargeError
+        except DroppedError as error:
+            if not self._line.rstrip().endswith(b"[DONE]"):
+                raise BrokenStreamError(f"the stream broke off: {error}") from None
+        self.feed(b"\n")  # the last line may lack its end
+        if self.size > MOST_RESPONSE_BYTES:
+            raise TooLargeError
+        # A connection serves the next request only if this answer was read to its end, which some servers never send.
+        with suppress(DroppedError, TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_CLOSE):
+                await anext(chunks, None)
+        if self._data or (body := self.body()) is None:
+            raise BrokenStreamError("the stream ended with no finish reason")
+        return body
 
-def _add_line(line: bytes | bytearray, data: bytes, joiner: StreamJoiner) -> bytes:
-    """Add a line to an event's data so far, and return what is left of that after the joiner has had a whole event.
+    def feed(self, chunk: bytes) -> None:
+        """Take the next bytes. The client's `iter_lines` would also split at U+2028 and U+0085, which JSON may hold."""
+        self._line += chunk
+        if b"\n" in chunk or b"\r" in chunk:
+            lines = self._line.removeprefix(BOM_UTF8).splitlines(keepends=True)
+            self._line = bytearray() if chunk.endswith(b"\n") else lines.pop()
+            for line in lines:
+                if not self.is_done:
+                    self._data = self._add_line(line, self._data)
 
-    Some servers put no blank line between events. Other lines name an event, or keep the connection alive.
-    """
-    if line.startswith(b"data:"):
-        data = (data + b"\n" + line[5:]).strip()
-    elif data and not line.strip():
-        raise BrokenStreamError(f"the stream holds an event that is not JSON: {data.decode(errors='replace')}")
-    if data == b"[DONE]":
-        joiner.is_done = True
-    elif data and (event := parsed(data.decode(errors="replace"))) is not None:
-        joiner.add(event)
-    elif data != b"null":
-        return data
-    return b""
+    def _add_line(self, line: bytearray, data: bytes) -> bytes:
+        """Add a line to an event's data so far, and return that unless it is a whole event, which is added.
+
+        Some servers put no blank line between events. Other lines name an event, or keep the connection alive.
+        """
+        if line.startswith(b"data:"):
+            data = (data + b"\n" + line[5:]).strip()
+        elif data and not line.strip():
+            raise BrokenStreamError(f"the stream holds an event that is not JSON: {data.decode(errors='replace')}")
+        if data == b"[DONE]":
+            self.is_done = True
+        elif data and (event := parsed(data.decode(errors="replace"))) is not None:
+            self.add(event)
+        elif data != b"null":
+            return data
+        return b""

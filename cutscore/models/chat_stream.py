@@ -7,9 +7,9 @@ from functools import reduce
 from typing import Any
 
 from cutscore.core.finish_reasons import graver
+from cutscore.models.bodies import StreamJoiner
 from cutscore.models.json_paths import at, list_at, parsed
 from cutscore.models.refusals import CONTRADICTION
-from cutscore.models.wire_format import StreamJoiner
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
 # Any other field of a delta, such as `channel` or `token_id`, is about the chunk, and may be refused in a message.
@@ -18,6 +18,7 @@ _OF_A_MESSAGE = re.compile("reasoning|think|thought|signature|extra_content|prov
 
 class ChatStream(StreamJoiner):
     def __init__(self) -> None:
+        super().__init__()
         self._choices: defaultdict[str, _StreamedChoice] = defaultdict(_StreamedChoice)
         self._model = self._usage = self._error = None
 
@@ -103,7 +104,7 @@ class _StreamedChoice:
         self._details: list[dict[str, Any]] = []
 
     def add(self, choice: dict[str, Any]) -> int:
-        """Returns the size of what it keeps."""
+        """Add one chunk's part of this choice, and return the size of what is kept of it."""
         for name, earlier in self._reasons.items():
             if choice.get(name) != "null":  # Alibaba sends the word
                 self._reasons[name] = graver(choice.get(name), earlier)

@@ -10,18 +10,16 @@ from dataclasses import replace
 from typing import ClassVar
 
 from cutscore.core.errors import InputError
-from cutscore.core.redaction import note_credentials
 from cutscore.models.address import (
     OPENAI_URL,
     URL_VARIABLE,
     Address,
-    custom_headers,
     find_address,
     key_in,
+    note_secrets,
     variables_read,
 )
-from cutscore.models.chat_format import ChatFormat
-from cutscore.models.function import FunctionModel, load_function
+from cutscore.models.function import FunctionModel
 from cutscore.models.model import FatalError, Model, ModelOptions
 from cutscore.models.responses_format import ResponsesFormat
 from cutscore.models.wire_format import WireFormat
@@ -73,7 +71,7 @@ class ModelChoice(ABC):
 class EndpointChoice(ModelChoice):
     """A model at a server that speaks OpenAI's chat completions."""
 
-    _wire: ClassVar[WireFormat] = ChatFormat()
+    _wire = WireFormat()
 
     def check(self) -> Sequence[str]:
         self._wire.settings(self.spec, self.options.sampling, stream=self.options.stream)
@@ -91,8 +89,7 @@ class EndpointChoice(ModelChoice):
 
     def variables(self) -> Sequence[str]:
         """The names of the environment variables that say where it is, and how to be let in."""
-        options = self.options
-        return variables_read(options.base_url, options.key_variable, takes_defaults=options.takes_default_key)
+        return variables_read(self.options)
 
     def set_variables(self, variables: Mapping[str, str]) -> None:
         """Later attempts go by these values, which fixtures have set. Any thread may call it."""
@@ -103,7 +100,7 @@ class EndpointChoice(ModelChoice):
     def open(self, cleanup: ExitStack) -> Model:
         from cutscore.models.endpoint import Endpoint
 
-        return Endpoint(self.spec, self._address_now, self.options, self.concurrency, wire=self._wire)
+        return Endpoint(self.spec, self._address_now, self.options, self.concurrency, self._wire)
 
     def _address_now(self) -> Address:
         with self._lock:
@@ -114,35 +111,19 @@ class EndpointChoice(ModelChoice):
             return self._address
 
     def _find_address(self, environment: Mapping[str, str]) -> Address:
-        options = self.options
         try:
-            address = find_address(
-                options.base_url,
-                options.key_variable,
-                options.headers,
-                takes_defaults=options.takes_default_key,
-                environment=environment,
-            )
+            return find_address(self.options, environment)
         except InputError as error:
-            if options.role == "model":
+            if self.options.role == "model":
                 raise
             cause = str(error).replace("--eval-model", "--eval-judge")
             raise InputError("the judge: " + re.sub("--eval-(?!judge)", "--eval-judge-", cause)) from None
-        _note_secrets(address.key, address.fields, environment)
-        return address
 
 
 class ResponsesChoice(EndpointChoice):
     """`responses:NAME`: a model at a server that speaks OpenAI's Responses API."""
 
     _wire = ResponsesFormat()
-
-
-def _note_secrets(
-    key: str, fields: Sequence[tuple[str, str]] = (), environment: Mapping[str, str] = os.environ
-) -> None:
-    """The user's own clients send `OPENAI_CUSTOM_HEADERS` too, so those are secret whatever the kind of model."""
-    note_credentials(key, [*fields, *(("secret", value) for value in custom_headers(environment).values())])
 
 
 class EmbeddedChoice(ModelChoice):
@@ -162,13 +143,12 @@ class EmbeddedChoice(ModelChoice):
         from cutscore.models.endpoint import Endpoint
 
         server = cleanup.enter_context(serve(self.spec))
-        _note_secrets(server.key)
+        note_secrets(server.key)
         options, address = self.options, Address(url=server.base_url, key=server.key)
         if options.role == "judge":
             options = replace(options, sampling={"response_format": JUDGEMENT_FORMAT, **options.sampling})
-        return Endpoint(
-            self.spec or "local", lambda: address, options, self.concurrency, reads_tools=server.reads_tools
-        )
+        name = self.spec or "local"
+        return Endpoint(name, lambda: address, options, self.concurrency, WireFormat(), reads_tools=server.reads_tools)
 
 
 class FunctionChoice(ModelChoice):
@@ -178,8 +158,8 @@ class FunctionChoice(ModelChoice):
 
     def check(self) -> Sequence[str]:
         options = self.options
-        _note_secrets(key_in(options.key_variable))
-        self._function = function = load_function(self.spec, options.root, f"--eval-{options.role}")
+        note_secrets(key_in(options.key_variable))
+        self._function = function = FunctionModel(self.spec, options)
         self.fingerprint, self.source = function.fingerprint, function.source
         self.takes_inputs = "inputs" in function.takes
         if options.sampling and "sampling" not in function.takes:
@@ -192,7 +172,7 @@ class FunctionChoice(ModelChoice):
         return ()
 
     def open(self, cleanup: ExitStack) -> Model:
-        return FunctionModel(self._function, self.options, self.concurrency)
+        return self._function
 
 
 _BY_PREFIX: Mapping[str, type[ModelChoice]] = {

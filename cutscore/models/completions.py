@@ -13,7 +13,7 @@ from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Message, Response, Usage
 from cutscore.models.json_paths import at, list_at, words_in
 from cutscore.models.model import AttemptError, Prompt, TemporaryError
-from cutscore.models.refusals import find_rule, finish_reason_in
+from cutscore.models.refusals import Circumstance, find_rule, finish_reason_in
 from cutscore.models.tool_calls import completed_calls, fits_journal, is_call_list, read_calls, sends_back_broken_call
 from cutscore.models.usage import read_usage
 
@@ -41,13 +41,12 @@ def read_answer(
         attempted = at(error, "error", "failed_generation") or at(error, "failed_generation") or words_in(error)
         return _without_message(reason, attempted, prompt.messages, usage)
     wait = _retry_after(headers)
-    rule = find_rule(
-        status,
-        said,
-        answered_before=answered_before,
-        names_wait=wait is not None,
-        after_broken_call=sends_back_broken_call(prompt.messages),
-    )
+    circumstances: dict[Circumstance, bool] = {
+        "never answered": not answered_before,
+        "names a wait": wait is not None,
+        "broken call sent back": sends_back_broken_call(prompt.messages),
+    }
+    rule = find_rule(status, said, circumstances)
     failure = rule.kind(f"{lead}: {words_in(error)}", advice=rule.advice, retry_after=wait, usage=usage)
     failure.status = status
     return failure
@@ -76,7 +75,7 @@ def _error_in(body: Any) -> Any:
 
 
 def _reports_malformed_call(choice: Any) -> bool:
-    """Gemini's word for it, which gateways put in either place."""
+    """Whether it ends with Gemini's word for a malformed call, which gateways put in either place."""
     return any(MALFORMED_CALL in str(at(choice, name)).lower() for name in ("finish_reason", "native_finish_reason"))
 
 

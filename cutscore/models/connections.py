@@ -50,9 +50,8 @@ class ConnectionPool(httpx.AsyncClient):  # type: ignore[misc]
             connector=connector,
             proxy=proxy_for(address),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
-            cookie_jar=aiohttp.CookieJar(
-                unsafe=True, quote_cookie=False
-            ),  # a balancer may need them, also at an IP address
+            # A balancer may need its cookies, also at an IP address.
+            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
         )
 
     def build_request(self, method: str, url: Any, *, headers: Any, params: Any, **body: Any) -> Any:

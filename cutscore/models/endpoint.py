@@ -3,15 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from cutscore.core.types import Response
 from cutscore.models.address import Address
-from cutscore.models.bodies import read_stream, read_whole
-from cutscore.models.chat_format import ChatFormat
 from cutscore.models.completions import read_answer
 from cutscore.models.guesses import check_ending, check_prompt_size
 from cutscore.models.model import (
@@ -20,6 +17,8 @@ from cutscore.models.model import (
     FatalError,
     ModelOptions,
     Prompt,
+    RateLimitError,
+    TemporaryError,
     TimedOutError,
     UnreachableError,
 )
@@ -49,28 +48,26 @@ class Endpoint:
         find_address: Callable[[], Address],
         options: ModelOptions,
         concurrency: int,
+        wire: WireFormat,
         *,
-        wire: WireFormat | None = None,
         reads_tools: bool = True,
     ) -> None:
-        self._wire = wire or ChatFormat()
-        self._find_address, self._concurrency = find_address, concurrency
-        self._stream, self._reads_tools, self._trusts_server = options.stream, reads_tools, options.trusts_server
-        self._settings = self._wire.settings(model, options.sampling, stream=options.stream)
-        self._address: Address | None = None
+        self._find_address, self._options, self._concurrency = find_address, options, concurrency
+        self._wire, self._reads_tools = wire, reads_tools
+        self._settings = wire.settings(model, options.sampling, stream=options.stream)
         self._transports: list[Transport] = []
-        """The last is for `_address`. The others may still have requests in flight."""
-        self._key_source = self.url = ""
+        """The last is for the present address. The others may still have requests in flight."""
+        self.url = ""
         self._answered = False
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
-        import_module(f"openai.resources.{self._wire.resource}")  # or the first request's time would include it
+        import_module(f"openai.resources.{wire.resource}")  # or the first request's time would include it
 
     async def respond(self, prompt: Prompt) -> Response:
         if prompt.tools and not self._reads_tools:
             raise FatalError("this model's chat template has no place for tools, so it would never see them")
-        if (address := self._find_address()) != self._address:
+        address = self._find_address()
+        if not self._transports or address != self._transports[-1].address:
             self._transports.append(Transport(address, self._wire.resource, self._concurrency))
-            self._address, self._key_source = address, address.key_source
             self.url = f"{address.url}/{self._wire.resource.replace('.', '/')}"
         async with self._starting:
             await asyncio.sleep(0)
@@ -82,9 +79,9 @@ class Endpoint:
             if seconds < _GATEWAY_PATIENCE_SECONDS or isinstance(error, UnreachableError):
                 raise
             raise TimedOutError(f"after {seconds:.0f} s {error}", advice=STREAMING_ADVICE) from None
-        except AttemptError as error:
-            if prompt.tools and not self._trusts_server:
-                error.may_hide_call = error.status == 500 or (self._stream and error.status == 200)
+        except TemporaryError as error:
+            if prompt.tools and not (self._options.trusts_server or isinstance(error, RateLimitError)):
+                error.may_hide_call = error.status == 500 or (self._options.stream and error.status == 200)
             raise
 
     async def close(self) -> None:
@@ -94,15 +91,8 @@ class Endpoint:
     async def _ask(self, transport: Transport, prompt: Prompt) -> Response:
         wire, settings, started = self._wire, self._settings, time.perf_counter()
         sent = _with_verdict(settings, prompt.verdict_schema) if prompt.verdict_schema else settings
-        async with AsyncExitStack() as stack:
-            answer = await transport.post(wire.request(sent, prompt), stack)
-            status, headers = answer.status_code, answer.headers
-            chunks = await stack.enter_async_context(aclosing(answer.aiter_bytes()))
-            if self._stream and status < 300 and "application/json" not in headers.get("content-type", ""):
-                # A stream's headers were written before its cost was known.
-                (body, first_token), headers = await read_stream(chunks, wire.joiner()), {}
-            else:
-                body, first_token = await read_whole(chunks), None
+        joiner = wire.joiner() if self._options.stream else None
+        status, headers, body = await transport.post(wire.request(sent, prompt), joiner)
         ended = time.perf_counter()
         body = wire.as_completion(body, settings) if status < 300 else body
         outcome = read_answer(status, headers, body, prompt, answered_before=self._answered)
@@ -111,13 +101,13 @@ class Endpoint:
                 self._settings = corrected
                 return await self._ask(transport, prompt)
             if status == 401 and isinstance(outcome, FatalError):
-                outcome.advice = self._key_source
+                outcome.advice = transport.address.key_source
             raise outcome
         self._answered = True
-        check_ending(outcome, trusts_server=self._trusts_server)
-        if not self._trusts_server:
+        check_ending(outcome, trusts_server=self._options.trusts_server)
+        if not self._options.trusts_server:
             check_prompt_size(prompt, outcome.usage)
-        ttft = (first_token or ended) - started if self._stream else None
+        ttft = (joiner.first_token_at or ended) - started if joiner else None
         return replace(outcome, latency=ended - started, ttft=ttft)
 
 

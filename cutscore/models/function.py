@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from inspect import Parameter
-from pathlib import Path
 from typing import Any
 
 from cutscore.core.errors import InputError
@@ -23,30 +22,46 @@ _OFFERED = ("inputs", "tools", "sampling")
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-@dataclass(frozen=True, kw_only=True)
-class UserFunction:
-    """A `python:` model or judge, and how to call it."""
+class FunctionModel:
+    """Makes attempts by calling the user's function: an async one on the fetcher's loop, a plain one in a thread."""
 
-    call: Callable[..., Any]
-    takes: frozenset[str]
-    """Which of `inputs`, `tools` and `sampling` it asks for."""
-    by_position: tuple[str, ...] = ()
-    """Those of them that it cannot take by name, in order."""
-    fingerprint: str
-    source: str
+    retries_timeouts = False
+    url = ""
 
+    def __init__(self, spec: str, options: ModelOptions) -> None:
+        """Import the function that `MODULE:FUNCTION` names. Raises `InputError`."""
+        self._options, option = options, f"--eval-{options.role}"
+        self._function, self.fingerprint = import_function(spec, [options.root], option)
+        self.source = own_source(self._function)
+        self._by_position, by_name = _asked_for(self._function, f"{option}=python:{spec}")
+        self.takes = {*self._by_position, *by_name}
+        """Which of `inputs`, `tools` and `sampling` it asks for."""
+        self._threads = threading.Semaphore(options.concurrency)
 
-def load_function(spec: str, root: Path, option: str = "--eval-model") -> UserFunction:
-    """The function that `MODULE:FUNCTION` names, and what its parameters ask for."""
-    function, fingerprint = import_function(spec, [root], option)
-    by_position, by_name = _asked_for(function, f"{option}=python:{spec}")
-    return UserFunction(
-        call=function,
-        takes=frozenset(by_position + by_name),
-        by_position=by_position,
-        fingerprint=fingerprint,
-        source=own_source(function),
-    )
+    async def respond(self, prompt: Prompt) -> Response:
+        options = self._options
+        offered = {"inputs": dict(prompt.inputs or {}), "tools": list(prompt.tools), "sampling": dict(options.sampling)}
+        # Rollouts share the originals.
+        messages, own = deepcopy((list(prompt.messages), {name: offered[name] for name in self.takes}))
+        args = [own.pop(name) for name in self._by_position]
+        started = time.perf_counter()
+        value = await call_user(partial(self._function, **own), messages, *args, place=self._place)
+        seconds = time.perf_counter() - started
+        response = read_returned(value, prompt.messages, trusts_server=options.trusts_server)
+        return replace(response, latency=seconds) if response.latency is None else response
+
+    async def close(self) -> None:
+        """There is nothing to release."""
+
+    @contextmanager
+    def _place(self) -> Iterator[None]:
+        """Hold a place for a thread. It cannot be stopped at its time-out, so it keeps the place until it returns."""
+        if not self._threads.acquire(timeout=self._options.timeout / 2):
+            raise FatalError("calls of the function that timed out have still not returned")
+        try:
+            yield
+        finally:
+            self._threads.release()
 
 
 def _asked_for(function: Callable[..., Any], named: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -75,39 +90,3 @@ def _parameters(function: Callable[..., Any], *, follow_wrapped: bool) -> list[P
 
 def _required(parameters: list[Parameter]) -> list[Parameter]:
     return [each for each in parameters if each.default is Parameter.empty and each.kind not in _VARIADIC]
-
-
-class FunctionModel:
-    """Makes attempts by calling the user's function: an async one on the fetcher's loop, a plain one in a thread."""
-
-    retries_timeouts = False
-    url = ""
-
-    def __init__(self, function: UserFunction, options: ModelOptions, concurrency: int) -> None:
-        self._function, self._options = function, options
-        self._threads = threading.Semaphore(concurrency)
-
-    async def respond(self, prompt: Prompt) -> Response:
-        options = self._options
-        offered = {"inputs": dict(prompt.inputs or {}), "tools": list(prompt.tools), "sampling": dict(options.sampling)}
-        # Rollouts share the originals.
-        messages, own = deepcopy((list(prompt.messages), {name: offered[name] for name in self._function.takes}))
-        args = [own.pop(name) for name in self._function.by_position]
-        started = time.perf_counter()
-        value = await call_user(partial(self._function.call, **own), messages, *args, place=self._place)
-        seconds = time.perf_counter() - started
-        response = read_returned(value, prompt.messages, trusts_server=options.trusts_server)
-        return replace(response, latency=seconds) if response.latency is None else response
-
-    async def close(self) -> None:
-        """There is nothing to release."""
-
-    @contextmanager
-    def _place(self) -> Iterator[None]:
-        """A thread cannot be stopped at its time-out, so it keeps its place until it returns."""
-        if not self._threads.acquire(timeout=self._options.timeout / 2):
-            raise FatalError("calls of the function that timed out have still not returned")
-        try:
-            yield
-        finally:
-            self._threads.release()

@@ -1,8 +1,9 @@
 """What each refusal that providers are known to send means for the run."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from cutscore.core.finish_reasons import MALFORMED_CALL
 from cutscore.models.model import (
@@ -30,19 +31,19 @@ _MODELS_OWN = (
 # Ollama's, for Qwen and GLM. Of a request with no tools, such common words say something else.
 _UNPARSED_CALL = re.compile("XML syntax error on line|failed to parse (JSON|XML):")
 
+Circumstance = Literal["never answered", "names a wait", "broken call sent back"]
+"""The server has given no response yet; it names a time to wait; the request holds a call with broken arguments."""
+
 
 @dataclass(frozen=True)
 class Rule:
+    """The kind of failure that a refusal is, if it has one of the statuses and holds the pattern."""
+
     kind: type[AttemptError]
     statuses: Container[int]
     pattern: str = ""
     """Searched for in the error's JSON, in any case."""
-    only_at_first: bool = False
-    """Whether it holds only until the server has given a response."""
-    needs_wait: bool = False
-    """Whether it holds only where the server names a time to wait."""
-    needs_broken_call: bool = False
-    """Whether it holds only where the request sends back a tool call with broken arguments."""
+    only_if: Circumstance | None = None
     advice: str = ""
 
 
@@ -65,7 +66,7 @@ _RULES = (
     Rule(AttemptError, {500}, "token repeat limit reached", advice="the response is unfinished"),  # Ollama
     Rule(AttemptError, {400}, rf"\A(?=.*({_BAD_PARAMETER}))(?=.*\bmessages(\[|\.)\d)"),  # OpenAI
     # Rate limits that look like something else
-    Rule(RateLimitError, {402}, "openrouter_in_flight_budget", needs_wait=True),
+    Rule(RateLimitError, {402}, "openrouter_in_flight_budget", only_if="names a wait"),
     Rule(FatalError, {429}, "Free allocated quota"),  # Alibaba
     Rule(RateLimitError, {429}, "error-code#token-limit"),  # Alibaba
     Rule(RateLimitError, {498}),  # Groq
@@ -79,17 +80,17 @@ _RULES = (
     Rule(FatalError, {400, 429}, "budget_exceeded"),  # LiteLLM
     Rule(FatalError, {500}, "requires --jinja"),  # llama.cpp
     Rule(FatalError, {200}, "Unexpected endpoint or method", advice="does the base URL lack /v1?"),  # LM Studio
-    Rule(FatalError, range(500), _UNKNOWN_MODEL, only_at_first=True),
+    Rule(FatalError, range(500), _UNKNOWN_MODEL, only_if="never answered"),
     Rule(FatalError, {401, 402, 404, 405}),
-    Rule(FatalError, {403}, only_at_first=True),  # later it is a content filter's verdict on one prompt
+    Rule(FatalError, {403}, only_if="never answered"),  # later it is a content filter's verdict on one prompt
     # Any provider
     Rule(RateLimitError, {429}),
     Rule(TimedOutError, {504, 524}, advice=STREAMING_ADVICE),
-    Rule(BrokenCallSentBackError, {500}, _BAD_JSON, needs_broken_call=True),
+    Rule(BrokenCallSentBackError, {500}, _BAD_JSON, only_if="broken call sent back"),
     Rule(TemporaryError, {*range(200, 300), 408, 409, *range(500, 1000)}),
     Rule(AttemptError, {413}),
     Rule(AttemptError, _ANY, "context.(length|size|window)|too long|content.(filter|policy|management)|moderation"),
-    Rule(BrokenCallSentBackError, {400, 422}, needs_broken_call=True),
+    Rule(BrokenCallSentBackError, {400, 422}, only_if="broken call sent back"),
     Rule(RefusedError, _ANY),
 )
 
@@ -104,13 +105,11 @@ def finish_reason_in(status: int, said: str, *, has_tools: bool) -> str | None:
     return None
 
 
-def find_rule(status: int, said: str, *, answered_before: bool, names_wait: bool, after_broken_call: bool) -> Rule:
+def find_rule(status: int, said: str, circumstances: Mapping[Circumstance, bool]) -> Rule:
     return next(
         rule
         for rule in _RULES
         if status in rule.statuses
-        and not (rule.only_at_first and answered_before)
-        and (names_wait or not rule.needs_wait)
-        and (after_broken_call or not rule.needs_broken_call)
+        and (rule.only_if is None or circumstances[rule.only_if])
         and re.search(rule.pattern, said, re.IGNORECASE | re.DOTALL)
     )

@@ -8,10 +8,12 @@ from cutscore.core.errors import InputError
 from cutscore.core.finish_reasons import ending_of
 from cutscore.core.messages import parts_of
 from cutscore.core.types import Message
+from cutscore.models.bodies import StreamJoiner
 from cutscore.models.json_paths import at, figure_at, list_at, parsed
 from cutscore.models.model import Prompt
 from cutscore.models.refusals import CONTRADICTION
-from cutscore.models.wire_format import StreamJoiner
+from cutscore.models.tool_calls import chat_call
+from cutscore.models.wire_format import WireFormat
 
 OUTPUT_ITEMS = "output_items"
 """The key under which an assistant's message keeps the items that it came as, since the next turn sends them back."""
@@ -27,47 +29,11 @@ _ENCRYPTED_REASONING = "reasoning.encrypted_content"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class ResponsesFormat:
-    resource = "responses"
-
-    def settings(self, model: str, sampling: Mapping[str, Any], *, stream: bool) -> Mapping[str, Any]:
-        for name, fix in _CHAT_ONLY.items():
-            if name in sampling:
-                raise InputError(f"responses:{model} takes no sampling option {name}; {fix}")
-        # By default the provider keeps the user's data. Without that, reasoning has to travel with the conversation.
-        own = {"model": model, "store": False, "include": [_ENCRYPTED_REASONING]}
-        if stream:
-            own["stream"] = True
-        return own | {_RENAMED.get(name, name): value for name, value in sampling.items()}
-
-    def request(self, settings: Mapping[str, Any], prompt: Prompt) -> Mapping[str, Any]:
-        tools = {"tools": list(map(_flat_tool, prompt.tools))} if prompt.tools else {}
-        return {**settings, "input": [item for message in prompt.messages for item in _items(message)], **tools}
-
-    def corrected(self, settings: Mapping[str, Any], refusal: str) -> Mapping[str, Any] | None:
-        if settings.get("include") == [_ENCRYPTED_REASONING] and "Encrypted content is not supported" in refusal:
-            return {name: value for name, value in settings.items() if name != "include"}
-        return None
-
-    def joiner(self) -> "ResponsesStream":
-        return ResponsesStream()
-
-    def as_completion(self, body: Any, settings: Mapping[str, Any]) -> Any:
-        if not isinstance(body, dict):
-            return body
-        counts = counts if isinstance(counts := body.get("usage"), dict) else {}
-        usage = {name.replace("input_", "prompt_").replace("output_", "completion_"): counts[name] for name in counts}
-        if body.get("error") or not isinstance(body.get("output"), list):
-            return body | {"usage": usage}
-        message = _message(body["output"])
-        reason = _finish_reason(body, message, figure_at(settings, "max_output_tokens"))
-        return {"choices": [{"message": message, "finish_reason": reason}], "model": body.get("model"), "usage": usage}
-
-
 class ResponsesStream(StreamJoiner):
-    """The last event holds the whole response, so the pieces before it only check it."""
+    """Takes the whole response from a stream's last event, and checks it against the pieces before."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._items: list[Any] = []
         self._text: list[str] = []
         self._arguments: defaultdict[str, list[str]] = defaultdict(list)
@@ -110,13 +76,48 @@ class ResponsesStream(StreamJoiner):
         return all(_comparable("".join(pieces)) in arguments for pieces in self._arguments.values())
 
 
+class ResponsesFormat(WireFormat):
+    resource = "responses"
+    joiner = ResponsesStream
+
+    def settings(self, model: str, sampling: Mapping[str, Any], *, stream: bool) -> Mapping[str, Any]:
+        for name, fix in _CHAT_ONLY.items():
+            if name in sampling:
+                raise InputError(f"responses:{model} takes no sampling option {name}; {fix}")
+        # By default the provider keeps the user's data. Without that, reasoning has to travel with the conversation.
+        own = {"model": model, "store": False, "include": [_ENCRYPTED_REASONING]}
+        if stream:
+            own["stream"] = True
+        return own | {_RENAMED.get(name, name): value for name, value in sampling.items()}
+
+    def request(self, settings: Mapping[str, Any], prompt: Prompt) -> Mapping[str, Any]:
+        tools = {"tools": list(map(_flat_tool, prompt.tools))} if prompt.tools else {}
+        return {**settings, "input": [item for message in prompt.messages for item in _items(message)], **tools}
+
+    def corrected(self, settings: Mapping[str, Any], refusal: str) -> Mapping[str, Any] | None:
+        if settings.get("include") == [_ENCRYPTED_REASONING] and "Encrypted content is not supported" in refusal:
+            return {name: value for name, value in settings.items() if name != "include"}
+        return None
+
+    def as_completion(self, body: Any, settings: Mapping[str, Any]) -> Any:
+        if not isinstance(body, dict):
+            return body
+        counts = body["usage"] if isinstance(body.get("usage"), dict) else {}
+        usage = {name.replace("input_", "prompt_").replace("output_", "completion_"): counts[name] for name in counts}
+        if body.get("error") or not isinstance(body.get("output"), list):
+            return body | {"usage": usage}
+        message = _message(body["output"])
+        reason = _finish_reason(body, message, figure_at(settings, "max_output_tokens"))
+        return {"choices": [{"message": message, "finish_reason": reason}], "model": body.get("model"), "usage": usage}
+
+
 def _comparable(text: Any) -> Any:
     """What a text says, whatever its spacing and its JSON escapes."""
     return parsed(text) or "".join(str(text).split())
 
 
 def _flat_tool(tool: Mapping[str, Any]) -> Mapping[str, Any]:
-    """`strict` is on by default here, and would make every optional property required."""
+    """The tool in this API's form. `strict` is on by default here, and would make optional properties required."""
     if not isinstance(tool.get("function"), Mapping):
         return tool
     return {"type": "function", "parameters": {"type": "object", "properties": {}}, "strict": False, **tool["function"]}
@@ -159,12 +160,7 @@ def _message(output: list[Any]) -> dict[str, Any]:
     parts = [part for item in answers for part in list_at(item, "content")]
     thoughts = [part for item in of_type("reasoning") for part in list_at(item, "content") or list_at(item, "summary")]
     calls = [
-        {
-            "id": item.get("call_id"),
-            "type": "function",
-            "function": {key: item.get(key) for key in ("name", "arguments")},
-        }
-        for item in of_type("function_call")
+        chat_call(item.get("call_id"), item.get("name"), item.get("arguments")) for item in of_type("function_call")
     ]
     says_more = len(output) > len(answers) or any(item.get("phase") for item in answers)
     extras = {

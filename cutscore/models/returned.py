@@ -104,7 +104,7 @@ def _is_completion(value: Any) -> bool:
 
 
 def _is_message(value: Any) -> bool:
-    """A record that only has a `content` or a `role` is the answer itself."""
+    """Whether it is an assistant's message. A record that only has a `content` or a `role` is the answer itself."""
     calls = _member(value, "tool_calls")
     if _member(value, "role") == "assistant":
         return _has(value, "content") or bool(calls)
@@ -164,7 +164,7 @@ def _data_of(value: Any) -> Any:
 
 
 def _attributes_of(value: Any) -> Any:
-    """Of a client library's object, without the fields that its class adds and that some servers refuse."""
+    """The fields of a client library's object, without those that its class adds, which some servers refuse."""
     if isinstance(value, BaseModel):
         return {name: member for name, member in value if member is not None or name in value.model_fields_set}
     if hasattr(value, "__dataclass_fields__"):

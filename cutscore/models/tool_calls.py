@@ -25,6 +25,11 @@ def fits_journal(value: Any) -> bool:
     return False
 
 
+def chat_call(call_id: Any, name: Any, arguments: Any) -> Message:
+    """A tool call as a chat message holds it."""
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
 def is_call_list(calls: Any) -> bool:
     return isinstance(calls, list) and all(
         isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls
@@ -60,5 +65,5 @@ def _with_arguments(call: Message) -> Message:
 
 
 def _ids_other_than(taken: set[str]) -> Iterator[str]:
-    """Mistral demands 9 letters or digits."""
+    """Unused ids for calls. Mistral demands 9 letters or digits."""
     return (name for number in count(1) if (name := f"call{number:05}") not in taken)

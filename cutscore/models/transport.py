@@ -1,8 +1,8 @@
-"""Sends a request through the `openai` client, and hands back the answer unread. It knows no wire format."""
+"""Sends a request through the `openai` client, and reads the answer. It knows no wire format."""
 
 import json
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import aclosing
 from functools import cache
 from operator import attrgetter
 from types import FunctionType, MethodType
@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import openai
 
 from cutscore.models.address import Address, custom_headers
+from cutscore.models.bodies import StreamJoiner, read_whole
 from cutscore.models.connections import ConnectionPool
 from cutscore.models.model import DroppedError
 
@@ -23,6 +24,7 @@ class Transport:
     """The connections to one endpoint. `resource` is the client's attribute for the API, as in `chat.completions`."""
 
     def __init__(self, address: Address, resource: str, concurrency: int) -> None:
+        self.address = address
         self._client = client = openai.AsyncOpenAI(
             api_key=address.key or "none",
             base_url=address.url,
@@ -41,31 +43,38 @@ class Transport:
         notes = [name for name in client.default_headers if name.startswith("X-Stainless-")]
         self._headers = dict.fromkeys([*notes, "X-Stainless-Retry-Count"], openai.omit) | headers_for(address)
 
-    async def post(self, body: Mapping[str, Any], stack: AsyncExitStack) -> Any:
-        """httpx's response, which `stack` closes. Raises `DroppedError` if the connection fails, also in the body."""
+    async def post(self, body: Mapping[str, Any], joiner: StreamJoiner | None) -> tuple[int, Mapping[str, str], Any]:
+        """The answer's status, headers and body. `joiner` reads a stream. Raises `AttemptError`."""
         try:
-            sent = await stack.enter_async_context(self._create(**self._arguments(body), extra_headers=self._headers))
+            async with self._create(**self._arguments(body), extra_headers=self._headers) as sent:
+                return await _read(sent.http_response, joiner)
         except openai.APIConnectionError as error:  # older clients wrap whatever the connections raise
             raise error.__cause__ or DroppedError(str(error)) from None
         except openai.APIStatusError as error:
-            return error.response
+            return await _read(error.response, None)
         except UnicodeEncodeError:  # a model can write half of a surrogate pair, which then goes back to it or a judge
             mended = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))
             if mended == body:
                 raise
-            return await self.post(mended, stack)
-        return sent.http_response
+            return await self.post(mended, joiner)
 
     async def close(self) -> None:
         await self._client.close()
 
     def _arguments(self, body: Mapping[str, Any]) -> dict[str, Any]:
-        """The client walks through its arguments' types, which is slow, but sends `extra_body` as it is."""
+        """The body as the client's arguments. It is slow to walk through those, but sends `extra_body` as it is."""
         arguments = {name: body[name] for name in _ARGUMENTS if name in body}
         if not self._is_wrapped:
             arguments |= {name: [] for name, value in arguments.items() if isinstance(value, list)}
             return arguments | {"extra_body": body}
         return arguments | {"extra_body": {name: value for name, value in body.items() if name not in arguments}}
+
+
+async def _read(answer: Any, joiner: StreamJoiner | None) -> tuple[int, Mapping[str, str], Any]:
+    async with aclosing(answer.aiter_bytes()) as chunks:
+        if joiner and "application/json" not in answer.headers.get("content-type", ""):
+            return answer.status_code, {}, await joiner.read(chunks)  # its headers came before its cost was known
+        return answer.status_code, answer.headers, await read_whole(chunks)
 
 
 def _is_clients_own(method: Any) -> bool:

@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-from dataclasses import replace
 
 import pytest
 
-from cutscore import InputError, Response
-from cutscore.models.function import FunctionModel, load_function
+from cutscore import InputError
+from cutscore.models.function import FunctionModel
 from cutscore.models.model import Prompt
 from tests.models.attempts import options_with
 
@@ -149,7 +148,7 @@ def test_no_secret_of_the_environment_reaches_a_file_or_a_message(project, monke
 
 
 SHAPES = """
-import functools
+import cutscore, functools
 
 def passing_on(function):
     return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
@@ -170,6 +169,8 @@ decorated_without_names = functools.wraps(plain)(lambda *args: plain(*args))
 supplied = functools.wraps(with_client)(lambda *args, **kwargs: with_client(*args, client=1, **kwargs))
 narrowed = functools.wraps(plain)(lambda messages: plain(messages, {}, {}))
 
+def timed(messages): return cutscore.Response(text="", latency=7)
+
 def greedy(messages, inputs, tools, sampling):
     seen = [len(messages[0]), len(inputs["row"]), len(tools[0]), len(sampling["stop"])]
     for each in (messages[0], inputs["row"], tools[0], sampling["stop"]):
@@ -181,11 +182,13 @@ def greedy(messages, inputs, tools, sampling):
 @pytest.fixture
 def shape(project):
     project.pytester.makepyfile(shapes=SHAPES)
-    return lambda name, *option: load_function(f"shapes:{name}", project.path, *option)
+    return lambda name, *role: FunctionModel(
+        f"shapes:{name}", options_with(*role, root=project.path, sampling=SAMPLING)
+    )
 
 
 def respond(function):
-    return asyncio.run(FunctionModel(function, options_with(sampling=SAMPLING), 1).respond(PROMPT))
+    return asyncio.run(function.respond(PROMPT))
 
 
 @pytest.mark.parametrize(
@@ -214,7 +217,7 @@ def test_a_wrapper_with_parameters_of_its_own_gets_only_those(shape):
 
 def test_a_function_that_cannot_be_called_is_refused_at_import(shape):
     with pytest.raises(InputError, match=r"--eval-judge=python:shapes:with_client: .*the parameter 'client'"):
-        shape("with_client", "--eval-judge")
+        shape("with_client", "judge")
 
 
 def test_each_call_gets_its_own_copies(shape):
@@ -228,7 +231,7 @@ def test_the_source_is_the_functions_own(shape):
 
 def test_latency_is_filled_in_only_where_there_is_none(shape):
     assert respond(shape("plain")).latency > 0
-    assert respond(replace(shape("narrowed"), call=lambda messages: Response(text="", latency=7))).latency == 7
+    assert respond(shape("timed")).latency == 7
 
 
 def test_sampling_that_would_not_reach_the_function_is_refused(project):

@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutscore.core.types import Response, ToolCall, Usage
-from cutscore.models.bodies import read_stream
-from cutscore.models.chat_format import ChatFormat
 from cutscore.models.completions import read_answer
 from cutscore.models.model import AttemptError, BrokenStreamError, NoEndingError, Prompt, TemporaryError
 from cutscore.models.responses_format import ResponsesFormat
+from cutscore.models.wire_format import WireFormat
 from tests.models.attempts import MESSAGES, ask
 from tests.models.test_tool_calls import journalled
 from tests.support.protocols import (
@@ -74,7 +73,7 @@ def read_bytes(wire, sent, size):
         for start in range(0, len(sent), size):
             yield sent[start : start + size]
 
-    body, _ = asyncio.run(read_stream(chunks(), wire.joiner()))
+    body = asyncio.run(wire.joiner().read(chunks()))
     return read_answer(200, {}, wire.as_completion(body, {}), Prompt([]), answered_before=False)
 
 
@@ -86,7 +85,7 @@ def test_a_stream_reads_as_the_plain_response_however_it_is_cut(text, thought, a
     calls = [tool_call("add", each, id=f"c{number}") for number, each in enumerate(arguments)]
     body = json.loads(completion(text, reasoning_content=thought, **({"tool_calls": calls} if calls else {})).body)
     plain = read_answer(200, {}, body, Prompt([]), answered_before=False)
-    assert read_in_pieces(ChatFormat(), chat_chunks(body, size % 7 + 1), size) == plain
+    assert read_in_pieces(WireFormat(), chat_chunks(body, size % 7 + 1), size) == plain
     other = read_in_pieces(ResponsesFormat(), responses_events(responses_body(body)), size)
     assert replace(other, messages=(), finish_reason="stop") == replace(plain, messages=())
 
@@ -106,7 +105,7 @@ def test_any_events_are_a_response_or_a_failure(values):
         each for value in values for each in (value, *({name: [value]} for name in NAMES[:3]), {"content": value})
     ]
     streams = [
-        (ChatFormat(), [{"choices": [{"delta": each}]} for each in deltas] + [STOP]),
+        (WireFormat(), [{"choices": [{"delta": each}]} for each in deltas] + [STOP]),
         (ResponsesFormat(), [{"type": "response.completed", "response": {"output": values, "usage": values}}]),
     ]
     for wire, events in streams:
@@ -295,11 +294,11 @@ def test_every_framing_that_the_standard_allows_is_read(newline, indent, marked,
         first, *others = (f"data:{line}" for line in json.dumps(event, indent=indent).split("\n"))
         lines += [first, ": a comment", "event: chunk", *others, "id: 1", "", "data:", ""]
     sent = newline.join([*lines, "data: [DONE]", "", ""]).encode("utf-8-sig" if marked else "utf-8")
-    assert read_bytes(ChatFormat(), sent, size).text == "a\nb c"
+    assert read_bytes(WireFormat(), sent, size).text == "a\nb c"
 
 
 def test_events_need_no_blank_line_between_them():
-    assert read_bytes(ChatFormat(), encoded(delta(content="4"))[:-1] + encoded(STOP)[:-2], 9).text == "4"
+    assert read_bytes(WireFormat(), encoded(delta(content="4"))[:-1] + encoded(STOP)[:-2], 9).text == "4"
 
 
 def test_only_what_belongs_to_a_message_goes_back(server):

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from cutscore.core.messages import read_tool_call, transcript_of
 from cutscore.core.types import Response, ToolCall
-from cutscore.models.chat_format import ChatFormat
 from cutscore.models.completions import read_answer
 from cutscore.models.model import AttemptError, BrokenCallSentBackError, Prompt, RefusedError, TemporaryError
+from cutscore.models.wire_format import WireFormat
 from cutscore.runs.lines import encode_line
 from cutscore.runs.records import Reply, flattened, unflattened
 from tests.models.attempts import ask, endpoint_at
@@ -34,8 +34,8 @@ def journalled(response):
 
 
 def test_tools_are_sent_only_where_there_are_any():
-    assert ChatFormat().request({}, Prompt([QUESTION])) == {"messages": [QUESTION]}
-    assert ChatFormat().request({}, Prompt([QUESTION], TOOLS)) == {"messages": [QUESTION], "tools": TOOLS}
+    assert WireFormat().request({}, Prompt([QUESTION])) == {"messages": [QUESTION]}
+    assert WireFormat().request({}, Prompt([QUESTION], TOOLS)) == {"messages": [QUESTION], "tools": TOOLS}
 
 
 @pytest.mark.parametrize("reason", ["tool_calls", "stop"])
