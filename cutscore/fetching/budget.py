@@ -14,7 +14,7 @@ class Budget:
 
     def __init__(self, most: float, on_spent: Callable[[str], None]) -> None:
         self._most, self._on_spent = most, on_spent
-        self._spent = self._dearest = 0.0
+        self._spent = self._highest_cost = 0.0
         self._timeouts = 0
         self.why_cost_unknown: str | None = None
         """Why the cost is unknown, which fails the run however far it got."""
@@ -22,23 +22,20 @@ class Budget:
     def charge(self, who: str, usage: Usage | None, price: Price | None) -> None:
         """Add one call of `who`, the model or the judge. A call of unknown cost stops the run too."""
         if (cost := cost_of(usage, price)) is None:
-            lack = f"reports no cost, and has no {price_option(who)}" if usage else "reports no usage"
+            option = "--eval-price" if who == "model" else "--eval-judge-price"
+            lack = f"reports no cost, and has no {option}" if usage else "reports no usage"
             self.why_cost_unknown = self.why_cost_unknown or f"--eval-max-cost cannot be kept: the {who} {lack}"
             self._on_spent(self.why_cost_unknown)
             return
         self._spent += cost
-        self._dearest = max(self._dearest, cost)
+        self._highest_cost = max(self._highest_cost, cost)
         self._stop_if_spent()
 
     def charge_timeout(self) -> None:
-        """Add an attempt that never said its cost. It is likely a long one, so it counts as the dearest call."""
+        """Add an attempt that never said its cost. It is likely a long one, so it counts as the costliest call."""
         self._timeouts += 1
         self._stop_if_spent()
 
     def _stop_if_spent(self) -> None:
-        if self._spent + self._timeouts * self._dearest >= self._most * (1 - 1e-9):
+        if self._spent + self._timeouts * self._highest_cost >= self._most * (1 - 1e-9):
             self._on_spent(f"the cost reached --eval-max-cost={self._most:g}")
-
-
-def price_option(who: str) -> str:
-    return "--eval-price" if who == "model" else f"--eval-{who}-price"

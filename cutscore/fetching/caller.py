@@ -65,18 +65,19 @@ class Caller:
             await self._first_answers.admit()
         except FatalError as error:
             raise FatalError(f"{self._lead}{error}") from None
-        effort, outcome = Effort(), None
+        effort = Effort()
+        outcome: Response | AttemptError | StoppedError | None = None
         try:
             outcome = await self._ask(prompt, stop_token, effort, fault_in)
-            if continues_episode and isinstance(outcome, BrokenCallSentBackError):
+        except (AttemptError, StoppedError) as error:
+            outcome = error
+            if continues_episode and isinstance(error, BrokenCallSentBackError):
                 outcome = Response(text="", finish_reason=BROKEN_CALL_SENT_BACK, usage=Usage(cost=0.0))
         finally:
             ended = None if isinstance(outcome, FatalError | StoppedError) else outcome
             self._first_answers.note((key.benchmark, key.id), ended)
         reply = Reply(
-            benchmark=key.benchmark,
-            id=key.id,
-            rollout=key.rollout,
+            **key._asdict(),
             call=name,
             response=outcome if isinstance(outcome, Response) else None,
             error=None if isinstance(outcome, Response) else str(outcome),
@@ -95,19 +96,17 @@ class Caller:
     async def close(self) -> None:
         await self._retrier.model.close()
 
-    async def _ask(
-        self, prompt: Prompt, stop_token: StopToken, effort: Effort, fault_in: FaultFinder
-    ) -> Response | AttemptError:
+    async def _ask(self, prompt: Prompt, stop_token: StopToken, effort: Effort, fault_in: FaultFinder) -> Response:
         for tried in range(_TRIES_FOR_A_USABLE_RESPONSE):
             if tried:
                 effort.retries += 1
-            outcome = await self._retrier.ask(prompt, stop_token, effort)
-            if not isinstance(outcome, Response) or not (correction := fault_in(outcome)):
-                return outcome
-            if outcome.usage:
-                effort.wasted.append(outcome.usage)
+            response = await self._retrier.ask(prompt, stop_token, effort)
+            if not (correction := fault_in(response)):
+                return response
+            if response.usage:
+                effort.wasted.append(response.usage)
             prompt, cause = correction.prompt, correction.cause
-        return AttemptError(cause)
+        raise AttemptError(cause)
 
 
 class FailureBreaker:

@@ -17,7 +17,7 @@ from cutscore.core.types import Judgement, Message, Response
 from cutscore.fetching.caller import Caller
 from cutscore.fetching.judge import Question, question_on
 from cutscore.fetching.requests import Request, with_images
-from cutscore.fetching.stop_token import StoppedError, StopToken
+from cutscore.fetching.stop_token import StopToken
 from cutscore.fetching.versus import Rival, both_orders, foregone
 from cutscore.models.guarded import leak_in
 from cutscore.models.model import AttemptError, Prompt
@@ -54,33 +54,28 @@ class ChainResources:
     next_messages: Callable[[CaseKey, Sequence[Message]], Awaitable[Sequence[Message]]]
     """Given what has followed the example's messages. Raises `AttemptError`."""
 
-    async def close(self) -> None:
-        for caller in filter(None, (self.model, self.judge)):
-            await caller.close()
+    def reply(self, key: CaseKey) -> Reply:
+        """The case's reply from the journal, with the data's context, and its earlier score if it has a mask."""
+        reply = self.journal.reply(key)
+        if reply.response and key.benchmark in self.contexts:
+            reply = replace(reply, response=replace(reply.response, context=self.contexts[key.benchmark][key.id]))
+        if reply.response and key in self.journal.masked:
+            reply = replace(reply, earlier_score=self.earlier_scores.get(key))
+        return reply
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Additions:
-    """What a chain adds to a case's reply as the journal has it."""
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """What the judge adds to a case's reply. The fields are those of `Reply` and its response."""
 
-    context: Sequence[str] | None = None
-    judgements: Mapping[str, Judgement] = field(default_factory=dict)
-    judge_requests: Mapping[str, str] = field(default_factory=dict)
-    error: str | None = None
-    """Why the judge gave no verdict."""
-    earlier_score: EarlierScore | None = None
+    judgements: Mapping[str, Judgement]
+    judge_requests: Mapping[str, str]
+    error: str | None
 
     def added_to(self, reply: Reply) -> Reply:
         assert reply.response
-        context = reply.response.context if self.context is None else self.context
-        response = replace(reply.response, context=context, judgements=self.judgements)
-        return replace(
-            reply,
-            response=response,
-            judge_requests=self.judge_requests,
-            error=self.error,
-            earlier_score=self.earlier_score,
-        )
+        response = replace(reply.response, judgements=self.judgements)
+        return replace(reply, response=response, judge_requests=self.judge_requests, error=self.error)
 
 
 class Chain:
@@ -99,21 +94,16 @@ class Chain:
         self._request, self._key, self._resources, self._journal = request, request.key, resources, resources.journal
         self._stop_token, self._release_slot = stop_token, release_slot
 
-    async def run(self) -> Additions | None:
-        """Puts the case's reply in the journal, and has it judged."""
+    async def run(self) -> Judged | None:
+        """Put the case's reply in the journal, and have it judged if it has criteria."""
         await self._respond()
-        if not self._journal.answered(self._key):
+        if not (self._request.criteria and self._journal.answered(self._key)):
             return None
-        contexts = self._resources.contexts.get(self._key.benchmark)
-        earlier = self._resources.earlier_scores.get(self._key) if self._key in self._journal.masked else None
-        additions = Additions(context=contexts[self._key.id] if contexts else None, earlier_score=earlier)
-        if not self._request.criteria:
-            return additions if contexts or earlier else None
-        response = additions.added_to(self._journal.reply(self._key)).response
+        response = self._resources.reply(self._key).response
         assert response
         criteria = {name: criterion_of(each) for name, each in self._request.criteria.items()}
         with self._release_slot():
-            return replace(await self._judge_all(response, criteria), context=additions.context, earlier_score=earlier)
+            return await self._judge_all(response, criteria)
 
     async def _respond(self) -> None:
         resources, key = self._resources, self._key
@@ -145,7 +135,8 @@ class Chain:
         return Prompt(messages, self._request.tools, inputs)
 
     async def _run_episode(self, model: Caller, opening: Sequence[Message]) -> Reply:
-        self._journal.restart_if_masked(self._key, self._resources.max_turns)
+        if self._key in self._journal.episodes:
+            self._journal.restart_if_masked(self._key, self._resources.max_turns)
         turns: list[Response] = []
         following: list[Message] = []
         more: Sequence[Message] = ()
@@ -166,8 +157,6 @@ class Chain:
                 break
             try:
                 more = await self._step(f"{STEP_CALL} {len(turns)}", following)
-            except StoppedError:
-                raise
             except AttemptError as error:
                 return Reply(**self._key._asdict(), error=str(error), retries=retries)
             if not more or len(turns) >= self._resources.max_turns:
@@ -185,7 +174,7 @@ class Chain:
         self._journal.add(Reply(**self._key._asdict(), call=name, response=Response(text="", messages=messages)))
         return messages
 
-    async def _judge_all(self, response: Response, criteria: Mapping[str, Criterion]) -> Additions:
+    async def _judge_all(self, response: Response, criteria: Mapping[str, Criterion]) -> Judged:
         distinct = list(dict.fromkeys(criteria.values()))  # two names for one criterion share its calls
         outcomes = dict(zip(distinct, await _all_of(self._judge(response, each) for each in distinct), strict=True))
         judgements, requests, error = {}, {}, None
@@ -197,7 +186,7 @@ class Chain:
                 judgements[name] = outcome
                 if asked:
                     requests[name] = asked
-        return Additions(judgements=judgements, judge_requests=requests, error=error)
+        return Judged(judgements, requests, error)
 
     async def _judge(self, response: Response, criterion: Criterion) -> tuple[str, Judgement | str | None]:
         """The digest of what was asked, if anything was, and the judgement, or why the judge gave none."""
@@ -210,7 +199,7 @@ class Chain:
         return asked, await self._ask(question, asked)
 
     async def _compare(self, response: Response, criterion: Versus) -> tuple[str, Judgement | str | None]:
-        """A comparison with nothing has no judgement. The verdict counts that against the run if the example pairs."""
+        """As `_judge`, for a `versus`. With no rival there is no judgement, which may count against the run."""
         if not (rival := self._resources.find_rival(self._request)):
             return "", None
         if judgement := foregone(response, rival.response, criterion):
@@ -236,7 +225,7 @@ class Chain:
         return (reply.response and question.judgement_in(reply.response)) or str(reply.error)
 
     def _digest_of(self, questions: Sequence[Question]) -> str:
-        """It is the same for a response and for its saved form, so that a mask costs no judgement."""
+        """A digest of what the judge is asked. A mask in a saved response does not change it, and so costs no call."""
         asked = [[{**each, "content": masked(each["content"])} for each in one.prompt.messages] for one in questions]
         return digest([self._resources.judge_digest, *asked])
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from cutscore.fetching.case_queue import DONE, HELD, ON_DEMAND, OPEN, RUNNING, CaseQueue
-from cutscore.fetching.chains import Additions, Chain, ChainResources
+from cutscore.fetching.chains import Chain, ChainResources, Judged
 from cutscore.fetching.requests import Request
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import FatalError
@@ -86,7 +86,7 @@ class Fetcher:
         self._stopped: str | None = None
         self._dropped: dict[int, str] = {}
         self._waiting: defaultdict[int, list[OnReplies]] = defaultdict(list)
-        self._additions: dict[int, Additions] = {}
+        self._judged: dict[int, Judged] = {}
         self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
         self._chains: dict[int, tuple[asyncio.Task[None], StopToken]] = {}
@@ -151,7 +151,7 @@ class Fetcher:
         return done, running, done + running if self._stopped else len(self._states) - self._states.count(ON_DEMAND)
 
     def wait_for_calls_in_flight(self) -> None:
-        """Halts, and waits for them, since they are being paid for."""
+        """Halt, and wait for the calls in flight, since they are being paid for."""
         self.halt()
         if not self.fatal:
             asyncio.run_coroutine_threadsafe(self._chains_ended(), self._loop).result()
@@ -168,7 +168,7 @@ class Fetcher:
                 self._loop.close()
 
     def _first_state(self, request: Request) -> int:
-        needs_more = request.criteria or self._resources.saved or request.key.benchmark in self._resources.contexts
+        needs_more = request.criteria or self._resources.saved
         if not needs_more and self._journal.answered(request.key) and request.key not in self._journal.masked:
             return DONE
         return OPEN if request.ahead else ON_DEMAND
@@ -214,8 +214,8 @@ class Fetcher:
         state = ON_DEMAND
         try:
             chain = Chain(self._requests.pop(position), self._resources, stop_token, self._release_slot)
-            if additions := await chain.run():
-                self._additions[position] = additions
+            if judged := await chain.run():
+                self._judged[position] = judged
             state = DONE
         except StoppedError:
             pass
@@ -236,10 +236,10 @@ class Fetcher:
     def _deliver_ready(self, positions: Iterable[int]) -> None:
         for position in positions:
             with self._lock:
-                batch = self._batch_for(position) if position in self._waiting else None
-                callbacks = self._waiting.pop(position) if batch else []
+                if position not in self._waiting or not (batch := self._batch_for(position)):
+                    continue
+                callbacks = self._waiting.pop(position)
             for deliver in callbacks:
-                assert batch
                 deliver(batch)
 
     def _batch_for(self, position: int) -> ReplyBatch | None:
@@ -270,8 +270,8 @@ class Fetcher:
         return ReplyBatch(replies=replies)
 
     def _reply(self, position: int) -> Reply:
-        reply = self._journal.reply(self._keys[position])
-        return self._additions[position].added_to(reply) if position in self._additions else reply
+        reply = self._resources.reply(self._keys[position])
+        return self._judged[position].added_to(reply) if position in self._judged else reply
 
     def _cancel(self) -> None:
         for task, _ in self._chains.values():
@@ -284,4 +284,5 @@ class Fetcher:
     async def _wind_down(self) -> None:
         self._cancel()
         await self._chains_ended()
-        await self._resources.close()
+        for caller in filter(None, (self._resources.model, self._resources.judge)):
+            await caller.close()

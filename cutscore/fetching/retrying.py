@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from cutscore.core.types import Response, Usage
-from cutscore.fetching.stop_token import StoppedError, StopToken
+from cutscore.fetching.stop_token import StopToken
 from cutscore.fetching.throttling import NEVER, Pace, Throttle, now
 from cutscore.models.model import (
     AttemptError,
@@ -68,48 +68,69 @@ class Retrier:
         """When a connection first failed after the server's last answer."""
         self._jitter = random.Random()
 
-    async def ask(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
-        """The response or the last failure. What it took is added to `effort`."""
-        try:
-            return await self._ask(prompt, stop_token, effort)
-        except (FatalError, StoppedError) as error:
-            return error
-
-    async def _ask(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
+    async def ask(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response:
+        """The response. Raises the last `AttemptError`, or `StoppedError`. What it took is added to `effort`."""
         failures = 0
         limited_since = lost_at = math.inf
         while True:
-            outcome = await self._attempt(prompt, stop_token, effort)
-            if isinstance(outcome, Response):
-                self._on_billed(outcome.usage)
-                return outcome
-            self._note_failure(outcome, effort)
-            if not isinstance(outcome, TemporaryError):
-                return outcome
-            if isinstance(outcome, TimedOutError) and not self.model.retries_timeouts:
-                return outcome
-            wait = self._wait(outcome, effort.retries)
-            if isinstance(outcome, RateLimitError):
+            try:
+                async with self._throttle.place(stop_token):
+                    if self._pace:
+                        await self._pace.wait(stop_token)
+                    stop_token.raise_if_stopped()
+                    return await self._attempt(prompt, effort)
+            except TemporaryError as error:
+                failure = error
+            if isinstance(failure, TimedOutError) and not self.model.retries_timeouts:
+                raise failure
+            effort.met_tool_failure |= failure.may_hide_call
+            wait = self._wait(failure, effort.retries)
+            if isinstance(failure, RateLimitError):
                 limited_since = min(limited_since, now())
-                if self._never_lifts(outcome, limited_since):
-                    return outcome
-            elif isinstance(outcome, DroppedError) and (patience := self._patience()) > 0:
+                self._stop_if_never_lifted(failure, limited_since)
+            elif isinstance(failure, DroppedError) and (patience := self._patience()) > 0:
                 # If others were answered since this case last lost its connection, the server is not away.
                 failures += self._last_answer > lost_at
                 wait, lost_at = min(wait, patience), now()
             else:
                 failures += 1
-                if isinstance(outcome, UnreachableError):
-                    self._stop_if_gone(outcome, failures)
-            allowed = min(self._retries, 1) if isinstance(outcome, NoEndingError) else self._retries
-            if failures > allowed or (outcome.retry_after or 0) > self._timeout:
-                return outcome
-            self._on_retry(str(outcome))
+                if isinstance(failure, UnreachableError):
+                    self._stop_if_gone(failure, failures)
+            allowed = min(self._retries, 1) if isinstance(failure, NoEndingError) else self._retries
+            if failures > allowed or (failure.retry_after or 0) > self._timeout:
+                raise failure
+            self._on_retry(str(failure))
             await stop_token.sleep(wait)
             effort.retries += 1
 
-    def _note_failure(self, error: AttemptError, effort: Effort) -> None:
-        effort.met_tool_failure |= error.may_hide_call and not isinstance(error, RateLimitError)
+    async def _attempt(self, prompt: Prompt, effort: Effort) -> Response:
+        """One attempt's response, timed as for a user who sat through the failed attempts too."""
+        started = now()
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self.model.respond(prompt)
+        except TimeoutError:
+            failure = TimedOutError(with_url(f"timed out: no response within {self._timeout:g} s", self.model))
+            self._note_failure(failure, now() - started, effort)
+            raise failure from None
+        except AttemptError as error:
+            if not isinstance(error, DroppedError):
+                self._last_answer, self._away_since = now(), None
+            elif self._away_since is None and self._last_answer > NEVER:
+                self._away_since = now()
+            self._note_failure(error, now() - started, effort)
+            raise
+        self._last_success = self._last_answer = now()
+        self._away_since = None
+        self._on_billed(response.usage)
+        if not (lost := effort.failed_seconds) and not effort.met_tool_failure:
+            return response
+        latency, ttft = (None if seconds is None else seconds + lost for seconds in (response.latency, response.ttft))
+        return replace(response, latency=latency, ttft=ttft, retried_tool_failure=effort.met_tool_failure)
+
+    def _note_failure(self, error: AttemptError, seconds: float, effort: Effort) -> None:
+        if not isinstance(error, RateLimitError):
+            effort.failed_seconds += seconds
         if error.usage:
             self._on_billed(error.usage)
             effort.wasted.append(error.usage)
@@ -117,56 +138,18 @@ class Retrier:
             effort.timeouts += 1
             self._on_timed_out()
 
-    async def _attempt(self, prompt: Prompt, stop_token: StopToken, effort: Effort) -> Response | AttemptError:
-        outcome: Response | AttemptError
-        try:
-            async with self._throttle.place(stop_token):
-                if self._pace:
-                    await self._pace.wait(stop_token)
-                stop_token.raise_if_stopped()
-                outcome = await self._timed_response(prompt, effort)
-            self._last_success = now()
-        except StoppedError:
-            raise
-        except TimeoutError:
-            return TimedOutError(with_url(f"timed out: no response within {self._timeout:g} s", self.model))
-        except DroppedError as error:
-            if self._away_since is None and self._last_answer > NEVER:
-                self._away_since = now()
-            return error
-        except AttemptError as error:
-            outcome = error
-        self._last_answer, self._away_since = now(), None
-        return outcome
-
-    async def _timed_response(self, prompt: Prompt, effort: Effort) -> Response:
-        """The response as a user would have met it, who sat through the failed attempts too."""
-        started = now()
-        try:
-            async with asyncio.timeout(self._timeout):
-                response = await self.model.respond(prompt)
-        except (AttemptError, TimeoutError) as error:
-            if not isinstance(error, RateLimitError):
-                effort.failed_seconds += now() - started
-            raise
-        if not (lost := effort.failed_seconds) and not effort.met_tool_failure:
-            return response
-        latency, ttft = (None if seconds is None else seconds + lost for seconds in (response.latency, response.ttft))
-        return replace(response, latency=latency, ttft=ttft, retried_tool_failure=effort.met_tool_failure)
-
     def _wait(self, error: TemporaryError, retries: int) -> float:
         if error.retry_after is not None:  # jitter only spreads the return
             return error.retry_after + self._jitter.uniform(0.05, _FIRST_WAIT / 2)
         longest = _LONGEST_WAIT_TO_CONNECT if isinstance(error, UnreachableError) else _LONGEST_WAIT
         return min(_FIRST_WAIT * (1 << min(retries, 10)), longest) * self._jitter.uniform(0.5, 1)
 
-    def _never_lifts(self, error: RateLimitError, since: float) -> bool:
-        """Waiting uses up no retries, so this ends it: for one case if others got through, or else for the run."""
-        if now() - max(since, self._last_success) + (error.retry_after or 0) <= self._timeout:
-            return False
-        if self._last_success < since:
-            raise FatalError(f"the rate limit does not lift within --eval-timeout={self._timeout:g}: {error}")
-        return True
+    def _stop_if_never_lifted(self, error: RateLimitError, since: float) -> None:
+        """Give up on a rate limit, which uses up no retries: for this case if others got through, else for the run."""
+        if now() - max(since, self._last_success) + (error.retry_after or 0) > self._timeout:
+            if self._last_success < since:
+                raise FatalError(f"the rate limit does not lift within --eval-timeout={self._timeout:g}: {error}")
+            raise error
 
     def _patience(self) -> float:
         """How much longer to wait for a server that has answered before, and so may be restarting."""

@@ -3,10 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from cutscore.models.model import AttemptError
 
-
-class StoppedError(AttemptError):
+class StoppedError(Exception):
     """A request was not made, or not made again, because its case was told to stop."""
 
     def __init__(self) -> None:

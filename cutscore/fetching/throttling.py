@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -23,14 +22,17 @@ class Throttle:
     def __init__(self, most: int, longest_pause: float) -> None:
         self._most, self._longest_pause = most, longest_pause
         self._limit = float(most)
-        self._in_flight = 0
+        self._places, self._place_count = asyncio.Semaphore(most), most
+        """The count is of places both free and taken. It follows the limit as they change hands."""
         self._eased_at = self._paused_until = NEVER
-        self._queue: deque[asyncio.Future[None]] = deque()
 
     @asynccontextmanager
     async def place(self, stop_token: StopToken) -> AsyncIterator[None]:
         """Wait for a place and hold it for one attempt, whose outcome moves the limit."""
-        await self._enter()
+        await self._places.acquire()
+        while self._place_count > int(self._limit):  # this one lay free while the limit fell, so it is given up
+            self._place_count -= 1
+            await self._places.acquire()
         try:
             while (pause := self._paused_until - now()) > 0:
                 await stop_token.sleep(pause)
@@ -43,27 +45,10 @@ class Throttle:
                 self._limit, self._eased_at = max(self._limit / 2, 1), now()
             raise
         finally:  # awaits nothing, so that a cancellation cannot take a response that has arrived
-            self._leave()
-
-    async def _enter(self) -> None:
-        self._queue.append(turn := asyncio.get_running_loop().create_future())
-        self._admit()
-        try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled():
-                self._leave()
-            raise
-
-    def _leave(self) -> None:
-        self._in_flight -= 1
-        self._admit()
-
-    def _admit(self) -> None:
-        while self._queue and self._in_flight < int(self._limit):
-            if not (turn := self._queue.popleft()).cancelled():
-                self._in_flight += 1
-                turn.set_result(None)
+            self._place_count -= 1
+            while self._place_count < int(self._limit):
+                self._place_count += 1
+                self._places.release()
 
 
 class Pace:

@@ -159,6 +159,24 @@ def test_the_throttle_halves_once_for_a_burst_grows_back_and_caps_its_pause():
     assert jumping(scenario()) == {0: 8, 61: 4, 62: 5, 63: 6, 64: 7, 65: 8, 66: 8}
 
 
+def test_places_that_lay_free_at_a_rate_limit_are_not_used_after_it():
+    async def scenario():
+        throttle, starts = Throttle(8, longest_pause=60), Counter()
+
+        async def attempt():
+            async with throttle.place(StopToken()):
+                starts[round(now())] += 1
+                await asyncio.sleep(1)
+
+        with suppress(RateLimitError):
+            async with throttle.place(StopToken()):
+                raise RateLimitError("")
+        await asyncio.gather(*(attempt() for _ in range(9)))
+        return starts
+
+    assert jumping(scenario()) == {0: 4, 1: 5}
+
+
 @pytest.mark.parametrize("kind", [RefusedError, TemporaryError, AttemptError])
 def test_the_same_refusal_of_the_first_examples_stops_the_run_and_each_is_recorded(kind):
     run = Run(lambda case, _: kind(f"HTTP 400: no (request req_{case}ab)"), 200)
