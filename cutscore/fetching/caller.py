@@ -19,6 +19,9 @@ from cutscore.models.model import (
 )
 from cutscore.runs.records import CaseKey, Reply
 
+TOOL_FAILURE_NOTE = "A malformed tool call can fail so, and a later response to this case counts as retried."
+"""Ends the error of a call that met such a failure. Later runs look for it in saved errors, so it must not change."""
+
 _ENOUGH_ALIKE = 20
 _TRIES_FOR_A_USABLE_RESPONSE = 2
 # Counts and request ids differ between refusals that are the same.
@@ -65,7 +68,7 @@ class Caller:
             await self._first_answers.admit()
         except FatalError as error:
             raise FatalError(f"{self._lead}{error}") from None
-        effort = Effort()
+        effort = Effort(met_tool_failure=prompt.follows_tool_failure)
         outcome: Response | AttemptError | StoppedError | None = None
         try:
             outcome = await self._ask(prompt, stop_token, effort, fault_in)
@@ -76,16 +79,17 @@ class Caller:
         finally:
             ended = None if isinstance(outcome, FatalError | StoppedError) else outcome
             self._first_answers.note((key.benchmark, key.id), ended)
+        note = f"\n{TOOL_FAILURE_NOTE}" if effort.met_tool_failure else ""
         reply = Reply(
             **key._asdict(),
             call=name,
             response=outcome if isinstance(outcome, Response) else None,
-            error=None if isinstance(outcome, Response) else str(outcome),
+            error=None if isinstance(outcome, Response) else f"{outcome}{note}",
             retries=effort.retries,
             timeouts=effort.timeouts,
             wasted=tuple(effort.wasted),
         )
-        if ended or effort.wasted or effort.timeouts:  # the bill must show a call that was cut short, too
+        if ended or note or effort.wasted or effort.timeouts:  # a call that was cut short leaves its bill and its note
             self._record(reply)
         if isinstance(outcome, FatalError):
             raise FatalError(f"{self._lead}{outcome}")

@@ -5,7 +5,7 @@ Each call is journalled on arrival and looked up before it is made, so a resumed
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, 
 from cutscore.core.key_shapes import masked
 from cutscore.core.messages import assistant_message
 from cutscore.core.types import Judgement, Message, Response
-from cutscore.fetching.caller import Caller
+from cutscore.fetching.caller import TOOL_FAILURE_NOTE, Caller
 from cutscore.fetching.judge import Question, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StopToken
@@ -118,10 +118,12 @@ class Chain:
             except Exception as error:  # a damaged zip raises several kinds
                 self._journal.add(Reply(**key._asdict(), error=f"cannot read the image: {error}"))
                 return
+            inputs = resources.inputs.get(key.benchmark, {}).get(key.id)
+            prompt = Prompt(messages, self._request.tools, inputs, follows_tool_failure=self._met_tool_failure(saved))
             if self._request.episode:
-                self._journal.add(await self._run_episode(resources.model, messages))
+                self._journal.add(await self._run_episode(resources.model, prompt))
             else:
-                await resources.model.call(key, "", self._prompt(messages), self._stop_token)
+                await resources.model.call(key, "", prompt, self._stop_token)
 
     def _checked(self, saved: Reply) -> Reply:
         """The saved reply, or an error if its response cannot be scored."""
@@ -130,11 +132,16 @@ class Chain:
             cause = "it was saved with a mask in it, and with no score; add --eval-model to ask again"
         return Reply(**self._key._asdict(), error=cause) if cause else saved
 
-    def _prompt(self, messages: Sequence[Message]) -> Prompt:
-        inputs = self._resources.inputs.get(self._key.benchmark, {}).get(self._key.id)
-        return Prompt(messages, self._request.tools, inputs)
+    def _met_tool_failure(self, saved: Reply | None) -> bool:
+        """Whether the error that an earlier run left of this case may hide a malformed call."""
+        if not self._request.tools:
+            return False
+        errors = [saved.error] if saved else []
+        with suppress(KeyError):  # the case has not been asked in this folder
+            errors.append(self._journal.reply(self._key).error)
+        return any(TOOL_FAILURE_NOTE in error for error in errors if error)
 
-    async def _run_episode(self, model: Caller, opening: Sequence[Message]) -> Reply:
+    async def _run_episode(self, model: Caller, opening: Prompt) -> Reply:
         if self._key in self._journal.episodes:
             self._journal.restart_if_masked(self._key, self._resources.max_turns)
         turns: list[Response] = []
@@ -142,7 +149,8 @@ class Chain:
         more: Sequence[Message] = ()
         retries, wants_more = 0, False
         while True:
-            name, prompt = f"{TURN_CALL} {len(turns)}", self._prompt([*opening, *following, *more])
+            name = f"{TURN_CALL} {len(turns)}"
+            prompt = replace(opening, messages=[*opening.messages, *following, *more])
             turn = self._journal.call(self._key, name) or await model.call(
                 self._key, name, prompt, self._stop_token, continues_episode=bool(turns)
             )

@@ -83,7 +83,8 @@ class Retrier:
                 failure = error
             if isinstance(failure, TimedOutError) and not self.model.retries_timeouts:
                 raise failure
-            effort.met_tool_failure |= failure.may_hide_call
+            if failure.may_hide_call:
+                effort.met_tool_failure, prompt = True, replace(prompt, follows_tool_failure=True)
             wait = self._wait(failure, effort.retries)
             if isinstance(failure, RateLimitError):
                 limited_since = min(limited_since, now())
@@ -123,10 +124,10 @@ class Retrier:
         self._last_success = self._last_answer = now()
         self._away_since = None
         self._on_billed(response.usage)
-        if not (lost := effort.failed_seconds) and not effort.met_tool_failure:
+        if not (lost := effort.failed_seconds):
             return response
         latency, ttft = (None if seconds is None else seconds + lost for seconds in (response.latency, response.ttft))
-        return replace(response, latency=latency, ttft=ttft, retried_tool_failure=effort.met_tool_failure)
+        return replace(response, latency=latency, ttft=ttft)
 
     def _note_failure(self, error: AttemptError, seconds: float, effort: Effort) -> None:
         if not isinstance(error, RateLimitError):

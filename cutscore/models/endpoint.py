@@ -108,7 +108,8 @@ class Endpoint:
         if not self._options.trusts_server:
             check_prompt_size(prompt, outcome.usage)
         ttft = (joiner.first_token_at or ended) - started if joiner else None
-        return replace(outcome, latency=ended - started, ttft=ttft)
+        is_retried = prompt.follows_tool_failure and not self._options.trusts_server
+        return replace(outcome, latency=ended - started, ttft=ttft, retried_tool_failure=is_retried)
 
 
 def _with_verdict(settings: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:

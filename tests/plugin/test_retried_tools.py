@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.plugin.test_episodes import three_calls, turn_of, write_agent
 from tests.support.project import ECHO, marked, number
 from tests.support.server import refusal
 
@@ -45,3 +46,30 @@ def test_a_baseline_that_met_the_same_raises_no_alarm(run):
     run(6, out="shaky")
     run(0, out="steady")
     assert (run(6, "--eval-baseline=shaky").code, run(6, "--eval-baseline=steady").code) == (0, 1)
+
+
+NO_RETRIES = "--eval-retries=0"
+
+
+@pytest.mark.parametrize("again", [["--eval-resume"], ["--eval-responses=first"]], ids=["resumed", "refreshed"])
+def test_asking_again_in_a_later_run_is_a_retry_too(run, again):
+    assert run(5, NO_RETRIES, out="first").echo["errors"] == 5
+    out = "first" if "--eval-resume" in again else "second"
+    assert run(5, NO_RETRIES, *again, status=503, out=out).echo["errors"] == 5
+    last = run(0, GATE, "--eval-resume", out=out)
+    assert (last.code, last.echo["errors"], last.gates["echo.reward >= 1"]["value"]) == (1, 0, 0.5)
+
+
+@pytest.mark.parametrize(("status", "options"), [(503, []), (500, ["--eval-trust-server"])], ids=["outage", "trusted"])
+def test_but_not_after_an_outage_or_if_the_later_run_trusts_the_server(run, status, options):
+    run(5, NO_RETRIES, status=status, out="first")
+    assert run(0, GATE, "--eval-resume", *options, out="first").code == 0
+
+
+def test_an_episode_that_is_resumed_keeps_the_note_of_the_turn_that_failed(project, server):
+    write_agent(project, server)
+    server.reply = lambda body: refusal(500, "something new") if turn_of(body) == 2 else three_calls(body)
+    assert project.run("--eval-examples=1", NO_RETRIES, out="run").echo["errors"] == 1
+    server.reply = three_calls
+    (result,) = project.run("--eval-examples=1", "--eval-resume", out="run").results
+    assert (result["reward"], result["retried_tool_failure"], len(server.bodies)) == (1, True, 5)
