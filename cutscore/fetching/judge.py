@@ -59,7 +59,7 @@ class Question:
             return None
 
     def correction_for(self, reply: Response) -> Correction | None:
-        """None if the reply gives a verdict. Otherwise the request that says what was wrong, and asks again."""
+        """The request that says what was wrong and asks again, or None if the reply gives a verdict."""
         try:
             self._read(reply)
         except _NoVerdictError as fault:
@@ -128,9 +128,9 @@ def inert_transcript(messages: Sequence[Message]) -> str:
 
 
 def target_text(target: Any) -> str:
-    return (
-        "" if target is None else inert(target if isinstance(target, str) else json.dumps(target, ensure_ascii=False))
-    )
+    if target is None:
+        return ""
+    return inert(target if isinstance(target, str) else json.dumps(target, ensure_ascii=False))
 
 
 def inert(text: str) -> str:

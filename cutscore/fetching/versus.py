@@ -78,17 +78,8 @@ def both_orders(request: Request, response: Response, rival: Rival, criterion: V
     Where the prompts differ, each response comes with its own: the new one alone would favour the new response.
     """
     prompts = list(map(inert, rival.prompts)) if rival.prompts else [inert_transcript(request.messages)] * 2
-    ours, theirs = (
-        {
-            "conversation": prompt,
-            "context": inert(masked(visible_context(said))),
-            "response": _all_said(said),
-            "target": masked(target_text(target)),
-        }
-        for prompt, said, target in zip(
-            prompts, (response, rival.response), (request.target, rival.target), strict=True
-        )
-    )
+    ours = _sections(prompts[0], response, request.target)
+    theirs = _sections(prompts[1], rival.response, rival.target)
     shared = {name: text for name, text in ours.items() if theirs[name] == text}
 
     def question(a: Mapping[str, str], b: Mapping[str, str]) -> Question:
@@ -97,6 +88,15 @@ def both_orders(request: Request, response: Response, rival: Rival, criterion: V
         return question_from(criterion, shared | own, "Compare response A with response B.")
 
     return [question(ours, theirs), question(theirs, ours)]
+
+
+def _sections(prompt: str, response: Response, target: Any) -> dict[str, str]:
+    return {
+        "conversation": prompt,
+        "context": inert(masked(visible_context(response))),
+        "response": _all_said(response),
+        "target": masked(target_text(target)),
+    }
 
 
 def _all_said(response: Response) -> str:

@@ -157,7 +157,7 @@ def _joined(pieces: list[Any]) -> Any:
 
 
 def _add_part(parts: list[Any], piece: Any) -> None:
-    """A piece of text continues the part before it, if that has its type and index. Any other piece is a part."""
+    """Add a piece to the parts. Text continues the part before it, if that has its type and index."""
     last = parts[-1] if parts else None
     grows = [name for name in ("text", "summary", "thinking") if isinstance(at(last, name), str | list)]
     if not (grows and isinstance(piece, dict) and all(at(last, key) == piece.get(key) for key in ("type", "index"))):

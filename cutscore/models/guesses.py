@@ -42,6 +42,7 @@ def check_prompt_size(prompt: Prompt, usage: Usage | None) -> None:
 
 
 def _loss(prompt: Prompt, usage: Usage) -> str | None:
+    """The words for what the server has left out, or None if it has counted enough."""
     counted = usage.prompt_tokens + usage.cached_tokens  # some leave those out of the count
     # A chat template may rightly leave out the reasoning in the assistant's earlier turns.
     parts = [part for message in prompt.messages if message.get("role") != "assistant" for part in parts_of(message)]

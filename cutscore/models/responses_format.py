@@ -159,9 +159,8 @@ def _message(output: list[Any]) -> dict[str, Any]:
     answers = [item for item in of_type("message") if item.get("phase") != "commentary"]
     parts = [part for item in answers for part in list_at(item, "content")]
     thoughts = [part for item in of_type("reasoning") for part in list_at(item, "content") or list_at(item, "summary")]
-    calls = [
-        chat_call(item.get("call_id"), item.get("name"), item.get("arguments")) for item in of_type("function_call")
-    ]
+    uses = of_type("function_call")
+    calls = [chat_call(use.get("call_id"), use.get("name"), use.get("arguments")) for use in uses]
     says_more = len(output) > len(answers) or any(item.get("phase") for item in answers)
     extras = {
         "refusal": "".join(_texts(parts, "refusal")),
