@@ -10,6 +10,7 @@ _LARGEST_TABLE = 50_000
 
 
 def rouge_l_of_tokens(response: Sequence[str], target: Sequence[str]) -> float:
+    """What `rouge-score` computes: the F1 of the longest common subsequence."""
     if len(response) * len(target) > _LARGEST_TABLE:
         return 2 * LCSseq.similarity(response, target) / (len(response) + len(target))
 

@@ -5,14 +5,22 @@ white space. For `rouge_l` and `token_f1`, a letter of any other script without 
 give 0 where a text has no token.
 """
 
+import sys
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
 from rapidfuzz.distance import Levenshtein
 
 from cutscore.metrics.meteor import meteor_of_tokens
-from cutscore.metrics.overlap import bleu_of_tokens, set_overlap
 from cutscore.metrics.rouge import rouge_l_of_tokens
 from cutscore.metrics.tokens import rouge_tokens, split_unspaced, token_pair, word_pair
 
-__all__ = ["bleu", "meteor", "rouge_l", "similarity", "token_f1"]
+
+class SetOverlap(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
 
 
 def similarity(a: str, b: str) -> float:
@@ -32,9 +40,26 @@ def token_f1(response: str, target: str) -> float:
 
 def bleu(response: str, target: str) -> float:
     """nltk's unsmoothed BLEU-4, which is about 0 unless four tokens in a row match."""
-    return bleu_of_tokens(*token_pair(response, target))
+    from nltk.translate.bleu_score import sentence_bleu
+
+    given, wanted = token_pair(response, target)
+    return float(sentence_bleu([wanted], given, smoothing_function=_unsmoothed))
 
 
 def meteor(response: str, target: str) -> float:
     """nltk's METEOR with WordNet 3.0. A perfect copy of n tokens scores 1 - 0.5 / n**3."""
     return meteor_of_tokens(*token_pair(response, target))
+
+
+def set_overlap(response: Sequence[str], target: Sequence[str]) -> SetOverlap:
+    """Precision, recall and F1 over the two sets of tokens."""
+    given, wanted = set(response), set(target)
+    common = len(given & wanted)
+    if not common:
+        return SetOverlap(0.0, 0.0, 0.0)
+    return SetOverlap(common / len(given), common / len(wanted), 2 * common / (len(given) + len(wanted)))
+
+
+def _unsmoothed(precisions: Sequence[Fraction], **_: object) -> list[Fraction | float]:
+    """nltk's default, without its warning about each n-gram length that has no match."""
+    return [precision if precision.numerator else sys.float_info.min for precision in precisions]

@@ -25,7 +25,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from rapidfuzz.distance import Levenshtein
 
-from cutscore.benchmarks.fox.sample.writing import SampleWriter
+from cutscore.benchmarks.fox.sample.writing import write_sample
 
 TARGET = 0.95
 ENLARGEMENT = 2  # Tesseract is trained on scans, whose letters are larger than a screen's.
@@ -105,7 +105,7 @@ def normalized(text: str, language: str) -> str:
 def main(seed: int) -> int:
     scores = defaultdict(list)
     with TemporaryDirectory() as folder:
-        SampleWriter(Path(folder), seed).write()
+        write_sample(Path(folder), seed)
         for crop in crops(Path(folder)):
             pair = (normalized(text, crop.language) for text in (read(crop), crop.label))
             scores[crop.subtask, crop.language].append(Levenshtein.normalized_similarity(*pair))

@@ -1,41 +1,30 @@
-"""Reads and checks the records of one of Fox's JSON files."""
+"""Reads the records of one of Fox's JSON files as examples."""
 
 import json
 import re
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from cutscore import Image, InputError
+from cutscore import Example, Image, InputError
 from cutscore.benchmarks.fox.files import Files, relative_name
 from cutscore.benchmarks.fox.rubric import page_number
 from cutscore.benchmarks.fox.subtasks import SUBTASKS
 from cutscore.data.formats.cells import faults_in
 
+_BOX_REQUEST = r"Give the page's number in \boxed{}."
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".webp"}
 _RECORD = '{"image": NAME, "conversations": [{"from": "human", "value": TEXT}, {"from": "gpt", "value": TEXT}]}'
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class FoxRecord:
-    id: str
-    subtask: str
-    language: str
-    images: tuple[Image, ...]
-    pages: str
-    """Names the source page or set of pages, whichever folder the images are in."""
-    question: str
-    label: str
-
-
-def read_records(files: Files, subtask: str, language: str) -> list[FoxRecord]:
+def read_examples(files: Files, subtask: str, language: str) -> list[Example]:
+    """An example for each record. Its one message is the record's images and then its question."""
     name = PurePosixPath(SUBTASKS[subtask].file_in(language))
-    records = []
+    examples = []
     for number, row in enumerate(_rows(files, name), 1):
         with faults_in(f"{name} in {files.path}, record {number}"):
-            records.append(_record(files, row, f"{name.stem}-{number}", subtask, language))
-    return records
+            examples.append(_example(files, row, f"{name.stem}-{number}", subtask, language))
+    return examples
 
 
 def _rows(files: Files, name: PurePosixPath) -> list[object]:
@@ -52,7 +41,7 @@ def _rows(files: Files, name: PurePosixPath) -> list[object]:
     return rows
 
 
-def _record(files: Files, row: object, record_id: str, subtask: str, language: str) -> FoxRecord:
+def _example(files: Files, row: object, example_id: str, subtask: str, language: str) -> Example:
     match row:
         case {
             "image": str() | [str(), *_] as given,
@@ -61,24 +50,27 @@ def _record(files: Files, row: object, record_id: str, subtask: str, language: s
             label = str(value)
         case _:
             raise InputError(f"it must have the form {_RECORD}")
-    images = _images(files, PurePosixPath(SUBTASKS[subtask].image_folder.format(language)), given)
+    images = _images(files, PurePosixPath(SUBTASKS[subtask].folder_in(language)), given)
+    text = question.replace("<image>", "").strip()
     if subtask == "cross_page_vqa":
         page = page_number(label)
         if not page or page > len(images) > 1:  # a single image may show all the pages
             raise InputError(f"the label {label[:40]!r} must name one of the pages, counted from 1, as in `Page 3`")
-    return FoxRecord(
-        id=record_id,
-        subtask=subtask,
-        language=language,
-        images=tuple(image for _, image in images),
-        pages=f"{language}/" + "+".join(sorted(str(name.parent / name.stem) for name, _ in images)),
-        question=question,
-        label=label,
+        text += f"\n{_BOX_REQUEST}"
+    content = [*(image for _, image in images), {"type": "text", "text": text}]
+    return Example(
+        id=example_id,
+        messages=[{"role": "user", "content": content}],
+        target=label,
+        tags={"subtask": subtask, "language": language},
+        # The source page or set of pages, whichever folder the images are in.
+        cluster=f"{language}/" + "+".join(sorted(str(name.parent / name.stem) for name, _ in images)),
+        data=question,
     )
 
 
 def _images(files: Files, folder: PurePosixPath, given: object) -> list[tuple[PurePosixPath, Image]]:
-    """`image` is a name, a list of names, or a folder whose images are the pages in the order of their numbers."""
+    """The names and images of a record's `image`: a name, a list of names, or a folder of numbered pages."""
     names = [relative_name(str(name)) for name in (given if isinstance(given, list) else [given])]
     if isinstance(given, str) and not files.find(folder / names[0]):
         pages = [names[0] / name for name in files.names_in(folder / names[0]) if not name.startswith(".")]

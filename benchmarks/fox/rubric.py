@@ -1,13 +1,12 @@
-"""Fox's metrics, and how each is computed under the two protocols."""
+"""Fox's parser and metrics, and how each is computed under the two protocols."""
 
 import re
 from collections.abc import Mapping
 
-from cutscore import Metric
-from cutscore.metrics.meteor import meteor_of_tokens
-from cutscore.metrics.overlap import bleu_of_tokens, set_overlap
+from cutscore import Metric, Score
+from cutscore.metrics.parsers import boxed, final_text
 from cutscore.metrics.rouge import rouge_l_of_tokens, union_rouge_l
-from cutscore.metrics.text import similarity
+from cutscore.metrics.text import bleu, meteor, set_overlap, similarity
 from cutscore.metrics.tokens import rouge_tokens, token_pair
 
 METRICS_BY_REWARD: Mapping[str, Mapping[str, Metric]] = {
@@ -32,8 +31,21 @@ def page_number(text: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def measure(reward: str, answer: str, label: str, *, as_paper: bool) -> dict[str, float]:
-    """The metrics that go with a sub-task's reward."""
+def score_of(reward: str, response: str, label: str, *, as_paper: bool) -> Score:
+    """The score of a response to a sub-task with this reward."""
+    answer = final_text(response)
+    if reward == "accuracy_reward":
+        page = page_number(boxed(response) or "")
+        answer = None if page is None else str(page)
+    elif answer and not as_paper:
+        answer = answer.strip()
+    if answer is None:
+        return Score(reward=0.0, metrics=dict.fromkeys(METRICS_BY_REWARD[reward], 0.0), answer=None)
+    metrics = _metrics(reward, answer, label, as_paper)
+    return Score(reward=metrics[reward], metrics=metrics, answer=answer)
+
+
+def _metrics(reward: str, answer: str, label: str, as_paper: bool) -> dict[str, float]:
     if reward == "accuracy_reward":
         return {reward: float(page_number(answer) == page_number(label))}
     # Fox's scripts pass the label where the response belongs, and strip neither.
@@ -42,12 +54,11 @@ def measure(reward: str, answer: str, label: str, *, as_paper: bool) -> dict[str
         if as_paper:
             return {reward: union_rouge_l(hypothesis, reference)}
         return {reward: rouge_l_of_tokens(rouge_tokens(hypothesis), rouge_tokens(reference))}
-    tokens = token_pair(hypothesis, reference)
-    overlap = set_overlap(*tokens)
+    overlap = set_overlap(*token_pair(hypothesis, reference))
     return {
         "similarity_reward": similarity(hypothesis, reference),
-        "bleu_reward": bleu_of_tokens(*tokens),
-        "meteor_reward": meteor_of_tokens(*tokens),
+        "bleu_reward": bleu(hypothesis, reference),
+        "meteor_reward": meteor(hypothesis, reference),
         "f1_score_reward": overlap.f1,
         "precision_reward": overlap.precision,
         "recall_reward": overlap.recall,

@@ -2,20 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
-SubtaskName = Literal[
-    "page_ocr",
-    "region_ocr",
-    "line_ocr",
-    "color_ocr",
-    "translation",
-    "summary",
-    "caption",
-    "multi_page_ocr",
-    "cross_page_vqa",
-]
-Language = Literal["en", "cn"]
 BOTH_LANGUAGES = "encn"
 """The language of the multi-page sets, which mix English and Chinese pages."""
 
@@ -31,6 +18,9 @@ class Subtask:
 
     def file_in(self, language: str) -> str:
         return f"{self.file.format(language)}.json"
+
+    def folder_in(self, language: str) -> str:
+        return self.image_folder.format(language)
 
 
 SUBTASKS: Mapping[str, Subtask] = {

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutscore.metrics.chinese import cut
+from cutscore.metrics.tokens import chinese_words
 
 # Words that overlap, names that the dictionary lacks, characters that the Markov model lacks, and every other kind.
 PIECES = st.sampled_from(
@@ -49,14 +49,14 @@ def jieba_cut(tmp_path_factory):
 @given(TEXTS.map("".join), st.integers(1, 3))
 def test_the_words_are_jiebas(jieba_cut, text, repeats):
     text *= repeats
-    assert cut(text) == jieba_cut(text)
+    assert chinese_words(text) == jieba_cut(text)
 
 
 @pytest.mark.parametrize("unit", ["的", "哈", "龘", "鿕", "我的了是", "天气", "a", "\\boxed{", "今天天气很好，"])
 def test_a_loop_is_cut_as_jieba_cuts_it(jieba_cut, unit):
     text = unit * (600 // len(unit))
-    assert cut(text) == jieba_cut(text)
+    assert chinese_words(text) == jieba_cut(text)
 
 
 def test_a_run_of_4000_characters_is_cut_on_its_own(jieba_cut):
-    assert cut("天气" * 2100) == jieba_cut("天气" * 2000) + jieba_cut("天气" * 100)
+    assert chinese_words("天气" * 2100) == jieba_cut("天气" * 2000) + jieba_cut("天气" * 100)

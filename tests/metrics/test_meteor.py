@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 from nltk.translate.meteor_score import single_meteor_score
 
-from cutscore.metrics.meteor import meteor_of_tokens
-from cutscore.metrics.synonyms import synonyms
+from cutscore.metrics.meteor import meteor_of_tokens, synonyms
 
 DEBIAN_WORDNET = Path("/usr/share/wordnet")
 WORDS = st.sampled_from(

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutscore.metrics.overlap import set_overlap
-from cutscore.metrics.text import bleu, meteor, rouge_l, similarity, token_f1
+from cutscore.metrics.text import bleu, meteor, rouge_l, set_overlap, similarity, token_f1
 from cutscore.metrics.tokens import token_pair
 
 METRICS = [similarity, rouge_l, token_f1, bleu, meteor]

@@ -8,7 +8,7 @@ from functools import cached_property
 from cutscore.benchmarks.fox.sample.figures import FIGURE_HEIGHT, Figure, invent_figure
 from cutscore.benchmarks.fox.sample.geometry import PAGE_HEIGHT, PAGE_WIDTH, Box
 from cutscore.benchmarks.fox.sample.lettering import line_height, text_width, wrap
-from cutscore.benchmarks.fox.sample.prose import Language, Story, invent_stories, invent_title
+from cutscore.benchmarks.fox.sample.prose import Story, invent_stories, invent_title
 
 _BODY_SIZES = {"en": (15, 16, 17, 18), "cn": (19, 20, 21)}
 _TITLE_SIZE = 28
@@ -51,7 +51,7 @@ class Section:
 @dataclass(frozen=True)
 class Page:
     name: str
-    language: Language
+    language: str
     title: TextBlock
     sections: Sequence[Section]
     figures: Sequence[Figure]
@@ -62,11 +62,11 @@ class Page:
         return [self.title, *(block for section in self.sections for block in (section.heading, section.body))]
 
 
-def compose_page(name: str, language: Language, generator: random.Random, figure_count: int = 0) -> Page:
+def compose_page(name: str, language: str, generator: random.Random, figure_count: int = 0) -> Page:
     columns, size = generator.choice((2, 2, 3)), generator.choice(_BODY_SIZES[language])
     margin = generator.randint(32, 48)
     width = (PAGE_WIDTH - 2 * margin - (columns - 1) * _GUTTER) // columns
-    title = TextBlock([invent_title(generator).text(language)], _TITLE_SIZE, margin, margin)
+    title = TextBlock([invent_title(generator)[language]], _TITLE_SIZE, margin, margin)
     stories = invent_stories(generator)
     illustrated = generator.sample(range(columns), figure_count)
     sections: list[Section] = []
@@ -88,13 +88,12 @@ def compose_page(name: str, language: Language, generator: random.Random, figure
     return Page(name, language, title, sections, figures)
 
 
-def _fit(story: Story, language: Language, size: int, space: Box, generator: random.Random) -> Section | None:
-    """Drops details until the story fits, since a paragraph that ran into the next column would have no one box."""
+def _fit(story: Story, language: str, size: int, space: Box, generator: random.Random) -> Section | None:
+    """The story with as many details as fit, or None. A paragraph that ran into the next column would have no box."""
     width = space.right - space.left
-    heading = TextBlock(wrap(story.heading.text(language), size + 4, width), size + 4, space.left, space.top)
+    heading = TextBlock(wrap(story.heading[language], size + 4, width), size + 4, space.left, space.top)
     for details in range(generator.randint(2, len(story.details)), -1, -1):
-        paragraph = story.paragraph(details)
-        body = TextBlock(wrap(paragraph.text(language), size, width), size, space.left, heading.bottom + 7)
+        body = TextBlock(wrap(story.paragraph(details, language), size, width), size, space.left, heading.bottom + 7)
         if body.bottom <= space.bottom:
-            return Section(heading, body, paragraph.cn, story.summary)
+            return Section(heading, body, story.paragraph(details, "cn"), story.summary)
     return None

@@ -2,11 +2,11 @@
 
 import re
 from functools import cache, lru_cache
-from importlib.resources import files
-from io import BytesIO
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+_FONT_FILE = Path(__file__).parent / "data" / "wqy-microhei-subset.ttf"
 # What a line never breaks within: a word, a number or one Chinese character, with the punctuation that follows it.
 _UNIT = re.compile(r"(?:[!-~]+|\S)[，。]? ?")
 
@@ -41,9 +41,8 @@ def line_height(size: int) -> int:
 
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    data = files(__package__).joinpath("data/wqy-microhei-subset.ttf").read_bytes()
     # The default engine is raqm where that is installed, and it places glyphs differently.
-    return ImageFont.truetype(BytesIO(data), size, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(_FONT_FILE, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 @cache
@@ -53,7 +52,7 @@ def _advance(character: str, size: int) -> int:
 
 @lru_cache(maxsize=4096)
 def _stamp(unit: str, size: int) -> Image.Image:
-    """Pasting a word that was drawn before is many times faster than drawing it. A pixel each side is for overhangs."""
+    """A word as a mask, which is many times faster to paste than to draw anew. A pixel each side is for overhangs."""
     mask = Image.new("L", (text_width(unit, size) + 2, line_height(size)))
     ImageDraw.Draw(mask).text((1, size * 9 // 8), unit, fill=255, font=_font(size), anchor="ls")
     return mask

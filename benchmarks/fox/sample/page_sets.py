@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from cutscore.benchmarks.fox.sample.layout import Page, TextBlock
 
@@ -13,16 +12,12 @@ _RIVAL_LANGUAGES = ("cn",) * 4 + ("en",) * 3
 _SET_SIZE = len(_RIVAL_LANGUAGES) + 1
 _MARGIN = 1.2
 
-
-@dataclass(frozen=True)
-class PageSet:
-    pages: Sequence[Page]
-    compared: Sequence[TextBlock]
-    """A paragraph of each page."""
+PageSet = list[tuple[Page, TextBlock]]
+"""Eight pages, each with the paragraph that is compared."""
 
 
 def gather_sets(pages: Sequence[Page], count: int, generator: random.Random) -> list[PageSet]:
-    """The winner takes each position equally often, and each rank by area too.
+    """Sets in which the longest paragraph takes each position equally often, and each rank by area too.
 
     A prompt gives the boxes, so "the largest box" would otherwise be right without a look at the pages.
     """
@@ -33,9 +28,11 @@ def gather_sets(pages: Sequence[Page], count: int, generator: random.Random) -> 
 def _gather(pages: Sequence[Page], position: int, larger_boxes: int, generator: random.Random) -> PageSet:
     paragraphs = [(page, section.body) for page in pages for section in page.sections]
     generator.shuffle(paragraphs)
-    for home, winner in (paragraph for paragraph in paragraphs if paragraph[0].language == "en"):
+    for home, winner in paragraphs:
+        if home.language != "en":
+            continue
         wanted = Counter((language, index < larger_boxes) for index, language in enumerate(_RIVAL_LANGUAGES))
-        chosen: list[tuple[Page, TextBlock]] = []
+        chosen: PageSet = []
         taken = {home.name}
         for page, body in paragraphs:
             kind = page.language, body.box.area > winner.box.area
@@ -46,10 +43,10 @@ def _gather(pages: Sequence[Page], position: int, larger_boxes: int, generator: 
         if not wanted.total():
             generator.shuffle(chosen)
             chosen.insert(position, (home, winner))
-            return PageSet([page for page, _ in chosen], [body for _, body in chosen])
+            return chosen
     raise RuntimeError("This seed's sample pages cannot be made into a set of eight. Use another seed.")
 
 
 def _clearly_beats(text: str, other: str) -> bool:
-    """Whether or not a reader counts white space."""
+    """Whether the text is clearly the longer, with white space counted and without."""
     return len(text) >= _MARGIN * len(other) and len("".join(text.split())) >= _MARGIN * len("".join(other.split()))

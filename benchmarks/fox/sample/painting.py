@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from PIL import Image, ImageDraw
 
 from cutscore.benchmarks.fox.sample.figures import COLORS
-from cutscore.benchmarks.fox.sample.geometry import PAGE_HEIGHT, PAGE_WIDTH, Box
-from cutscore.benchmarks.fox.sample.layout import Page
+from cutscore.benchmarks.fox.sample.geometry import PAGE_HEIGHT, PAGE_WIDTH
+from cutscore.benchmarks.fox.sample.layout import Page, TextBlock
 from cutscore.benchmarks.fox.sample.lettering import draw_text
 
 _GREYS = [(level, level, level) for level in range(0, 256, 17)]
@@ -32,10 +32,10 @@ def paint_page(page: Page) -> Image.Image:
     return image
 
 
-def with_frames(image: Image.Image, frames: Mapping[str, Box]) -> Image.Image:
-    """A copy with a frame of each named colour just outside its box."""
+def with_frames(image: Image.Image, frames: Mapping[str, TextBlock]) -> Image.Image:
+    """A copy with a frame of each named colour just outside its paragraph."""
     framed = image.copy()
     pen = ImageDraw.Draw(framed)
-    for color, box in frames.items():
-        pen.rectangle(box.padded(3, 3), outline=COLORS[color], width=3)
+    for color, paragraph in frames.items():
+        pen.rectangle(paragraph.box.padded(3, 3), outline=COLORS[color], width=3)
     return framed

@@ -2,22 +2,14 @@
 
 import random
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any, Literal
+from pathlib import Path
 
-Language = Literal["en", "cn"]
+Phrase = Mapping[str, str]
+"""One text in both languages, under `en` and `cn`."""
 
-
-@dataclass(frozen=True)
-class Phrase:
-    en: str
-    cn: str
-
-    def text(self, language: Language) -> str:
-        return self.en if language == "en" else self.cn
+_TEMPLATES = tomllib.loads((Path(__file__).parent / "data" / "phrases.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
@@ -29,18 +21,18 @@ class Story:
     summary: str
     """In English. It draws on the lead and the outcome alone, so it holds however many details are told."""
 
-    def paragraph(self, details: int) -> Phrase:
+    def paragraph(self, details: int, language: str) -> str:
         sentences = [self.lead, *self.details[:details], self.outcome]
-        return Phrase(" ".join(each.en for each in sentences), "".join(each.cn for each in sentences))
+        return (" " if language == "en" else "").join(sentence[language] for sentence in sentences)
 
 
 def invent_title(generator: random.Random) -> Phrase:
-    return _fill(generator.choice(_phrases()["titles"]), _choose_slots(generator))
+    return _fill(generator.choice(_TEMPLATES["titles"]), _choose_slots(generator))
 
 
 def invent_stories(generator: random.Random) -> list[Story]:
     """One story on each topic, in a random order. No two of them share a template."""
-    topics, asides = _phrases()["topics"], _phrases()["details"]
+    topics, asides = _TEMPLATES["topics"], _TEMPLATES["details"]
     stories = []
     for topic, aside in zip(generator.sample(topics, len(topics)), generator.sample(asides, len(topics)), strict=True):
         slots = _choose_slots(generator)
@@ -52,30 +44,21 @@ def invent_stories(generator: random.Random) -> list[Story]:
                 lead=_fill(topic["lead"], slots),
                 details=[_fill(detail, _choose_slots(generator)) for detail in details],
                 outcome=_fill(topic["outcome"], slots),
-                summary=topic["summary"].format_map({name: slot.en for name, slot in slots.items()}),
+                summary=topic["summary"].format_map(slots["en"]),
             )
         )
     return stories
 
 
-@cache
-def _phrases() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("data/phrases.toml").read_text(encoding="utf-8"))
+def _choose_slots(generator: random.Random) -> dict[str, dict[str, str]]:
+    """For each language, the number or word that fills each slot of a template."""
+    english = {name: str(generator.randint(*limits)) for name, limits in _TEMPLATES["numbers"].items()}
+    chinese = dict(english)
+    for name, choices in _TEMPLATES["words"].items():
+        english[name], chinese[name] = generator.choice(choices).split(" | ")
+    return {"en": english, "cn": chinese}
 
 
-def _choose_slots(generator: random.Random) -> dict[str, Phrase]:
-    numbers = {name: str(generator.randint(*limits)) for name, limits in _phrases()["numbers"].items()}
-    words = {name: _split(generator.choice(choices)) for name, choices in _phrases()["words"].items()}
-    return words | {name: Phrase(number, number) for name, number in numbers.items()}
-
-
-def _split(both: str) -> Phrase:
-    return Phrase(*both.split(" | "))
-
-
-def _fill(both: str, slots: dict[str, Phrase]) -> Phrase:
-    template = _split(both)
-    return Phrase(
-        template.en.format_map({name: slot.en for name, slot in slots.items()}),
-        template.cn.format_map({name: slot.cn for name, slot in slots.items()}),
-    )
+def _fill(template: str, slots: dict[str, dict[str, str]]) -> Phrase:
+    english, chinese = template.split(" | ")
+    return {"en": english.format_map(slots["en"]), "cn": chinese.format_map(slots["cn"])}

@@ -22,7 +22,7 @@ from cutscore.benchmarks.fox.sample.lettering import draw_text, line_height, tex
 from cutscore.benchmarks.fox.sample.painting import paint_page
 from cutscore.benchmarks.fox.sample.prose import invent_stories
 from cutscore.benchmarks.fox.sample.questions import page_ocr
-from cutscore.benchmarks.fox.sample.writing import SampleWriter
+from cutscore.benchmarks.fox.sample.writing import write_sample
 from tests.benchmarks.fox.layouts import IMAGE_FOLDERS
 
 NUMBER_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
@@ -34,7 +34,7 @@ languages = st.sampled_from(["en", "cn"])
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fox-sample")
-    SampleWriter(folder, 42).write()
+    write_sample(folder, 42)
     return folder
 
 
@@ -232,7 +232,7 @@ def test_a_page_is_in_reading_order_with_nothing_overlapping_or_cut_off(generato
 def test_a_pages_label_is_all_that_is_drawn_but_the_rule_under_the_title(language):
     page = compose_page("page.png", language, random.Random(1))
     image = paint_page(page).convert("L")
-    unread = page_ocr(page).label.split("\n")
+    unread = page_ocr(page)["conversations"][1]["value"].split("\n")
     for block in sorted(page.blocks, key=lambda block: (block.left, block.top)):
         text, unread = "\n".join(unread[: len(block.lines)]), unread[len(block.lines) :]
         assert ink(image.crop(block.box)) == ink(lettered(text, block.size))
@@ -243,7 +243,7 @@ def test_a_pages_label_is_all_that_is_drawn_but_the_rule_under_the_title(languag
 
 @given(generators, languages, st.integers(190, 700))
 def test_wrapping_keeps_every_word_and_number_whole(generator, language, width):
-    text = invent_stories(generator)[0].paragraph(4).text(language)
+    text = invent_stories(generator)[0].paragraph(4, language)
     lines = wrap(text, 18, width)
     assert (" " if language == "en" else "").join(lines) == text
     assert numbers("\n".join(lines)) == numbers(text)
@@ -271,8 +271,8 @@ def test_the_font_has_every_character():
 @pytest.mark.slow
 def test_another_process_writes_the_same_bytes(sample, tmp_path):
     program = (
-        "import pathlib, sys; from cutscore.benchmarks.fox.sample.writing import SampleWriter;"
-        "SampleWriter(pathlib.Path(sys.argv[1]), 42).write()"
+        "import pathlib, sys; from cutscore.benchmarks.fox.sample.writing import write_sample;"
+        "write_sample(pathlib.Path(sys.argv[1]), 42)"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
     assert digests(tmp_path) == digests(sample)
@@ -280,5 +280,5 @@ def test_another_process_writes_the_same_bytes(sample, tmp_path):
 
 @pytest.mark.slow
 def test_another_seed_shares_no_file(sample, tmp_path):
-    SampleWriter(tmp_path, -42).write()
+    write_sample(tmp_path, -42)
     assert not set(digests(tmp_path).values()) & set(digests(sample).values())
