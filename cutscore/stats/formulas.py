@@ -9,8 +9,7 @@ Formulas are read from run folders, so they are walked node by node and never ru
 import ast
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -25,16 +24,9 @@ _PER_CLASS = ("tp", "fp", "fn")
 # Operations go by numpy's names for them, so that a formula can be checked without importing numpy.
 _OPERATORS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power"}
 _SIGNS = {ast.UAdd: "positive", ast.USub: "negative"}
-_OF_ONE = ("sqrt", "exp", "log")
+_OF_ONE = ("sqrt", "exp", "log", "mean", "sum")
 _OF_TWO = {"min": "minimum", "max": "maximum"}
-_OF_CLASSES = ("mean", "sum")
-
-
-@dataclass(frozen=True, slots=True)
-class _Term:
-    evaluate: Callable[[_Array], Any]
-    """From totals to a number, a column, or a column for each class."""
-    per_class: bool = False
+_JOINING_CLASSES = ("mean", "sum")
 
 
 class Formula:
@@ -45,8 +37,8 @@ class Formula:
         self._uses_labels = False
         self.counts: tuple[str, ...] = ()
         try:
-            self._term = self._compile(_parse(text), depth=0)
-            if self._term.per_class:
+            self._tree = _parse(text)
+            if self._check(self._tree, depth=0):
                 raise ValueError("it gives a number for each class; join them with mean() or sum(), or pick a class")
         except ValueError as error:
             raise ValueError(f"bad formula {text[:200]!r}: {error}") from None
@@ -68,54 +60,59 @@ class Formula:
         import numpy as np
 
         totals = np.asarray(totals, dtype=np.float64)
+        columns = {name: totals[:, place : place + 1] for place, name in enumerate(self.counts)}
+        if self._uses_labels:
+            columns.update(zip(_PER_CLASS, np.hsplit(totals[:, len(self.counts) :], len(_PER_CLASS)), strict=True))
         with np.errstate(all="ignore"):
-            return (np.zeros((len(totals), 1)) + self._term.evaluate(totals)).reshape(-1)  # type: ignore[no-any-return]
+            return np.ravel(np.zeros((len(totals), 1)) + self._evaluate(self._tree, columns))
 
     def _place_of(self, name: str) -> int:
         if name not in self._places:
             raise ValueError(f"{name!r} is not one of the classes {list(self._places)}")
         return self._places[name]
 
-    def _compile(self, node: ast.expr, depth: int) -> _Term:
+    def _check(self, node: ast.expr, depth: int) -> bool:
+        """Refuse what is not allowed, and note the totals in use. Return whether it gives a number for each class."""
         if depth > _DEEPEST:
             raise ValueError(f"it is more than {_DEEPEST} operations deep")
-
-        def operands(*nodes: ast.expr) -> list[_Term]:
-            return [self._compile(operand, depth + 1) for operand in nodes]
-
         match node:
             case ast.Constant(int() | float() as number) if type(number) is not bool and number <= sys.float_info.max:
-                return _Term(lambda _: float(number))
+                return False
             case ast.Name(name) if name in _PER_CLASS:
-                return self._class_totals(name, 0, len(self._places), per_class=True)
+                if not self._places:
+                    raise ValueError(f"{name} needs classes, and class_names() gives none")
+                self._uses_labels = True
+                return True
             case ast.Subscript(ast.Name(name), ast.Constant(str(chosen))) if name in _PER_CLASS:
-                return self._class_totals(name, self._place_of(chosen), 1, per_class=False)
+                self._place_of(chosen)
+                self._uses_labels = True
+                return False
             case ast.Name(name):
                 self.counts = tuple(dict.fromkeys((*self.counts, name)))
-                column = self.counts.index(name)
-                return _Term(lambda totals: totals[:, column : column + 1])
-            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                return _elementwise(_OPERATORS[type(operator)], operands(left, right))
-            case ast.UnaryOp(sign, operand) if type(sign) in _SIGNS:
-                return _elementwise(_SIGNS[type(sign)], operands(operand))
-            case ast.Call(ast.Name(name), [operand], []) if name in _OF_ONE:
-                return _elementwise(name, operands(operand))
-            case ast.Call(ast.Name(name), [left, right], []) if name in _OF_TWO:
-                return _elementwise(_OF_TWO[name], operands(left, right))
-            case ast.Call(ast.Name(name), [operand], []) if name in _OF_CLASSES:
-                return _joined(name, *operands(operand))
-        raise ValueError(
-            f"this {type(node).__name__} at column {node.col_offset + 1} is not allowed; use finite numbers, names of "
-            "counts, tp, fp, fn, tp['CLASS'], + - * / **, mean, sum, sqrt, exp, log, min(a, b) and max(a, b)"
-        )
+                return False
+        operation, operands = _operation(node)
+        per_class = [self._check(operand, depth + 1) for operand in operands]
+        if operation in _JOINING_CLASSES and not any(per_class):
+            raise ValueError(f"{operation}() joins classes, so it needs tp, fp or fn; a count is a total already")
+        return any(per_class) and operation not in _JOINING_CLASSES
 
-    def _class_totals(self, name: str, first: int, width: int, *, per_class: bool) -> _Term:
-        if not self._places:
-            raise ValueError(f"{name} needs classes, and class_names() gives none")
-        self._uses_labels = True
-        offset = _PER_CLASS.index(name) * len(self._places) + first
-        # The counts come first, and not all of them are known yet.
-        return _Term(lambda totals: totals[:, len(self.counts) + offset :][:, :width], per_class)
+    def _evaluate(self, node: ast.expr, columns: Mapping[str, _Array]) -> Any:
+        """The value of a checked node: a number, a column, or a column for each class."""
+        import numpy as np
+
+        match node:
+            case ast.Constant(int() | float() as number):
+                return float(number)
+            case ast.Name(name):
+                return columns[name]
+            case ast.Subscript(ast.Name(name), ast.Constant(str(chosen))):
+                return columns[name][:, [self._places[chosen]]]
+        operation, operands = _operation(node)
+        values = [self._evaluate(operand, columns) for operand in operands]
+        if operation in _JOINING_CLASSES:
+            return getattr(np, operation)(*values, axis=1, keepdims=True)
+        result = getattr(np, operation)(*values)
+        return np.where((values[0] == 0) & (values[1] == 0), 0.0, result) if operation == "divide" else result
 
 
 def _parse(text: str) -> ast.expr:
@@ -128,18 +125,18 @@ def _parse(text: str) -> ast.expr:
         raise ValueError(f"it is not an arithmetic expression ({getattr(error, 'msg', 'too deep')})") from None
 
 
-def _elementwise(operation: str, terms: Sequence[_Term]) -> _Term:
-    def evaluate(totals: _Array) -> Any:
-        import numpy as np
-
-        values = [term.evaluate(totals) for term in terms]
-        result = getattr(np, operation)(*values)
-        return np.where((values[0] == 0) & (values[1] == 0), 0.0, result) if operation == "divide" else result
-
-    return _Term(evaluate, any(term.per_class for term in terms))
-
-
-def _joined(method: str, term: _Term) -> _Term:
-    if not term.per_class:
-        raise ValueError(f"{method}() joins classes, so it needs tp, fp or fn; a count is a total already")
-    return _Term(lambda totals: getattr(term.evaluate(totals), method)(axis=1, keepdims=True))
+def _operation(node: ast.expr) -> tuple[str, list[ast.expr]]:
+    """numpy's name for what the node does, and its operands."""
+    match node:
+        case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+            return _OPERATORS[type(operator)], [left, right]
+        case ast.UnaryOp(sign, operand) if type(sign) in _SIGNS:
+            return _SIGNS[type(sign)], [operand]
+        case ast.Call(ast.Name(name), [operand], []) if name in _OF_ONE:
+            return name, [operand]
+        case ast.Call(ast.Name(name), [left, right], []) if name in _OF_TWO:
+            return _OF_TWO[name], [left, right]
+    raise ValueError(
+        f"this {type(node).__name__} at column {node.col_offset + 1} is not allowed; use finite numbers, names of "
+        "counts, tp, fp, fn, tp['CLASS'], + - * / **, mean, sum, sqrt, exp, log, min(a, b) and max(a, b)"
+    )
