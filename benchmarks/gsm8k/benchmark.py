@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from cutscore import Example, InputError, Metric, Response, Score
 from cutscore.benchmarks.gsm8k.answers import final_number
-from cutscore.benchmarks.standard.benchmark import PublishedDataset, StandardBenchmark
+from cutscore.benchmarks.standard.benchmark import StandardBenchmark
 from cutscore.benchmarks.standard.rows import DatasetRow
 from cutscore.metrics.numbers import is_bare_number, number_in
 
@@ -22,9 +22,9 @@ class Gsm8k(StandardBenchmark):
     """Solve GSM8K's word problems in arithmetic."""
 
     name: ClassVar[str] = "gsm8k"
-    dataset: ClassVar[PublishedDataset] = PublishedDataset(
-        repo="openai/gsm8k", subset="main", columns=("question", "answer")
-    )
+    repo: ClassVar[str] = "openai/gsm8k"
+    subset: ClassVar[str | None] = "main"
+    columns: ClassVar[Sequence[str]] = ("question", "answer")
     metrics: ClassVar[Mapping[str, Metric]] = {
         "reward": Metric(binary=True, doc="1 if the stated number, or else the last, is the target")
     }

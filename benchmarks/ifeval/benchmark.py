@@ -1,13 +1,13 @@
 """The prompts, and the strict and loose scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
 from cutscore import Example, Metric, Score, SetMetric
 from cutscore.benchmarks.ifeval.instructions import CHECKS, checked_arguments
-from cutscore.benchmarks.standard.benchmark import PublishedDataset, StandardBenchmark
+from cutscore.benchmarks.standard.benchmark import StandardBenchmark
 from cutscore.benchmarks.standard.rows import DatasetRow
 from cutscore.benchmarks.table.values import as_json, decoded
 from cutscore.metrics.parsers import final_text
@@ -17,9 +17,10 @@ class IfEval(StandardBenchmark):
     """Follow IFEval's instructions, each of which a program can check."""
 
     name: ClassVar[str] = "ifeval"
-    dataset: ClassVar[PublishedDataset] = PublishedDataset(
-        repo="google/IFEval", split="train", columns=("prompt", "instruction_id_list", "kwargs"), id_column="key"
-    )
+    repo: ClassVar[str] = "google/IFEval"
+    split: ClassVar[str] = "train"
+    columns: ClassVar[Sequence[str]] = ("prompt", "instruction_id_list", "kwargs")
+    id_column: ClassVar[str | None] = "key"
     metrics: ClassVar[Mapping[str, Metric | SetMetric]] = {
         "reward": Metric(binary=True, doc="1 if every instruction is followed, strictly"),
         "prompt_loose": Metric(binary=True, doc="1 if every instruction is followed, loosely"),

@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from cutscore.benchmarks.ifeval.language import count_capital_words, count_sentences, is_written_in
+from cutscore.benchmarks.ifeval.language import count_sentences, is_written_in
 
 Relation = Literal["less than", "at least"]
 Text = Annotated[str, Field(pattern=r"\S")]
 Position = Annotated[int, Field(ge=1)]
 
+_WORD = re.compile(r"\w+(?:[-./]\w+)*")
 _BULLET = re.compile(r"(?m)^[^\S\n]*+(?:-|\*[^*])")
 _PLACEHOLDER = re.compile(r"\[[^\[\]\n]*+\]")
 _HIGHLIGHTS = (re.compile(r"\*([^*\n]*+)\*"), re.compile(r"\*\*([^*\n]*+)\*\*"))
@@ -27,7 +28,7 @@ def has_keywords(text: str, keywords: list[Text]) -> bool:
 
 
 def repeats_keyword(text: str, keyword: Text, relation: Relation, frequency: int) -> bool:
-    return _is(text.lower().count(keyword.strip().lower()), relation, frequency)
+    return _meets(text.lower().count(keyword.strip().lower()), relation, frequency)
 
 
 def avoids_words(text: str, forbidden_words: list[Text]) -> bool:
@@ -35,7 +36,7 @@ def avoids_words(text: str, forbidden_words: list[Text]) -> bool:
 
 
 def repeats_letter(text: str, letter: Text, let_relation: Relation, let_frequency: int) -> bool:
-    return _is(text.lower().count(letter.strip().lower()), let_relation, let_frequency)
+    return _meets(text.lower().count(letter.strip().lower()), let_relation, let_frequency)
 
 
 def is_in_language(text: str, language: Text) -> bool:
@@ -43,11 +44,11 @@ def is_in_language(text: str, language: Text) -> bool:
 
 
 def has_sentences(text: str, relation: Relation, num_sentences: int) -> bool:
-    return _is(count_sentences(text), relation, num_sentences)
+    return _meets(count_sentences(text), relation, num_sentences)
 
 
 def has_words(text: str, relation: Relation, num_words: int) -> bool:
-    return _is(len(re.findall(r"\w+", text)), relation, num_words)
+    return _meets(len(re.findall(r"\w+", text)), relation, num_words)
 
 
 def has_divided_paragraphs(text: str, num_paragraphs: Position) -> bool:
@@ -118,7 +119,7 @@ def is_quoted(text: str) -> bool:
 
 
 def has_capital_words(text: str, capital_relation: Relation, capital_frequency: int) -> bool:
-    return _is(count_capital_words(text), capital_relation, capital_frequency)
+    return _meets(sum(word.isupper() for word in _WORD.findall(text)), capital_relation, capital_frequency)
 
 
 def is_english_in_capitals(text: str) -> bool:
@@ -176,11 +177,11 @@ def _parameters_of(kind: str) -> type[BaseModel]:
     return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
 
 
-def _is(count: int, relation: Relation, bound: int) -> bool:
+def _meets(count: int, relation: Relation, bound: int) -> bool:
     return count < bound if relation == "less than" else count >= bound
 
 
 def _parts(text: str, divider: str) -> list[str]:
-    """What the dividers separate. There are no parts if two dividers have nothing between them."""
+    """The texts between the dividers. There are no parts if two dividers have nothing between them."""
     parts = [part.strip() for part in text.split(divider)]
     return list(filter(None, parts)) if all(parts[1:-1]) else []

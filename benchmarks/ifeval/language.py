@@ -1,4 +1,4 @@
-"""Tells a text's language, and counts its sentences and words. Nothing here is downloaded or random.
+"""Tells a text's language, and counts its sentences. Nothing here is downloaded or random.
 
 nltk's splitter is not used: its model is a download, and it gives up on a long run of punctuation, which is just what
 a broken server writes.
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 _CLOSERS = "\"'”’»)]}*"
-_WORD = re.compile(r"\w+(?:[-./]\w+)*")
 _ABBREVIATION = re.compile(
     r"(?i)\W*+(?:mrs?|ms|dr|prof|st|jr|sr|vs|inc|ltd|co|corp|mt|gen|col|lt|ph\.d|[a-z](?:\.[a-z]){0,3})\."
 )
@@ -46,13 +45,9 @@ def _detectors() -> Any:
 
 
 def count_sentences(text: str) -> int:
-    """A sentence ends at a full stop, a question mark or an exclamation mark. A line break alone does not end one."""
+    """Count the sentences. One ends at a full stop, a question mark or an exclamation mark, not at a line break."""
     words = text.split()
     return bool(words) + sum(_ends_sentence(word.rstrip(_CLOSERS), following) for word, following in pairwise(words))
-
-
-def count_capital_words(text: str) -> int:
-    return sum(word.isupper() for word in _WORD.findall(text))
 
 
 def _ends_sentence(word: str, following: str) -> bool:

@@ -162,9 +162,7 @@ class MarketMood(Benchmark):
             return 0.0
         return math.exp(-abs(move.percent - truth.percent) / self.tolerance)
 
-    def _constant_answer_note(self, examples: Sequence[Example]) -> str | None:
-        if not examples:
-            return None
+    def _constant_answer_note(self, examples: Sequence[Example]) -> str:
         truths = [_truths(example) for example in examples]
         counts = Counter(truth.direction for batch in truths for truth in batch)
         commonest = max(reversed(DIRECTIONS), key=counts.__getitem__)

@@ -1,10 +1,10 @@
 """The prompt and the reward."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from cutscore import Example, InputError, Metric, Score
-from cutscore.benchmarks.standard.benchmark import PublishedDataset, StandardBenchmark
+from cutscore.benchmarks.standard.benchmark import StandardBenchmark
 from cutscore.benchmarks.standard.rows import DatasetRow
 from cutscore.benchmarks.table.rewards.mathematics import MathReward, math_answer, math_score, math_target
 from cutscore.benchmarks.table.values import tidy
@@ -17,9 +17,9 @@ class Math500(StandardBenchmark):
     """Solve MATH-500's competition problems. Needs the extra `math`."""
 
     name: ClassVar[str] = "math-500"
-    dataset: ClassVar[PublishedDataset] = PublishedDataset(
-        repo="HuggingFaceH4/MATH-500", columns=("problem", "answer"), id_column="unique_id"
-    )
+    repo: ClassVar[str] = "HuggingFaceH4/MATH-500"
+    columns: ClassVar[Sequence[str]] = ("problem", "answer")
+    id_column: ClassVar[str | None] = "unique_id"
     tags: ClassVar[Mapping[str, str]] = {"subject": "Such as Algebra or Geometry", "level": "From 1, the easiest, to 5"}
     metrics: ClassVar[Mapping[str, Metric]] = {"reward": MathReward.metric}
 

@@ -1,7 +1,7 @@
 """The prompt, the worked examples and the reward."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from string import ascii_uppercase
 from typing import ClassVar
@@ -9,7 +9,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from cutscore import Example, InputError, Metric, Score
-from cutscore.benchmarks.standard.benchmark import PublishedDataset, StandardBenchmark
+from cutscore.benchmarks.standard.benchmark import StandardBenchmark
 from cutscore.benchmarks.standard.rows import DatasetRow
 from cutscore.benchmarks.table.records import lettered_question, listed_options
 from cutscore.benchmarks.table.rewards.choice import ChoiceReward
@@ -27,9 +27,9 @@ class MmluPro(StandardBenchmark):
     """Answer MMLU-Pro's questions, which have up to ten options."""
 
     name: ClassVar[str] = "mmlu-pro"
-    dataset: ClassVar[PublishedDataset] = PublishedDataset(
-        repo="TIGER-Lab/MMLU-Pro", columns=("question", "options", "answer"), id_column="question_id"
-    )
+    repo: ClassVar[str] = "TIGER-Lab/MMLU-Pro"
+    columns: ClassVar[Sequence[str]] = ("question", "options", "answer")
+    id_column: ClassVar[str | None] = "question_id"
     tags: ClassVar[Mapping[str, str]] = {"category": "The field, such as law or physics"}
     metrics: ClassVar[Mapping[str, Metric]] = {"reward": ChoiceReward.metric}
 
