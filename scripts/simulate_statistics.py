@@ -24,10 +24,9 @@ from cutscore.runs.records import PlannedBenchmark, PlannedExample, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.stats.resampling import Floats, Integers
-from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value, holm, set_drop_p_value
+from cutscore.stats.significance import ALPHA, DropTest, changed_clusters, drop_p_value, holm, set_drop_p_value
 from cutscore.verdict.evidence import Evidence
 
-LEVEL = 0.05
 UNIT = (0.0, 1.0)
 SIZES = (20, 112)
 POWER_SIZES = (20, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000, 3000, 4000, 5000)
@@ -325,12 +324,12 @@ def p_values(name: str, trial: Trial, n: int, trials: int) -> list[float]:
 
 def failure_rate(*benchmarks: Sequence[float]) -> float:
     """How often a run has a significant drop in any of these, given their p-values."""
-    return float(np.mean([min(holm(run)) <= LEVEL for run in zip(*benchmarks, strict=True)]))
+    return float(np.mean([min(holm(run)) <= ALPHA for run in zip(*benchmarks, strict=True)]))
 
 
 def fails(tests: Sequence[DropTest]) -> bool:
     """Whether a run with these no_drop gates fails: by a significant drop, or by a large one on too few examples."""
-    return min(holm([test.p_value for test in tests])) <= LEVEL or any(test.fails_anyway for test in tests)
+    return min(holm([test.p_value for test in tests])) <= ALPHA or any(test.fails_anyway for test in tests)
 
 
 def alarm_rate(*benchmarks: Sequence[DropTest]) -> float:
@@ -388,13 +387,6 @@ def unequal_table(trials: int) -> Iterator[Sequence[str]]:
         yield [name, *(f"{rate:.1%}" for pair in UNEQUAL_ROLLOUTS for rate in unequal_rollouts(name, *pair, trials))]
 
 
-def power_table(trials: int) -> Iterator[Sequence[str]]:
-    sizes = (20, 112, 300, 1000)
-    yield ["Noise", *(f"n={n}" for n in sizes)]
-    for noise in NOISES:
-        yield [f"{noise:.0%}", *(f"{power(noise, 0.05, n, trials):.0%}" for n in sizes)]
-
-
 def examples_table(trials: int) -> Iterator[Sequence[str]]:
     drops = (0.02, 0.05, 0.1, 0.2)
     yield ["Noise", *(f"{drop * 100:.0f} points" for drop in drops)]
@@ -429,7 +421,6 @@ def main() -> None:
         "False alarms of no_drop": false_alarm_table(tests, trials),
         "False alarms on few examples": few_examples_table(trials),
         "Unequal rollouts": unequal_table(trials),
-        "How often no_drop catches a drop of 5 points": power_table(trials),
         "Examples that catch a drop 80% of the time": examples_table(trials),
     }
     for title, rows in tables.items():

@@ -43,7 +43,7 @@ class Benchmark(BaseModel):
         return self.score_response(example, Response(text=text))
 
     def score_response(self, example: Example, response: Response) -> Score:
-        """Override it in place of `score` to see judgements, tool calls and turns."""
+        """Score the whole response. Override it in place of `score` to see judgements, tool calls and turns."""
         return self.score(example, response.text)
 
     def next_messages(

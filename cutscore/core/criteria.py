@@ -37,7 +37,7 @@ class Criterion:
 
     @property
     def choices(self) -> str:
-        """Those verdicts, for a sentence."""
+        """The verdicts in words, as in `"yes" or "no"`."""
         *others, last = (f'"{verdict}"' for verdict in self.verdicts)
         return f"{', '.join(others)} or {last}"
 
@@ -68,7 +68,7 @@ class Criterion:
         return Judgement(value == self.range[1], reason, value)
 
     def of_empty_response(self) -> Judgement:
-        """The worst, since a judge would find that silence avoids whatever a criterion forbids."""
+        """The judgement of an empty response: the worst. A judge would find that silence avoids all that is banned."""
         return self.judgement(self.range[0], "The response is empty, so no judge was asked.")
 
 

@@ -7,12 +7,12 @@ from cutscore.core.escaping import one_line
 Ending = Literal["finished", "cut off", "filtered", "failed"]
 
 TURN_LIMIT = "max_turns"
-"""Ours, for an episode that wanted more than `--eval-max-turns`."""
+"""Our finish reason for an episode that wanted more than `--eval-max-turns`."""
 
 MALFORMED_CALL = "malformed_function_call"
-"""Gemini's, and ours for any server's report that the model wrote a tool call which cannot be read."""
+"""The finish reason for any server's report of a tool call that cannot be read. The word is Gemini's."""
 BROKEN_CALL_SENT_BACK = "broken_call_sent_back"
-"""Ours, in the journal alone, for a turn that the server refused because of the model's own last call."""
+"""Our finish reason, in the journal alone, for a turn that the server refused because of the model's own last call."""
 WAY_PAST_A_GUESS = "--eval-trust-server scores it as it came"
 MAY_BE_UNFINISHED = f"so the response may be unfinished ({WAY_PAST_A_GUESS})"
 

@@ -20,6 +20,8 @@ _SHOWN = 200
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Grade:
+    """What `eval_grade` returns: a case's score, and whether it reaches the minimum."""
+
     example: Example = field(repr=False)
     response: Response = field(repr=False)
     score: Score = field(repr=False)

@@ -78,7 +78,7 @@ def masked_at_cuts(text: str) -> str:
 
 
 def spare(names: Iterable[str]) -> None:
-    """Never mask what these hold, since results are found by them."""
+    """Never mask any part of these names, since results are found by them."""
     content = "\n".join(names).encode(errors="surrogatepass")
     if masked_bytes(content) != content:
         _spared.update(match[0] for pattern in (_KEY, *_PATTERNS.values()) for match in pattern.finditer(content))

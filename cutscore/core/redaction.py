@@ -64,7 +64,7 @@ def note_environment() -> None:
 
 
 def note_names(*names: str | None) -> None:
-    """These name models or benchmarks, so none is a secret, even where a variable such as MODEL_KEY holds it."""
+    """Never hide these names of models or benchmarks, even where a variable such as MODEL_KEY holds one."""
     global _names
     if new := set(filter(None, names)) - _names:
         spare(new)
@@ -73,7 +73,7 @@ def note_names(*names: str | None) -> None:
 
 
 def forget_secrets() -> None:
-    """For the end of a run, since one process may make several."""
+    """Forget all that was noted. Call it at the end of a run, since one process may make several."""
     global _secrets, _suspects, _names, _noted_variables
     _secrets, _suspects, _names, _noted_variables = {}, (), frozenset(), set()
     forget_spared()
@@ -91,7 +91,7 @@ def redacted_bytes(content: bytes) -> bytes:
 
 
 def without_known_secrets(content: bytes) -> bytes:
-    """For what is still to be scored, which a shape must not change."""
+    """The content without known secrets. What only has a secret's shape stays, since it is still to be scored."""
     for secret in _secrets:
         content = content.replace(secret.encode(errors="surrogatepass"), HIDDEN.encode())
     return content

@@ -13,6 +13,8 @@ Message = Mapping[str, Any]
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Example:
+    """One task of a benchmark: the prompt, and what a right answer is."""
+
     id: str
     messages: Sequence[Message]
     target: Any
@@ -83,7 +85,7 @@ class Response:
     """What a model answered. A new field needs a default, and then reaches every file and process by itself."""
 
     text: str
-    """That of the last assistant message."""
+    """The text of the last assistant message."""
     reasoning: str | None = None
     finish_reason: str | None = None
     usage: Usage | None = None
@@ -117,6 +119,8 @@ class Response:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Score:
+    """What a benchmark makes of one response."""
+
     reward: float
     answer: Any
     """What the parser read, as any JSON value. None means unparsed."""

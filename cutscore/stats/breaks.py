@@ -33,13 +33,15 @@ def tries_to_confirm(tries: int, passes: int, failing: int) -> int | None:
 
 def tries_within_bound(tries: int, passes: int, failing: int) -> int | None:
     """The fewest failures in a row that keep a run's false alarms under 5%. None if that takes over 20."""
-    counts = range(FEWEST_TRIES, MOST_TRIES + 1)
-    return next((failures for failures in counts if (failing + 1) * luck(tries, passes, failures) <= ALPHA), None)
+    for failures in range(FEWEST_TRIES, MOST_TRIES + 1):
+        if (failing + 1) * luck(tries, passes, failures) <= ALPHA:
+            return failures
+    return None
 
 
 @cache
 def luck(tries: int, passes: int, failures: int) -> float:
-    """The greatest ratio of those two chances, over every true rate."""
+    """The greatest ratio of the two chances that the module describes, over every true rate."""
     logs = (
         math.log(math.comb(tries, passes)) + passes * np.log(_RATES) + (tries - passes + failures) * np.log1p(-_RATES)
     )

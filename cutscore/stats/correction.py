@@ -22,7 +22,7 @@ def corrected_interval(
     clusters: ArrayLike,
     bounds: tuple[float, float] = (0.0, 1.0),
 ) -> Estimate:
-    """Each has an entry for every example, and at least one example has a label.
+    """The corrected rate with its interval. Each array has an entry for every example, of which some have a label.
 
     `rates` is the judge's mean over the example's rollouts. `verdicts` and `labels` are the judge's and people's on
     the rollout that was labelled; a label is NaN where none was. All lie within `bounds`, such as the ends of a scale.

@@ -32,7 +32,7 @@ class RerunNoise:
 
 
 def rerun_noise(variances: Floats, rollouts: Floats, binary_range: float = 0.0) -> RerunNoise:
-    """From each example's sample variance, on the last axis, and its count of rollouts.
+    """The noise of a rerun, from each example's sample variance, on the last axis, and its count of rollouts.
 
     `binary_range` is the distance between the two scores, where no others occur and the counts are equal.
     """

@@ -46,7 +46,7 @@ class DropTest:
 
 
 def can_be_significant(clusters: int) -> bool:
-    """Whether a drop in every one of so many clusters would be."""
+    """Whether a drop in every one of so many clusters would be significant."""
     return 0.5**clusters <= ALPHA
 
 
@@ -59,7 +59,7 @@ def changed_clusters(after: Floats, before: Floats, clusters: ArrayLike, statist
 
 
 def drop_p_value(differences: ArrayLike, clusters: ArrayLike) -> float:
-    """For a mean, from each example's score minus its score in the baseline."""
+    """The p-value of a drop in a mean, from each example's score minus its score in the baseline."""
     sums = cluster_totals(np.asarray(differences, dtype=np.float64).reshape(-1, 1), clusters)
     # Rounding makes neither a change of no change nor two sizes of one.
     moves = np.where(np.abs(sums) <= _TIE, 0, sums.round(12))
@@ -72,7 +72,7 @@ def drop_p_value(differences: ArrayLike, clusters: ArrayLike) -> float:
 
 
 def set_drop_p_value(after: ArrayLike, before: ArrayLike, clusters: ArrayLike, statistic: Statistic) -> float:
-    """For a statistic of totals, from each example's row in both runs."""
+    """The p-value of a drop in a statistic of totals, from each example's row in both runs."""
     later, earlier = np.asarray(after, dtype=np.float64), np.asarray(before, dtype=np.float64)
     both = later.sum(axis=0) + earlier.sum(axis=0)
 
@@ -94,7 +94,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _swap_test(moves: Floats, change: Statistic) -> float:
-    """`moves` holds how each cluster's totals moved, and `change` turns their sum into the metric's change."""
+    """The p-value. `moves` is how each cluster's totals moved; `change` turns their sum into the metric's change."""
     observed = float(change(moves.sum(axis=0, keepdims=True))[0]) if np.isfinite(moves).all() else math.nan
     if not math.isfinite(observed):
         return math.nan

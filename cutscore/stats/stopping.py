@@ -16,7 +16,10 @@ _ROUNDING = 1e-11
 
 
 class SideTest:
-    """Takes values from 0 to 1, in a uniformly random order. Given arrays, it runs a test for each of their places."""
+    """A sequential test of whether the mean of `size` values lies above or below `edge`.
+
+    It takes values from 0 to 1, in a uniformly random order. Given arrays, it runs a test for each of their places.
+    """
 
     def __init__(self, size: int, edge: float, *, risk_above: float, risk_below: float) -> None:
         """Each risk is the chance of naming that side wrongly."""
