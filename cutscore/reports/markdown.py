@@ -127,12 +127,7 @@ def _remarks(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
         remarks.append(f"- Sampling: {code(', '.join(sampling), 400)}")
     if summary.rollouts > 1:
         remarks.append(f"- Rollouts: {summary.rollouts} for each example; n counts examples")
-    if usage := wording.usage(summary):
-        remarks.append(f"- Usage: {usage}")
-    if summary.judge:
-        remarks.append(f"- Judge: {prose(wording.judge_usage(summary))}")
-    if cost := wording.cost(summary, run, baseline):
-        remarks.append(f"- Cost: {cost}")
+    remarks += [f"- {label.title()}: {prose(text)}" for label, text in wording.bill(summary, run, baseline).items()]
     return [*remarks, f"- Run: {prose(', '.join([run.path.resolve().name, *wording.provenance(run.plan)]))}"]
 
 

@@ -195,18 +195,22 @@ def moment(iso: str | None) -> str:
         return ""
 
 
+def bill(summary: Summary, run: Run, baseline: Run | None) -> dict[str, str]:
+    """What the run used, under the labels `usage`, `judge` and `cost`. A label with nothing to say is left out."""
+    judge = summary.judge or ""
+    if summary.usage.judge and summary.judge_uncounted:
+        judge += f", {_usage(summary.usage.judge, summary.judge_uncounted)}"
+    texts = {"usage": usage(summary), "judge": judge, "cost": _cost(summary, run, baseline)}
+    return {label: text for label, text in texts.items() if text}
+
+
 def usage(summary: Summary) -> str:
     """The tokens, retries and cost. Ordinary tests have none unless they recorded tokens, or their calls were seen."""
     known = asks_model(summary) or summary.usage.calls or summary.usage.prompt_tokens or summary.usage.completion_tokens
     return _usage(summary.usage, summary.uncounted) if known else ""
 
 
-def judge_usage(summary: Summary) -> str:
-    totals, uncounted = summary.usage.judge, summary.judge_uncounted
-    return f"{summary.judge}, {_usage(totals, uncounted)}" if totals and uncounted else summary.judge or ""
-
-
-def cost(summary: Summary, run: Run, baseline: Run | None) -> str:
+def _cost(summary: Summary, run: Run, baseline: Run | None) -> str:
     """The bill of model and judge together, and what the baseline's responses to the same examples cost."""
     own, judge, parts = summary.usage.cost, summary.usage.judge, []
     if own is not None and judge and judge.cost is not None:

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from cutscore.reports.examples import ranked_examples
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.markup import code, fenced, prose, table_row
-from cutscore.verdict.summary import GateResult
+from cutscore.verdict.summary import GateResult, Uncounted
 from tests.reports.folders import case, judged, write_run
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -81,6 +81,12 @@ def test_hostile_text_has_no_effect(hostile):
     assert {token.type for token in tokens} <= {"text", "code_inline", "strong_open", "strong_close", "softbreak"}
     assert not any(LIVE.search(token.content) for token in tokens if token.type == "text")
     assert report.replace("\n", "").isprintable()
+
+
+def test_the_name_of_a_model_that_has_no_price_mentions_nobody(tmp_path):
+    run = write_run(tmp_path, [case(1)])
+    uncounted = Uncounted(responses=0, timeouts=0, known_cost=0.5, unpriced=["@cf/meta/llama"])
+    assert " for `@cf/meta/llama`\n" in rendered(replace(judged(run), uncounted=uncounted), run)
 
 
 def test_long_texts_are_shown_from_where_they_part(tmp_path):

@@ -165,10 +165,10 @@ def _differing(entrant: Entrant, other: Entrant) -> CaseList:
 
 
 def _facts(summary: Summary, run: Run) -> list[str]:
-    judge = [f"judge {wording.judge_usage(summary)}"] if summary.judge else []
-    spent = [wording.usage(summary), *judge, wording.cost(summary, run, None)]
-    model = summary.model if wording.asks_model(summary) else "ordinary tests"
-    return [*filter(None, [model, *wording.provenance(run.plan), *spent])]
+    facts = [summary.model if wording.asks_model(summary) else "ordinary tests", *wording.provenance(run.plan)]
+    for label, text in wording.bill(summary, run, None).items():
+        facts.append(f"judge {text}" if label == "judge" else text)
+    return facts
 
 
 def _compared(name: str, runs: LabelledRuns, over_time: bool) -> _Compared:

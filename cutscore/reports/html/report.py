@@ -88,12 +88,8 @@ def _facts(summary: Summary, run: Run, baseline: Run | None) -> Iterator[tuple[s
         yield "Model", summary.model
         yield "Sampling", ", ".join(wording.settings(summary.sampling)) or "the model's defaults"
     yield "Rollouts", f"{summary.rollouts} for each example"
-    if usage := wording.usage(summary):
-        yield "Usage", usage
-    if summary.judge:
-        yield "Judge", wording.judge_usage(summary)
-    if cost := wording.cost(summary, run, baseline):
-        yield "Cost", cost
+    for label, text in wording.bill(summary, run, baseline).items():
+        yield label.title(), text
     for name, benchmark in summary.benchmarks.items():
         if not run.plan.benchmarks[name].is_ordinary_test:
             yield f"{name} arguments", ", ".join(wording.settings(benchmark.args)) or "none"

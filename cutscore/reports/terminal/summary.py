@@ -137,9 +137,8 @@ def _circumstances(summary: Summary, run: Run, baseline: Run | None, verbose: bo
         yield from paragraph("baseline: ", wording.baseline_name(baseline))
     if verbose:
         yield from listing("run:      ", wording.provenance(run.plan))
-    yield from paragraph("usage:    ", wording.usage(summary))
-    yield from paragraph("judge:    ", wording.judge_usage(summary))
-    yield from paragraph("cost:     ", wording.cost(summary, run, baseline))
+    for label, text in wording.bill(summary, run, baseline).items():
+        yield from paragraph(f"{label}:".ljust(10), text)
     for sentence, diff in wording.differences(summary):
         if not sentence.startswith("model: "):
             yield from paragraph("changed:  ", sentence)
