@@ -27,7 +27,7 @@ _MOST_NAMED = 20
 
 
 def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> None:
-    """`folder` is where the baseline goes, and `dropped` are the old one's benchmarks that the run may lack."""
+    """Make the run at `path` the baseline in `folder`. `dropped` are the old one's benchmarks that it may lack."""
     ini = find_ini([], Path.cwd())[1]
     run = Run.open(path or latest_run(Path.cwd(), ini.parent if ini else Path.cwd()))
     if not (folder := folder or ini_path("eval_baseline", Path.cwd())):
@@ -35,9 +35,9 @@ def accept(path: Path | None, folder: Path | None, dropped: Collection[str]) -> 
     folder = folder.resolve()
     if old := _old_baseline(folder):
         old = aligned(old, run.plan)
-    if cause := _why_not_whole(run) or _why_worthless(run):
+    if cause := _why_not_whole(run) or _why_worthless(run) or (old and _why_smaller(run, old)):
         raise InputError(f"{run.path} cannot be the baseline: {cause}")
-    _check_nothing_is_lost(run, old, dropped)
+    _check_dropped(run, old, dropped)
     changes = [*_changes(run, old), *_guarding(run, old)]
     retired = install(run, folder, Path(RUNS_FOLDER))
     changes += _stored_texts(Run.open(folder))
@@ -84,7 +84,7 @@ def _why_not_whole(run: Run) -> str | None:
 
 
 def _why_worthless(run: Run) -> str | None:
-    """Nothing can be worse than a run that got everything wrong, unless a lower reward is better."""
+    """The reason to refuse a run that got everything wrong, unless a lower reward is better."""
     plan = run.plan
     for name, benchmark in plan.benchmarks.items():
         lowest = benchmark.metrics["reward"].range[0]
@@ -94,9 +94,18 @@ def _why_worthless(run: Run) -> str | None:
     return "no case has more than the lowest reward, so no later run could be worse. Was a key missing?"
 
 
-def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) -> None:
-    if old and (cause := why_skips_lose_too_much(run, old)):
-        raise InputError(f"{run.path} cannot be the baseline: {cause}")
+def _why_smaller(run: Run, old: Run) -> str | None:
+    for name, benchmark in run.plan.benchmarks.items():
+        before = old.plan.benchmarks.get(name)
+        if before and run.plan.examples == len(benchmark.examples) < len(before.examples):
+            return (
+                f"--eval-examples cut {name} to {run.plan.examples:,} examples, and the baseline has "
+                f"{len(before.examples):,}. Run them all."
+            )
+    return why_skips_lose_too_much(run, old)
+
+
+def _check_dropped(run: Run, old: Run | None, dropped: Collection[str]) -> None:
     before = old.plan.benchmarks if old else {}
     lacking = [name for name in before if name not in run.plan.benchmarks]
     for name in dropped:
@@ -110,12 +119,6 @@ def _check_nothing_is_lost(run: Run, old: Run | None, dropped: Collection[str]) 
             f"{' '.join(f'--drop={name}' for name in lost)}. If not, run all the benchmarks in one command, or keep "
             "a baseline for each command: --eval-baseline=DIR there, and -o DIR here."
         )
-    for name, benchmark in run.plan.benchmarks.items():
-        if name in before and run.plan.examples == len(benchmark.examples) < len(before[name].examples):
-            raise InputError(
-                f"{run.path} cannot be the baseline: --eval-examples cut {name} to {run.plan.examples:,} examples, and "
-                f"the baseline has {len(before[name].examples):,}. Run them all."
-            )
 
 
 def _changes(run: Run, old: Run | None) -> Iterator[str]:

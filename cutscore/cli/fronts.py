@@ -7,9 +7,9 @@ from typing import Any
 
 import pytest
 
-from cutscore.cli.ini_files import ini_options
 from cutscore.core.errors import InputError
 from cutscore.plugin.config.options import NAMED_FLAG, OPTIONS, PREFIX
+from cutscore.plugin.private import find_ini
 
 # The spellings that users of vf-eval know.
 _SHORT_FORMS = {
@@ -25,19 +25,21 @@ _SHORT_FORMS = {
     "sampling": ("-S", "--sampling-args"),
     "out": ("-o",),
 }
-_VERDICT_OPTIONS = ("gate", "baseline", "min_paired", "max_errors", "partial", "price")
+VERDICT_OPTIONS = ("gate", "baseline", "min_paired", "max_errors", "partial", "price")
 # Our own dependencies register the first three, and the last ends a run by collecting all garbage. They only cost time.
 _IDLE_PLUGINS = ("-pno:faker", "-pno:anyio", "-pno:huggingface_hub", "-pno:unraisableexception")
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
-    add_arguments_option(parser)
-    _add_eval_options(parser, [option.name for option in OPTIONS])
-    parser.add_argument("-s", "--save-results", action="store_true", help="Changes nothing: results are always saved")
-
-
-def add_verdict_options(parser: argparse.ArgumentParser) -> None:
-    _add_eval_options(parser, _VERDICT_OPTIONS)
+def add_eval_options(parser: argparse.ArgumentParser, names: Collection[str] | None = None) -> None:
+    """Add the named `--eval-` options, or else all of them, and `--junitxml`."""
+    for option in OPTIONS:
+        if names is None or option.name in names:
+            flags, dest = (*_SHORT_FORMS.get(option.name, ()), option.flag), PREFIX + option.name
+            if option.metavar is None:
+                parser.add_argument(*flags, dest=dest, action="append_const", const=None, help=option.help)
+            else:
+                parser.add_argument(*flags, dest=dest, action="append", metavar=option.metavar, help=option.help)
+    parser.add_argument("--junitxml", "--junit-xml", metavar="FILE", help="Write junit XML, with a test for each gate")
 
 
 def add_arguments_option(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +67,7 @@ def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[st
             "--pyargs",
             "cutscore.plugin.cases.run_command",
             *_IDLE_PLUGINS,
-            *ini_options(args.benchmarks, pytest_args),
+            *_ini_options(args.benchmarks, pytest_args),
             *([] if distributes else ["-n0"]),  # whatever the ini's addopts say
             *(f"{NAMED_FLAG}={name}" for name in args.benchmarks),
             *(f"--eval-arg={argument_text(*item)}" for item in benchmark_arguments(args).items()),
@@ -88,17 +90,6 @@ def replay(args: argparse.Namespace, pytest_args: Sequence[str]) -> int:
     return pytest.main([*quiet, "-n0", *_IDLE_PLUGINS, *_pytest_flags(args), *pytest_args], plugins=[plugin])
 
 
-def _add_eval_options(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
-    for option in OPTIONS:
-        if option.name in names:
-            flags, dest = (*_SHORT_FORMS.get(option.name, ()), option.flag), PREFIX + option.name
-            if option.metavar is None:
-                parser.add_argument(*flags, dest=dest, action="append_const", const=None, help=option.help)
-            else:
-                parser.add_argument(*flags, dest=dest, action="append", metavar=option.metavar, help=option.help)
-    parser.add_argument("--junitxml", "--junit-xml", metavar="FILE", help="Write junit XML, with a test for each gate")
-
-
 def _pytest_flags(args: argparse.Namespace) -> Iterator[str]:
     """Each with an equals sign, so that pytest takes no value for a test path."""
     for option in OPTIONS:
@@ -106,3 +97,25 @@ def _pytest_flags(args: argparse.Namespace) -> Iterator[str]:
             yield option.flag if value is None else f"{option.flag}={value}"
     if args.junitxml is not None:
         yield f"--junitxml={args.junitxml}"
+
+
+def _ini_options(benchmarks: Sequence[str], pytest_args: Sequence[str]) -> list[str]:
+    """pytest's options for reading the ini file beside a data file. conftest.py still comes from the current folder."""
+    files = [path for name in benchmarks if (path := Path(name).expanduser()).suffix and path.is_file()]
+    if not files or any(word.startswith(("-c", "--config-file")) for word in pytest_args):
+        return []
+    here = Path.cwd()
+    root, own, own_keys = find_ini([], here)
+    found = {ini: keys for _, ini, keys in (find_ini([str(file)], here) for file in files) if ini}
+    ours = [ini for ini, keys in ({own: own_keys} | found).items() if ini and _has_our_keys(keys)]
+    if len(ours) > 1:
+        raise InputError(
+            f"both {ours[0]} and {ours[1]} have {PREFIX} keys, and pytest reads one ini file. "
+            "Choose it by adding -- -c FILE."
+        )
+    chosen = ours[0] if ours else own or next(iter(found), None)
+    return [] if chosen == own else [f"--config-file={chosen}", f"--rootdir={root}", f"--confcutdir={root}"]
+
+
+def _has_our_keys(keys: Collection[str]) -> bool:
+    return any(key.casefold().replace("-", "_").startswith(PREFIX) for key in keys)

@@ -1,11 +1,11 @@
 """`cutscore label`."""
 
-import shlex
 from pathlib import Path
 
 from cutscore.cli.label_sheet import write_sheet
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
+from cutscore.reports.wording import shell_command
 from cutscore.runs.labels import items_of, shuffled_cases
 from cutscore.runs.run import Run
 
@@ -24,7 +24,7 @@ def label(path: Path, count: int, seed: int, sheet: Path) -> None:
         raise InputError(f"{path} has no judged case; that takes --eval-judge, and a criterion that is not `versus`")
     items = [item for case in cases[:count] for item in items_of(run, *case, seed)]
     write_sheet(sheet, items)
-    command = shlex.join(["cutscore", "report", str(path), f"--eval-labels={sheet}"])
+    command = shell_command(["cutscore", "report", str(path), f"--eval-labels={sheet}"])
     has_scales = any(item.criterion in run.plan.benchmarks[item.benchmark].scales for item in items)
     labels = "yes or no, or with the number that the question asks for" if has_scales else "yes or no"
     print(
