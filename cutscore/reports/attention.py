@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from cutscore.core.plurals import counted
@@ -12,7 +12,7 @@ from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.metric_kinds import range_of
-from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, GateResult, Summary
+from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, GateResult, Summary
 
 MANY = 8
 
@@ -24,25 +24,29 @@ class Group(NamedTuple):
     names: Sequence[str]
     reward: ScoreRow
     examples: Sequence[Example]
+    benchmark: BenchmarkSummary | None = None
+    """None for the tests that are counted together."""
 
 
 def groups_of(summary: Summary, run: Run, examples: Iterable[Example], *, every: bool = False) -> list[Group]:
-    """Unless `every` is set, many tests that have one example or no fault are one group, which comes last."""
-    plain = []
+    """The lines of the scores. Unless `every` is set, many tests that have one example or no fault share the last."""
+    together = []
     for name, benchmark in summary.benchmarks.items():
         planned, reward = run.plan.benchmarks[name], benchmark.metrics.get("reward")
         is_faultless = reward and reward.value == 1 and benchmark.scored == benchmark.cases
-        if planned.is_ordinary_test and range_of(planned, "reward") == (0, 1):
-            plain += [name] if is_faultless or len(planned.examples) == 1 else []
-    together = set(plain) if len(plain) > MANY and not every else set()
+        is_minor = is_faultless or len(planned.examples) == 1
+        if is_minor and planned.is_ordinary_test and range_of(planned, "reward") == (0, 1):
+            together.append(name)
+    if every or len(together) <= MANY:
+        together = []
+    apart = dict(summary.benchmarks)
+    rows = [row_of(apart.pop(name)) for name in together]
     held = defaultdict(list)
     for example in examples:
-        held["" if example.planned.name in together else example.planned.name].append(example)
-    apart = [Group(name, [name], row_of(each), held[name]) for name, each in summary.benchmarks.items()]
-    groups = [group for group in apart if group.label not in together]
+        held[example.planned.name if example.planned.name in apart else ""].append(example)
+    groups = [Group(name, [name], row_of(each), held[name], each) for name, each in apart.items()]
     if together:
-        rows = [group.reward for group in apart if group.label in together]
-        groups.append(Group(counted(len(rows), "other test" if groups else "test"), plain, _total(rows), held[""]))
+        groups.append(Group(counted(len(rows), "other test" if groups else "test"), together, _total(rows), held[""]))
     return groups
 
 
@@ -62,23 +66,31 @@ def gates_of(summary: Summary, *, every: bool = False) -> Gates:
     gates, reasons = Gates([], [], []), set()
     failing = {parse_gate(gate.gate).benchmark for gate in summary.gates if not gate.passed}
     for gate in summary.gates:
-        parsed = parse_gate(gate.gate)
-        if not gate.passed:
-            names_broken = gate.examples and gate.value
-            (gates.failed if gate.reason in reasons and not names_broken else gates.shown).append(gate)
-            reasons.add(gate.reason)
-        elif (benchmark := summary.benchmarks.get(parsed.benchmark)) is None:
-            gates.shown.append(gate)
+        if gate.passed and not _is_notable_pass(gate, summary, failing):
+            gates.passed.append(gate)
+        elif not gate.passed and gate.reason in reasons and not (gate.examples and gate.value):
+            gates.failed.append(gate)
         else:
-            has_slipped = gate.p_value is not None and (gate.value or 0) * (1 if parsed.wants_more else -1) < 0
-            # A test of one example is told of as an example.
-            is_untold = benchmark.cases > summary.rollouts and parsed.benchmark not in failing
-            may_flip = (gate.flip_chance or 0) >= NOTABLE_FLIP_CHANCE
-            (gates.shown if (has_slipped and is_untold) or may_flip or gate.examples else gates.passed).append(gate)
+            gates.shown.append(gate)
+        if not gate.passed:
+            reasons.add(gate.reason)
     return gates
 
 
+def _is_notable_pass(gate: GateResult, summary: Summary, failing: Collection[str]) -> bool:
+    """Whether it pools benchmarks, names examples, may flip, or let through a loss that is not reported elsewhere."""
+    parsed = parse_gate(gate.gate)
+    benchmark = summary.benchmarks.get(parsed.benchmark)
+    if not benchmark or gate.examples or (gate.flip_chance or 0) >= NOTABLE_FLIP_CHANCE:
+        return True
+    has_slipped = gate.p_value is not None and (gate.value or 0) * (1 if parsed.wants_more else -1) < 0
+    # A test of one example is reported as an example.
+    return has_slipped and benchmark.cases > summary.rollouts and parsed.benchmark not in failing
+
+
 def _total(rows: Sequence[ScoreRow]) -> ScoreRow:
+    """The reward of several tests together, with no interval."""
+
     def mean(estimates: Iterable[Estimate | None]) -> Estimate | None:
         known = list(filter(None, estimates))
         n = sum(each.n for each in known)

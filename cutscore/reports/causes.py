@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
@@ -16,23 +16,14 @@ _PARTICULARS = re.compile(r"\b(?![45]\d\d\b)\w*\d\w*")
 _TRACEBACK_FOLDERS = re.compile(r'^( *File ")(?:[A-Za-z]:)?[/\\][^"\n]*[/\\]', re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Cause:
-    """The errors that have one message."""
+class Cause(NamedTuple):
+    """The errors whose messages are the same, but for numbers and ids."""
 
+    heading: str
+    """Such as "2 request errors like"."""
     message: str
     """That of the first case."""
     results: Sequence[Result]
-    varies: bool
-    """Whether the other cases' messages differ in their numbers or ids."""
-    kind: str | None
-    """None for an ordinary test, whose body may raise for any reason."""
-
-    @property
-    def heading(self) -> str:
-        return counted(len(self.results), f"{self.kind} error" if self.kind else "error") + (
-            " like" if self.varies else ""
-        )
 
 
 def causes_of(run: Run) -> list[Cause]:
@@ -41,16 +32,19 @@ def causes_of(run: Run) -> list[Cause]:
     for name, benchmark in run.plan.benchmarks.items():
         for result in run.results_of(name):
             if result.error is not None:
+                # The body of an ordinary test may raise for any reason.
                 kind = None if benchmark.is_ordinary_test else result.error_kind
                 groups[kind, _PARTICULARS.sub("#", _message(result))].append(result)
-    return [
-        Cause(_message(results[0]), results, varies=len(set(map(_message, results))) > 1, kind=kind)
-        for (kind, _), results in sorted(groups.items(), key=lambda group: -len(group[1]))
-    ]
+    causes = []
+    for (kind, _), results in groups.items():
+        heading = counted(len(results), f"{kind} error" if kind else "error")
+        varies = len(set(map(_message, results))) > 1
+        causes.append(Cause(f"{heading} like" if varies else heading, _message(results[0]), results))
+    return sorted(causes, key=lambda cause: -len(cause.results))
 
 
-def tally(causes: Sequence[Cause]) -> str:
-    """Stands in for the causes that a report leaves out."""
+def other_causes(causes: Sequence[Cause]) -> str:
+    """A count of the causes that a report leaves out, and of their errors."""
     errors = sum(len(cause.results) for cause in causes)
     return f"{counted(errors, 'error')} of {counted(len(causes), 'other cause')}" if causes else ""
 

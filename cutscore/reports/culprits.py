@@ -27,19 +27,19 @@ class Culprit(NamedTuple):
     label: str
 
 
-def told_by_gates(summary: Summary, name: str) -> set[str]:
-    """The benchmark's examples of which a gate tells."""
+def named_by_gates(summary: Summary, name: str) -> set[str]:
+    """The ids of the benchmark's examples that a gate on `broken` names."""
     gates = [gate for gate in summary.gates if gate.examples and parse_gate(gate.gate).benchmark == name]
     return {id_ for gate in gates for id_ in gate.examples}
 
 
 def culprits(gate: GateResult, summary: Summary, run: Run, baseline: Run | None) -> list[Culprit]:
-    """The first few, each by the mean of its rollouts. A gate on `broken` that names any speaks for the reward."""
+    """The few examples whose means did most to fail the gate. For the reward, none if a gate on `broken` names any."""
     if gate.passed or gate.value is None or gate.examples:
         return []
     parsed = parse_gate(gate.gate)
     benchmark = run.plan.benchmarks.get(parsed.benchmark)
-    if not benchmark or (parsed.metric == "reward" and told_by_gates(summary, benchmark.name)):
+    if not benchmark or (parsed.metric == "reward" and named_by_gates(summary, benchmark.name)):
         return []
     metric, sign = parsed.metric, 1 if parsed.wants_more else -1
     if (kind := kind_of(benchmark, metric)) in (Kind.SET, Kind.PASSING):

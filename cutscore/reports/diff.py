@@ -31,7 +31,7 @@ def first_difference(old: str, new: str) -> int:
 
 
 def telling_difference(old: object, new: object) -> list[Piece]:
-    """The difference of two texts that have something in common. For any others it would only repeat them."""
+    """The difference as reports show it, with changes of white space apart. Empty if the texts share nothing."""
     if not (isinstance(old, str) and isinstance(new, str)) or old == new:
         return []
     pieces: list[Piece] = []

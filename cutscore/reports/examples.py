@@ -11,14 +11,14 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.reports.rows import share_of
 from cutscore.reports.wording import NAME_LIMIT, number
 from cutscore.runs.matching import paired_ids
-from cutscore.runs.records import PlannedBenchmark, Result
+from cutscore.runs.records import PlannedBenchmark, PlannedExample, Result
 from cutscore.runs.run import Run
 from cutscore.verdict.broken import has_passed
 from cutscore.verdict.metric_kinds import range_of
 from cutscore.verdict.summary import BenchmarkSummary, Summary
 
 FATES = ("broken", "unconfirmed", "flaky", "fixed")
-"""The lists of ids in a `BenchmarkSummary`."""
+"""What can become of an example. A `BenchmarkSummary` has a list of ids under each of these names."""
 VERSUS = {0: "lost", EVEN: "tied", 1: "won"}
 
 
@@ -28,6 +28,7 @@ class Example(NamedTuple):
     rank: tuple[bool, float, bool, float, bool, bool, int]
     """Lowest first: the broken, those that fell most, then the lowest. It compares across benchmarks."""
     planned: PlannedBenchmark
+    entry: PlannedExample
     tries: Sequence[Result]
     """The worst first."""
     before: Sequence[Result]
@@ -39,7 +40,7 @@ class Example(NamedTuple):
 
     @property
     def id(self) -> str:
-        return self.tries[0].id
+        return self.entry.id
 
     @property
     def title(self) -> str:
@@ -71,7 +72,7 @@ def ranked_examples(summary: Summary, run: Run, baseline: Run | None) -> list[Ex
 def examples_of(
     name: str, run: Run, baseline: Run | None, summary: BenchmarkSummary | None = None
 ) -> Iterator[Example]:
-    """The benchmark's examples, in the plan's order. Their fates are those that the summary gives."""
+    """The benchmark's examples, in the plan's order. Without `summary`, none is marked as broken, flaky or fixed."""
     planned = run.plan.benchmarks[name]
     low, high = bounds = range_of(planned, "reward")
     fates = {id_: fate for fate in FATES for id_ in getattr(summary, fate, ())}
@@ -79,12 +80,15 @@ def examples_of(
     if baseline and name in baseline.plan.benchmarks:
         paired = paired_ids(run.plan, baseline.plan, name, "reward")
         earlier = _by_id(each for each in baseline.results_of(name) if each.reward is not None and each.id in paired)
-    for position, (id_, tries) in enumerate(_by_id(run.results_of(name)).items()):
+    results = _by_id(run.results_of(name))
+    for position, entry in enumerate(each for each in planned.examples if each.id in results):
+        tries, fate = results[entry.id], fates.get(entry.id)
         scored = [each for each in tries if each.reward is not None]
-        before = sorted(earlier.get(id_, ()), key=lambda each: -(each.reward or 0.0))
+        before = sorted(earlier.get(entry.id, ()), key=lambda each: -(each.reward or 0.0))
         mean = _mean(scored) if scored else low
         change = mean - _mean(before) if before else 0.0
-        change, share = change if abs(change) > TOLERANCE else 0.0, share_of(mean, bounds)
+        change = change if abs(change) > TOLERANCE else 0.0
+        share = share_of(mean, bounds)
         versus = {VERSUS.get(each.metrics.get(criterion, -1)) for each in scored for criterion in planned.versus}
         facts = {
             "error": len(scored) < len(tries),
@@ -93,12 +97,12 @@ def examples_of(
             "imperfect": bool(scored) and share < 1 - TOLERANCE,
             "perfect": share >= 1 - TOLERANCE,
         }
-        outcomes = [*filter(None, [fates.get(id_), *filter(facts.get, facts)]), *sorted(filter(None, versus))]
-        change = change if scored else 0.0
+        outcomes = [*filter(None, [fate, *filter(facts.get, facts)]), *sorted(filter(None, versus))]
+        change = change if scored else 0.0  # one that only raises is worse, but by no known amount
         drop = min(change, 0.0) / (high - low)
-        rank = (fates.get(id_) != "broken", drop, not facts["worse"], share, not scored, "lost" not in versus, position)
+        rank = (fate != "broken", drop, not facts["worse"], share, not scored, "lost" not in versus, position)
         tries.sort(key=lambda each: (low if each.reward is None else each.reward, not each.failed_assert))
-        yield Example(rank, planned, tries, before, change, outcomes)
+        yield Example(rank, planned, entry, tries, before, change, outcomes)
 
 
 def having(outcome: str, examples: Iterable[Example]) -> list[Example]:

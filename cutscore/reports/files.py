@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_type_hints
 
 from cutscore.core.errors import InputError
-from cutscore.reports.examples import ranked_examples
+from cutscore.reports.examples import Example, ranked_examples
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.wording import baseline_folder
@@ -34,21 +34,19 @@ _AS_RECORDED = (
 )
 
 
-def write_summary(folder: Path, summary: Summary, baseline: Run | None) -> None:
+def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> list[Example]:
+    """Write the three files, and return the examples as they were ranked for them."""
+    ranked = ranked_examples(summary, run, baseline)
+    write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
+    write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
     # JSON has no NaN, so a value that is not finite becomes null.
     content = json.loads(json.dumps(summary, default=fields_of), parse_constant=lambda _: None)
     if baseline and content["baseline"]:
         content["baseline"]["folder"] = baseline_folder(baseline)
     content["mixed"] = older_releases.MIXED in summary.warnings
+    # The summary goes last, so that no folder says that it passed before it is whole.
     write_json(folder / SUMMARY_FILE, content, indent=2)
-
-
-def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> None:
-    """Write the three files. The summary goes last, so that no folder says that it passed before it is whole."""
-    ranked = ranked_examples(summary, run, baseline)
-    write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
-    write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
-    write_summary(folder, summary, baseline)
+    return ranked
 
 
 def recorded_summary(run: Run, baseline: Run | None) -> Summary:

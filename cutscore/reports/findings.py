@@ -8,7 +8,7 @@ from cutscore.core.escaping import one_line
 from cutscore.core.grading import TOLERANCE
 from cutscore.core.plurals import counted, first_few
 from cutscore.reports.attention import Group
-from cutscore.reports.culprits import told_by_gates
+from cutscore.reports.culprits import named_by_gates
 from cutscore.reports.examples import Example, having
 from cutscore.reports.judging import comparisons, criteria_findings, disagreements
 from cutscore.reports.rows import row_of
@@ -19,7 +19,6 @@ from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.gating import TOO_FEW
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, GateResult, Summary
 
-_KEEPING = "to keep the gain"
 _MOST_FIELDS = 3
 _MOST_NAMED = 5
 _MOST_STORIES = 10
@@ -36,13 +35,13 @@ def explanation(gate: GateResult, summary: Summary) -> str:
 
 
 def tone_of(gate: GateResult) -> Tone:
-    """A pass that rules out little is no good news."""
+    """The colour of a gate's result. A pass that rules out little is no good news."""
     return "bad" if not gate.passed else "warning" if gate.reason.startswith(TOO_FEW) else "good"
 
 
 def fates(summary: Summary, examples: Sequence[Example]) -> Iterator[str]:
-    """A sentence on the examples that broke, flake or were fixed, but for those of which a gate tells."""
-    told = {name: told_by_gates(summary, name) for name, each in summary.benchmarks.items() if each.broken}
+    """A sentence on the examples that broke, flake or were fixed, but for those that a gate names."""
+    told = {name: named_by_gates(summary, name) for name, each in summary.benchmarks.items() if each.broken}
     for fate, (one, several) in _FATES.items():
         if found := [each for each in having(fate, examples) if each.id not in told.get(each.planned.name, ())]:
             names = [each.title if len(summary.benchmarks) > 1 else each.id for each in found]
@@ -57,8 +56,8 @@ def example_stories(gate: GateResult) -> list[str]:
     return [*stories, f"{len(ids) - most:,} more fell: {_named(ids[most:])}"] if ids[most:] else stories
 
 
-def alike(gates: Sequence[GateResult]) -> str:
-    """Stands for the gates that failed for a reason which has been given."""
+def failed_alike(gates: Sequence[GateResult]) -> str:
+    """One line for all the gates that failed for a reason which another gate has given."""
     names = _named(dict.fromkeys(parse_gate(gate.gate).benchmark for gate in gates))
     return f"{counted(len(gates), 'more gate')} failed alike, on {names}" if gates else ""
 
@@ -89,13 +88,8 @@ def reconciliation(gate: GateResult, summary: Summary) -> str:
     change = row_of(benchmark, parsed.metric, slice_name).delta
     if change is None or not change.has_interval:
         return ""
-    if gate.passed:
-        harmful = change.high < 0 if parsed.wants_more else change.low > 0
-        return (
-            "The interval leaves out zero, but the test asks for more evidence before it fails a run. Watch this one."
-            if harmful
-            else ""
-        )
+    if gate.passed and (change.high < 0 if parsed.wants_more else change.low > 0):
+        return "The interval leaves out zero, but the test asks for more evidence before failing a run. Watch this one."
     if not (_found_a_real_loss(gate) and change.low <= 0 <= change.high):
         return ""
     flips = benchmark.flips if parsed.metric == "reward" and not slice_name else None
@@ -114,7 +108,7 @@ def gain(summary: Summary) -> str:
 
 def accept_purpose(summary: Summary) -> str:
     """What the accept command is for. A run that failed would lock in its failure with its gain."""
-    return _KEEPING if gain(summary) and summary.passed else "to make this run the baseline"
+    return "to keep the gain" if gain(summary) and summary.passed else "to make this run the baseline"
 
 
 def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str | None = None) -> str:
@@ -123,7 +117,7 @@ def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str
     is_fit = summary.complete and summary.passed is not None and errors <= summary.tolerated
     lacks_benchmarks = baseline and baseline.plan.benchmarks.keys() & run.plan.left_out
     lacks_examples = any(benchmark.other_ids for benchmark in run.plan.benchmarks.values())
-    is_wanted = summary.needs_new_baseline or accept_purpose(summary) == _KEEPING
+    is_wanted = summary.needs_new_baseline or (summary.passed and gain(summary))
     if not is_fit or lacks_benchmarks or lacks_examples or not is_wanted:
         return ""
     if folder is None:
@@ -131,14 +125,6 @@ def accept_command(summary: Summary, run: Run, baseline: Run | None, folder: str
     return shell_command(
         ["cutscore", "accept", f"./{folder}" if folder.startswith("-") else folder, *summary.accept_options]
     )
-
-
-def unstable(summary: Summary, run: Run, name: str) -> str:
-    """How many examples gave different rewards in their rollouts, unless all of those are told of as flaky."""
-    if (count := summary.benchmarks[name].unstable) <= len(summary.benchmarks[name].flaky):
-        return ""
-    ids = _named(unstable_ids(run.results_of(name)))
-    return f"the rollouts of {counted(count, 'example')} gave different rewards: {ids}"
 
 
 def early_stop(summary: Summary) -> str:
@@ -171,7 +157,7 @@ def _movement(summary: Summary, group: Group) -> str:
         return f"the reward is unchanged on {counted(total, 'example')}"
     by_error = f" ({raised:,} by an error)" if (raised := sum(not example.change for example in worse)) else ""
     said = f"{len(worse):,} of {counted(total, 'example')} got worse{by_error} and {len(better):,} better"
-    if not (benchmark := summary.benchmarks.get(group.label)):
+    if not (benchmark := group.benchmark):
         return said
     gate = next((gate for gate in summary.gates if gate.gate == f"{group.label}.reward.no_drop"), None)
     if benchmark.improved:
@@ -194,36 +180,42 @@ class Fall(NamedTuple):
 
 def steepest_fall(benchmark: BenchmarkSummary | None, examples: Sequence[Example]) -> Fall | None:
     """The slice that lost most beyond its share of the whole change. One unlucky example never makes one."""
-    worse = {example.id for example in having("worse", examples)}
+    worse = having("worse", examples)
     if not (benchmark and worse and (whole := row_of(benchmark).delta)):
         return None
-    rows = (row_of(benchmark, slice_name=each) for each in benchmark.slices)
-    losses = [
-        (row.delta.n * (min(whole.value, 0) - row.delta.value), row.slice, row.baseline.value, row.delta.value)
-        for row in rows
-        if row.slice and row.delta and row.baseline
-    ]
-    loss, slice_name, before, change = max(losses, key=lambda each: each[0], default=(0, "", 0, 0))
-    if not loss > TOLERANCE:
+    losses = {}
+    for name in benchmark.slices:
+        if change := row_of(benchmark, slice_name=name).delta:
+            losses[name] = change.n * (min(whole.value, 0) - change.value)
+    row = row_of(benchmark, slice_name=max(losses, key=losses.__getitem__, default=None))
+    if not (row.slice and row.baseline and row.delta and losses[row.slice] > TOLERANCE):
         return None
-    tag, _, value = slice_name.partition("=")
-    held = sum(each.id in worse and each.tags.get(tag) == value for each in examples[0].planned.examples)
+    tag, _, value = row.slice.partition("=")
+    held = sum(example.entry.tags.get(tag) == value for example in worse)
     if held < 2:
         return None
     share = f"all {held:,}" if held == len(worse) else f"{held:,} of the {len(worse):,}"
-    fell = f"{one_line(slice_name, NAME_LIMIT)} fell most, from {number(before)} to {number(before + change)}"
-    return Fall(slice_name, f"{fell}, and has {share} that got worse")
+    before, after = number(row.baseline.value), number(row.baseline.value + row.delta.value)
+    fell = f"{one_line(row.slice, NAME_LIMIT)} fell most, from {before} to {after}"
+    return Fall(row.slice, f"{fell}, and has {share} that got worse")
 
 
 def headline_and_fall(summary: Summary, group: Group) -> str:
-    fall = steepest_fall(summary.benchmarks.get(group.label), group.examples)
+    fall = steepest_fall(group.benchmark, group.examples)
     return "; ".join(headline(summary, group)) + (f". {fall.sentence}." if fall else ".")
 
 
-def remarks(summary: Summary, run: Run, name: str) -> list[str]:
-    """What a benchmark's figures would hide. Some are empty."""
-    judged = [*criteria_findings(summary, run.plan.benchmarks[name]), disagreements(summary, name)]
-    return [unstable(summary, run, name), weakest_fields(summary.benchmarks[name]), *judged]
+def remarks(summary: Summary, run: Run, name: str) -> dict[str, str | None]:
+    """Sentences on what a benchmark's figures would hide, each with the outcome that lists its examples, if any."""
+    benchmark = summary.benchmarks[name]
+    found: dict[str, str | None] = {}
+    if benchmark.unstable > len(benchmark.flaky):  # the flaky are named elsewhere
+        ids = _named(unstable_ids(run.results_of(name)))
+        found[f"the rollouts of {counted(benchmark.unstable, 'example')} gave different rewards: {ids}"] = "unstable"
+    for sentence in (_weakest_fields(benchmark), *criteria_findings(summary, run.plan.benchmarks[name])):
+        found[sentence] = None
+    found[disagreements(summary, name)] = "disagree"
+    return {sentence: outcome for sentence, outcome in found.items() if sentence}
 
 
 def _found_a_real_loss(gate: GateResult) -> bool:
@@ -241,7 +233,7 @@ def pairing(benchmark: BenchmarkSummary) -> str:
     return f"compared with the baseline on {pairs.paired:,} of {planned}" + (f" ({rest})" if rest else "")
 
 
-def weakest_fields(benchmark: BenchmarkSummary) -> str:
+def _weakest_fields(benchmark: BenchmarkSummary) -> str:
     fields = {name: each.value for name, each in benchmark.metrics.items() if name.startswith("field_")}
     failing = sorted((name for name in fields if fields[name] < 1), key=fields.__getitem__)[:_MOST_FIELDS]
     if not (failing and "all_fields" in benchmark.metrics):

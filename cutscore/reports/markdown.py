@@ -19,7 +19,7 @@ from cutscore.reports.texts import repetition, texts_of
 from cutscore.reports.turns import turns_of
 from cutscore.runs.records import Result, Transcript
 from cutscore.runs.run import Run
-from cutscore.verdict.summary import BenchmarkSummary, Disagreement, GateResult, Summary
+from cutscore.verdict.summary import BenchmarkSummary, Disagreement, Summary
 
 _MARKS = {"good": "✅", "bad": "❌", "warning": "⚠️", "plain": "⚪"}
 _MOST_EXAMPLES = 5
@@ -37,7 +37,7 @@ def render_markdown(summary: Summary, run: Run, baseline: Run | None, ranked: Se
     movements = [f"**{code(each.label)}**: {prose(findings.headline_and_fall(summary, each))}" for each in compared]
     stories = [f"- {code(story, 500)}" for gate in gates.shown for story in findings.example_stories(gate)]
     fates = [f"- {prose(said)}" for said in findings.fates(summary, ranked)]
-    details = [_details(summary, run, group.label) for group in groups if group.label in summary.benchmarks]
+    details = [_details(summary, run, group.label) for group in groups if group.benchmark]
     disagreements = [_disagreement(each, run) for each in summary.disagreements]
     parts = [
         f"## {_MARKS[verdict.tone]} {verdict.word}: {code(wording.subject(summary))}",
@@ -75,15 +75,13 @@ def _disagreement(label: Disagreement, run: Run) -> str:
 
 
 def _gates(summary: Summary, gates: Gates) -> str:
-    def why(gate: GateResult) -> str:
-        return ". ".join(filter(None, [gate.reason, findings.explanation(gate, summary)]))
-
     rows = []
     for gate in sorted(gates.shown, key=lambda gate: gate.passed):
         result = f"{_MARKS[findings.tone_of(gate)]} {'passed' if gate.passed else '**failed**'}"
-        rows.append(table_row([result, code(gate.gate, 200), prose(why(gate))]))
+        why = ". ".join(filter(None, [gate.reason, findings.explanation(gate, summary)]))
+        rows.append(table_row([result, code(gate.gate, 200), prose(why)]))
     if gates.failed:
-        rows.append(table_row(["❌ **failed**", "", prose(findings.alike(gates.failed))]))
+        rows.append(table_row(["❌ **failed**", "", prose(findings.failed_alike(gates.failed))]))
     if gates.passed:
         rows.append(table_row(["✅ passed", counted(len(gates.passed), "gate"), "nothing to report"]))
     rows += [table_row(["not applied", code(gate, 200), prose(text)]) for gate, text in summary.why_not_applied.items()]
@@ -99,24 +97,28 @@ def _gain(summary: Summary, run: Run, baseline: Run | None) -> str:
 
 def _scores(summary: Summary, run: Run, groups: Sequence[Group]) -> str:
     rows = []
-    for name, _, reward, _ in groups:
+    for name, _, reward, _, benchmark in groups:
         rows.append((code(name), reward))
-        if benchmark := summary.benchmarks.get(name):
+        if benchmark:
             rows += [(code(f"{name}.{row.metric}"), row) for row in chief_rows(benchmark, run.plan.benchmarks[name])]
     return _figures("Benchmark", "Reward", rows, allowance=5000)
 
 
 def _figures(subject: str, measure: str, rows: Sequence[tuple[str, ScoreRow]], allowance: int) -> str:
-    if not rows:
-        return ""
     paired = any(row.delta for _, row in rows)
     header = [subject, measure, "95% interval", "n", *(("Baseline", "Change", "Its 95% interval") if paired else ())]
-    lines = [
-        table_row([f"{label}, {name}" if name else label, *part.cells(), *(part.baseline_cells() if paired else ())])
-        for label, row in rows
-        for name, part in row.parts()
-    ]
-    return f"{table_row(header)}\n|---{'|--:' * (len(header) - 1)}|\n{_within(allowance, lines, 'row')}"
+    table = [header]
+    for label, row in rows:
+        for name, part in row.parts():
+            change = part.baseline_cells() if paired else ()
+            table.append([f"{label}, {name}" if name else label, *part.cells(), *change])
+    return _table(table, allowance, "row")
+
+
+def _table(table: Sequence[Sequence[str]], allowance: int, noun: str) -> str:
+    """Rows of a label and figures, under the first as their headings. Headings alone give nothing."""
+    headings, *rows = map(table_row, table)
+    return f"{headings}\n|---{'|--:' * (len(table[0]) - 1)}|\n{_within(allowance, rows, noun)}" if rows else ""
 
 
 def _remarks(summary: Summary, run: Run, baseline: Run | None) -> list[str]:
@@ -159,9 +161,8 @@ def _details(summary: Summary, run: Run, name: str) -> str:
 def _variants(benchmark: BenchmarkSummary) -> str:
     if not (table := variant_table(benchmark)):
         return ""
-    rows = [table_row([code(name), *figures]) for name, *figures in table[1:]]
-    headings = table_row(list(map(wording.capitalized, table[0])))
-    return f"{headings}\n|---{'|--:' * (len(table[0]) - 1)}|\n{_within(2000, rows, 'variant')}"
+    rows = [[code(name), *figures] for name, *figures in table[1:]]
+    return _table([list(map(wording.capitalized, table[0])), *rows], 2000, "variant")
 
 
 def _examples(run: Run, baseline: Run | None, ranked: Sequence[Example], *, is_open: bool) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cutscore.reports.wording import NO_ANSWER, interval, is_partial, money, number, seconds
@@ -28,8 +28,8 @@ class ScoreRow:
     estimate: Estimate | None
     baseline: Estimate | None
     delta: Estimate | None
-    partial: bool = False
-    """Whether it is an estimate from the part of a run before an early stop."""
+    mark: str = ""
+    """`~` before an estimate from the part of a run that came before an early stop."""
     paired: Estimate | None = None
     unpaired: Estimate | None = None
     """The two parts of `estimate`, where the baseline and the change cover only the first."""
@@ -56,15 +56,11 @@ class ScoreRow:
             return ""
         return "rose" if self.delta.low > 0 else "fell" if self.delta.high < 0 else ""
 
-    @property
-    def _mark(self) -> str:
-        return "~" if self.partial else ""
-
     def cells(self) -> list[str]:
         """The value, its interval and n."""
         if self.estimate is None:
             return ["n/a", "", "0"]
-        return [self._mark + number(self.estimate.value), interval(self.estimate), f"{self.estimate.n:,}"]
+        return [self.mark + number(self.estimate.value), interval(self.estimate), f"{self.estimate.n:,}"]
 
     def baseline_cells(self) -> list[str]:
         """The baseline's value, the change and its interval."""
@@ -72,8 +68,8 @@ class ScoreRow:
             return ["", "", ""]
         change = f"{self.delta.value:+z.3f}" if math.isfinite(self.delta.value) else "n/a"
         return [
-            self._mark + number(self.baseline.value),
-            self._mark + change,
+            self.mark + number(self.baseline.value),
+            self.mark + change,
             interval(self.delta, signed=True),
         ]
 
@@ -89,6 +85,8 @@ class TagRows:
 
 
 def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str | None = None) -> ScoreRow:
+    """The row of one metric, for the whole benchmark or for the slice `TAG=VALUE`."""
+
     def find(figures: BenchmarkSummary | Figures | None) -> Estimate | None:
         if figures is None:
             return None
@@ -96,7 +94,7 @@ def row_of(benchmark: BenchmarkSummary, metric: str = "reward", slice_name: str 
 
     estimates = map(find, (benchmark, benchmark.baseline, benchmark.delta, benchmark.paired, benchmark.unpaired))
     own, baseline, delta, paired, unpaired = estimates
-    return ScoreRow(metric, slice_name, own, baseline, delta, is_partial(benchmark), paired, unpaired)
+    return ScoreRow(metric, slice_name, own, baseline, delta, "~" if is_partial(benchmark) else "", paired, unpaired)
 
 
 def metric_rows(benchmark: BenchmarkSummary) -> list[ScoreRow]:
@@ -105,6 +103,12 @@ def metric_rows(benchmark: BenchmarkSummary) -> list[ScoreRow]:
     if benchmark.usage.calls:
         elsewhere.append(CALLS)
     return [row_of(benchmark, metric) for metric in benchmark.metrics if metric not in elsewhere]
+
+
+def rate_rows(benchmark: BenchmarkSummary) -> list[ScoreRow]:
+    """The shares of errors and of unparsed or truncated responses, where the run or its baseline has any."""
+    rows = [row_of(benchmark, rate) for rate in RATES]
+    return [row for row in rows if any(each and each.value for each in (row.estimate, row.baseline))]
 
 
 def chief_rows(benchmark: BenchmarkSummary, planned: PlannedBenchmark) -> list[ScoreRow]:
@@ -173,17 +177,20 @@ def variant_table(benchmark: BenchmarkSummary) -> list[list[str]]:
     """The variants side by side, under a row of headings. Empty where there are none."""
     rows = []
     for name, variant in benchmark.variants.items():
-        reward, change = (row := row_of(benchmark, slice_name=name)).estimate, row.delta
-        rows.append(
-            [
-                name,
-                number(reward.value) if reward else "",
-                number(change.value, signed=True) if change else "",
-                "" if variant.seconds is None else seconds(variant.seconds),
-                "" if variant.tokens is None else f"{variant.tokens:,}",
-                "" if variant.cost is None else money(variant.cost),
-            ]
-        )
-    headings = ["variant", "reward", "change", "time a case", "tokens", "cost"]
-    known = [column for column in zip(headings, *rows, strict=True) if any(column[1:])]
-    return [list(row) for row in zip(*known, strict=True)]
+        row = row_of(benchmark, slice_name=name)
+        cells = {
+            "variant": name,
+            "reward": number(row.estimate.value) if row.estimate else "",
+            "change": number(row.delta.value, signed=True) if row.delta else "",
+            "time a case": "" if variant.seconds is None else seconds(variant.seconds),
+            "tokens": "" if variant.tokens is None else f"{variant.tokens:,}",
+            "cost": "" if variant.cost is None else money(variant.cost),
+        }
+        rows.append(cells)
+    return filled_columns(rows) if rows else []
+
+
+def filled_columns(rows: Sequence[Mapping[str, str]]) -> list[list[str]]:
+    """The headings and then each row's cells, without the columns that no row fills."""
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    return [headings, *([row[heading] for heading in headings] for row in rows)]

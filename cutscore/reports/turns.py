@@ -1,11 +1,14 @@
-"""A response as the conversation that led to it."""
+"""A conversation, turn by turn: the one that led to a response, or the calls that an app made."""
 
+import json
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cutscore.core.messages import assistant_message, text_of
-from cutscore.core.types import Response
-from cutscore.reports.wording import as_text
+from cutscore.core.types import Message, Response
+from cutscore.reports.wording import as_text, seconds, token_counts
+from cutscore.runs.app_calls import AppCall, with_prompts
 
 # The chat format has no field for a tool's failure, so it is known by how its text starts.
 _TOOL_ERROR = re.compile(r'(?:\w*(?:error|exception):|traceback \(|\{\s*"error":(?!\s*(?:null|false|"")))', re.I)
@@ -47,3 +50,34 @@ def turns_of(response: Response) -> list[Turn]:
     if answer.text and not any(turn.kind == "assistant" and turn.text.startswith(answer.text) for turn in turns):
         turns.append(answer)
     return [] if turns == [answer] else turns
+
+
+def turns_of_calls(calls: Sequence[AppCall]) -> list[Turn]:
+    """An app's calls as one conversation: each call's heading, the messages that it added, and its reply."""
+    messages: list[Message] = []
+    shown: dict[str, str] = {"system": "", "tools": ""}
+    for number, call in enumerate(with_prompts(calls), 1):
+        messages.append({"role": f"call {number}: {_heading(call)}"})
+        if request := call.request:
+            tools = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in request.tools or ())
+            for role, text in {"system": request.system or "", "tools": tools}.items():
+                if text != shown[role]:
+                    messages.append({"role": role, "content": text or "(none)"})
+                    shown[role] = text
+            messages += request.messages
+        if call.reply:
+            messages.append(call.reply)
+    return turns_of(Response(text="", messages=messages))
+
+
+def _heading(call: AppCall) -> str:
+    parts = [call.model, seconds(call.seconds)]
+    if call.error:
+        parts.append(f"no reply: {call.error}")
+    elif call.usage:
+        parts.append(token_counts(call.usage))
+    if call.finish_reason:
+        parts.append(f"ended with {call.finish_reason}")
+    if call.request and call.request.repeats:
+        parts.append(f"goes on from call {(call.request.follows or 0) + 1}")
+    return ", ".join(filter(None, parts))

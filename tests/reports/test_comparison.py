@@ -199,6 +199,13 @@ def test_a_historys_list_opens_on_the_fall(tmp_path):
     assert re.search('"pair":"(.*?)"', page)[1] == "3 against 2"
 
 
+def test_a_page_that_is_cut_has_examples_of_each_pair(tmp_path, monkeypatch):
+    monkeypatch.setattr("cutscore.reports.html.case_data._MOST_EXAMPLES", 6)
+    runs = [right_up_to(tmp_path / name, right) for name, right in [("a", 90), ("b", 89), ("c", 50), ("d", 10)]]
+    page = Comparison(labelled(*runs)).html()
+    assert "".join(re.findall('"pair":"(.) against a"', page)) == "bcccdd"
+
+
 def test_real_runs_of_different_benchmarks_in_the_terminal(earlier, regressed, hostile):
     lines = Comparison(labelled(earlier.run, regressed.run, hostile.run)).lines()
     assert all(line.text.isprintable() and len(line.text) <= 100 for line in lines)

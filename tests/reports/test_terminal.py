@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+from cutscore.reports.files import write_reports
 from cutscore.reports.terminal.case import case_lines
 from cutscore.reports.terminal.lines import Line
 from cutscore.reports.terminal.summary import terminal_lines
@@ -52,6 +53,15 @@ def test_a_real_regression(regressed, earlier):
     assert lines[-1] == Line(f"FAILED: {reason}", "bad")
     assert max(len(line.text) for line in lines) <= 100
     assert lines[-1].text in regressed.output
+
+
+def test_the_ranking_of_the_files_serves_the_terminal(mixed, monkeypatch):
+    run, baseline = mixed
+    summary = judged(run, baseline=baseline, max_errors=3)
+    expected = terminal_lines(summary, run, baseline, "RUN", verbose=False)
+    ranked = write_reports(run.path, summary, run, baseline)
+    monkeypatch.delattr("cutscore.reports.terminal.summary.ranked_examples")
+    assert terminal_lines(summary, run, baseline, "RUN", verbose=False, ranked=ranked) == expected
 
 
 def test_a_many_valued_tag_shows_its_lowest_values_and_says_so(tmp_path):

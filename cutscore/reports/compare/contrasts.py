@@ -22,8 +22,6 @@ class Contrast:
     """The paired change in reward from one run to another."""
 
     change: Estimate
-    worse: int
-    better: int
     p_value: float
     """One-sided, in the direction of the change, until `corrected`."""
 
@@ -56,7 +54,7 @@ class Entrant:
 
     @property
     def flaw(self) -> str:
-        """Why its scores stand for no whole run."""
+        """Why it cannot be ranked or be a step of a history. Empty for a whole run."""
         if self.run.is_cut_short(self.name):
             return "it stopped early"
         if self.summary.shard or self.run.plan.only:
@@ -85,11 +83,11 @@ class Entrant:
         """The change from the other run to this one, by the test of `no_drop`."""
         evidence, rows = self._evidence(other, ids), self._rows(ids)
         now, before = evidence.pair("reward")
-        change, signs = now.change(before, rows), now.signs_of_change(before)
+        change = now.change(before, rows)
         assert change
         test = evidence.test_change("reward", rows, change.value, wants_more=True, gain=change.value > 0)
         assert test
-        return Contrast(change=change, worse=signs.count(-1), better=signs.count(1), p_value=test.p_value)
+        return Contrast(change=change, p_value=test.p_value)
 
     def figures_against(self, other: "Entrant") -> BenchmarkSummary:
         """Every metric and slice on the examples that they share, with the other as the baseline."""

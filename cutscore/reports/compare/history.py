@@ -51,12 +51,13 @@ def story(steps: Sequence[Step]) -> list[tuple[Step, list[str]]]:
         if not (step.direction and before and contrast):
             continue
         when = f" ({', '.join(facts)})" if (facts := provenance(now.run.plan)) else ""
+        examples = list(examples_of(now.name, now.run, before.run))
+        worse, better = sum(each.change < 0 for each in examples), sum(each.change > 0 for each in examples)
+        shared = counted(contrast.change.n, "example")
         sentences = [
             f"The reward {step.direction} by {number(abs(contrast.change.value))} at {now.label}{when}",
-            f"Against {before.label}, {contrast.worse:,} of {counted(contrast.change.n, 'example')} got worse and "
-            f"{contrast.better:,} better",
+            f"Against {before.label}, {worse:,} of {shared} got worse and {better:,} better",
         ]
-        examples = list(examples_of(now.name, now.run, before.run))
         if step.direction == "fell" and (fall := steepest_fall(now.figures_against(before), examples)):
             sentences.append(fall.sentence)
         if before.summary.model != now.summary.model:

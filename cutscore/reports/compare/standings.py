@@ -39,21 +39,17 @@ def standings(entrants: Sequence[Entrant]) -> list[Place]:
         best, *others = sorted(rewards, key=lambda entrant: -rewards[entrant].value)
         # The scores chose the best, so any run could have been set against any other.
         contrasts = corrected([each.against(best, ids) for each in others], len(rewards) * len(others))
-        places = [
-            Place(each, rewards[each], contrast)
-            for each, contrast in zip([best, *others], [None, *contrasts], strict=True)
-        ]
-    return places + [
-        Place(
-            each, each.summary.benchmarks[each.name].metrics.get("reward"), excluded=each.flaw or _why(each, members[0])
-        )
-        for each in entrants
-        if each not in rewards
-    ]
+        for entrant, contrast in zip([best, *others], [None, *contrasts], strict=True):
+            places.append(Place(entrant, rewards[entrant], contrast))
+    for entrant in entrants:
+        if entrant not in rewards:
+            own = entrant.summary.benchmarks[entrant.name].metrics.get("reward")
+            places.append(Place(entrant, own, excluded=entrant.flaw or _why_apart(entrant, members[0])))
+    return places
 
 
 def _group(anchor: Entrant, entrants: Sequence[Entrant]) -> tuple[list[Entrant], set[str]]:
-    """The runs that can join it, the latest first, while they all share half of its examples."""
+    """The runs that can be ranked with `anchor`, and the examples that all share, which are half of its or more."""
     members, ids = [anchor], set(anchor.ids)
     for other in reversed(entrants):
         if other is not anchor and 2 * len(common := ids & anchor.shared_with(other)) >= len(anchor.ids):
@@ -62,7 +58,7 @@ def _group(anchor: Entrant, entrants: Sequence[Entrant]) -> tuple[list[Entrant],
     return members, ids
 
 
-def _why(entrant: Entrant, anchor: Entrant) -> str:
+def _why_apart(entrant: Entrant, anchor: Entrant) -> str:
     if not entrant.scores_like(anchor):
         return f"it is scored by other rules than {anchor.label}"
     shared = len(entrant.shared_with(anchor))

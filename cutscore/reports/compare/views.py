@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted, first_few
 from cutscore.reports import wording
 from cutscore.reports.compare.contrasts import Contrast, Entrant
 from cutscore.reports.compare.differences import LabelledRuns, benchmark_names, differences, listed
-from cutscore.reports.compare.history import Step, history, story
+from cutscore.reports.compare.history import history, story
 from cutscore.reports.compare.standings import Place, standings
 from cutscore.reports.compare.together import with_tests_together
 from cutscore.reports.examples import examples_of
 from cutscore.reports.html.case_data import CaseList, with_cases
 from cutscore.reports.html.page import link_name, render_page
-from cutscore.reports.rows import ScoreRow, meaning, metric_rows, row_of, share_of
+from cutscore.reports.rows import ScoreRow, filled_columns, meaning, metric_rows, rate_rows, row_of, share_of
 from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, table
-from cutscore.runs.records import RATES
 from cutscore.runs.run import Run
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.metric_kinds import range_of
@@ -43,20 +42,28 @@ class _MetricByRun:
     meaning: str
 
 
-@dataclass(frozen=True, slots=True)
 class _Compared:
-    name: str
-    notes: Sequence[str]
-    bounds: tuple[float, float]
-    places: Sequence[Place]
-    steps: Sequence[Step]
-    story: Sequence[tuple[Step, Sequence[str]]]
-    metrics: Sequence[_MetricByRun]
-    slices: Sequence[_MetricByRun]
-    slices_left_out: int
+    """One benchmark in all the runs that have it: their ranking, any history, and each metric and slice."""
+
+    def __init__(self, name: str, runs: LabelledRuns, over_time: bool) -> None:
+        entrants = [Entrant(label, summary, run, name) for label, summary, run in runs if name in summary.benchmarks]
+        held = [each.summary.benchmarks[name] for each in entrants]
+        metrics = dict.fromkeys(row.metric for each in held for row in metric_rows(each))
+        metrics |= dict.fromkeys(row.metric for each in held for row in rate_rows(each))
+        slices = list(dict.fromkeys(slice_name for each in held for slice_name in each.slices))
+        self.name = name
+        self.notes = list(dict.fromkeys(note for each in held for note in each.notes))
+        self.bounds = _metric_by_run(entrants, "reward").bounds
+        self.places = standings(entrants)
+        self.steps = history(entrants) if over_time else []
+        self.story = story(self.steps)
+        self.metrics = [_metric_by_run(entrants, metric) for metric in metrics]
+        self.slices = [_metric_by_run(entrants, "reward", slice_name) for slice_name in slices[:_MOST_SLICES]]
+        self.slices_left_out = len(slices) - len(self.slices)
 
     @property
     def conclusion(self) -> str:
+        """The ranking in a sentence."""
         ranked = [place for place in self.places if not place.excluded]
         if len(ranked) < 2 or not ranked[0].reward:
             return "No two runs can be ranked." if len(self.places) > 1 else ""
@@ -72,7 +79,7 @@ class _Compared:
         return f"{lead} {said}." if len(top) > 1 else f"{lead} is best, by more than chance."
 
     @property
-    def calm(self) -> str:
+    def no_change(self) -> str:
         """What a history with no real change says."""
         if not self.steps or self.story:
             return ""
@@ -87,11 +94,9 @@ class _Compared:
         return {each: (each, best) for each in others} | ({best: (others[0], best)} if others else {})
 
     @property
-    def standings(self) -> tuple[list[str], list[list[str]]]:
-        """The headings and each place's cells, without the columns that no run fills."""
-        rows = [_standing(place, self.places) for place in self.places]
-        headings = [name for name in rows[0] if any(row[name] for row in rows)]
-        return headings, [[row[name] for name in headings] for row in rows]
+    def table(self) -> list[list[str]]:
+        """The ranking's headings, and each place's cells."""
+        return filled_columns([_standing(place, self.places) for place in self.places])
 
     @property
     def span(self) -> tuple[float, float]:
@@ -103,11 +108,13 @@ class _Compared:
 
 
 class Comparison:
+    """Several runs, ranked on each benchmark and, with `over_time`, also as a history in the order given."""
+
     def __init__(self, runs: LabelledRuns, *, over_time: bool = False, unread: Sequence[str] = ()) -> None:
         """`unread` says why each folder that is missing from `runs` could not be opened."""
         runs = with_tests_together(runs)
         self._runs, self._unread = runs, unread
-        self._benchmarks = [_compared(name, runs, over_time) for name in benchmark_names(runs)]
+        self._benchmarks = [_Compared(name, runs, over_time) for name in benchmark_names(runs)]
         self._differences = first_few(list(differences(runs)), _MOST_DIFFERENCES)
         self._same = _SAME_TESTS if any(run.plan.has_ordinary_tests for _, _, run in runs) else _SAME
 
@@ -116,12 +123,12 @@ class Comparison:
         lines = []
         for compared in self._benchmarks:
             lines += [*_history_lines(compared), *_standings_lines(compared), Line("")]
-        lines.append(Line("runs", "heading"))
+        lines.append(Line("runs"))
         for label, summary, run in self._runs:
             lines += paragraph("  ", f"{label}: {'; '.join(_facts(summary, run))}", hanging=4)
-        lines += [line for why in self._unread for line in paragraph("  left out: ", why, "warning")]
-        found = [line for text in self._differences for line in paragraph("  - ", text, "warning")]
-        lines += [Line(""), Line("differences", "heading"), *(found or [Line(f"  {self._same}")])]
+        lines += [line for why in self._unread for line in paragraph("  left out: ", why)]
+        found = [line for text in self._differences for line in paragraph("  - ", text)]
+        lines += [Line(""), Line("differences"), *(found or [Line(f"  {self._same}")])]
         return [*lines, Line(""), *paragraph("", _METHOD)]
 
     def html(self) -> str:
@@ -142,7 +149,7 @@ class Comparison:
             differences=self._differences or [self._same],
             method=_METHOD,
             pair_name=_pair_name,
-            step_text=_step_text,
+            p_text=_p_text,
             case_count=sum(len(each.ranked) for each in lists),
             cases_title="Examples that two runs scored differently",
             cases_none="No example has different rewards in these runs",
@@ -171,46 +178,24 @@ def _facts(summary: Summary, run: Run) -> list[str]:
     return facts
 
 
-def _compared(name: str, runs: LabelledRuns, over_time: bool) -> _Compared:
-    entrants = [Entrant(label, summary, run, name) for label, summary, run in runs if name in summary.benchmarks]
-    held = {each: each.summary.benchmarks[name] for each in entrants}
-
-    def measure(metric: str, slice_name: str | None = None) -> _MetricByRun:
-        rows = [(entrant, row_of(benchmark, metric, slice_name)) for entrant, benchmark in held.items()]
-        lows, highs = zip(*(range_of(each.run.plan.benchmarks[name], metric) for each in entrants), strict=True)
-        said = "" if slice_name else meaning(entrants[-1].planned, metric)
-        return _MetricByRun(slice_name or metric, (min(lows), max(highs)), rows, said)
-
-    metrics = dict.fromkeys(row.metric for benchmark in held.values() for row in metric_rows(benchmark))
-    metrics |= dict.fromkeys(
-        rate for rate in RATES for each in held.values() if rate in each.metrics and each.metrics[rate].value
-    )
-    slices = list(dict.fromkeys(slice_name for benchmark in held.values() for slice_name in benchmark.slices))
-    steps = history(entrants) if over_time else []
-    return _Compared(
-        name=name,
-        notes=list(dict.fromkeys(note for benchmark in held.values() for note in benchmark.notes)),
-        bounds=measure("reward").bounds,
-        places=standings(entrants),
-        steps=steps,
-        story=story(steps),
-        metrics=[measure(metric) for metric in metrics],
-        slices=[measure("reward", slice_name) for slice_name in slices[:_MOST_SLICES]],
-        slices_left_out=max(len(slices) - _MOST_SLICES, 0),
-    )
+def _metric_by_run(entrants: Sequence[Entrant], metric: str, slice_name: str | None = None) -> _MetricByRun:
+    rows = [(each, row_of(each.summary.benchmarks[each.name], metric, slice_name)) for each in entrants]
+    lows, highs = zip(*(range_of(each.planned, metric) for each in entrants), strict=True)
+    said = "" if slice_name else meaning(entrants[-1].planned, metric)
+    return _MetricByRun(slice_name or metric, (min(lows), max(highs)), rows, said)
 
 
 def _standing(place: Place, places: Sequence[Place]) -> dict[str, str]:
     """Its cells by their headings. The last says whether its distance from the highest is more than chance."""
     summary, name, contrast = place.entrant.summary, place.entrant.name, place.contrast
     cost, latency = summary.benchmarks[name].usage.cost, summary.serving.get(name, {}).get("latency_p50")
-    row = ScoreRow("reward", None, place.reward, None, None, wording.is_partial(summary.benchmarks[name]))
+    reward, interval, _ = replace(row_of(summary.benchmarks[name]), estimate=place.reward).cells()
     finding = "highest" if not place.excluded and any(each.contrast for each in places) else "not ranked"
     if contrast and not place.is_top:
-        finding = f"{'worse' if contrast.is_real else 'cannot tell'}, {_p(contrast)}"
+        finding = f"{'worse' if contrast.is_real else 'cannot tell'}, {_p_text(contrast)}"
     return {
-        "reward": row.cells()[0],
-        "95% interval": row.cells()[1],
+        "reward": reward,
+        "95% interval": interval,
         "cost": "" if cost is None else wording.money(cost),
         "latency": wording.seconds(latency.value) if latency else "",
         "gap": wording.number(contrast.change.value, signed=True) if contrast and not place.is_top else "",
@@ -218,13 +203,7 @@ def _standing(place: Place, places: Sequence[Place]) -> dict[str, str]:
     }
 
 
-def _step_text(step: Step) -> str:
-    if not step.contrast:
-        return ""
-    return f"{step.direction or 'cannot tell'}, {_p(step.contrast)}"
-
-
-def _p(contrast: Contrast) -> str:
+def _p_text(contrast: Contrast) -> str:
     return "p < 0.001" if contrast.p_value < 0.001 else f"p = {contrast.p_value:.{3 if contrast.p_value < 0.1 else 2}f}"
 
 
@@ -233,16 +212,14 @@ def _label(entrant: Entrant) -> str:
 
 
 def _standings_lines(compared: _Compared) -> Iterator[Line]:
-    headings, cells = compared.standings
+    headings, *cells = compared.table
     rows = [[_label(place.entrant), *row] for place, row in zip(compared.places, cells, strict=True)]
-    heading, *others = table([[one_line(compared.name, WIDTH), *headings], *rows])
     if compared.conclusion:
         yield from paragraph("", f"{compared.name}: {compared.conclusion}", hanging=2)
-    yield Line(heading, "heading")
-    yield from map(Line, others)
+    yield from map(Line, table([[one_line(compared.name, WIDTH), *headings], *rows]))
     for place in compared.places:
         if place.excluded:
-            yield from paragraph("  ", f"{place.entrant.label} is not ranked: {place.excluded}.", "warning")
+            yield from paragraph("  ", f"{place.entrant.label} is not ranked: {place.excluded}.")
     if len(compared.places) <= _MOST_RUNS_WITH_METRICS:
         for measure in compared.metrics:
             name = one_line(measure.name, 40).ljust(max(len(one_line(each.name, 40)) for each in compared.metrics))
@@ -255,23 +232,15 @@ def _history_lines(compared: _Compared) -> Iterator[Line]:
     if not compared.steps:
         return
     low, high = (f"{end:g}" for end in compared.span)
-    rows = [
-        [
-            one_line(f"{compared.name} over time", WIDTH),
-            "",
-            "reward",
-            f" {low}{high.rjust(_CHART_WIDTH - len(low))} ",
-            "",
-        ]
-    ]
+    axis = f" {low}{high.rjust(_CHART_WIDTH - len(low))} "
+    rows = [[one_line(f"{compared.name} over time", WIDTH), "", "reward", axis, ""]]
     for step in compared.steps:
         cells = [wording.moment(step.entrant.run.plan.started)[:16], wording.number(step.reward.value)]
         mark = step.direction or ("unpaired" if not step.previous and step is not compared.steps[0] else "")
         rows.append([_label(step.entrant), *cells, _chart(step.reward, compared.span), mark])
-    heading, *others = table(rows)
-    for text in [" ".join(sentences) for _, sentences in compared.story] or [compared.calm]:
+    for text in [" ".join(sentences) for _, sentences in compared.story] or [compared.no_change]:
         yield from paragraph("", f"{compared.name}: {text}", hanging=2)
-    yield from (Line(heading, "heading"), *map(Line, others), Line(f"  {_CHART_KEY}"), Line(""))
+    yield from map(Line, [*table(rows), f"  {_CHART_KEY}", ""])
 
 
 def _chart(estimate: Estimate, bounds: tuple[float, float]) -> str:

@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from cutscore.core.escaping import printable
 from cutscore.reports.causes import error_text
-from cutscore.reports.conversations import conversation_of
 from cutscore.reports.diff import LONG, telling_difference
 from cutscore.reports.examples import Example
 from cutscore.reports.html.page import link_name
 from cutscore.reports.html.pictures import Pictures
 from cutscore.reports.judging import answer_to, verdict_on
 from cutscore.reports.texts import CaseTexts, repetition, texts_of
-from cutscore.reports.turns import Turn, turns_of
+from cutscore.reports.turns import Turn, turns_of, turns_of_calls
 from cutscore.reports.wording import as_text, clipped, effort, number
 from cutscore.runs.records import CaseKey, Result
 from cutscore.runs.run import Run
@@ -47,47 +47,44 @@ def with_cases(page: str, lists: Sequence[CaseList], *, in_run_folder: bool) -> 
     """The page with as many examples as fit, in pieces, since joining them would hold several copies of it."""
     head, opening, tail = page.partition(_CASES_GO_HERE)
     yield head + opening + '{"cases":['
-    room, places = _MOST_BYTES - len(page.encode()), _MOST_EXAMPLES
-    chosen: list[tuple[int, Any, int, str]] = []
+    room = _MOST_BYTES - len(page.encode())
     pictures = Pictures(int(room * _PICTURES_SHARE), may_link=in_run_folder)
-    # Each list has an equal share of what the shorter ones have left.
-    for done, (order, cases) in enumerate(sorted(enumerate(lists), key=lambda pair: len(pair[1].ranked))):
-        sharers = len(lists) - done
-        floor = room - (room - pictures.size) // sharers - pictures.size
-        for example, record in _records(cases, places // sharers):
-            if "pictures" in record:
-                record["pictures"] = pictures.add(cases.run, record["pictures"], room - floor)
-            # Without "<", no text can end the script element or open a comment in it.
-            encoded = _encode(record).replace("<", r"\u003c")
-            if room - (size := len(encoded.encode()) + 1) - pictures.size < floor:
-                break
-            room, places = room - size, places - 1
-            chosen.append((order, example.rank, len(chosen), encoded))
+    chosen: list[tuple[int, Any, int, str]] = []
+    for order, (example, record) in islice(_in_turns(lists), _MOST_EXAMPLES):
+        if "pictures" in record:
+            record["pictures"] = pictures.add(lists[order].run, record["pictures"], room)
+        # Without "<", no text can end the script element or open a comment in it.
+        encoded = _encode(record).replace("<", r"\u003c")
+        room -= len(encoded.encode()) + 1
+        if room < pictures.size:
+            break
+        chosen.append((order, example.rank, len(chosen), encoded))
     for place, (*_, encoded) in enumerate(sorted(chosen)):
         yield f",{encoded}" if place else encoded
     yield f'],"pictures":{_encode(pictures.encoded)}}}'
     yield tail
 
 
-def _records(cases: CaseList, most: int) -> Iterator[tuple[Example, dict[str, Any]]]:
-    run, ranked = cases.run, cases.ranked
-    criteria = {
-        (name, example.id): example.criteria
-        for name, each in run.plan.benchmarks.items()
-        for example in each.examples
-        if example.criteria
-    }
+def _in_turns(lists: Sequence[CaseList]) -> Iterator[tuple[int, tuple[Example, dict[str, Any]]]]:
+    """One record of each list in turn, with the list's index, so that a page which is cut has the worst of each."""
+    for turn in zip_longest(*map(_records, lists)):
+        yield from ((order, each) for order, each in enumerate(turn) if each)
+
+
+def _records(cases: CaseList) -> Iterator[tuple[Example, dict[str, Any]]]:
+    """Each example and its record. Those on which people and the judge disagree come first, whatever their reward."""
     people = {(CaseKey(each.benchmark, each.id, each.rollout), each.criterion): each for each in cases.disagreements}
-    if wanted := {key[:2] for key, _ in people}:  # many have the top reward, and would be the first left out
-        ranked = sorted(ranked, key=lambda example: example.tries[0].key[:2] not in wanted)
-    unstable = {(name, id_) for name in run.plan.benchmarks for id_ in unstable_ids(run.results_of(name))}
-    for example in ranked[:most]:
-        record, key = _record(example, run, cases.baseline), example.tries[0].key[:2]
-        record["outcomes"] += [name for name, keys in (("unstable", unstable), ("disagree", wanted)) if key in keys]
+    disputed = {key[:2] for key, _ in people}
+    for example in sorted(cases.ranked, key=lambda each: (each.planned.name, each.id) not in disputed):
+        record = _record(example, cases.run, cases.baseline)
+        if unstable_ids(example.tries):
+            record["outcomes"].append("unstable")
+        if (example.planned.name, example.id) in disputed:
+            record["outcomes"].append("disagree")
         for result, attempt in zip(example.tries, record["tries"], strict=False):
             for judgement in attempt.get("judgements", ()):
                 name = judgement["name"]
-                judgement["question"] = _text(criteria.get(key, {}).get(name, ""))
+                judgement["question"] = _text(example.entry.criteria.get(name, ""))
                 if label := people.get((result.key, name)):
                     judgement["people"] = answer_to(example.planned, name, label.people)
         yield example, {**record, **cases.labels}
@@ -96,15 +93,16 @@ def _records(cases: CaseList, most: int) -> Iterator[tuple[Example, dict[str, An
 def _record(example: Example, run: Run, baseline: Run | None) -> dict[str, Any]:
     """An example. Its diffs are of its worst try, and of the baseline's best."""
     tries, (transcript, prompt_title, *_) = _side(example.tries, run)
-    flags = {"failed": "failed", "no-answer": "unparsed", "truncated": "truncated"}
+    flags = {
+        "failed": any(result.failed for result in example.tries),
+        "no-answer": any(result.unparsed for result in example.tries),
+        "truncated": any(result.truncated for result in example.tries),
+    }
     record: dict[str, Any] = {
         "benchmark": link_name(example.planned.name),
         "id": link_name(example.id),
         "tags": [link_name(f"{tag}={value}") for tag, value in transcript.tags.items()],
-        "outcomes": [
-            *example.outcomes,
-            *(name for name in flags if any(getattr(r, flags[name]) for r in example.tries)),
-        ],
+        "outcomes": [*example.outcomes, *filter(flags.get, flags)],
         "scores": example.scores(),
         "prompt": _text(transcript.prompt),
         "tries": tries,
@@ -183,8 +181,8 @@ def _attempt(result: Result, case_texts: CaseTexts, run: Run) -> dict[str, Any]:
         record["answer"] = _text(case_texts.read_as)
     if response and (turns := turns_of(response)):
         _add_turns(record, "turns", turns)
-    if turns := conversation_of(transcript.calls):
-        _add_turns(record, "calls", turns)
+    if transcript.calls:
+        _add_turns(record, "calls", turns_of_calls(transcript.calls))
     if response and response.judgements:
         record["judgements"] = []
         for name, each in response.judgements.items():

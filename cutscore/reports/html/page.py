@@ -10,8 +10,7 @@ from urllib.parse import urlencode
 
 from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted
-from cutscore.reports import findings, judging, wording
-from cutscore.reports.rows import share_of
+from cutscore.reports import findings, rows, wording
 from cutscore.stats.intervals import Estimate
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def _mark(estimate: Estimate | None, bounds: tuple[float, float]) -> list[str]:
     if estimate is None or not math.isfinite(estimate.value + bounds[1]):
         return []
     points = (estimate.value, estimate.low, estimate.high)
-    return [f"{share_of(point if math.isfinite(point) else estimate.value, bounds):.1%}" for point in points]
+    return [f"{rows.share_of(point if math.isfinite(point) else estimate.value, bounds):.1%}" for point in points]
 
 
 @cache
@@ -70,7 +69,7 @@ def _environment() -> "Environment":
     environment.globals |= {
         "wording": wording,
         "findings": findings,
-        "judging": judging,
+        "rows": rows,
         "counted": counted,
         "mark": _mark,
         "cases_link": _cases_link,

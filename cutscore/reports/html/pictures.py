@@ -29,19 +29,21 @@ class Pictures:
 
         The page may `link` to that file only from its run's folder.
         """
-        room, pictures = min(self._most, room), dict.fromkeys(name.removeprefix(READABLE) for name in names)
+        pictures = dict.fromkeys(name.removeprefix(READABLE) for name in names)
         for small in pictures:
-            if small in self._known:
-                continue
-            large = Path(READABLE + small).name
-            found = self._held(run.picture(large), room * _READABLE_SHARE)
-            if not found:
-                found = self._held(run.picture(small), room)
-                best = next((name for name in (large, *([] if found else [small])) if run.picture(name)), None)
-                if best:
-                    found |= {"file": f"{PICTURES_FOLDER}/{quote(Path(best).name)}", "link": self._may_link}
-            self._known[small] = found
+            if small not in self._known:
+                self._known[small] = self._best_copies(run, small, min(self._most, room))
         return [self._known[small] for small in pictures]
+
+    def _best_copies(self, run: Run, small: str, room: int) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, share in ((READABLE + small, _READABLE_SHARE), (small, 1.0)):
+            content = run.picture(name)
+            if held := self._held(content, room * share):
+                return held | found
+            if content and not found:
+                found = {"file": f"{PICTURES_FOLDER}/{quote(Path(name).name)}", "link": self._may_link}
+        return found
 
     def _held(self, content: bytes | None, room: float) -> dict[str, Any]:
         if not content or self.size + len(content) > room:  # encoding is slow, and only makes it longer

@@ -1,17 +1,16 @@
 """One example in full, for `cutscore show RUN ID` and `--eval-only`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import one_line, printable
 from cutscore.reports import judging, wording
-from cutscore.reports.conversations import conversation_of
 from cutscore.reports.diff import telling_difference
 from cutscore.reports.examples import examples_of
 from cutscore.reports.terminal.lines import Line, listing, paragraph, passage
 from cutscore.reports.texts import repetition, texts_of
-from cutscore.reports.turns import turns_of
+from cutscore.reports.turns import Turn, turns_of, turns_of_calls
 from cutscore.runs.records import CaseKey
 from cutscore.runs.run import Run
 
@@ -68,18 +67,16 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     if response:
         if response.reasoning:
             yield from _block(f"reasoning for the {title}", response.reasoning)
-        turns = turns_of(response)
-        yield from _block(title, "\n\n".join(f"[{turn.title}]\n{turn.text}" for turn in turns) or response.text)
+        yield from _block(title, _conversation(turns_of(response)) or response.text)
         yield from paragraph("", repetition(transcript), "warning")
-    if turns := conversation_of(transcript.calls):
-        yield from _block(
-            f"{whose}calls{rollout}", "\n\n".join(f"[{turn.title}]\n{turn.text}".strip() for turn in turns)
-        )
+    if transcript.calls:
+        yield from _block(f"{whose}calls{rollout}", _conversation(turns_of_calls(transcript.calls)))
     answer, target = transcript.answer, transcript.target
+    judgements = response.judgements if response else {}
     if read_as is not None:
         yield from _block("read as", "(the target)" if answer == target else read_as)
     # Short texts are compared at a glance, and a judge reads for the meaning.
-    if not (response and response.judgements) and (pieces := telling_difference(target, answer)):
+    if not judgements and (pieces := telling_difference(target, answer)):
         if "".join(target.split()) == "".join(answer.split()):
             yield from (Line(""), Line("The answer differs from the target only in white space."))
         elif len(target) > _GLANCE:
@@ -88,7 +85,6 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     if transcript.output:
         yield from _block("output", transcript.output.rstrip())
     yield Line("")
-    judgements = response.judgements if response else {}
     for criterion, judgement in judgements.items():
         said, tone = judging.verdict_on(run.plan.benchmarks[key.benchmark], criterion, judgement)
         for line in f"{criterion}: {said}. {judgement.reason}".splitlines():
@@ -103,6 +99,10 @@ def _attempt(whose: str, run: Run, key: CaseKey) -> Iterator[Line]:
     yield from passage("reason: ", transcript.reason or "")
     yield from listing("rechecks: ", [f"{count} {ending}" for ending, count in Counter(result.rechecks).items()])
     yield from listing("took:  ", wording.effort(result))
+
+
+def _conversation(turns: Sequence[Turn]) -> str:
+    return "\n\n".join(f"[{turn.title}]\n{turn.text}".strip() for turn in turns)
 
 
 def _block(title: str, text: str, tone: wording.Tone = "heading") -> Iterator[Line]:

@@ -15,6 +15,8 @@ _LONGEST_FIRST_LINE = 400
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """A line of text that is safe to print, and its colour."""
+
     text: str
     tone: Tone = "plain"
 

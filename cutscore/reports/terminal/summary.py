@@ -6,7 +6,7 @@ from cutscore.core.escaping import one_line, printable
 from cutscore.core.plurals import counted, first_few
 from cutscore.reports import findings, wording
 from cutscore.reports.attention import Gates, Group, gates_of, groups_of
-from cutscore.reports.causes import causes_of, tally
+from cutscore.reports.causes import causes_of, other_causes
 from cutscore.reports.culprits import Culprit, culprits
 from cutscore.reports.examples import Example, having, ranked_examples
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, slice_rows, variant_table
@@ -26,17 +26,25 @@ _DIFF_TONES: Mapping[str, wording.Tone] = {"-": "bad", "+": "good"}
 
 
 def terminal_lines(
-    summary: Summary, run: Run, baseline: Run | None, folder: str, *, verbose: bool, own: bool = True
+    summary: Summary,
+    run: Run,
+    baseline: Run | None,
+    folder: str,
+    *,
+    verbose: bool,
+    own: bool = True,
+    ranked: Sequence[Example] = (),
 ) -> list[Line]:
     """The scores and the verdict of a run.
 
     `folder` is the run's, as the user would type it. `own` is whether this is the verdict that it holds.
+    `ranked` is what `write_reports` returned, so that the examples are not ranked again.
     """
     more = own and not (verbose or run.plan.only)
     accept = findings.accept_command(summary, run, baseline, folder)
     # With none of these no line is about an example, and a large run is spared the ranking.
     is_told = baseline or run.plan.has_ordinary_tests or summary.rollouts > 1 or summary.tolerated or summary.problems
-    examples = ranked_examples(summary, run, baseline) if is_told else []
+    examples = (ranked or ranked_examples(summary, run, baseline)) if is_told else []
     groups = groups_of(summary, run, examples, every=verbose)
     gates = gates_of(summary, every=verbose)
     blamed = {gate.gate: culprits(gate, summary, run, baseline) for gate in gates.shown}
@@ -71,10 +79,10 @@ def _scores(summary: Summary, run: Run, groups: Sequence[Group], verbose: bool) 
             rows.append([indent + name if name else label, *part.cells(), *change])
             lines.append("plain" if name else tone)
 
-    for name, _, reward, examples in groups:
+    for name, _, reward, examples, benchmark in groups:
         moves = [f"{len(having(outcome, examples)):,}" for outcome in ("worse", "better")]
         add(one_line(name, WIDTH), reward, "heading", moves)
-        if not (benchmark := summary.benchmarks.get(name)):
+        if not benchmark:
             continue
         chief = chief_rows(benchmark, run.plan.benchmarks[name])
         for row in chief:
@@ -152,7 +160,7 @@ def _errors(run: Run) -> Iterator[Line]:
     causes = causes_of(run)
     for cause in causes[:_MOST_CAUSES]:
         yield from paragraph("errors:   ", f"{cause.heading}: {cause.message} (first: {cause.results[0].key})", "bad")
-    yield from paragraph("errors:   ", tally(causes[_MOST_CAUSES:]), "bad")
+    yield from paragraph("errors:   ", other_causes(causes[_MOST_CAUSES:]), "bad")
 
 
 def _failed_asserts(run: Run, examples: Sequence[Example]) -> Iterator[Line]:
@@ -186,7 +194,7 @@ def _gates(
         for culprit in blamed[gate.gate]:
             if reason := _why_blamed(texts_of(run, culprit.result.key).transcript):
                 yield from passage(f"{_INDENT}  ", f"{one_line(culprit.result.id, 60)}: {reason}", _MOST_REASON_LINES)
-    yield from paragraph("FAIL  ", findings.alike(gates.failed), "bad", hanging=len(_INDENT))
+    yield from paragraph("FAIL  ", findings.failed_alike(gates.failed), "bad", hanging=len(_INDENT))
 
 
 def _verdict(summary: Summary, examples: Sequence[Example]) -> Iterator[Line]:
