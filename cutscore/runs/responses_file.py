@@ -14,6 +14,8 @@ from cutscore.runs.lines import LineFile
 from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Reply, unflattened
 
 MOST_FILE_BYTES = 2**30
+_IGNORED_KEYS = ("call", "outcome", "earlier_score", "judgements", "judge_requests")
+"""Fields of a reply that only a run can give. In a user's file they mean something else, or cannot be trusted."""
 
 
 class ResponsesFile:
@@ -87,7 +89,8 @@ class ResponsesFile:
             fields["error"] = "the saved response is null"
         if "error" in fields:
             fields.pop("response", None)
-        fields.pop("judgements", None)  # with no word of what the judge was asked, they cannot be trusted
+        for key in _IGNORED_KEYS:
+            fields.pop(key, None)
         if isinstance(calls := fields.get("tool_calls"), list):
             fields["tool_calls"] = [read_tool_call(call) if isinstance(call, dict) else call for call in calls]
         fields["id"] = str(fields["id"]).strip()

@@ -26,9 +26,11 @@ def score(project, content, *args):
         CLEAN.replace("{", '{"error": "", "rollout": null, "benchmark": "echo", "extra": 1, '),
         CLEAN.replace("{", '{"error": false, '),
         CLEAN.replace("{", '{"error": NaN, '),
+        CLEAN.replace("{", '{"call": "c-17", '),
+        CLEAN.replace("{", '{"outcome": "resolved", '),
         "".join(reversed(CLEAN.splitlines(keepends=True))),
     ],
-    ids=["clean", "Windows", "blank lines", "key case", "empty fields", "error false", "pandas", "reversed"],
+    ids=["clean", "Windows", "blanks", "key case", "empty fields", "false", "pandas", "call", "outcome", "reversed"],
 )
 def test_a_file_as_people_save_it(project, content):
     run = score(project, content)
