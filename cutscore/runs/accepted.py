@@ -13,11 +13,10 @@ from cutscore.core.escaping import printable
 from cutscore.core.redaction import note_environment, redacted, redacted_error, without_where_lines
 from cutscore.runs import older_releases
 from cutscore.runs.app_calls import AppCall
-from cutscore.runs.codec import fields_of
 from cutscore.runs.lines import encode_line
 from cutscore.runs.masked_plan import masked_id
-from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in, write_json, write_whole
-from cutscore.runs.records import FORMAT, CaseKey, result_line
+from cutscore.runs.recording import WRITTEN_BY_A_RUN, new_folder_in, write_plan, write_whole
+from cutscore.runs.records import CaseKey, result_line
 from cutscore.runs.repeats import share_call_texts, stored_once
 from cutscore.runs.run import PLAN_FILE, RESULTS_FILE, SCORES_FILE, Run
 from cutscore.runs.shared_calls import shareable_calls
@@ -108,8 +107,7 @@ def _write_without_secrets(run: Run, folder: Path) -> Run:
     places: dict[str, int] = {}
     keys = (key for key in run.plan.cases() if key in run.results)
     write_whole(folder / RESULTS_FILE, (_committed_line(run, key, calls.get(key, ()), places) for key in keys))
-    plan = replace(run.plan, call_texts=list(map(json.loads, places)))
-    write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})
+    write_plan(folder, replace(run.plan, call_texts=list(map(json.loads, places))))
     return Run.open(folder)
 
 

@@ -4,8 +4,9 @@
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from cutscore.core.grading import TOLERANCE
 from cutscore.core.types import Response, Score
 from cutscore.runs.journal import is_masked
 from cutscore.runs.lines import LineFile, encode_line
-from cutscore.runs.matching import changed_scoring_rules, example_pairs, is_same_example
+from cutscore.runs.matching import changed_scoring_rules, paired_examples
 from cutscore.runs.older_releases import with_current_judgements
 from cutscore.runs.recording import write_whole
 from cutscore.runs.records import CaseKey, Plan, PlannedBenchmark, Result, result_line, score_fields
@@ -44,19 +45,22 @@ def rescored(baseline: Run, plan: Plan, score: Scorer, with_fixtures: Collection
         return Rescored(baseline, {}, ())
     results, texts, moved_by_user, corrected = [], {}, {}, 0
     for name in plan.benchmarks:
-        if not (outdated := _outdated_cases(baseline, plan, name)):
+        outdated, responses = _outdated_cases(baseline, plan, name), {}
+        if not outdated:
             continue
-        responses = {key: _response_to_score(baseline, key) for key in outdated}
-        for key in [key for key in outdated if is_masked(responses[key])]:  # it is not what was scored
-            results.append(baseline.results[key])
-            del responses[key], outdated[key]
+        for key in outdated:
+            response = _response_to_score(baseline, key)
+            if is_masked(response):  # it is not what was scored, so its score stands
+                results.append(baseline.results[key])
+            else:
+                responses[key] = response
         try:
             scores = score(list(responses.items()))
         except InputError as error:
             moved_by_user[name] = str(error)
             continue
-        for (key, is_users), new in zip(outdated.items(), scores, strict=True):
-            old = baseline.results[key]
+        for key, new in zip(responses, scores, strict=True):
+            old, is_users = baseline.results[key], outdated[key]
             if (is_users or name in with_fixtures) and (move := _move(plan.benchmarks[name], old, new)):
                 how = "without your fixtures" if name in with_fixtures else "by your code as it is now"
                 moved_by_user.setdefault(name, f"{how}, {move}")
@@ -85,19 +89,15 @@ def why_outdated(baseline: Run, plan: Plan, name: str) -> str | None:
 
 def save_copy(baseline: Run, plan: Plan, folder: Path) -> None:
     """Keep the baseline's side of each pair in the run's own folder."""
-
-    def lines() -> Iterator[bytes]:
-        kept = {name: each for name, each in baseline.plan.benchmarks.items() if name in plan.benchmarks}
-        others = {name: replace(each, examples=()) for name, each in baseline.plan.benchmarks.items()}
-        yield encode_line(
-            replace(baseline.plan, benchmarks=others | kept, failing_examples=baseline.failing_examples())
-        )
-        for key, result in baseline.results.items():
-            if key.id in ids.get(key.benchmark, ()):
-                yield result_line(result, baseline.transcript(key))
-
-    ids = {name: {example.id for example in each.examples} for name, each in plan.benchmarks.items()}
-    write_whole(folder / BASELINE_FILE, lines())
+    kept = {
+        name: each if name in plan.benchmarks else replace(each, examples=())
+        for name, each in baseline.plan.benchmarks.items()
+    }
+    own_plan = replace(baseline.plan, benchmarks=kept, failing_examples=baseline.failing_examples())
+    examples = {(name, example.id) for name, each in plan.benchmarks.items() for example in each.examples}
+    keys = (key for key in baseline.results if key[:2] in examples)
+    lines = (result_line(baseline.results[key], baseline.transcript(key)) for key in keys)
+    write_whole(folder / BASELINE_FILE, chain([encode_line(own_plan)], lines))
 
 
 def open_copy(folder: Path, plan: Plan) -> Run | None:
@@ -121,9 +121,8 @@ def _outdated_cases(baseline: Run, plan: Plan, name: str) -> dict[CaseKey, bool]
         return {}
     is_users = {
         now.id: bool(now.scorer_digest)
-        for now, then in example_pairs(benchmark, earlier)
-        if is_same_example(now, then)
-        and (baseline.plan.scoring < plan.scoring or now.scorer_digest != then.scorer_digest)
+        for now, then in paired_examples(benchmark, earlier)
+        if baseline.plan.scoring < plan.scoring or now.scorer_digest != then.scorer_digest
     }
     scored = (result for result in baseline.results_of(name) if result.error is None)
     return {result.key: is_users[result.id] for result in scored if result.id in is_users}

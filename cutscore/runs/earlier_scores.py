@@ -12,10 +12,13 @@ from cutscore.runs.run import RESULTS_FILE, Run
 
 
 def earlier_scores(folders: Sequence[Path], plan: Plan) -> dict[CaseKey, EarlierScore]:
-    """Those that these run folders have for the plan's benchmarks. A later folder's wins."""
-    runs = [Run.open(folder) for folder in folders if _has_mask(folder / RESULTS_FILE)]
-    names = [name for name, benchmark in plan.benchmarks.items() if not benchmark.is_ordinary_test]
-    return dict(pair for run in runs for name in names if name in run.plan.benchmarks for pair in _of(run, plan, name))
+    """The scores that these run folders have for masked responses of the plan's benchmarks. A later folder's wins."""
+    scores: dict[CaseKey, EarlierScore] = {}
+    for run in (Run.open(folder) for folder in folders if _has_mask(folder / RESULTS_FILE)):
+        for name, benchmark in plan.benchmarks.items():
+            if name in run.plan.benchmarks and not benchmark.is_ordinary_test:
+                scores.update(_masked_scores(run, plan, name))
+    return scores
 
 
 def _has_mask(results: Path) -> bool:
@@ -25,7 +28,7 @@ def _has_mask(results: Path) -> bool:
         return any(MASK.encode() in masked_bytes(line) for line in lines)
 
 
-def _of(run: Run, plan: Plan, name: str) -> Iterator[tuple[CaseKey, EarlierScore]]:
+def _masked_scores(run: Run, plan: Plan, name: str) -> Iterator[tuple[CaseKey, EarlierScore]]:
     benchmark, earlier = plan.benchmarks[name], run.plan.benchmarks[name]
     has_same_rules = run.plan.scoring == plan.scoring and not changed_scoring_rules(benchmark, earlier)
     has_same_judge = run.plan.judge_identity == plan.judge_identity

@@ -23,15 +23,14 @@ def encode_line(value: object) -> bytes:
 
 
 class LineFile:
-    """Such a file. While it is open for writing, a line is read back as it was before its shapes were masked."""
+    """A JSON Lines file. While it is open for writing, a line is read back as it was before its keys were masked."""
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
         self._lock = threading.Lock()
         self._unmasked: dict[int, bytes] = {}
         # Unbuffered, so that a line has reached the operating system when `append` returns, and outlives a kill.
-        self._appender = path.open("ab", buffering=0) if writable else None
-        self._reader = path.open("rb", buffering=0) if writable else None
+        self._file = path.open("a+b", buffering=0) if writable else None
 
     def scan(self) -> Scanned:
         """The span, number and value of each line. A torn last line is left out, and cut off if writable."""
@@ -49,23 +48,23 @@ class LineFile:
                         raise InputError(f"{self.path}, line {number} is damaged: {error}") from None
                     yield (offset, len(line)), number, value
                 offset, ended = offset + len(line), line.endswith(b"\n")
-        if self._appender:
-            self._appender.truncate(offset)
+        if self._file:
+            self._file.truncate(offset)
             if not ended:
-                self._appender.write(b"\n")
+                self._file.write(b"\n")
 
     def append(self, line: bytes) -> tuple[int, int]:
-        assert self._appender
+        assert self._file
         unmasked = without_known_secrets(line)
         line = masked_bytes(unmasked)
         with self._lock:
-            offset = self._appender.seek(0, 2)
+            offset = self._file.seek(0, 2)
             try:
                 written = 0
                 while written < len(line):
-                    written += self._appender.write(line[written:])
+                    written += self._file.write(line[written:])
             except OSError:
-                self._appender.truncate(offset)
+                self._file.truncate(offset)
                 raise
             if line != unmasked:
                 self._unmasked[offset] = unmasked
@@ -76,9 +75,9 @@ class LineFile:
         with self._lock:
             if offset in self._unmasked:
                 return self._unmasked[offset]
-            if self._reader:
-                self._reader.seek(offset)
-                return self._reader.read(length)
+            if self._file:
+                self._file.seek(offset)
+                return self._file.read(length)
         with self.path.open("rb") as file:
             file.seek(offset)
             return file.read(length)
@@ -95,8 +94,7 @@ class LineFile:
 
     def close(self) -> None:
         with self._lock:
-            for file in (self._appender, self._reader):
-                if file:
-                    file.close()
-            self._appender = self._reader = None
+            if self._file:
+                self._file.close()
+            self._file = None
             self._unmasked.clear()

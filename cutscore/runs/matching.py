@@ -6,7 +6,7 @@ from typing import Any
 
 from cutscore.core.criteria import Criterion, Versus
 from cutscore.core.plurals import first_few
-from cutscore.runs.records import ExampleOfTest, Plan, PlannedBenchmark, PlannedExample
+from cutscore.runs.records import Plan, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
 _EXAMPLE_PARTS = {
@@ -17,6 +17,9 @@ _EXAMPLE_PARTS = {
 }
 _MOST_NAMES = 5
 _JUDGE_PARTS = "sampling, prompt or code"
+
+Pair = tuple[PlannedExample, PlannedExample]
+"""An example as it is, and as it was."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -42,14 +45,14 @@ def obstacles_to_resuming(plan: Plan, other: Plan) -> Iterator[str]:
             yield rules
         if benchmark.fingerprint != earlier.fingerprint:
             yield f"the code of {name} differs: its file, a conftest.py or a module that they import"
-        for part in ("digest", "prompt_digest", "inputs_digest"):
-            yield from _example_difference(name, part, _changed_examples(benchmark, earlier, part))
-        if benchmark.criteria and earlier.criteria:
-            yield from _example_difference(name, "criteria", _changed_examples(benchmark, earlier, "criteria"))
-            if plan.judge != other.judge:
-                yield _changed("the judge", plan.judge, other.judge)
-            elif plan.judge_identity != other.judge_identity:
-                yield f"the judge's {_JUDGE_PARTS} differs"
+        both_judged = benchmark.criteria and earlier.criteria
+        for part, what in _EXAMPLE_PARTS.items():
+            if (both_judged or part != "criteria") and (changed := _changed_examples(benchmark, earlier, part)):
+                yield f"{what} of {count_examples(changed)} of {name} differs"
+        if both_judged and plan.judge != other.judge:
+            yield _changed("the judge", plan.judge, other.judge)
+        elif both_judged and plan.judge_identity != other.judge_identity:
+            yield f"the judge's {_JUDGE_PARTS} differs"
 
 
 def obstacles_to_refreshing(plan: Plan, other: Plan) -> Iterator[str]:
@@ -100,8 +103,9 @@ def changes_since_baseline(plan: Plan, other: Plan) -> Iterator[str]:
     if other.judge == plan.judge and not _has_same_judge(plan, other):
         yield f"judge: its {_JUDGE_PARTS} differs"
     for name, benchmark, earlier in _shared(plan, other):
-        paired = paired_ids(plan, other, name)
-        yield from (f"{name}: {change}" for change in _changes_to_tests(benchmark, earlier))
+        pairs = paired_examples(benchmark, earlier)
+        paired = {now.id for now, _ in pairs}
+        yield from (f"{name}: {change}" for change in _changes_to_tests(pairs))
         for part in ("inputs_digest", "criteria"):
             if changed := [id_ for id_ in _changed_examples(benchmark, earlier, part) if id_ in paired]:
                 yield f"{name}: {_EXAMPLE_PARTS[part]} of {count_examples(changed)} differs"
@@ -117,12 +121,15 @@ def changed_scoring_rules(benchmark: PlannedBenchmark, earlier: PlannedBenchmark
     return f"{benchmark.name} is scored by other rules ({here} here, and {there} there)"
 
 
-def example_pairs(
-    benchmark: PlannedBenchmark, earlier: PlannedBenchmark
-) -> list[tuple[PlannedExample, PlannedExample]]:
-    """Each example whose id both hold, as it is and as it was."""
+def example_pairs(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> list[Pair]:
+    """Each example whose id both hold."""
     before = {example.id: example for example in earlier.examples}
     return [(example, before[example.id]) for example in benchmark.examples if example.id in before]
+
+
+def paired_examples(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> list[Pair]:
+    """Each example that both hold with the same input and target."""
+    return [pair for pair in example_pairs(benchmark, earlier) if is_same_example(*pair)]
 
 
 def is_same_example(now: PlannedExample, then: PlannedExample) -> bool:
@@ -136,14 +143,15 @@ def is_still_answered(now: PlannedExample, then: PlannedExample) -> bool:
 
 
 def pairing_of(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Pairing:
-    same = [is_same_example(*pair) for pair in example_pairs(benchmark, earlier)]
+    in_both = example_pairs(benchmark, earlier)
+    pairs = [pair for pair in in_both if is_same_example(*pair)]
     still_there = {*(example.id for example in benchmark.examples), *benchmark.other_ids}
     return Pairing(
-        paired=sum(same),
-        new=len(benchmark.examples) - len(same),
-        changed=len(same) - sum(same),
+        paired=len(pairs),
+        new=len(benchmark.examples) - len(in_both),
+        changed=len(in_both) - len(pairs),
         removed=0 if benchmark.why_part else sum(example.id not in still_there for example in earlier.examples),
-        edited=sum(now.set_digest != then.set_digest for now, then in _paired_tests(benchmark, earlier).values()),
+        edited=len(_edited_ids(pairs)),
     )
 
 
@@ -166,7 +174,7 @@ def paired_ids(plan: Plan, other: Plan, name: str, metric: str | None = None) ->
     benchmark, earlier = plan.benchmarks[name], other.benchmarks[name]
     if metric and lacks_metric(benchmark, earlier, metric):
         return set()
-    pairs = [pair for pair in example_pairs(benchmark, earlier) if is_same_example(*pair)]
+    pairs = paired_examples(benchmark, earlier)
     if metric in benchmark.versus:  # it takes the baseline's responses, and none of its judgements
         return {now.id for now, _ in pairs} if plan.versus_baseline == plan.baseline else set()
 
@@ -200,24 +208,20 @@ def count_examples(ids: Sequence[str]) -> str:
     return f"1 example ({ids[0]})" if len(ids) == 1 else f"{len(ids)} examples (the first is {ids[0]})"
 
 
-def _paired_tests(
-    benchmark: PlannedBenchmark, earlier: PlannedBenchmark
-) -> dict[str, tuple[ExampleOfTest, ExampleOfTest]]:
-    if not benchmark.is_ordinary_test:
-        return {}
-    pairs = (pair for pair in example_pairs(benchmark, earlier) if is_same_example(*pair))
-    return {now.id: (now.test, then.test) for now, then in pairs if now.test and then.test}
+def _edited_ids(pairs: Sequence[Pair]) -> list[str]:
+    """The examples of ordinary tests that pair although their parameters changed."""
+    return [now.id for now, then in pairs if now.test and then.test and now.test.set_digest != then.test.set_digest]
 
 
-def _changes_to_tests(benchmark: PlannedBenchmark, earlier: PlannedBenchmark) -> Iterator[str]:
-    pairs = _paired_tests(benchmark, earlier)
-    for new, old in dict.fromkeys((now.variant, then.variant) for now, then in pairs.values()):
+def _changes_to_tests(pairs: Sequence[Pair]) -> Iterator[str]:
+    tests = [(now.test, then.test) for now, then in pairs if now.test and then.test]
+    for new, old in dict.fromkeys((now.variant, then.variant) for now, then in tests):
         if new and old and new != old:
             yield f"{new} replaced {old}"
-    if edited := [id_ for id_, (now, then) in pairs.items() if now.set_digest != then.set_digest]:
+    if edited := _edited_ids(pairs):
         yield f"the parameters of {count_examples(edited)} were edited"
-    bodies = {now.function: None for now, then in pairs.values() if then.body_digest not in ("", now.body_digest)}
-    if bodies and len({now.function for now, _ in pairs.values()}) == 1:
+    bodies = {now.function: None for now, then in tests if then.body_digest not in ("", now.body_digest)}
+    if bodies and len({now.function for now, _ in tests}) == 1:
         yield "the test's body was edited"
     elif bodies:
         names = [function.rpartition("::")[2] for function in bodies]
@@ -260,11 +264,6 @@ def _changed_examples(benchmark: PlannedBenchmark, earlier: PlannedBenchmark, pa
     if part == "criteria":
         return [now.id for now, then in pairs if benchmark.criteria_of(now) != earlier.criteria_of(then)]
     return [now.id for now, then in pairs if getattr(now, part) != getattr(then, part)]
-
-
-def _example_difference(name: str, part: str, changed: Sequence[str]) -> Iterator[str]:
-    if changed:
-        yield f"{_EXAMPLE_PARTS[part]} of {count_examples(changed)} of {name} differs"
 
 
 def _changed_entries(what: str, now: Mapping[str, Any], before: Mapping[str, Any]) -> Iterator[str]:

@@ -4,9 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, TypeVar
 
 from cutscore.core.types import Response
@@ -83,14 +81,6 @@ def with_tests(plan: Plan, any_node_id: Callable[[str], str | None]) -> Plan:
 def shows_criteria(score_lines: Iterable[str]) -> bool:
     """Whether a `scores.txt` lists the criteria, which its lines used to end without."""
     return any(line.count("\t") > 3 for line in score_lines)
-
-
-def start_of(plan: Plan, file: Path) -> float:
-    """When the run started, as a timestamp. Where the plan does not say, it is when the plan's file was written."""
-    try:
-        return datetime.fromisoformat(plan.started or "").timestamp()
-    except ValueError:
-        return file.stat().st_mtime
 
 
 def with_current_judgements(response: Response, benchmark: PlannedBenchmark) -> Response:

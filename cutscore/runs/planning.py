@@ -30,6 +30,8 @@ _NAME = re.compile(r"[\w-]+")
 
 @dataclass(frozen=True, kw_only=True)
 class LoadedBenchmark:
+    """A benchmark's code beside its plan, in the process that scores it."""
+
     benchmark: Benchmark
     planned: PlannedBenchmark
     counts: frozenset[str]
@@ -175,7 +177,7 @@ def _signature(benchmark: Benchmark) -> str:
 
 
 def _scorer_fingerprint(benchmark: Benchmark) -> str | None:
-    """Of the class's code, if it is the user's own. A library's benchmark says by its `version` when scores move."""
+    """A digest of the class's code, if that is the user's. A library's says by its `version` when scores move."""
     module = inspect.getmodule(type(benchmark))
     file = getattr(module, "__file__", None)
     return fingerprint(module) if module and file and not is_library(Path(file)) else None
@@ -214,7 +216,7 @@ def content_digest(data: object, target: object = None, images: Sequence[object]
 
 
 def _cell_digests(cells: Mapping[str, str]) -> str:
-    """Checksums, which are quick and enough to notice an edit."""
+    """`PlannedExample.cell_digests`. Contents get checksums, which are quick and enough to notice an edit."""
     return _cells_format(tuple(cells)) % tuple(
         [crc32(text.encode("utf-8", "surrogatepass")) for text in cells.values()]
     )

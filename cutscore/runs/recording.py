@@ -14,21 +14,18 @@ from cutscore.core.errors import InputError
 from cutscore.core.plurals import counted
 from cutscore.core.redaction import redacted_bytes
 from cutscore.runs.codec import fields_of
-from cutscore.runs.journal import CALLS_FILE, Journal
+from cutscore.runs.journal import Journal
 from cutscore.runs.lines import LineFile, encode_line
 from cutscore.runs.records import FORMAT, CaseKey, Ending, Plan, Result, Transcript, flattened, result_line
 from cutscore.runs.replies import replies_in
 from cutscore.runs.run import (
-    BASELINE_FILE,
     ENDING_FILE,
-    HTML_FILE,
-    MARKDOWN_FILE,
     PICTURES_FOLDER,
     PLAN_FILE,
     RESPONSES_FILE,
     RESULTS_FILE,
-    SCORES_FILE,
-    SUMMARY_FILE,
+    RUN_FILES,
+    VERDICT_FILES,
     Run,
     read_plan,
 )
@@ -37,9 +34,7 @@ RUNS_FOLDER = "eval-runs"
 """Where a run goes unless it is told otherwise."""
 
 _LOCK_FILE = ".lock"
-_VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE, SCORES_FILE)
-_RUN_FILES = (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, CALLS_FILE, *_VERDICT_FILES)
-WRITTEN_BY_A_RUN = (*_RUN_FILES, PICTURES_FOLDER, _LOCK_FILE)
+WRITTEN_BY_A_RUN = (*RUN_FILES, PICTURES_FOLDER, _LOCK_FILE)
 """The names that a run may leave in its folder."""
 
 
@@ -49,10 +44,6 @@ def new_folder_in(parent: Path) -> Path:
         parent.mkdir()
         (parent / ".gitignore").write_text("*\n")
     return parent / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-
-
-def holds_run(path: Path) -> bool:
-    return any((path / name).exists() for name in _RUN_FILES)
 
 
 def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
@@ -75,6 +66,10 @@ def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     write_whole(path, [json.dumps(value, default=fields_of, indent=indent, allow_nan=False).encode(), b"\n"])
 
 
+def write_plan(folder: Path, plan: Plan) -> None:
+    write_json(folder / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})
+
+
 def claim(path: Path, cleanup: ExitStack, *, resume: bool) -> None:
     """Make the folder and keep other runs out of it until `cleanup` closes."""
     from filelock import FileLock, Timeout
@@ -86,7 +81,8 @@ def claim(path: Path, cleanup: ExitStack, *, resume: bool) -> None:
         cleanup.enter_context(FileLock(path / _LOCK_FILE, timeout=0))
     except Timeout:
         raise InputError(f"another run is writing to {path}. Wait for it, or choose another folder.") from None
-    if holds_run(path) and not (resume and (path / PLAN_FILE).exists()):
+    holds_run = any((path / name).exists() for name in RUN_FILES)
+    if holds_run and not (resume and (path / PLAN_FILE).exists()):
         advice = "Choose another folder" + (", or continue it with --eval-resume" if not resume else "")
         raise InputError(
             f"{path} already holds a run or files of the same names, which are never overwritten. {advice}."
@@ -105,10 +101,10 @@ class Recording(Run):
             if not (path / RESPONSES_FILE).exists():
                 replies = replies_in(path)
                 write_whole(path / RESPONSES_FILE, (encode_line(flattened(replies.reply(key))) for key in replies))
-        for name in _VERDICT_FILES:
+        for name in VERDICT_FILES:
             (path / name).unlink(missing_ok=True)
         # Until each result is replaced, the folder's scores are as old as the oldest.
-        _write_plan(path, replace(plan, scoring=min(plan.scoring, self._earlier_scoring)))
+        write_plan(path, replace(plan, scoring=min(plan.scoring, self._earlier_scoring)))
         self.journal = Journal(path / RESPONSES_FILE, writable=True)
         cleanup.callback(self.journal.close)
         super().__init__(path, plan, LineFile(path / RESULTS_FILE, writable=True))
@@ -150,9 +146,5 @@ class Recording(Run):
         if stale and not self.early_stop:
             self.faults.append(f"an earlier attempt's result stands for {counted(stale, 'case')} not scored again")
         if not stale and (skipped or self._earlier_scoring < self.plan.scoring):
-            _write_plan(self.path, self.plan)
+            write_plan(self.path, self.plan)
         write_json(self.path / ENDING_FILE, Ending(faults=self.faults, early_stop=self.early_stop))
-
-
-def _write_plan(path: Path, plan: Plan) -> None:
-    write_json(path / PLAN_FILE, {"format": FORMAT, **fields_of(plan)})

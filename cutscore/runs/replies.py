@@ -12,11 +12,11 @@ from cutscore.runs.run import RESPONSES_FILE, RESULTS_FILE, Run
 class ResultReplies:
     """A run's results, read as a journal is."""
 
-    def __init__(self, run: Run | None) -> None:
-        self._run = run
+    def __init__(self, path: Path) -> None:
         self._answered: dict[CaseKey, bool] = {}
-        if not run:
+        if not (path / RESULTS_FILE).exists():
             return
+        self._run = run = Run.open(path)
         for key, result in run.results.items():
             answered = result.error is None or bool(run.transcript(key).response)
             if answered or result.error_kind == "request":  # a case whose fixture failed has no reply
@@ -32,7 +32,6 @@ class ResultReplies:
         return self._answered.get(key, False)
 
     def reply(self, key: CaseKey) -> Reply:
-        assert self._run
         result, response = self._run.results[key], self._run.transcript(key).response
         if response is None:
             return Reply(**key._asdict(), error=result.error, retries=result.retries)
@@ -40,6 +39,4 @@ class ResultReplies:
 
 
 def replies_in(path: Path) -> Journal | ResultReplies:
-    if (path / RESPONSES_FILE).exists():
-        return Journal(path / RESPONSES_FILE)
-    return ResultReplies(Run.open(path) if (path / RESULTS_FILE).exists() else None)
+    return Journal(path / RESPONSES_FILE) if (path / RESPONSES_FILE).exists() else ResultReplies(path)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from cutscore.core.errors import InputError
 from cutscore.core.key_shapes import masked_bytes
 from cutscore.runs import older_releases
 from cutscore.runs.codec import decode, shared
-from cutscore.runs.journal import Journal
+from cutscore.runs.journal import CALLS_FILE, Journal
 from cutscore.runs.lines import LineFile, Scanned
 from cutscore.runs.masked_plan import with_masks
 from cutscore.runs.records import (
@@ -42,6 +43,8 @@ HTML_FILE = "report.html"
 MARKDOWN_FILE = "report.md"
 SCORES_FILE = "scores.txt"
 PICTURES_FOLDER = "pictures"
+VERDICT_FILES = (SUMMARY_FILE, ENDING_FILE, HTML_FILE, MARKDOWN_FILE, SCORES_FILE)
+RUN_FILES = (PLAN_FILE, RESPONSES_FILE, RESULTS_FILE, BASELINE_FILE, CALLS_FILE, *VERDICT_FILES)
 UNFINISHED = "the run has not finished: it was killed, or is still going"
 
 
@@ -64,8 +67,11 @@ class Run:
     def open(path: Path) -> "Run":
         run = Run(path, read_plan(path), LineFile(path / RESULTS_FILE))
         run.read_results(run._lines.scan())
-        ending = read_ending(path)
-        run.faults, run.early_stop = list(ending.faults), ending.early_stop
+        if (file := path / ENDING_FILE).exists():
+            ending = decode(Ending, _read_object(file), str(file))
+            run.faults, run.early_stop = list(ending.faults), ending.early_stop
+        elif (path / SCORES_FILE).exists():  # only a whole run is accepted
+            run.faults = []
         return run
 
     def read_results(self, lines: Scanned) -> None:
@@ -124,15 +130,8 @@ class Run:
         return len({(each.benchmark, each.id) for each in cases if not tests[each.benchmark].is_pass(each)})
 
     def spending(self, benchmark: str) -> Spending:
-        if self.journal:
-            return self.journal.spending[benchmark]
-        total = Spending()
-        for result in self.results_of(benchmark):
-            total.add(result)
-        return total
-
-    def judge_spending(self, benchmark: str) -> Spending:
-        return self.journal.judge_spending[benchmark] if self.journal else Spending()
+        """What the benchmark's calls to the model took: by the journal, or else as far as the results tell."""
+        return self.journal.spending[benchmark] if self.journal else Spending.of(self.results_of(benchmark))
 
     @cached_property
     def digest(self) -> str:
@@ -194,16 +193,12 @@ def decode_plan(content: Any, where: str) -> Plan:
     return with_masks(decode(Plan, older_releases.current_plan(content), where))
 
 
-def read_ending(path: Path) -> Ending:
-    file = path / ENDING_FILE
-    if file.exists():
-        return decode(Ending, _read_object(file), str(file))
-    return Ending(faults=[] if (path / SCORES_FILE).exists() else [UNFINISHED])  # only a whole run is accepted
-
-
 def start_of(path: Path, plan: Plan) -> float:
-    """When the run in that folder started, as a timestamp."""
-    return older_releases.start_of(plan, path / PLAN_FILE)
+    """When the run in that folder started, as a timestamp. If the plan does not say, its file's time does."""
+    try:
+        return datetime.fromisoformat(plan.started or "").timestamp()
+    except ValueError:
+        return (path / PLAN_FILE).stat().st_mtime
 
 
 def _read_object(file: Path) -> dict[str, Any]:

@@ -19,17 +19,18 @@ def shareable_calls(run: Run, name: str, other: PlannedBenchmark | None = None) 
     `other` is the benchmark in another run, which may know of examples that this run left out.
     """
     benchmark = run.plan.benchmarks[name]
-    chosen: dict[str, CaseKey] = {}
-    results = [result for result in run.results_of(name) if result.usage_by_model or result.call_count]
-    for result in sorted(results, key=benchmark.is_pass, reverse=True):
-        if result.id not in chosen and run.transcript(result.key).calls:
-            chosen[result.id] = result.key
-    if not chosen:
+    results = list(run.results_of(name))
+    with_calls = [result for result in results if result.usage_by_model or result.call_count]
+    calls, chosen = {}, set()
+    for result in sorted(with_calls, key=benchmark.is_pass, reverse=True):
+        if result.id not in chosen and (made := run.transcript(result.key).calls):
+            calls[result.key] = list(with_prompts(made))
+            chosen.add(result.id)
+    if not calls:
         return {}
-    calls = {key: list(with_prompts(run.transcript(key).calls)) for key in chosen.values()}
     functions = _functions(benchmark)
     planned = Counter(functions.values()) | Counter(_functions(other).values() if other else ())
-    ran = Counter(functions[id_] for id_ in {result.id for result in run.results_of(name)})
+    ran = Counter(functions[id_] for id_ in {result.id for result in results})
     prompts = defaultdict(list)
     for key, own in calls.items():
         prompts[functions[key.id]].append(_unquoting_prompts(own))
@@ -42,7 +43,7 @@ def shareable_calls(run: Run, name: str, other: PlannedBenchmark | None = None) 
 
 
 def _functions(benchmark: PlannedBenchmark) -> dict[str, object]:
-    """By example. Variants are apart, since a system prompt may be what they differ in."""
+    """Each example's function and variant, by id. A system prompt may be what variants differ in."""
     return {each.id: each.test and (each.test.function, each.test.variant) for each in benchmark.examples}
 
 

@@ -54,7 +54,7 @@ def billed_by_model(calls: Sequence[AppCall], given: Usage | None) -> dict[str, 
 
 @dataclass(slots=True)
 class _Bill:
-    """One model's."""
+    """One model's tokens, how many of its responses came with a cost and without, and the sum of those costs."""
 
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -39,9 +39,8 @@ def incomparable(plan: Plan, name: str, baseline: Run, max_errors: int, moved_by
         return Mismatch(outdated, _how_to_rescore(baseline))
 
     results = list(baseline.results_of(name))
-    unscored = {key.id for key in replace(baseline.plan, shard=None).cases_of(earlier)} - {
-        result.id for result in results
-    }
+    unscored = {key.id for key in replace(baseline.plan, shard=None).cases_of(earlier)}
+    unscored -= {result.id for result in results}
     if missing := [example.id for example in benchmark.examples if example.id in unscored]:
         return Mismatch(f"it has no result for {count_examples(missing)} of {name}", "Finish it with --eval-resume.")
     paired = paired_ids(plan, baseline.plan, name)

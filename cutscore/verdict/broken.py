@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
 from cutscore.core.plurals import counted
+from cutscore.runs.app_calls import tools_called
 from cutscore.runs.matching import paired_ids
-from cutscore.runs.records import Plan, PlannedBenchmark, Result
+from cutscore.runs.records import CaseKey, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.stats.breaks import tries_to_confirm, tries_within_bound
-from cutscore.verdict.app_calls import tools_story
+from cutscore.verdict.differences import listed
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.summary import GateResult
 
@@ -47,19 +48,7 @@ class Fates:
 
 def guards_of(plan: Plan, name: str, baseline: Run, failing: int) -> dict[str, Guard]:
     """The benchmark's guarded examples. `failing` is the baseline's `failing_examples`."""
-    benchmark, paired = plan.benchmarks[name], paired_ids(plan, baseline.plan, name)
-    tries = _tries(baseline.plan.benchmarks[name], baseline.results_of(name))
-    guards = {}
-    for example in benchmark.examples:
-        if example.id not in paired or not (own := tries.get(example.id)):
-            continue
-        if example.test:
-            needed = tries_to_confirm(len(own), sum(own), failing) if example.test.can_recheck else None
-        else:  # it is not rechecked, so its rollouts must do
-            needed = plan.rollouts if all(own) and plan.rollouts > 1 else None
-        if needed:
-            guards[example.id] = Guard(sum(own), len(own), needed)
-    return guards
+    return _guards(plan, name, _paired_tries(plan, name, baseline), failing)
 
 
 def needs_more_tries(baseline: Run) -> bool:
@@ -69,6 +58,7 @@ def needs_more_tries(baseline: Run) -> bool:
 
 
 def fates_of(run: Run, name: str, results: Sequence[Result], baseline: Run | None, failing: int) -> Fates:
+    """What became of each example of the benchmark, by its `results` and their rechecks."""
     benchmark = run.plan.benchmarks[name]
     if not benchmark.is_ordinary_test and run.plan.rollouts < 2:
         return Fates()
@@ -79,24 +69,21 @@ def fates_of(run: Run, name: str, results: Sequence[Result], baseline: Run | Non
     flaky = [id_ for id_, own in tries.items() if any(own) and not all(own)]
     if not baseline:
         return Fates(flaky=flaky)
-    paired = paired_ids(run.plan, baseline.plan, name)
-    before = _tries(baseline.plan.benchmarks[name], baseline.results_of(name))
-    fixed = [id_ for id_, own in tries.items() if id_ in paired and all(own) and not any(before.get(id_, [True]))]
-    guards, lowest = guards_of(run.plan, name, baseline, failing), benchmark.metrics["reward"].range[0]
+    before = _paired_tries(run.plan, name, baseline)
+    fixed = [id_ for id_, own in tries.items() if id_ in before and all(own) and not any(before[id_])]
+    lowest = benchmark.metrics["reward"].range[0]
     excused = {each.id for each in results if each.expected_failure or (each.reward or lowest) > lowest}
-    last = {each.id: each for each in results if each.error is None}
+    fallen = {id_: before[id_] for id_, own in tries.items() if id_ in before and not any(own) and id_ not in excused}
+    last = {each.id: each.key for each in results if each.error is None}
     raised = {each.id for each in results if "error" in each.rechecks}
     broken, unconfirmed = {}, {}
-    for id_, own in tries.items():
-        if (guard := guards.get(id_)) and not any(own) and id_ not in excused:
-            reason = one_line((run.transcript(last[id_].key).reason or "").partition("\n")[0], 300)
-            story = guard.story(len(own)) + (f": {reason}" if reason else "")
-            story += tools_story(run, last[id_].key, baseline)
-            if len(own) >= guard.needed:
-                broken[id_] = story
-            else:
-                cause = "a recheck raised or skipped" if id_ in raised else f"it takes {guard.needed} tries to tell"
-                unconfirmed[id_] = f"unconfirmed, as {cause}; it {story}"
+    for id_, guard in _guards(run.plan, name, fallen, failing).items():
+        story = guard.story(len(tries[id_])) + _how_it_failed(run, last[id_], baseline)
+        if len(tries[id_]) >= guard.needed:
+            broken[id_] = story
+        else:
+            cause = "a recheck raised or skipped" if id_ in raised else f"it takes {guard.needed} tries to tell"
+            unconfirmed[id_] = f"unconfirmed, as {cause}; it {story}"
     return Fates(broken=broken, unconfirmed=unconfirmed, flaky=flaky, fixed=fixed)
 
 
@@ -106,15 +93,16 @@ def decide_broken(gate: Gate, benchmark: PlannedBenchmark, fates: Fates) -> Gate
     covered = {example.id for example in benchmark.examples if gate.covers(example)}
     broken = {id_: story for id_, story in fates.broken.items() if id_ in covered}
     unconfirmed = {id_: story for id_, story in fates.unconfirmed.items() if id_ in covered}
-    findings = [f"{counted(len(broken), 'example')} broke" if broken else "no example broke"]
+    findings = []
+    if broken:
+        findings.append(f"{counted(len(broken), 'example')} broke")
     if unconfirmed:
-        findings = [findings[0]] if broken else []
         findings.append(f"{counted(len(unconfirmed), 'example')} fell, and could not be confirmed as broken")
     return GateResult(
         gate=gate.text,
         value=len(broken),
         passed=gate.bound.admits(len(broken)) and not unconfirmed,
-        reason="; ".join(findings),
+        reason="; ".join(findings) or "no example broke",
         examples={**broken, **unconfirmed},
     )
 
@@ -133,3 +121,39 @@ def _tries(benchmark: PlannedBenchmark, results: Iterable[Result]) -> dict[str, 
         if result.error is None:
             tries[result.id].append(has_passed(benchmark, result))
     return tries
+
+
+def _paired_tries(plan: Plan, name: str, baseline: Run) -> dict[str, list[bool]]:
+    """The baseline's tries of the examples that pair."""
+    paired = paired_ids(plan, baseline.plan, name)
+    return _tries(baseline.plan.benchmarks[name], (each for each in baseline.results_of(name) if each.id in paired))
+
+
+def _guards(plan: Plan, name: str, before: Mapping[str, Sequence[bool]], failing: int) -> dict[str, Guard]:
+    """Those examples that their tries in the baseline, `before`, are enough to guard."""
+    guards = {}
+    for example in plan.benchmarks[name].examples:
+        if not (own := before.get(example.id)):
+            continue
+        if example.test:
+            needed = tries_to_confirm(len(own), sum(own), failing) if example.test.can_recheck else None
+        else:  # it is not rechecked, so its rollouts must do
+            needed = plan.rollouts if all(own) and plan.rollouts > 1 else None
+        if needed:
+            guards[example.id] = Guard(sum(own), len(own), needed)
+    return guards
+
+
+def _how_it_failed(run: Run, key: CaseKey, baseline: Run) -> str:
+    """The end of a sentence: the case's reason, and the tools that it and the baseline's first pass called."""
+    transcript = run.transcript(key)
+    reason = one_line((transcript.reason or "").partition("\n")[0], 300)
+    story = f": {reason}" if reason else ""
+    tries = (baseline.results.get(key._replace(rollout=rollout)) for rollout in range(baseline.plan.rollouts))
+    passed = (each.key for each in tries if each and baseline.plan.benchmarks[key.benchmark].is_pass(each))
+    both = [next((baseline.transcript(each).calls for each in passed), ()), transcript.calls]
+    both_kept_texts = all(any(call.request for call in calls) for calls in both)
+    if both_kept_texts and any(map(tools_called, both)):
+        before, now = (listed(tools_called(calls)) or "no tool" for calls in both)
+        story += f"; it called {before} in the baseline, and {now} now"
+    return story

@@ -18,7 +18,7 @@ def covered_examples(plan: Plan, policy: Policy, name: str) -> set[str]:
     if not benchmark.is_ordinary_test:
         return set()
     compared = set()
-    if baseline and name in baseline.plan.benchmarks:
+    if baseline:
         compared = paired_ids(plan, baseline.plan, name) & {result.id for result in baseline.results_of(name)}
     gates = [gate for gate in policy.gates if gate.benchmark == name and _is_floor_under_reward(gate)]
     return {

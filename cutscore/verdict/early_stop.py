@@ -54,7 +54,7 @@ def _as_decided(result: GateResult, gate: Gate, stop: EarlyStop, planned: Mappin
 
 
 def _as_part(benchmark: BenchmarkSummary) -> BenchmarkSummary:
-    """A run stops when its scores look decisive, which no interval or test for a fixed size allows for."""
+    """Its figures with no interval or test: those are for a fixed size, and a run stops when it looks decisive."""
 
     def plain(estimates: Estimates) -> Estimates:
         return {name: estimate.without_interval() for name, estimate in estimates.items()}

@@ -12,7 +12,7 @@ from cutscore.stats.significance import DropTest
 from cutscore.verdict import versus
 from cutscore.verdict.broken import Fates
 from cutscore.verdict.measures import Floats, Measure, Rows, measures_of
-from cutscore.verdict.metric_kinds import CORRECTED, ended_before_recording, source_of
+from cutscore.verdict.metric_kinds import CORRECTED, case_value, source_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,11 +59,10 @@ class Evidence:
 
     def paired_rows(self, metric: str) -> Rows:
         """The places in the plan of the examples on which the metric compares with the baseline's."""
-        ids = (
-            self.paired_ids(source_of(metric))
-            if self.paired_ids
-            else {result.id for result in self.baseline_results or ()}
-        )
+        if self.paired_ids:
+            ids = self.paired_ids(source_of(metric))
+        else:
+            ids = {result.id for result in self.baseline_results or ()}
         return np.flatnonzero([example.id in ids for example in self.benchmark.examples])
 
     @cached_property
@@ -80,24 +79,22 @@ class Evidence:
         results, earlier = (_first(results, ours & theirs) for results in (self.results, self.baseline_results))
         return replace(self, results=results, baseline_results=earlier)
 
-    def with_rechecks(self) -> "Evidence":
-        """The evidence, with each recheck as one more result. Only a reward of 0 or 1 follows from how one ended."""
-        metric = self.benchmark.metrics["reward"]
-        more = [
-            replace(result, reward=metric.range[recheck == "passed"], metrics={})
-            for result in self.results
-            for recheck in result.rechecks
-            if recheck != "error"
-        ]
-        return replace(self, results=[*self.results, *more]) if more and metric.binary else self
-
     def unrecorded(self, metric: str) -> Floats:
-        """For each example, how many of its cases failed an assert before they recorded the metric."""
-        counts = Counter(each.id for each in self.results if ended_before_recording(self.benchmark, each, metric))
-        for example in self.benchmark.examples:
-            if example.test and metric.removesuffix(CORRECTED) in example.test.unmeasured:
+        """For each example, how many of its cases failed an assert before they recorded the metric.
+
+        A threshold counts such a case at its worst, or the worst responses would escape it. A comparison with a
+        baseline leaves it out, since one that fails in both runs is no change.
+        """
+        benchmark = self.benchmark
+        name = metric if metric in benchmark.metrics else metric.removesuffix(CORRECTED)
+        if name not in benchmark.metrics or name in benchmark.versus:
+            return np.zeros(len(benchmark.examples))
+        asserted = (each for each in self.results if each.failed_assert and each.error is None)
+        counts = Counter(each.id for each in asserted if case_value(benchmark, each, name) is None)
+        for example in benchmark.examples:
+            if example.test and name in example.test.unmeasured:
                 del counts[example.id]
-        return np.array([counts[example.id] for example in self.benchmark.examples], dtype=np.float64)
+        return np.array([counts[example.id] for example in benchmark.examples], dtype=np.float64)
 
     def for_threshold(self, metric: str, *, wants_more: bool) -> Measure:
         """This run's measure, with its failed requests and its unrecorded cases counting against it."""
@@ -121,10 +118,6 @@ class Evidence:
         if not len(rows := now.shared_rows(before, rows)):
             return None
         return before.drop_test(now, rows, change) if wants_more == gain else now.drop_test(before, rows, -change)
-
-    @property
-    def has_equal_rollouts(self) -> bool:
-        return self.matched is self
 
     def cases_in(self, rows: Rows) -> tuple[list[Result], list[Result]]:
         """This run's results for these examples, and the baseline's."""

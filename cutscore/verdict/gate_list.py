@@ -37,22 +37,23 @@ def _default_gates(plan: Plan, given: Sequence[Gate], baseline: Run | None) -> l
         for metric in benchmark.versus
         if (name, metric) not in guarded
     ]
-    shared = plan.benchmarks.keys() & earlier.keys()
-    in_both = [gate for gate in rewards if gate.benchmark in shared]
-    criteria = [
-        _no_drop(gate.benchmark, metric)
-        for gate in in_both
-        for metric in _judged_criteria(plan, baseline, gate.benchmark)
-        if (gate.benchmark, metric) not in compared
-    ]
     limited = {gate.benchmark for gate in given if gate.metric == BROKEN}
-    tests = [plan.benchmarks[gate.benchmark] for gate in in_both if plan.makes_rechecks]
-    tests = [each for each in tests if each.is_ordinary_test and kind_of(each, BROKEN) is Kind.BROKEN]
-    broken = [parse_gate(f"{each.name}.{BROKEN} <= 0") for each in tests if each.name not in limited]
-    # Where rechecks would catch any example that dies, a small test's `no_drop` need not fail on one that flakes.
-    rechecked = {each.name for each in tests if _is_wholly_rechecked(each)}
+    in_one, in_both, criteria, broken, rechecked = [], [], [], [], set()
+    for gate in rewards:
+        name, benchmark = gate.benchmark, plan.benchmarks.get(gate.benchmark)
+        if not (benchmark and baseline and name in earlier):
+            in_one.append(gate)
+            continue
+        in_both.append(gate)
+        judged = _judged_criteria(benchmark, baseline)
+        criteria += [_no_drop(name, metric) for metric in judged if (name, metric) not in compared]
+        if plan.makes_rechecks and benchmark.is_ordinary_test and kind_of(benchmark, BROKEN) is Kind.BROKEN:
+            if name not in limited:
+                broken.append(parse_gate(f"{name}.{BROKEN} <= 0"))
+            if _is_wholly_rechecked(benchmark):
+                rechecked.add(name)
     return [
-        *(gate for gate in rewards if gate.benchmark not in shared),
+        *in_one,
         *_with_joint_gate("reward", in_both, rechecked),
         *broken,
         *comparisons,
@@ -61,17 +62,17 @@ def _default_gates(plan: Plan, given: Sequence[Gate], baseline: Run | None) -> l
 
 
 def _is_wholly_rechecked(benchmark: PlannedBenchmark) -> bool:
+    """Whether rechecks would catch any example that dies, so that `no_drop` need not fail on one that flakes."""
     can_recheck = all(example.test and example.test.can_recheck for example in benchmark.examples)
     return can_recheck and benchmark.metrics["reward"].binary
 
 
-def _judged_criteria(plan: Plan, baseline: Run | None, name: str) -> list[str]:
+def _judged_criteria(benchmark: PlannedBenchmark, baseline: Run) -> list[str]:
     """The criteria on which the baseline has a verdict for some example that the run has too."""
-    assert baseline
-    earlier, ids = baseline.plan.benchmarks[name], {example.id for example in plan.benchmarks[name].examples}
+    earlier, ids = baseline.plan.benchmarks[benchmark.name], {example.id for example in benchmark.examples}
     if not earlier.criteria:
         return []
-    judged = {metric for result in baseline.results_of(name) if result.id in ids for metric in result.metrics}
+    judged = {metric for result in baseline.results_of(benchmark.name) if result.id in ids for metric in result.metrics}
     return [metric for metric in earlier.criteria if metric in judged and metric not in earlier.versus]
 
 

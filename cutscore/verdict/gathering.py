@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from cutscore.runs.app_calls import UNBILLED
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
-from cutscore.verdict.app_calls import counted_results
 from cutscore.verdict.broken import fates_of
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.labelled import with_labels
@@ -19,28 +19,41 @@ from cutscore.verdict.skips import why_skips_fail_gates
 
 
 def evidence_of(run: Run, policy: Policy) -> dict[str, Evidence]:
-    """By benchmark."""
+    """The evidence on each benchmark of the run, by name."""
     plan, baseline = run.plan, policy.baseline
-    results = {name: counted_results(run, name) for name in plan.benchmarks}
-    errors = sum(result.error_kind == "request" for some in results.values() for result in some)
+    _, excess_errors = split_failed_requests(run, policy)
     failing = baseline.failing_examples() if baseline else 0
     gathered = {}
     for name, benchmark in plan.benchmarks.items():
-        needed = sum(1 for _ in run.cases_of(name))
-        gap = _why_incomplete(plan, benchmark, results[name], needed, too_many_errors=errors > policy.max_errors)
+        results = _counted_results(run, name)
+        gap = _why_incomplete(run, benchmark, results, too_many_errors=excess_errors > 0)
         evidence = Evidence(
             benchmark=benchmark,
-            results=results[name],
+            results=results,
             baseline_results=None,
             passing=_passing(plan, benchmark, policy),
-            timeouts=(plan.timeout, None),
-            fates=fates_of(run, name, results[name], baseline, failing),
+            timeouts=(plan.timeout, baseline.plan.timeout if baseline else None),
+            fates=fates_of(run, name, results, baseline, failing),
             why_incomplete=gap or why_skips_fail_gates(run, name, baseline),
         )
         if baseline:
             evidence = _with_baseline(evidence, run, baseline)
         gathered[name] = with_labels(evidence, policy.labels) if policy.labels else evidence
     return gathered
+
+
+def split_failed_requests(run: Run, policy: Policy) -> tuple[int, int]:
+    """How many failed requests are tolerated, and how many fail the run. Beyond `--eval-max-errors`, all do."""
+    count = sum(result.error_kind == "request" for name in run.plan.benchmarks for result in run.results_of(name))
+    return (count, 0) if count <= policy.max_errors else (0, count)
+
+
+def _counted_results(run: Run, name: str) -> list[Result]:
+    """The benchmark's results. A case with no call used nothing, but if none has a call, we may just not see them."""
+    results = list(run.results_of(name))
+    if not any(result.call_count for result in results):
+        return [each if each.call_count is None else replace(each, call_count=None) for each in results]
+    return [replace(each, usage=UNBILLED) if each.call_count == 0 and not each.usage else each for each in results]
 
 
 def _passing(plan: Plan, benchmark: PlannedBenchmark, policy: Policy) -> list[str]:
@@ -58,19 +71,19 @@ def _with_baseline(evidence: Evidence, run: Run, baseline: Run) -> Evidence:
     declares_changed_rate = kind_of(benchmark, CHANGED) is not Kind.CHANGED
     return replace(
         evidence,
-        baseline_results=[result for result in counted_results(baseline, benchmark.name) if result.id in pairs()],
+        baseline_results=[result for result in _counted_results(baseline, benchmark.name) if result.id in pairs()],
         paired_ids=pairs,
         extra={} if declares_changed_rate else {CHANGED: changed_answers(benchmark, run, baseline, pairs())},
-        timeouts=(run.plan.timeout, baseline.plan.timeout),
         unequal_load=_unequal_load(run.plan, baseline.plan),
     )
 
 
 def _why_incomplete(
-    plan: Plan, benchmark: PlannedBenchmark, results: Sequence[Result], cases: int, *, too_many_errors: bool
+    run: Run, benchmark: PlannedBenchmark, results: Sequence[Result], *, too_many_errors: bool
 ) -> str | None:
+    cases = sum(1 for _ in run.cases_of(benchmark.name))
     kinds = Counter(result.error_kind for result in results)
-    if benchmark.why_part and not plan.partial:
+    if benchmark.why_part and not run.plan.partial:
         return f"the run is partial, as {benchmark.why_part}. To compare what did run, add --eval-partial"
     if len(results) < cases:
         hint = ". To compare the tests that you select, add --eval-partial" if benchmark.is_ordinary_test else ""

@@ -121,7 +121,10 @@ def _test_together(gate: Gate, members: Sequence[Gate], evidence: Mapping[str, E
     if not members:
         raise _UndecidableError("none of the gates that it joins could be")
     change, loss, gain = pooled_change([(evidence[each.benchmark], each.metric) for each in members])
-    excused = [(evidence[each.benchmark], each.metric) for each in members if each.excuses_few]
+    too_few = False
+    if excused := [(evidence[each.benchmark], each.metric) for each in members if each.excuses_few]:
+        _, their_loss, _ = pooled_change(excused)
+        too_few = is_too_large_to_pass(their_loss, excused)
     return _TestedGate(
         gate=gate,
         change=change,
@@ -130,14 +133,13 @@ def _test_together(gate: Gate, members: Sequence[Gate], evidence: Mapping[str, E
         bounds=(0, 1),
         figures=f"{_change_in_words(change)} over {counted(len(members), 'gate')}",
         caveats=(),
-        too_few=bool(excused) and is_too_large_to_pass(pooled_change(excused).loss, excused),
+        too_few=too_few,
     )
 
 
 def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
     if evidence is None:
-        causes = "--lf or an error in collection left it out"
-        raise _UndecidableError(f"no case of {gate.benchmark} ran: {causes}")
+        raise _UndecidableError(f"no case of {gate.benchmark} ran: --lf or an error in collection left it out")
     if evidence.why_incomplete:
         raise _UndecidableError(evidence.why_incomplete)
     kind = kind_of(evidence.benchmark, gate.metric)
@@ -158,13 +160,12 @@ def _decide(gate: Gate, evidence: Evidence | None) -> GateResult | _TestedGate:
     if not math.isfinite(estimate.value):
         raise _UndecidableError(f"{gate.metric} is not finite")
     part = f" on {estimate.n:,} of {len(covered):,} examples" if estimate.n < len(covered) else ""
-    if gate.bound:
-        result = _compare(gate, gate.bound, estimate, part)
-        if kind is Kind.MEAN and gate.bound.end == "value" and not gate.paired:
-            measure = evidence.for_threshold(gate.metric, wants_more=gate.wants_more)
-            result = _with_flip_chance(result, gate.bound, estimate.value, measure, rows)
-    else:
+    if not gate.bound:
         return _test_change(gate, estimate, evidence, rows, part or f" on {counted(estimate.n, 'example')}", caveats)
+    result = _compare(gate, gate.bound, estimate, part)
+    if kind is Kind.MEAN and gate.bound.end == "value" and not gate.paired:
+        measure = evidence.for_threshold(gate.metric, wants_more=gate.wants_more)
+        result = _with_flip_chance(result, gate.bound, estimate.value, measure, rows)
     return replace(result, reason="; ".join([result.reason, *caveats]))
 
 
@@ -276,7 +277,7 @@ def _test_change(
     if gate.metric == "reward" and gate.wants_more and not gate.slice:
         too_few = is_too_large_to_pass(loss, [(evidence, gate.metric)])
     details = []
-    if not evidence.has_equal_rollouts:
+    if evidence.matched is not evidence:
         details.append("the test takes only each example's first rollouts, as many as both runs have")
     if not can_be_significant(loss.clusters):
         details.append(f"no change can be told from chance on {counted(loss.clusters, 'independent example')}")

@@ -47,7 +47,7 @@ class Labelled(Measure):
         raise NotImplementedError
 
     def _by_example(self, values: Floats) -> Floats:
-        """NaN for an example with no label. Two sheets joined may label two of its rollouts."""
+        """Each example's mean of these values, or NaN if it has no label. Joined sheets may label two rollouts."""
         counted = ~np.isnan(self.people) | (self.stand_in is not None)
         places, filled = self.places[counted], np.nan_to_num(values[counted], nan=self.stand_in or 0)
         counts = np.bincount(places, minlength=len(self.scored))

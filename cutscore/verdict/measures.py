@@ -140,7 +140,7 @@ class Measure:
         return means
 
     def _totals(self, rows: Rows, padded: bool) -> Floats:
-        """A failed case has no totals, so padding adds the weights with which `_statistic` mixes its stand-in in."""
+        """Each example's mean totals. Padding adds the weights with which `_statistic` mixes in failed cases."""
         scored, failed = self.scored[rows], self._counted_failures(rows)
         low, high = self.bounds
         padding = [scored, failed * (self.stand_in == low), failed * (self.stand_in == high)] if padded else []

@@ -115,18 +115,6 @@ def case_value(benchmark: PlannedBenchmark, result: Result, metric: str) -> floa
     return None
 
 
-def ended_before_recording(benchmark: PlannedBenchmark, result: Result, metric: str) -> bool:
-    """Whether a failed assert left the case with no value of the metric.
-
-    A threshold counts such a case at its worst, or the worst responses would escape it. A comparison with a baseline
-    leaves it out, since one that fails in both runs is no change.
-    """
-    if not result.failed_assert or result.error is not None:
-        return False
-    name = metric if metric in benchmark.metrics else metric.removesuffix(CORRECTED)
-    return name in benchmark.metrics and name not in benchmark.versus and case_value(benchmark, result, name) is None
-
-
 def source_of(metric: str) -> str:
     """The metric whose values it is computed from, and so pairs as."""
     return "reward" if Passing.named(metric) else metric

@@ -26,10 +26,10 @@ class Policy:
     """Why each gate that is left out is left out."""
     warnings: Sequence[str] = ()
     baseline: Run | None = None
+    """It has every benchmark of the run. One that it lacked, or whose scores do not compare, has no examples."""
     labels: Sequence[Label] = ()
     max_errors: int = 0
     price: Prices = field(default_factory=dict)
-    """Per million prompt, completion and cached tokens."""
     unpairable: Mapping[str, Mismatch] = field(default_factory=dict)
     """The gates that fail because the baseline cannot serve them. A new baseline mends them."""
     accept_options: Sequence[str] = ()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,35 +14,39 @@ Part = tuple[Evidence, str]
 """A benchmark's results, and one of its metrics."""
 
 
-class Pooled(NamedTuple):
-    change: Estimate
-    loss: DropTest
-    gain: DropTest
-
-
-def pooled_change(parts: Sequence[Part]) -> Pooled:
-    """The mean change over all the parts, with the tests of `no_drop`. An example's metrics share its cluster."""
+def pooled_change(parts: Sequence[Part]) -> tuple[Estimate, DropTest, DropTest]:
+    """The mean change over all the parts, and the tests of a loss and of a gain. An example's metrics are a cluster."""
     changes, clusters = _changes(parts)
     change = change_interval(changes, clusters, (0, 1))
     changes, clusters = _changes([(evidence.matched, metric) for evidence, metric in parts])
     column = changes[:, np.newaxis]
     count, changed = len(np.unique(clusters)), changed_clusters(column, 0 * column, clusters, np.ravel)
-    return Pooled(
-        change=change,
-        loss=DropTest(p_value=drop_p_value(changes, clusters), drop=-change.value, clusters=count, changed=changed),
-        gain=DropTest(p_value=drop_p_value(-changes, clusters), drop=change.value, clusters=count, changed=changed),
-    )
+    loss = DropTest(p_value=drop_p_value(changes, clusters), drop=-change.value, clusters=count, changed=changed)
+    return change, loss, replace(loss, p_value=drop_p_value(-changes, clusters), drop=change.value)
 
 
 def is_too_large_to_pass(loss: DropTest, parts: Sequence[Part]) -> bool:
     """The rule on too few examples, for the test of these parts. It goes by each example's mean with its rechecks."""
-    rechecked = [(evidence.with_rechecks(), metric) for evidence, metric in parts]
-    if loss.fails_anyway and any(new is not old for (new, _), (old, _) in zip(rechecked, parts, strict=True)):
-        loss = replace(loss, drop=-float(_changes(rechecked)[0].mean()))
-    return loss.fails_anyway
+    if not loss.fails_anyway:
+        return False
+    changes, _ = _changes([(_with_rechecks(evidence), metric) for evidence, metric in parts])
+    return replace(loss, drop=-float(changes.mean())).fails_anyway
+
+
+def _with_rechecks(evidence: Evidence) -> Evidence:
+    """The evidence, with each recheck as one more result. Only a reward of 0 or 1 follows from how one ended."""
+    metric = evidence.benchmark.metrics["reward"]
+    more = [
+        replace(result, reward=metric.range[recheck == "passed"], metrics={})
+        for result in evidence.results
+        for recheck in result.rechecks
+        if recheck != "error"
+    ]
+    return replace(evidence, results=[*evidence.results, *more]) if more and metric.binary else evidence
 
 
 def _changes(parts: Sequence[Part]) -> tuple[Floats, Rows]:
+    """Each example's change in each part, and its cluster, numbered so that no two benchmarks share one."""
     first_clusters: dict[str, int] = {}
     changes, clusters, examples = [], [], 0
     for evidence, metric in parts:

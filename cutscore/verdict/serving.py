@@ -66,7 +66,7 @@ def answers_differ(now: Transcript, before: Transcript) -> bool:
 
 
 def _calls(transcript: Transcript) -> list[str]:
-    """Without their ids and order, which vary between equal runs."""
+    """The response's tool calls without their ids and order, which vary between equal runs."""
     calls = transcript.response.tool_calls if transcript.response else ()
     return sorted(_as_json([call.name, call.arguments]) for call in calls)
 

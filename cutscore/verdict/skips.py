@@ -12,7 +12,7 @@ def why_skips_fail_gates(run: Run, name: str, baseline: Run | None) -> str | Non
     """Why the benchmark's calls of `pytest.skip` may hide a loss. A skip mark is decided before any call."""
     if not (skipped := _skipped_ids(run, name)):
         return None
-    if baseline and name in baseline.plan.benchmarks:
+    if baseline:
         if lost := sorted(skipped & _scored_ids(baseline, name)):
             return f"{count_examples(lost)} skipped, which the baseline scored"
         skipped -= _skipped_ids(baseline, name)

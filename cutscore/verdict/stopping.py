@@ -78,7 +78,7 @@ class GateWatch:
 
     def __init__(self, gate: Gate, plan: Plan, policy: Policy, passing_risk: float, failing_risk: float) -> None:
         assert gate.bound
-        self.gate, self._is_floor = gate, gate.bound.is_floor
+        self.gate = gate
         self._benchmark = benchmark = plan.benchmarks[gate.benchmark]
         self._examples = {example.id: example for example in benchmark.examples if gate.covers(example)}
         self.ids = set(self._examples)
@@ -91,7 +91,7 @@ class GateWatch:
             self.ids &= paired_ids(plan, policy.baseline.plan, gate.benchmark, source_of(gate.metric))
             for result in policy.baseline.results_of(gate.benchmark):
                 self._earlier[result.id].append(result)
-        self._worst, self._best = (low, high) if self._is_floor else (high, low)
+        self._worst, self._best = (low, high) if gate.wants_more else (high, low)
         self._edge = self._scaled(gate.bound.edge)
         self.test = SideTest(len(self.ids), self._edge, risk_above=passing_risk, risk_below=failing_risk)
         self._applies = False
@@ -124,8 +124,8 @@ class GateWatch:
             passing=[metric] if Passing.named(metric) else (),
         )
         if not self.gate.paired:
-            return evidence.for_threshold(metric, wants_more=self._is_floor).only_value()
-        now, before = (each.only_value() for each in evidence.pair(metric, wants_more=self._is_floor))
+            return evidence.for_threshold(metric, wants_more=self.gate.wants_more).only_value()
+        now, before = (each.only_value() for each in evidence.pair(metric, wants_more=self.gate.wants_more))
         return None if now is None or before is None else now - before
 
     def _scaled(self, value: float) -> float:

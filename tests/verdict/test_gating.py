@@ -7,6 +7,7 @@ from statistics import NormalDist, variance
 import pytest
 
 from cutscore.core.types import Metric, SetMetric
+from cutscore.runs.records import ExampleOfTest
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.verdict import verdict_of
@@ -245,3 +246,14 @@ def test_the_advised_rollouts_or_threshold_settle_a_gate(folder, operator):
 def test_only_a_means_value_with_several_rollouts_has_a_chance_of_a_flip(folder, tries, gate, chance):
     run = folder(scores(*[tries] * 20), set_metrics=RATIO)
     assert only_gate(run, f"task.{gate}", baseline=run).flip_chance == chance
+
+
+@pytest.mark.parametrize(("unmeasured", "value"), [("typos", 0.5), ("typos_corrected", 1)])
+def test_a_failed_assert_counts_against_the_very_metrics_that_its_test_declares(folder, unmeasured, value):
+    metrics = dict.fromkeys(["reward", "typos", "typos_corrected"], Metric())
+    run = folder([case(0, metrics={"typos_corrected": 1}), case(1, 0, failed_assert=True)], metrics=metrics)
+    task = run.plan.benchmarks["task"]
+    test = ExampleOfTest(function="test", set_digest="", unmeasured=[unmeasured])
+    examples = [task.examples[0], replace(task.examples[1], test=test)]
+    run.plan = replace(run.plan, benchmarks={"task": replace(task, examples=examples)})
+    assert only_gate(run, "task.typos_corrected >= 1").value == value
