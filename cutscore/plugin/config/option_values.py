@@ -18,6 +18,7 @@ from cutscore.plugin.config.options import OPTIONS, PREFIX
 from cutscore.plugin.private import unknown_ini_keys
 from cutscore.runs.records import Shard
 from cutscore.runs.spending import UNNAMED
+from cutscore.verdict.gates import parse_gate
 
 _Price = tuple[Annotated[float, Field(ge=0)], ...]
 _ModelName = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -90,6 +91,16 @@ class OptionValues(BaseModel):
     resume: bool = False
     responses: Path | None = None
     shard: Shard | None = None
+
+    @property
+    def baseline_is_flag(self) -> bool:
+        return "baseline" in self.flags
+
+    @field_validator("gate", "ini_gate")
+    @classmethod
+    def _read_gates(cls, texts: Sequence[str]) -> tuple[str, ...]:
+        """So that a bad gate is refused before any data is loaded."""
+        return tuple(parse_gate(text).text for text in texts)
 
     @field_validator("stop_risk", "min_paired", mode="before")
     @classmethod

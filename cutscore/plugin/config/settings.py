@@ -11,15 +11,15 @@ from cutscore.core.redaction import note_names
 from cutscore.models.choices import EndpointChoice, ModelChoice, choose_model
 from cutscore.models.model import ModelOptions
 from cutscore.plugin.config.case_settings import CaseSettings, DrawnOrder, OnlyExamples, parse_argument
+from cutscore.plugin.config.gate_choice import choose_baseline
 from cutscore.plugin.config.option_values import OptionValues, read_options
 from cutscore.plugin.config.options import NAMED_FLAG
-from cutscore.plugin.config.sources import AskModel, NoModel, ReadColumn, ReadFile, RefreshRun, RescoreRun, Source
+from cutscore.plugin.config.sources import COLUMN_PREFIX, Source, read_source
 from cutscore.plugin.config.suites import read_suites
-from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
 from cutscore.runs.baselines import open_copy
 from cutscore.runs.records import Plan, Shard
 from cutscore.runs.run import PLAN_FILE, Run, read_plan
-from cutscore.runs.spending import UNNAMED, Price
+from cutscore.runs.spending import UNNAMED
 from cutscore.verdict.gates import parse_gate
 
 SEEDS_CACHE_KEY = "cutscore/seeds"
@@ -27,44 +27,28 @@ SEEDS_CACHE_KEY = "cutscore/seeds"
 
 
 @dataclass(frozen=True, kw_only=True)
-class CallLimits:
-    """What bounds the calls to the model and the judge. Each field is the option of its name."""
-
-    concurrency: int
-    timeout: float
-    retries: int
-    max_turns: int
-    max_cost: float | None
-    rpm: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
 class Settings:
     """All that the user asked of a run. Only the controller has it; a worker gets `cases` alone."""
 
+    options: OptionValues
     source: Source
     judge: ModelChoice | None
-    judge_price: Price | None
-    limits: CallLimits
     cases: CaseSettings
-    verdict: VerdictSettings
     baseline: Run | None
-    out: Path | None
-    resume: bool
     resumed: Plan | None
-    """The plan in `out`, if this run continues it."""
+    """The plan in `--eval-out`, if this run continues it."""
 
     @property
     def earlier_folders(self) -> list[Path]:
         """The run folders from which this run takes responses and judgements."""
-        return [folder for folder in (self.out if self.resumed else None, self.source.folder) if folder]
+        return [folder for folder in (self.options.out if self.resumed else None, self.source.folder) if folder]
 
 
 def read_settings(config: pytest.Config) -> Settings:
     """Raises `InputError` for whatever is wrong before any benchmark is loaded."""
     options = read_options(config)
     note_names(options.model, options.judge)
-    source = _source(options, config.rootpath)
+    source = read_source(options, _model(options, config.rootpath))
     judge = _judge(options, config.rootpath)
     out = options.out
     if options.resume and not out:
@@ -73,52 +57,30 @@ def read_settings(config: pytest.Config) -> Settings:
         raise InputError("--eval-resume continues asking a model; saved responses are scored into a new folder")
     resumed = read_plan(out) if out and options.resume and (out / PLAN_FILE).is_file() else None
 
-    verdict = verdict_settings(options)
-    note_names(*(parse_gate(gate).benchmark for gate in (*verdict.flag_gates, *verdict.ini_gates)))
-    if out and verdict.baseline and verdict.baseline.resolve() == out.resolve():
+    note_names(*(parse_gate(gate).benchmark for gate in (*options.gate, *options.ini_gate)))
+    if out and options.baseline and options.baseline.resolve() == out.resolve():
         raise InputError(f"{out} cannot be both the baseline and this run's folder")
-    baseline = choose_baseline(verdict, open_copy(out, resumed) if out and resumed else None, can_rescore=True)
+    baseline = choose_baseline(options, open_copy(out, resumed) if out and resumed else None, can_rescore=True)
 
     earlier_plans = [plan for plan in (baseline and baseline.plan, source.earlier, resumed) if plan]
     return Settings(
+        options=options,
         source=source,
         judge=judge,
-        judge_price=options.judge_price,
-        limits=CallLimits(
-            concurrency=options.concurrency,
-            timeout=options.timeout,
-            retries=options.retries,
-            max_turns=options.max_turns,
-            max_cost=options.max_cost,
-            rpm=options.rpm,
-        ),
         cases=_case_settings(config, options, source, judge, resumed, _recorded_seeds(config, options, earlier_plans)),
-        verdict=verdict,
         baseline=None if options.only else baseline,  # the ini's has still given its seeds
-        out=out,
-        resume=options.resume,
         resumed=resumed,
     )
 
 
-def _source(options: OptionValues, root: Path) -> Source:
-    name, saved = options.model, options.responses
-    if name is None:
-        if not saved:
-            return NoModel()
-        return RescoreRun(saved) if saved.is_dir() else ReadFile(saved, trusts_server=options.trust_server)
-    is_column = name.startswith(ReadColumn.PREFIX)
-    if saved and (is_column or not saved.is_dir()):
-        raise InputError("give either --eval-model or --eval-responses, not both, unless to refresh a run folder")
-    if is_column:
-        if options.rollouts > 1:
-            raise InputError("a column holds one response for each row, so --eval-rollouts must be 1")
-        return ReadColumn(name.removeprefix(ReadColumn.PREFIX))
+def _model(options: OptionValues, root: Path) -> ModelChoice | None:
+    if options.model is None or options.model.startswith(COLUMN_PREFIX):
+        return None
     limits = {"max_tokens": options.max_tokens, "temperature": options.temperature}
-    model = choose_model(
+    return choose_model(
         ModelOptions(
             role="model",
-            name=name,
+            name=options.model,
             root=root,
             base_url=options.base_url,
             key_variable=options.api_key_var,
@@ -126,18 +88,17 @@ def _source(options: OptionValues, root: Path) -> Source:
             stream=options.stream,
             trusts_server=options.trust_server,
             sampling={**options.sampling, **{key: value for key, value in limits.items() if value is not None}},
-            price=options.price.get(name) or options.price.get(UNNAMED),
+            price=options.price.get(options.model) or options.price.get(UNNAMED),
             concurrency=options.concurrency,
             timeout=options.timeout,
         )
     )
-    return RefreshRun(model, options.max_turns, saved) if saved else AskModel(model, options.max_turns)
 
 
 def _judge(options: OptionValues, root: Path) -> ModelChoice | None:
     if options.judge is None:
         return None
-    if options.judge.startswith(ReadColumn.PREFIX):
+    if options.judge.startswith(COLUMN_PREFIX):
         raise InputError("--eval-judge takes an endpoint's model, local or a python: function, not a column")
     shares_server = options.judge_base_url is None
     return choose_model(
@@ -185,8 +146,8 @@ def _case_settings(
         case_min=case_min,
         body_timeout=options.timeout,
         hide_calls=options.hide_calls,
-        has_responses=not isinstance(source, NoModel),
-        reads_file=source.is_file,
+        has_responses=bool(options.model or options.responses),
+        reads_file=bool(source.file),
         asks_server=bool(source.model and not source.model.is_function),
         calls_function=bool(source.model and source.model.is_function),
         model_names=list(filter(None, [options.model, options.judge])),

@@ -77,7 +77,7 @@ class Controller:
         prepared = prepare(config, self._settings, collection, code, only_counts=only_counts)
         plan, self._policy = prepared.plan, prepared.policy
         if not plan.benchmarks and not self._policy.gates:
-            if is_asked_to_score(config) and not (only_counts or self._settings.verdict.partial):
+            if is_asked_to_score(config) and not (only_counts or self._settings.options.partial):
                 raise InputError(_NOTHING_TO_SCORE)
             config.stash[ACCEPTABLE] = True
             return
@@ -187,12 +187,12 @@ class Controller:
 
     def _start(self, prepared: PreparedRun, collection: CollectedCases, code: BenchmarkCode) -> None:
         config, settings, plan = self._config, self._settings, prepared.plan
-        folder = settings.out or new_folder_in(config.invocation_params.dir / RUNS_FOLDER)
-        if settings.out:  # before a model is downloaded for a run that cannot start
-            claim(folder, self._cleanup, resume=settings.resume)
+        folder = settings.options.out or new_folder_in(config.invocation_params.dir / RUNS_FOLDER)
+        if settings.options.out:  # before a model is downloaded for a run that cannot start
+            claim(folder, self._cleanup, resume=settings.options.resume)
         if collection.requests:
             self._calls = ModelCalls(prepared, settings, code, self._models)
-        if not settings.out:
+        if not settings.options.out:
             claim(folder, self._cleanup, resume=False)
         self._recording = Recording(folder, plan, self._cleanup)
         note_latest(project_folder(config), folder)
@@ -214,7 +214,7 @@ class Controller:
                 self._recording,
                 self._policy,
                 self._fetcher,
-                concurrency=settings.limits.concurrency,
+                concurrency=settings.options.concurrency,
                 held=held,
                 on_result=self._stopping.note,
                 say=self._progress.say,

@@ -14,11 +14,18 @@ from cutscore.runs.records import CaseKey
 
 def settings_lines(settings: Settings, ini: Path | None) -> Iterator[str]:
     """The lines for pytest's own header."""
-    parts = [settings.source.describe()]
-    parts += [f"judge {settings.judge.options.name}"] if settings.judge else []
-    parts += [f"baseline {settings.baseline.path}"] if settings.baseline else []
-    yield "; ".join([*parts, f"ini file {ini}" if ini else "no ini file"])
-    if gates := (*settings.verdict.ini_gates, *settings.verdict.flag_gates):
+    options = settings.options
+    parts = {
+        "model": options.model,
+        "saved responses from": options.responses,
+        "judge": options.judge,
+        "baseline": settings.baseline and settings.baseline.path,
+    }
+    given = [f"{label} {value}" for label, value in parts.items() if value]
+    if not settings.cases.has_responses:
+        given.insert(0, "no model")
+    yield "; ".join([*given, f"ini file {ini}" if ini else "no ini file"])
+    if gates := (*options.ini_gate, *options.gate):
         yield f"gates: {'; '.join(gates)}"
 
 
@@ -29,7 +36,7 @@ def introduction(
     plan = prepared.plan
     for name, origin in collection.seed_origins.items():
         yield f"{name} has the {origin} seed {plan.benchmarks[name].args['seed']}"
-    given = {*settings.verdict.ini_gates, *settings.verdict.flag_gates}
+    given = {*settings.options.ini_gate, *settings.options.gate}
     kept = [gate for gate in (*plan.ini_gates, *plan.flag_gates) if gate not in given]
     if kept and (settings.resumed or settings.source.earlier):
         yield f"gates kept from the earlier run: {'; '.join(kept)}"

@@ -39,15 +39,15 @@ class ModelCalls:
     def __init__(self, prepared: PreparedRun, settings: Settings, code: BenchmarkCode, cleanup: ExitStack) -> None:
         """Open the models. That may download one, so it comes before the run folder is made."""
         self._prepared, self._settings, self._code, self._cleanup = prepared, settings, code, cleanup
-        self._limits = limits = settings.limits
+        self._options = options = settings.options
         self._choices = [choice for choice in (prepared.model, prepared.judge) if choice]
         self._models = {choice: GuardedModel(choice.open(cleanup)) for choice in self._choices}
         self._earlier_judgements = EarlierJudgements(settings.earlier_folders if prepared.plan.judge else ())
         self._earlier_scores = earlier_scores(settings.earlier_folders, prepared.plan)
         self._contexts = _contexts_of(prepared.plan, code)
         self._paces: dict[object, Pace] = {}
-        self.budget = None if limits.max_cost is None else Budget(limits.max_cost, self._stop)
-        self.concurrency = prepared.model.concurrency if prepared.model else limits.concurrency
+        self.budget = None if options.max_cost is None else Budget(options.max_cost, self._stop)
+        self.concurrency = prepared.model.concurrency if prepared.model else options.concurrency
 
     def start(
         self,
@@ -72,7 +72,7 @@ class ModelCalls:
             find_rival=Rivals(prepared.plan, prepared.policy.baseline).find,
             inputs=prepared.inputs,
             contexts=self._contexts,
-            max_turns=self._limits.max_turns,
+            max_turns=self._options.max_turns,
             read_image=self._code.image,
             next_messages=self._next_messages,
         )
@@ -83,7 +83,7 @@ class ModelCalls:
             concurrency=self.concurrency,
             judge_concurrency=judge_concurrency,
             window=(self.concurrency + judge_concurrency) * (_NARROW_WINDOW if may_stop else _WIDE_WINDOW),
-            max_errors=self._settings.verdict.max_errors,
+            max_errors=self._options.max_errors,
             stage_starts=collection.stage_starts,
             held=held,
         )
@@ -97,7 +97,7 @@ class ModelCalls:
                 choice.set_variables(variables)
 
     def _caller(self, choice: ModelChoice, journal: Journal, on_retry: Callable[[str], None]) -> Caller:
-        settings, limits = self._settings, self._limits
+        settings, options = self._settings, self._options
         budget = self.budget if choice.is_billed else None
 
         def charge(usage: Usage | None) -> None:
@@ -109,17 +109,17 @@ class ModelCalls:
         retrier = Retrier(
             self._models[choice],
             concurrency=choice.concurrency,
-            timeout=limits.timeout,
-            retries=limits.retries,
+            timeout=options.timeout,
+            retries=options.retries,
             on_retry=on_retry,
             on_billed=charge,
             on_timed_out=budget.charge_timeout if budget else lambda: None,
-            pace=self._paces.setdefault(endpoint, Pace(limits.rpm)) if limits.rpm else None,
+            pace=self._paces.setdefault(endpoint, Pace(options.rpm)) if options.rpm else None,
         )
         return Caller(
             choice.options.role,
             retrier,
-            FailureBreaker(settings.verdict.max_errors, resumed=bool(settings.resumed)),
+            FailureBreaker(options.max_errors, resumed=bool(settings.resumed)),
             journal.add,
         )
 
@@ -128,10 +128,10 @@ class ModelCalls:
 
     async def _next_messages(self, key: CaseKey, following: Sequence[Message]) -> Sequence[Message]:
         try:
-            async with asyncio.timeout(self._limits.timeout):
+            async with asyncio.timeout(self._options.timeout):
                 return await self._code.next_messages(key, following)
         except TimeoutError:
-            raise AttemptError(f"next_messages did not return within {self._limits.timeout:g} s") from None
+            raise AttemptError(f"next_messages did not return within {self._options.timeout:g} s") from None
         except AttemptError as error:
             cause = (
                 f"next_messages failed: {one_line(redacted_error(str(error)), 500)}\n{redacted_error(error.details)}"

@@ -69,10 +69,10 @@ def prepare(
         answered = {key for replies in earlier for key in replies if replies.answered(key)}
         return PreparedRun(plan=plan, policy=policy, model=model, judge=judge, answered=answered)
 
-    saved = source.open_saved(plan, code)
+    saved = source.open_saved(plan, code, trusts_server=settings.options.trust_server)
     answered = set(saved.reusable if saved else ())
-    if settings.resumed and settings.out:
-        resumed = answered_before(plan, {request.key for request in collected.requests}, settings.out)
+    if settings.resumed and settings.options.out:
+        resumed = answered_before(plan, {request.key for request in collected.requests}, settings.options.out)
         answered |= resumed if model or not saved else set()
     return PreparedRun(
         plan=replace(plan, reused=len(answered), warnings=[*plan.warnings, *(saved.warnings if saved else ())]),
@@ -88,8 +88,8 @@ def prepare(
 def _check_ordinary_tests(config: pytest.Config, settings: Settings, collected: CollectedCases) -> None:
     if collected.bodies and config.getoption("dist", None) == "each":
         raise InputError("--dist=each would give a marked test a score in each worker. To repeat, use --eval-rollouts.")
-    limits = settings.limits
-    given = {"responses": settings.source.is_saved, "max-cost": limits.max_cost, "rpm": limits.rpm}
+    options = settings.options
+    given = {"responses": options.responses, "max-cost": options.max_cost, "rpm": options.rpm}
     if collected.bodies and (option := next((name for name, value in given.items() if value), None)):
         raise InputError(
             f"--eval-{option} cannot apply to {collected.bodies[0].key.benchmark}, whose body makes its own calls. "
@@ -101,12 +101,13 @@ def _plan(
     config: pytest.Config, settings: Settings, collected: CollectedCases, inputs: ByExample, judge: JudgeRecord
 ) -> Plan:
     """All of the plan but its gates, and what it reuses."""
-    cases, resumed, provenance = settings.cases, settings.resumed, settings.source.provenance()
+    options, cases, resumed = settings.options, settings.cases, settings.resumed
+    provenance = settings.source.provenance(options)
     return Plan(
         **fields_of(provenance if collected.has_episodes else replace(provenance, max_turns=None)),
-        timeout=settings.limits.timeout,
-        price=settings.verdict.price.get(UNNAMED),
-        model_prices={model: price for model, price in settings.verdict.price.items() if model != UNNAMED},
+        timeout=options.timeout,
+        price=options.price.get(UNNAMED),
+        model_prices={model: price for model, price in options.price.items() if model != UNNAMED},
         benchmarks={name: _with_inputs(each, inputs.get(name)) for name, each in collected.benchmarks.items()},
         rollouts=cases.rollouts,
         examples=cases.examples,
@@ -115,7 +116,7 @@ def _plan(
         stop_seed=cases.drawn_order.seed if cases.drawn_order else resumed.stop_seed if resumed else None,
         scoring=SCORING,
         **fields_of(judge),
-        judge_price=settings.judge_price,
+        judge_price=options.judge_price,
         case_min=cases.case_min,
         hides_calls=cases.hide_calls,
         skipped_by_mark=collected.skipped_by_mark,

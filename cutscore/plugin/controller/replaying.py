@@ -16,13 +16,13 @@ from cutscore.plugin.cases.junit import JunitOutput, junit_properties
 from cutscore.plugin.config.gate_choice import (
     absent_benchmarks,
     check_flags_apply,
+    choose_baseline,
     chosen_policy,
     left_out,
     nameable_benchmarks,
     with_gates,
 )
-from cutscore.plugin.config.option_values import as_usage_error, project_folder, read_options
-from cutscore.plugin.config.verdict_settings import VerdictSettings, choose_baseline, verdict_settings
+from cutscore.plugin.config.option_values import OptionValues, as_usage_error, project_folder, read_options
 from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, save_reports, show
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.aligning import aligned
@@ -76,18 +76,18 @@ class Replay:
             show(terminalreporter, *self._shown, self._out)
 
     def _merge(self, config: pytest.Config, cleanup: ExitStack) -> tuple[Run, Policy]:
-        settings = verdict_settings(read_options(config))
+        options = read_options(config)
         shards = [Run.open(path) for path in self._paths]
         own = merged_plan(shards)
         copy = next(filter(None, (open_copy(shard.path, shard.plan) for shard in shards)), None)
-        baseline = choose_baseline(settings, copy, can_rescore=False)
+        baseline = choose_baseline(options, copy, can_rescore=False)
         plan = replace(
             own,
-            flag_gates=list(dict.fromkeys([*own.flag_gates, *settings.flag_gates])),
-            ini_gates=list(dict.fromkeys([*own.ini_gates, *settings.ini_gates])),
-            partial=own.partial or settings.partial,
+            flag_gates=list(dict.fromkeys([*own.flag_gates, *options.gate])),
+            ini_gates=list(dict.fromkeys([*own.ini_gates, *options.ini_gate])),
+            partial=own.partial or options.partial,
         )
-        plan, policy = _judged_anew(config, settings, own, plan, baseline)
+        plan, policy = _judged_anew(config, options, own, plan, baseline)
         whole = merge([with_failures(shard, plan, policy) for shard in shards], plan, self._out, cleanup)
         note_latest(project_folder(config), self._out)
         if policy.baseline:
@@ -95,21 +95,21 @@ class Replay:
         return whole, policy
 
     def _reopen(self, config: pytest.Config) -> tuple[Run, Policy]:
-        settings = verdict_settings(read_options(config))
+        options = read_options(config)
         run = Run.open(self._paths[0])
         own = run.plan
-        baseline = choose_baseline(settings, open_copy(run.path, own), can_rescore=False)
-        plan = with_gates(own, own, settings)
+        baseline = choose_baseline(options, open_copy(run.path, own), can_rescore=False)
+        plan = with_gates(own, own, options)
         if plan.shard and (plan.flag_gates or plan.ini_gates or baseline):
             raise InputError(f"{run.path} is one shard, to which no gate applies. Join them all with `cutscore merge`.")
-        if plan.only and (settings.flag_gates or settings.baseline_is_flag):
+        if plan.only and (options.gate or options.baseline_is_flag):
             raise InputError(f"{run.path} was run with --eval-only, so no gate applies to it")
         if (self._out / PLAN_FILE).exists():
             raise InputError(f"{self._out} is a run folder, whose own verdict stays as it is. Choose another folder.")
-        policy = Policy(max_errors=settings.max_errors, price=settings.price)
+        policy = Policy(max_errors=options.max_errors, price=options.price)
         if not plan.only:
             labels = labels_of(run, self._marks) if self._marks else ()
-            plan, policy = _judged_anew(config, settings, own, plan, baseline, labels)
+            plan, policy = _judged_anew(config, options, own, plan, baseline, labels)
             run = with_failures(run.with_plan(plan), plan, policy)
         if plan.baseline != own.baseline:
             run.early_stop = without_paired_decisions(run.early_stop)
@@ -121,14 +121,14 @@ class Replay:
 
 def _judged_anew(
     config: pytest.Config,
-    settings: VerdictSettings,
+    options: OptionValues,
     own: Plan,
     plan: Plan,
     baseline: Run | None,
     labels: Sequence[Label] = (),
 ) -> tuple[Plan, Policy]:
     """The plan against this baseline, and its policy. `own` is the plan as the run had it, with the run's own gates."""
-    check_flags_apply(settings, plan.benchmarks, own.left_out)
+    check_flags_apply(options, plan.benchmarks, own.left_out)
     # A gate that the run failed for want of its benchmark fails again.
     missed = absent_benchmarks(own.gates, None, own.benchmarks).keys() - own.left_out
     excused = {*own.left_out, *missed, *nameable_benchmarks(config)}
@@ -139,10 +139,10 @@ def _judged_anew(
         plan = replace(with_examples_beyond_limit(plan, baseline.plan), baseline=baseline.digest)
     plan = replace(
         plan,
-        left_out=[name for name in left_out(plan, baseline, settings, excused) if name not in missed],
-        expects_baseline=plan.expects_baseline or bool(settings.baseline),
+        left_out=[name for name in left_out(plan, baseline, options, excused) if name not in missed],
+        expects_baseline=plan.expects_baseline or bool(options.baseline),
     )
-    return plan, chosen_policy(plan, baseline, settings, labels=labels)
+    return plan, chosen_policy(plan, baseline, options, labels=labels)
 
 
 def _replay_cases(session: pytest.Session, run: Run, summary: Summary, max_errors: int) -> None:

@@ -19,8 +19,8 @@ from cutscore.plugin.config.gate_choice import (
     why_absent,
     with_gates,
 )
+from cutscore.plugin.config.option_values import OptionValues
 from cutscore.plugin.config.settings import Settings
-from cutscore.plugin.config.verdict_settings import VerdictSettings
 from cutscore.runs.aligning import aligned
 from cutscore.runs.baselines import open_copy, rescored
 from cutscore.runs.records import GateRecord, Plan, PlannedExample, is_within
@@ -32,26 +32,26 @@ def settle_gates(
     config: pytest.Config, settings: Settings, collected: CollectedCases, code: BenchmarkCode, plan: Plan
 ) -> tuple[Plan, Policy]:
     """The plan with its gates and baseline, and the policy by which it will be judged. Raises `InputError`."""
-    verdict = settings.verdict
+    options = settings.options
     if plan.only:
-        given = [*collected.marker_gates, *verdict.ini_gates]
+        given = [*collected.marker_gates, *options.ini_gate]
         return plan, Policy(not_applied=dict.fromkeys(given, "--eval-only gives no verdict"))
     if settings.baseline:
         settings = replace(settings, baseline=aligned(settings.baseline, plan))
-    plan = with_gates(replace(plan, marker_gates=collected.marker_gates), _kept_gates(settings, plan), verdict)
-    expects_baseline = bool(verdict.baseline or (settings.resumed and settings.resumed.expects_baseline))
+    plan = with_gates(replace(plan, marker_gates=collected.marker_gates), _kept_gates(settings, plan), options)
+    expects_baseline = bool(options.baseline or (settings.resumed and settings.resumed.expects_baseline))
     plan = replace(plan, left_out=_left_out(config, settings, collected, plan), expects_baseline=expects_baseline)
     if collected.may_lack_benchmarks:  # no choice of the user's kept those out, so a later `report` excuses none
         plan = replace(plan, partial=False)
     if settings.baseline:
-        return _against(settings.baseline, plan, verdict, collected, code)
+        return _against(settings.baseline, plan, options, collected, code)
     if settings.source.earlier and not expects_baseline:
         return _renewing(plan, settings, collected, code)
-    return plan, chosen_policy(plan, None, verdict)
+    return plan, chosen_policy(plan, None, options)
 
 
 def _against(
-    baseline: Run, plan: Plan, settings: VerdictSettings, collected: CollectedCases, code: BenchmarkCode
+    baseline: Run, plan: Plan, options: OptionValues, collected: CollectedCases, code: BenchmarkCode
 ) -> tuple[Plan, Policy]:
     benchmarks = dict(plan.benchmarks)
     for name in plan.benchmarks.keys() & baseline.plan.benchmarks.keys():
@@ -71,7 +71,7 @@ def _against(
         versus_baseline=baseline.digest if any(each.versus for each in benchmarks.values()) else None,
         warnings=[*plan.warnings, *news],
     )
-    return plan, chosen_policy(plan, baseline, settings, moved_by_user=moved_by_user)
+    return plan, chosen_policy(plan, baseline, options, moved_by_user=moved_by_user)
 
 
 def _why_part(absent: Sequence[PlannedExample], unopened: Sequence[str]) -> str | None:
@@ -87,16 +87,17 @@ def _renewing(plan: Plan, settings: Settings, collected: CollectedCases, code: B
     Responses that failed against a baseline must fail again. But scoring them again is also how a baseline is renewed,
     and that must not depend on the one before it.
     """
-    verdict, source = settings.verdict, settings.source
+    options, source = settings.options, settings.source
     assert source.folder
     assert source.earlier
     if copy := open_copy(source.folder, source.earlier):
         copy = aligned(copy, plan)
         left = [*plan.left_out, *(name for name in copy.plan.benchmarks if name not in plan.benchmarks)]
-        paired, policy = _against(copy, replace(plan, left_out=left), replace(verdict, min_paired=0), collected, code)
+        any_overlap = options.model_copy(update={"min_paired": 0})
+        paired, policy = _against(copy, replace(plan, left_out=left), any_overlap, collected, code)
         if not policy.unpairable:
             return paired, policy
-    asked_for = verdict.flag_gates if source.model else [*verdict.flag_gates, *verdict.ini_gates]
+    asked_for = options.gate if source.model else [*options.gate, *options.ini_gate]
     kept = [text for text in (*plan.ini_gates, *plan.flag_gates) if text not in asked_for]
     set_aside = [text for text in kept if compares_runs(resolved(text, plan.benchmarks), plan)]
     plan = replace(
@@ -106,7 +107,7 @@ def _renewing(plan: Plan, settings: Settings, collected: CollectedCases, code: B
     )
     if source.earlier.expects_baseline and not set_aside:  # the gates that the baseline brought by itself
         set_aside = [f"{name}.reward.no_drop" for name in plan.benchmarks]
-    policy = chosen_policy(plan, None, verdict)
+    policy = chosen_policy(plan, None, options)
     not_applied = dict.fromkeys(set_aside, "this run renews another's scores, and has no baseline")
     return plan, replace(policy, not_applied={**policy.not_applied, **not_applied})
 
@@ -123,7 +124,7 @@ def _kept_gates(settings: Settings, plan: Plan) -> GateRecord:
 
 def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCases, plan: Plan) -> list[str]:
     """The benchmarks that are named by a gate or the baseline, and that the user chose not to run."""
-    verdict, benchmarks = settings.verdict, collected.benchmarks
+    options, benchmarks = settings.options, collected.benchmarks
     if collected.unopened_marked_file and not plan.partial:
         raise InputError(
             f"{collected.unopened_marked_file} has a marked test, and was skipped or left out by --lf. "
@@ -137,14 +138,14 @@ def _left_out(config: pytest.Config, settings: Settings, collected: CollectedCas
             raise InputError(f"{what} names {name}, which needs a model. Give --eval-model, or add --eval-partial.")
         if name in suites and not (name in collected.names or plan.partial or settings.cases.named):
             raise InputError(f"{what} names the suite {name}, which did not run. Run it too, or add --eval-partial.")
-    check_flags_apply(verdict, benchmarks, collected.names)
+    check_flags_apply(options, benchmarks, collected.names)
     excused = set(collected.names)
     if settings.cases.named:
         excused |= {*nameable_benchmarks(config), *suites}
-    names = left_out(plan, settings.baseline, verdict, excused)
+    names = left_out(plan, settings.baseline, options, excused)
     if not plan.partial:
         _check_ini_arguments(config, collected)
-    if verdict.baseline_is_flag and not benchmarks:
+    if options.baseline_is_flag and not benchmarks:
         raise InputError("--eval-baseline has nothing to check: no benchmark is selected")
     return names
 
