@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cutscore.catalog import load
     from cutscore.core.benchmark import Benchmark
-    from cutscore.core.errors import InputError
+    from cutscore.core.errors import InputError, Retry
     from cutscore.core.grading import Grade
     from cutscore.core.images import Image
-    from cutscore.core.retry import Retry
     from cutscore.core.types import Example, Judgement, Metric, Response, Score, SetMetric, ToolCall, Usage
 else:
     _HOMES = {
@@ -22,7 +21,7 @@ else:
         "InputError": "core.errors",
         "Grade": "core.grading",
         "Image": "core.images",
-        "Retry": "core.retry",
+        "Retry": "core.errors",
         **dict.fromkeys(
             ["Example", "Judgement", "Metric", "Response", "Score", "SetMetric", "ToolCall", "Usage"], "core.types"
         ),

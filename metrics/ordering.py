@@ -1,5 +1,6 @@
 """Orders examples so that every prefix is a fair sample."""
 
+import hashlib
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -32,3 +33,8 @@ def interleave(items: Iterable[T], strata: Callable[[T], Sequence[str]], seed: i
         return [item for _, item in sorted(placed, key=lambda pair: pair[0])]
 
     return spread(shuffled, 0)
+
+
+def drawn_order(ids: Sequence[str], seed: int, benchmark: str) -> list[str]:
+    """The order of a run that may stop early. It goes by digest, so that a seed gives it in any version of Python."""
+    return sorted(ids, key=lambda id_: hashlib.sha256(ascii((seed, benchmark, id_)).encode()).digest())

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +56,8 @@ def carve_split(days: Sequence[Day], split: str, test_size: float, seed: int | N
 
 def _day_of(row: DatasetRow) -> Day:
     today = row.read("date", _date)
-    if question := row.read("conversations", _question):
-        evidence, first_price = _evidence(question, today)
-    else:
-        evidence, first_price = row.read("news", _headlines), today
+    found = row.read("conversations", partial(_evidence, today))
+    evidence, first_price = found or (row.read("news", _headlines), today)
     if (direction := row.text("label").title()) not in DIRECTIONS:
         raise row.fault("label", f"holds {direction[:40]!r}, which is not Rise, Fall or Neutral")
     return Day(
@@ -105,12 +104,17 @@ def _question(turns: Any) -> str | None:
     return question
 
 
-def _evidence(question: str, today: date) -> tuple[str, date]:
-    """Drops any price from the day itself or later, since it may hold the answer."""
+def _evidence(today: date, turns: Any) -> tuple[str, date] | None:
+    """The question and its oldest price's date. A price from the day itself or later may hold the answer, and goes."""
+    if not (question := _question(turns)):
+        return None
     lines, dates = [], [today]
     for line in question.split("\n"):
         if row := _PRICE_ROW.match(line):
-            dates.append(date.fromisoformat(row[1]))
+            try:
+                dates.append(date.fromisoformat(row[1]))
+            except ValueError:
+                raise CellError(f"has a price for {row[1]}, which is no date") from None
         if not row or dates[-1] < today:
             lines.append(line)
     return "\n".join(lines).strip(), min(dates)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cutscore.core.errors import InputError
 from cutscore.core.escaping import printable
+from cutscore.reports.examples import ranked_examples
 from cutscore.reports.files import recorded_summary
 from cutscore.reports.terminal.case import case_lines
 from cutscore.reports.terminal.summary import terminal_lines
@@ -19,7 +20,10 @@ def show(path: Path, id_: str | None, *, verbose: bool) -> None:
         return
     if not (run.faults or (path / SUMMARY_FILE).exists()):
         raise InputError(f"{path} has no {SUMMARY_FILE}, so its verdict is unknown. `cutscore report` gives a new one.")
-    for line in terminal_lines(recorded_summary(run, baseline), run, baseline, str(path), verbose=verbose):
+    summary = recorded_summary(run, baseline)
+    for line in terminal_lines(
+        summary, run, baseline, ranked_examples(summary, run, baseline), str(path), verbose=verbose
+    ):
         print(line.text)
     if (path / HTML_FILE).exists():
         print(printable(f"report: {path / HTML_FILE}"))

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK
 from cutscore.core.types import Response, Usage
@@ -18,9 +18,6 @@ from cutscore.models.model import (
     TemporaryError,
 )
 from cutscore.runs.records import CaseKey, Reply
-
-TOOL_FAILURE_NOTE = "A malformed tool call can fail so, and a later response to this case counts as retried."
-"""Ends the error of a call that met such a failure. Later runs look for it in saved errors, so it must not change."""
 
 _ENOUGH_ALIKE = 20
 _TRIES_FOR_A_USABLE_RESPONSE = 2
@@ -57,18 +54,20 @@ class Caller:
         fault_in: FaultFinder = lambda _: None,
         *,
         continues_episode: bool = False,
+        met_tool_failure: bool = False,
     ) -> Reply:
         """Ask, with retries, and return the reply once it is recorded. Raises `FatalError` and `StoppedError`.
 
         `name` tells a case's calls apart. If `fault_in` finds a response unusable, its correction is asked once.
         Under `continues_episode` the prompt holds the model's own turns. If the server refuses a broken call among
         them, the reply is an empty response that ends with `BROKEN_CALL_SENT_BACK`, which a resumed run finds again.
+        `met_tool_failure` is that of an earlier run's reply to the case.
         """
         try:
             await self._first_answers.admit()
         except FatalError as error:
             raise FatalError(f"{self._lead}{error}") from None
-        effort = Effort(met_tool_failure=prompt.follows_tool_failure)
+        effort = Effort(met_tool_failure=met_tool_failure)
         outcome: Response | AttemptError | StoppedError | None = None
         try:
             outcome = await self._ask(prompt, stop_token, effort, fault_in)
@@ -79,17 +78,17 @@ class Caller:
         finally:
             ended = None if isinstance(outcome, FatalError | StoppedError) else outcome
             self._first_answers.note((key.benchmark, key.id), ended)
-        note = f"\n{TOOL_FAILURE_NOTE}" if effort.met_tool_failure else ""
         reply = Reply(
             **key._asdict(),
             call=name,
             response=outcome if isinstance(outcome, Response) else None,
-            error=None if isinstance(outcome, Response) else f"{outcome}{note}",
+            error=None if isinstance(outcome, Response) else str(outcome),
             retries=effort.retries,
             timeouts=effort.timeouts,
             wasted=tuple(effort.wasted),
+            met_tool_failure=effort.met_tool_failure,
         )
-        if ended or note or effort.wasted or effort.timeouts:  # a call that was cut short leaves its bill and its note
+        if ended or effort.wasted or effort.timeouts or effort.met_tool_failure:  # also of a call that was cut short
             self._record(reply)
         if isinstance(outcome, FatalError):
             raise FatalError(f"{self._lead}{outcome}")
@@ -106,7 +105,7 @@ class Caller:
                 effort.retries += 1
             response = await self._retrier.ask(prompt, stop_token, effort)
             if not (correction := fault_in(response)):
-                return response
+                return replace(response, retried_tool_failure=True) if effort.met_tool_failure else response
             if response.usage:
                 effort.wasted.append(response.usage)
             prompt, cause = correction.prompt, correction.cause

@@ -5,7 +5,7 @@ Each call is journalled on arrival and looked up before it is made, so a resumed
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK, MALFORMED_CALL, 
 from cutscore.core.key_shapes import masked
 from cutscore.core.messages import assistant_message
 from cutscore.core.types import Judgement, Message, Response
-from cutscore.fetching.caller import TOOL_FAILURE_NOTE, Caller
+from cutscore.fetching.caller import Caller
 from cutscore.fetching.judge import Question, question_on
 from cutscore.fetching.requests import Request, with_images
 from cutscore.fetching.stop_token import StopToken
@@ -49,16 +49,19 @@ class ChainResources:
     """By benchmark and id, for a model that takes them."""
     contexts: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     """By benchmark and id, where the data holds them. They take the place of a response's own."""
+    trusts_server: bool = False
     max_turns: int
     read_image: Callable[[int], bytes]
     next_messages: Callable[[CaseKey, Sequence[Message]], Awaitable[Sequence[Message]]]
     """Given what has followed the example's messages. Raises `AttemptError`."""
 
     def reply(self, key: CaseKey) -> Reply:
-        """The case's reply from the journal, with the data's context, and its earlier score if it has a mask."""
+        """The case's reply from the journal, with what this run's data, options and earlier scores say of it."""
         reply = self.journal.reply(key)
         if reply.response and key.benchmark in self.contexts:
             reply = replace(reply, response=replace(reply.response, context=self.contexts[key.benchmark][key.id]))
+        if reply.response and reply.response.retried_tool_failure and self.trusts_server:
+            reply = replace(reply, response=replace(reply.response, retried_tool_failure=False))
         if reply.response and key in self.journal.masked:
             reply = replace(reply, earlier_score=self.earlier_scores.get(key))
         return reply
@@ -119,11 +122,13 @@ class Chain:
                 self._journal.add(Reply(**key._asdict(), error=f"cannot read the image: {error}"))
                 return
             inputs = resources.inputs.get(key.benchmark, {}).get(key.id)
-            prompt = Prompt(messages, self._request.tools, inputs, follows_tool_failure=self._met_tool_failure(saved))
+            prompt = Prompt(messages, self._request.tools, inputs)
+            met_failure = key in self._journal.tool_failures or bool(saved and saved.met_tool_failure)
             if self._request.episode:
-                self._journal.add(await self._run_episode(resources.model, prompt))
+                reply = await self._run_episode(resources.model, prompt, met_tool_failure=met_failure)
+                self._journal.add(replace(reply, met_tool_failure=key in self._journal.tool_failures))
             else:
-                await resources.model.call(key, "", prompt, self._stop_token)
+                await resources.model.call(key, "", prompt, self._stop_token, met_tool_failure=met_failure)
 
     def _checked(self, saved: Reply) -> Reply:
         """The saved reply, or an error if its response cannot be scored."""
@@ -132,16 +137,7 @@ class Chain:
             cause = "it was saved with a mask in it, and with no score; add --eval-model to ask again"
         return Reply(**self._key._asdict(), error=cause) if cause else saved
 
-    def _met_tool_failure(self, saved: Reply | None) -> bool:
-        """Whether the error that an earlier run left of this case may hide a malformed call."""
-        if not self._request.tools:
-            return False
-        errors = [saved.error] if saved else []
-        with suppress(KeyError):  # the case has not been asked in this folder
-            errors.append(self._journal.reply(self._key).error)
-        return any(TOOL_FAILURE_NOTE in error for error in errors if error)
-
-    async def _run_episode(self, model: Caller, opening: Prompt) -> Reply:
+    async def _run_episode(self, model: Caller, opening: Prompt, *, met_tool_failure: bool) -> Reply:
         if self._key in self._journal.episodes:
             self._journal.restart_if_masked(self._key, self._resources.max_turns)
         turns: list[Response] = []
@@ -152,7 +148,12 @@ class Chain:
             name = f"{TURN_CALL} {len(turns)}"
             prompt = replace(opening, messages=[*opening.messages, *following, *more])
             turn = self._journal.call(self._key, name) or await model.call(
-                self._key, name, prompt, self._stop_token, continues_episode=bool(turns)
+                self._key,
+                name,
+                prompt,
+                self._stop_token,
+                continues_episode=bool(turns),
+                met_tool_failure=met_tool_failure,
             )
             retries += turn.retries
             if not turn.response:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from cutscore.core.types import Response, Usage
 from cutscore.fetching.stop_token import StopToken
 from cutscore.fetching.throttling import NEVER, Pace, Throttle, now
+from cutscore.models.guarded import guarded_response
 from cutscore.models.model import (
     AttemptError,
     DroppedError,
@@ -83,8 +84,7 @@ class Retrier:
                 failure = error
             if isinstance(failure, TimedOutError) and not self.model.retries_timeouts:
                 raise failure
-            if failure.may_hide_call:
-                effort.met_tool_failure, prompt = True, replace(prompt, follows_tool_failure=True)
+            effort.met_tool_failure |= failure.may_hide_call
             wait = self._wait(failure, effort.retries)
             if isinstance(failure, RateLimitError):
                 limited_since = min(limited_since, now())
@@ -109,7 +109,7 @@ class Retrier:
         started = now()
         try:
             async with asyncio.timeout(self._timeout):
-                response = await self.model.respond(prompt)
+                response = await guarded_response(self.model, prompt)
         except TimeoutError:
             failure = TimedOutError(with_url(f"timed out: no response within {self._timeout:g} s", self.model))
             self._note_failure(failure, now() - started, effort)

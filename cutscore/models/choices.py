@@ -60,8 +60,8 @@ class ModelChoice(ABC):
         self.takes_inputs = False
 
     @abstractmethod
-    def check(self) -> Sequence[str]:
-        """Raise `InputError`, or return warnings. Nothing is reached or downloaded."""
+    def check(self) -> None:
+        """Raise `InputError` if it cannot be asked. Nothing is reached or downloaded."""
 
     @abstractmethod
     def open(self, cleanup: ExitStack) -> Model:
@@ -73,7 +73,7 @@ class EndpointChoice(ModelChoice):
 
     _wire = WireFormat()
 
-    def check(self) -> Sequence[str]:
+    def check(self) -> None:
         self._wire.settings(self.spec, self.options.sampling, stream=self.options.stream)
         self._environment = dict(os.environ)
         self._address: Address | None = None
@@ -81,7 +81,6 @@ class EndpointChoice(ModelChoice):
         # As if OpenAI's were given, which needs no key: a fixture may yet set either.
         url = self._environment.get(URL_VARIABLE) or OPENAI_URL
         self.origin = digest(self._find_address(self._environment | {URL_VARIABLE: url}).url)
-        return ()
 
     def check_key(self) -> None:
         """Raise `InputError` if there is neither an address nor a key. For a run in which no fixture can set one."""
@@ -131,12 +130,11 @@ class EmbeddedChoice(ModelChoice):
 
     is_billed = False
 
-    def check(self) -> Sequence[str]:
+    def check(self) -> None:
         from cutscore.models.embedded.server import check_spec
 
         check_spec(self.spec)
         self.concurrency = 1  # requests that are decoded together change each other's rounding, and so the answers
-        return ()
 
     def open(self, cleanup: ExitStack) -> Model:
         from cutscore.models.embedded.server import serve
@@ -156,7 +154,7 @@ class FunctionChoice(ModelChoice):
 
     is_function = True
 
-    def check(self) -> Sequence[str]:
+    def check(self) -> None:
         options = self.options
         note_secrets(key_in(options.key_variable))
         self._function = function = FunctionModel(self.spec, options)
@@ -169,7 +167,6 @@ class FunctionChoice(ModelChoice):
             )
         if options.stream and options.role == "model":
             raise InputError(f"--eval-stream needs an endpoint, and {options.name} returns its response whole")
-        return ()
 
     def open(self, cleanup: ExitStack) -> Model:
         return self._function

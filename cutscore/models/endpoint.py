@@ -80,7 +80,7 @@ class Endpoint:
                 raise
             raise TimedOutError(f"after {seconds:.0f} s {error}", advice=STREAMING_ADVICE) from None
         except TemporaryError as error:
-            if prompt.tools and not (self._options.trusts_server or isinstance(error, RateLimitError)):
+            if prompt.tools and not isinstance(error, RateLimitError):
                 error.may_hide_call = error.status == 500 or (self._options.stream and error.status == 200)
             raise
 
@@ -108,8 +108,7 @@ class Endpoint:
         if not self._options.trusts_server:
             check_prompt_size(prompt, outcome.usage)
         ttft = (joiner.first_token_at or ended) - started if joiner else None
-        is_retried = prompt.follows_tool_failure and not self._options.trusts_server
-        return replace(outcome, latency=ended - started, ttft=ttft, retried_tool_failure=is_retried)
+        return replace(outcome, latency=ended - started, ttft=ttft)
 
 
 def _with_verdict(settings: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,31 +8,17 @@ from cutscore.models.model import AttemptError, FatalError, Model, Prompt, Unrea
 _LONGEST_CAUSE = 500
 
 
-class GuardedModel:
-    """Wraps a model, and gives each of its errors the final wording. Only here may a cause be shortened."""
-
-    def __init__(self, model: Model) -> None:
-        self._model, self.retries_timeouts = model, model.retries_timeouts
-
-    @property
-    def url(self) -> str:
-        return self._model.url
-
-    async def respond(self, prompt: Prompt) -> Response:
-        try:
-            response = await self._model.respond(prompt)
-        except AttemptError as error:
-            raise _worded(error, self) from None
-        except Exception as error:
-            raise _worded(FatalError(f"the request raised {error!r}"), self) from None
-        if cause := leak_in(response):
-            failure = AttemptError(cause)
-            failure.usage = response.usage
-            raise failure
-        return response
-
-    async def close(self) -> None:
-        await self._model.close()
+async def guarded_response(model: Model, prompt: Prompt) -> Response:
+    """One attempt's response. Its `AttemptError` has the final wording, and only here may a cause be shortened."""
+    try:
+        response = await model.respond(prompt)
+    except AttemptError as error:
+        raise _worded(error, model) from None
+    except Exception as error:
+        raise _worded(FatalError(f"the request raised {error!r}"), model) from None
+    if cause := leak_in(response):
+        raise AttemptError(cause, usage=response.usage)
+    return response
 
 
 def leak_in(response: Response) -> str | None:

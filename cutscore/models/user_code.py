@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
-from cutscore.core.retry import Retry
+from cutscore.core.errors import Retry
 from cutscore.models.model import AttemptError, TemporaryError
 
 CALLER: ContextVar[object] = ContextVar("cutscore_caller", default=None)

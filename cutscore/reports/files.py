@@ -1,12 +1,13 @@
 """Writes a verdict's three files, and reads the verdict back."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import get_type_hints
 
 from cutscore.core.errors import InputError
-from cutscore.reports.examples import Example, ranked_examples
+from cutscore.reports.examples import Example
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.wording import baseline_folder
@@ -34,9 +35,7 @@ _AS_RECORDED = (
 )
 
 
-def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> list[Example]:
-    """Write the three files, and return the examples as they were ranked for them."""
-    ranked = ranked_examples(summary, run, baseline)
+def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None, ranked: Sequence[Example]) -> None:
     write_whole(folder / HTML_FILE, map(str.encode, render_html(summary, run, baseline, ranked)))
     write_whole(folder / MARKDOWN_FILE, [render_markdown(summary, run, baseline, ranked).encode()])
     # JSON has no NaN, so a value that is not finite becomes null.
@@ -46,7 +45,6 @@ def write_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None
     content["mixed"] = older_releases.MIXED in summary.warnings
     # The summary goes last, so that no folder says that it passed before it is whole.
     write_json(folder / SUMMARY_FILE, content, indent=2)
-    return ranked
 
 
 def recorded_summary(run: Run, baseline: Run | None) -> Summary:

@@ -37,6 +37,8 @@ class Journal:
         """The cases of benchmarks whose response is known only with a mask in it."""
         self.episodes: set[CaseKey] = set()
         """The cases that have turns here."""
+        self.tool_failures: set[CaseKey] = set()
+        """The cases of which any line has `met_tool_failure`."""
         self.spending: defaultdict[str, Spending] = defaultdict(Spending)
         """By benchmark."""
         self.judge_spending: defaultdict[str, Spending] = defaultdict(Spending)
@@ -101,6 +103,8 @@ class Journal:
 
     def _note(self, reply: Reply, span: _Span, *, has_mask: bool) -> None:
         key = reply.key
+        if reply.met_tool_failure:
+            self.tool_failures.add(key)
         if reply.call:
             self._note_call(reply, span)
             return

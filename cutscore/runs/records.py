@@ -433,6 +433,8 @@ class Reply:
     """What the attempts that failed were billed for."""
     timeouts: int = 0
     """Attempts that we gave up on, which the server may have billed."""
+    met_tool_failure: bool = False
+    """Whether an attempt failed as a malformed tool call can. A later run's response then counts as retried too."""
     outcome: BodyOutcome | None = None
     """Only for an ordinary test."""
     judge_requests: Mapping[str, str] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from cutscore.runs.lines import LineFile
 from cutscore.runs.records import MOST_RESPONSE_BYTES, CaseKey, Reply, unflattened
 
 MOST_FILE_BYTES = 2**30
-_IGNORED_KEYS = ("call", "outcome", "earlier_score", "judgements", "judge_requests")
+_IGNORED_KEYS = ("call", "outcome", "earlier_score", "met_tool_failure", "judgements", "judge_requests")
 """Fields of a reply that only a run can give. In a user's file they mean something else, or cannot be trusted."""
 
 
@@ -91,6 +91,8 @@ class ResponsesFile:
             fields.pop("response", None)
         for key in _IGNORED_KEYS:
             fields.pop(key, None)
+        if isinstance(fields.get("context"), str):
+            fields["context"] = [fields["context"]]
         if isinstance(calls := fields.get("tool_calls"), list):
             fields["tool_calls"] = [read_tool_call(call) if isinstance(call, dict) else call for call in calls]
         fields["id"] = str(fields["id"]).strip()

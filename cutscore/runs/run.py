@@ -13,6 +13,7 @@ from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.core.key_shapes import masked_bytes
+from cutscore.metrics.ordering import drawn_order
 from cutscore.runs import older_releases
 from cutscore.runs.codec import decode, shared
 from cutscore.runs.journal import CALLS_FILE, Journal
@@ -31,7 +32,6 @@ from cutscore.runs.records import (
 )
 from cutscore.runs.repeats import restore_call_texts
 from cutscore.runs.spending import Spending
-from cutscore.stats.order import drawn_order
 
 PLAN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"

@@ -72,7 +72,7 @@ def fates_of(run: Run, name: str, results: Sequence[Result], baseline: Run | Non
     before = _paired_tries(run.plan, name, baseline)
     fixed = [id_ for id_, own in tries.items() if id_ in before and all(own) and not any(before[id_])]
     lowest = benchmark.metrics["reward"].range[0]
-    excused = {each.id for each in results if each.expected_failure or (each.reward or lowest) > lowest}
+    excused = {each.id for each in results if each.expected_failure or each.reward not in (None, lowest)}
     fallen = {id_: before[id_] for id_, own in tries.items() if id_ in before and not any(own) and id_ not in excused}
     last = {each.id: each.key for each in results if each.error is None}
     raised = {each.id for each in results if "error" in each.rechecks}

@@ -66,6 +66,12 @@ def test_but_not_after_an_outage_or_if_the_later_run_trusts_the_server(run, stat
     assert run(0, GATE, "--eval-resume", *options, out="first").code == 0
 
 
+@pytest.mark.parametrize("again", [["--eval-resume"], ["--eval-responses=first"]], ids=["resumed", "refreshed"])
+def test_the_option_that_the_gate_names_also_serves_responses_that_were_saved(run, again):
+    assert run(6, GATE, out="first").code == 1
+    assert run(0, GATE, *again, "--eval-trust-server", out="first" if "--eval-resume" in again else "second").code == 0
+
+
 def test_an_episode_that_is_resumed_keeps_the_note_of_the_turn_that_failed(project, server):
     write_agent(project, server)
     server.reply = lambda body: refusal(500, "something new") if turn_of(body) == 2 else three_calls(body)

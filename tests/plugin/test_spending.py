@@ -8,7 +8,7 @@ import time
 import pytest
 from aiohttp import web
 
-from cutscore.stats.order import drawn_order
+from cutscore.metrics.ordering import drawn_order
 from scripts import simulate_stopping as simulation
 from scripts.simulate_statistics import seeded
 from tests.plugin.test_episodes import write_agent

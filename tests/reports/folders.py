@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from cutscore.core.types import Metric
 from cutscore.plugin.config.gate_choice import chosen_policy
-from cutscore.plugin.config.verdict_settings import VerdictSettings
+from cutscore.plugin.config.option_values import OptionValues
+from cutscore.reports.examples import ranked_examples
+from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.codec import fields_of
 from cutscore.runs.records import FORMAT, Plan, PlannedBenchmark, PlannedExample
 from cutscore.runs.run import ENDING_FILE, PICTURES_FOLDER, PLAN_FILE, RESULTS_FILE, Run
@@ -70,10 +72,17 @@ def write_run(folder, cases, *, model="m", sampling=None, pictures=None, **plann
 
 def judged(run, *gates, baseline=None, max_errors=0, min_paired=0.8, **policy):
     """The verdict on a run that was given these gates and this baseline as flags."""
-    options = {"flag_gates": gates, "ini_gates": (), "partial": False, "price": {}, "baseline_is_flag": True}
-    settings = VerdictSettings(
-        baseline=baseline and baseline.path, max_errors=max_errors, min_paired=min_paired, **options
+    options = OptionValues(
+        flags={"baseline"},
+        gate=gates,
+        baseline=baseline and baseline.path,
+        max_errors=max_errors,
+        min_paired=str(min_paired),
     )
     plan = replace(run.plan, flag_gates=gates, expects_baseline=bool(baseline), baseline=baseline and baseline.digest)
-    given = chosen_policy(plan, baseline, settings)
+    given = chosen_policy(plan, baseline, options)
     return verdict_of(run, replace(given, accept_options=(), **policy))
+
+
+def summary_lines(summary, run, baseline, *, verbose):
+    return terminal_lines(summary, run, baseline, ranked_examples(summary, run, baseline), "RUN", verbose=verbose)

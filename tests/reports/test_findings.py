@@ -12,11 +12,10 @@ from cutscore.reports.examples import ranked_examples
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
 from cutscore.reports.terminal.case import case_lines
-from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.labels import Label
 from cutscore.runs.records import EarlyStop
 from cutscore.verdict.summary import Disagreement, Totals, Uncounted, VersusTally
-from tests.reports.folders import EPISODE, case, judged, write_run
+from tests.reports.folders import EPISODE, case, judged, summary_lines, write_run
 
 TOKENS = {"prompt_tokens": 9, "completion_tokens": 1}
 
@@ -24,7 +23,7 @@ TOKENS = {"prompt_tokens": 9, "completion_tokens": 1}
 def all_say(phrases, summary, run, baseline=None, *, verbose=False):
     ranked = ranked_examples(summary, run, baseline)
     reports = [
-        " ".join(line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=verbose)),
+        " ".join(line.text for line in summary_lines(summary, run, baseline, verbose=verbose)),
         render_markdown(summary, run, baseline, ranked).replace("`", ""),
         "".join(render_html(summary, run, baseline, ranked)).partition("<script")[0].replace("&#39;", "'"),
     ]
@@ -170,7 +169,7 @@ def test_a_change_stands_beside_the_score_of_the_examples_that_it_covers(tmp_pat
     cases = [case(n, 0.6 if n < 8 else 0.1, tags={"odd": str(n % 2)}, latency=2.0 + 7 * (n > 7)) for n in range(10)]
     run = write_run(tmp_path / "b", cases)
     summary = judged(run, baseline=baseline)
-    lines = [line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=True)]
+    lines = [line.text for line in summary_lines(summary, run, baseline, verbose=True)]
     figures = [re.sub(r"\S+ to \S+", "", line).split() for line in lines[1:7]]
     assert figures == [
         ["task", "0.500", "10"],
@@ -292,3 +291,12 @@ def test_no_slice_is_blamed_for_a_single_example(tmp_path, wrong):
     )
     summary = judged(run, baseline=baseline)
     assert findings.steepest_fall(summary.benchmarks["task"], ranked_examples(summary, run, baseline)) is None
+
+
+def test_an_example_that_falls_to_zero_is_broken_only_if_that_is_the_lowest_reward(tmp_path):
+    def run_of(name, rewards):
+        cases = [case(n, reward, rollout=rollout) for n, reward in enumerate(rewards) for rollout in range(3)]
+        return write_run(tmp_path / name, cases, metrics={"reward": Metric(range=(-1, 1))})
+
+    summary = judged(run_of("now", [0.0, -1.0, 1.0]), baseline=run_of("before", [1.0] * 3))
+    assert summary.benchmarks["task"].broken == ["1"]

@@ -1,16 +1,14 @@
 import math
 from dataclasses import replace
 
-from cutscore.reports.files import write_reports
 from cutscore.reports.terminal.case import case_lines
 from cutscore.reports.terminal.lines import Line
-from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.stats.intervals import Estimate
-from tests.reports.folders import case, judged, write_run
+from tests.reports.folders import case, judged, summary_lines, write_run
 
 
 def texts(summary, run, baseline=None, *, verbose=True):
-    return [line.text for line in terminal_lines(summary, run, baseline, "RUN", verbose=verbose)]
+    return [line.text for line in summary_lines(summary, run, baseline, verbose=verbose)]
 
 
 def test_the_verbose_summary_of_a_small_run(tmp_path):
@@ -44,7 +42,7 @@ def test_the_verbose_summary_of_a_small_run(tmp_path):
 def test_a_real_regression(regressed, earlier):
     run = regressed.run
     summary = judged(run, "verbatim-copy.reward >= 0.5", baseline=earlier.run, max_errors=2)
-    *lines, _ = terminal_lines(summary, run, earlier.run, "RUN", verbose=False)
+    *lines, _ = summary_lines(summary, run, earlier.run, verbose=False)
     figures = lines[1].text.split()
     assert figures[:2] + figures[5:8] == ["verbatim-copy", "0.816", "38", "1.000", "-0.184"]
     assert Line("  examples: 38 of 40 scored, 2 errors, 1 truncated, 1 with no answer found", "warning") in lines
@@ -53,15 +51,6 @@ def test_a_real_regression(regressed, earlier):
     assert lines[-1] == Line(f"FAILED: {reason}", "bad")
     assert max(len(line.text) for line in lines) <= 100
     assert lines[-1].text in regressed.output
-
-
-def test_the_ranking_of_the_files_serves_the_terminal(mixed, monkeypatch):
-    run, baseline = mixed
-    summary = judged(run, baseline=baseline, max_errors=3)
-    expected = terminal_lines(summary, run, baseline, "RUN", verbose=False)
-    ranked = write_reports(run.path, summary, run, baseline)
-    monkeypatch.delattr("cutscore.reports.terminal.summary.ranked_examples")
-    assert terminal_lines(summary, run, baseline, "RUN", verbose=False, ranked=ranked) == expected
 
 
 def test_a_many_valued_tag_shows_its_lowest_values_and_says_so(tmp_path):

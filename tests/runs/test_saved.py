@@ -28,9 +28,10 @@ def score(project, content, *args):
         CLEAN.replace("{", '{"error": NaN, '),
         CLEAN.replace("{", '{"call": "c-17", '),
         CLEAN.replace("{", '{"outcome": "resolved", '),
+        CLEAN.replace("{", '{"context": "A passage.", '),
         "".join(reversed(CLEAN.splitlines(keepends=True))),
     ],
-    ids=["clean", "Windows", "blanks", "key case", "empty fields", "false", "pandas", "call", "outcome", "reversed"],
+    ids=["clean", "Windows", "blanks", "key case", "empty", "false", "pandas", "call", "outcome", "text", "reversed"],
 )
 def test_a_file_as_people_save_it(project, content):
     run = score(project, content)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutscore.stats.order import drawn_order
+from cutscore.metrics.ordering import drawn_order
 from cutscore.stats.stopping import ABOVE, BELOW, SideTest
 from scripts import simulate_stopping as simulation
 from scripts.simulate_statistics import seeded

@@ -9,11 +9,10 @@ from cutscore import InputError
 from cutscore.reports import wording
 from cutscore.reports.html.report import render_html
 from cutscore.reports.markdown import render_markdown
-from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.records import Shard
 from cutscore.runs.run import RESPONSES_FILE
 from cutscore.verdict.summary import Uncounted
-from tests.reports.folders import case, judged
+from tests.reports.folders import case, judged, summary_lines
 
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
 
@@ -91,7 +90,7 @@ def test_the_verdicts_own_line_says_what_was_left_out_or_reused(folder):
     run.plan = replace(run.plan, reused=2)
     summary = judged(run, "task.reward >= 0.5", max_errors=1, not_applied={"fox.reward.no_drop": "no copy <u>kept</u>"})
     line = "1 of 1 gate passed; 1 gate not applied; 1 failed request tolerated; 2 responses reused"
-    terminal = " ".join(" ".join(each.text for each in terminal_lines(summary, run, None, "RUN", verbose=True)).split())
+    terminal = " ".join(" ".join(each.text for each in summary_lines(summary, run, None, verbose=True)).split())
     markdown, html = render_markdown(summary, run, None, []), "".join(render_html(summary, run, None, []))
     assert f"PASSED: {line}" in terminal
     assert markdown.split("\n\n")[1].startswith(line)
@@ -103,7 +102,7 @@ def test_the_verdicts_own_line_says_what_was_left_out_or_reused(folder):
 def test_a_run_without_gates_is_neutral_in_every_report(folder):
     run = folder([case(0)])
     summary = judged(run)
-    last = terminal_lines(summary, run, None, "RUN", verbose=True)[-1]
+    last = summary_lines(summary, run, None, verbose=True)[-1]
     assert (summary.passed, last.text[:7], last.tone) == (True, "SCORED:", "plain")
     assert render_markdown(summary, run, None, []).startswith("## ⚪ Scored")
     assert 'class="card plain">\n<div class="banner"><h1>Scored</h1>' in "".join(render_html(summary, run, None, []))

@@ -16,6 +16,7 @@ from cutscore.core.images import Image
 from cutscore.core.messages import images_in, replace_images
 from cutscore.core.types import Example
 from cutscore.fetching.requests import Request, image_reference
+from cutscore.metrics.ordering import drawn_order
 from cutscore.plugin.cases.local_benchmarks import LocalBenchmarks
 from cutscore.plugin.cases.marker_arguments import whole_gates
 from cutscore.plugin.cases.parameters import (
@@ -36,7 +37,6 @@ from cutscore.plugin.config.case_settings import CaseSettings
 from cutscore.plugin.idle import skip_for_want_of_model
 from cutscore.plugin.private import is_marked_not_to_run, remembered_failures
 from cutscore.runs.planning import LoadedBenchmark, load_benchmark
-from cutscore.stats.order import drawn_order
 
 _LONGEST_ID = 80
 _DESELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "lf")

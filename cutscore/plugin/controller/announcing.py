@@ -7,19 +7,22 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pytest
 
 from cutscore.core.escaping import printable
 from cutscore.plugin.controller.exit_code import ACCEPTABLE
 from cutscore.plugin.private import remembered_failures
+from cutscore.reports.examples import Example, ranked_examples
 from cutscore.reports.files import write_reports
 from cutscore.reports.findings import example_stories
 from cutscore.reports.terminal.case import example_lines
 from cutscore.reports.terminal.summary import terminal_lines
 from cutscore.runs.run import HTML_FILE, MARKDOWN_FILE, Run
+from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
+from cutscore.verdict.verdict import verdict_of
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed"]
 
@@ -32,17 +35,29 @@ _MARKUP = {
 }
 
 
-def save_reports(folder: Path, summary: Summary, run: Run, baseline: Run | None) -> Summary:
-    """Write the reports, also to GitHub's summary of the job. A verdict that could not be saved is a failure."""
+class Reported(NamedTuple):
+    """A verdict whose reports were written to `folder`, with all that the terminal needs to show it."""
+
+    summary: Summary
+    run: Run
+    baseline: Run | None
+    folder: Path
+    ranked: Sequence[Example]
+
+
+def judge_and_report(run: Run, policy: Policy, folder: Path) -> Reported:
+    """Write the verdict's reports, also to GitHub's summary of the job. One that could not be saved is a failure."""
+    summary = verdict_of(run, policy)
+    ranked = ranked_examples(summary, run, policy.baseline)
     try:
-        write_reports(folder, summary, run, baseline)
+        write_reports(folder, summary, run, policy.baseline, ranked)
         if summary.passed is not None and (step_summary := os.environ.get("GITHUB_STEP_SUMMARY")):
             with Path(step_summary).open("ab") as file:
                 file.write((folder / MARKDOWN_FILE).read_bytes() + b"\n")
     except OSError as error:
         problem = f"cannot write the reports to {error.filename or folder}: {error.strerror}"
-        return replace(summary, passed=False, problems=[*summary.problems, problem])
-    return summary
+        summary = replace(summary, passed=False, problems=[*summary.problems, problem])
+    return Reported(summary, run, policy.baseline, folder, ranked)
 
 
 def announce(session: pytest.Session, summary: Summary, *, fatal: bool = False) -> None:
@@ -92,12 +107,12 @@ def emit_test(
     hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
 
 
-def show(terminal: "pytest.TerminalReporter", summary: Summary, run: Run, baseline: Run | None, folder: Path) -> None:
+def show(terminal: "pytest.TerminalReporter", reported: Reported) -> None:
     """Print the verdict, and where its reports are."""
-    config = terminal.config
+    config, (summary, run, baseline, folder, ranked) = terminal.config, reported
     terminal.section("cutscore")
     verbose, own = config.get_verbosity() > 0, folder == run.path
-    for line in terminal_lines(summary, run, baseline, shown_path(config, run.path), verbose=verbose, own=own):
+    for line in terminal_lines(summary, run, baseline, ranked, shown_path(config, run.path), verbose=verbose, own=own):
         terminal.write_line(line.text, **_MARKUP[line.tone])
     if (folder / HTML_FILE).exists():
         terminal.write_line(f"report: {shown_path(config, folder / HTML_FILE)}")

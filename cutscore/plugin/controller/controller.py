@@ -16,7 +16,7 @@ from cutscore.plugin.config.command_line import resume_command
 from cutscore.plugin.config.option_values import project_folder
 from cutscore.plugin.config.options import NAMED_FLAG, is_asked_to_score
 from cutscore.plugin.config.settings import SEEDS_CACHE_KEY, Settings
-from cutscore.plugin.controller.announcing import announce, save_reports, show, show_cases, shown_path
+from cutscore.plugin.controller.announcing import Reported, announce, judge_and_report, show, show_cases, shown_path
 from cutscore.plugin.controller.body_scheduler import TestProcess
 from cutscore.plugin.controller.dispatcher import CaseDispatcher
 from cutscore.plugin.controller.early_stopping import EarlyStopping, WholeRun
@@ -39,8 +39,6 @@ from cutscore.runs.latest import note_latest
 from cutscore.runs.recording import RUNS_FOLDER, Recording, claim, new_folder_in
 from cutscore.runs.records import STOPPED_PREFIX
 from cutscore.verdict.policy import Policy
-from cutscore.verdict.summary import Summary
-from cutscore.verdict.verdict import verdict_of
 
 _NOTHING_TO_SCORE = (
     "this run has no test to score: none is marked with @pytest.mark.cutscore or is in an eval_suite, or each is "
@@ -64,7 +62,7 @@ class Controller:
         self._fetcher: Fetcher | None = None
         self._cases: CaseDispatcher | None = None
         self._stopping = WholeRun()
-        self._summary: Summary | None = None
+        self._reported: Reported | None = None
         self._failures = 0
         self._faults: list[str] = []
 
@@ -171,14 +169,15 @@ class Controller:
                 self._halt()
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        if not (self._summary and (run := self._recording)):
+        if not self._reported:
             for gate, reason in self._policy.not_applied.items():
                 terminalreporter.write_line(printable(f"cutscore: not applied, as {reason}: {gate}"))
             return
 
+        run = self._reported.run
         if run.plan.only:
             show_cases(terminalreporter, run)
-        show(terminalreporter, self._summary, run, self._policy.baseline, run.path)
+        show(terminalreporter, self._reported)
         lacks_replies = run.faults or any(result.error_kind == "request" for result in run.results.values())
         can_ask = self._settings.source.model or self._settings.judge or run.plan.has_ordinary_tests
         if lacks_replies and can_ask and not run.plan.only:
@@ -258,5 +257,5 @@ class Controller:
             run.finish(faults)
         except OSError as error:
             run.faults = [*faults, f"cannot finish {run.path}: {error.strerror}"]
-        self._summary = save_reports(run.path, verdict_of(run, self._policy), run, self._policy.baseline)
-        announce(session, self._summary, fatal=bool(self._fatal()))
+        self._reported = judge_and_report(run, self._policy, run.path)
+        announce(session, self._reported.summary, fatal=bool(self._fatal()))

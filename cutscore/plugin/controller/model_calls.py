@@ -16,7 +16,6 @@ from cutscore.fetching.retrying import Retrier
 from cutscore.fetching.throttling import Pace
 from cutscore.fetching.versus import Rivals
 from cutscore.models.choices import EndpointChoice, ModelChoice
-from cutscore.models.guarded import GuardedModel
 from cutscore.models.model import AttemptError
 from cutscore.plugin.benchmark_code import BenchmarkCode, ByExample
 from cutscore.plugin.cases.parameters import CollectedCases
@@ -41,7 +40,7 @@ class ModelCalls:
         self._prepared, self._settings, self._code, self._cleanup = prepared, settings, code, cleanup
         self._options = options = settings.options
         self._choices = [choice for choice in (prepared.model, prepared.judge) if choice]
-        self._models = {choice: GuardedModel(choice.open(cleanup)) for choice in self._choices}
+        self._models = {choice: choice.open(cleanup) for choice in self._choices}
         self._earlier_judgements = EarlierJudgements(settings.earlier_folders if prepared.plan.judge else ())
         self._earlier_scores = earlier_scores(settings.earlier_folders, prepared.plan)
         self._contexts = _contexts_of(prepared.plan, code)
@@ -72,6 +71,7 @@ class ModelCalls:
             find_rival=Rivals(prepared.plan, prepared.policy.baseline).find,
             inputs=prepared.inputs,
             contexts=self._contexts,
+            trusts_server=self._options.trust_server,
             max_turns=self._options.max_turns,
             read_image=self._code.image,
             next_messages=self._next_messages,

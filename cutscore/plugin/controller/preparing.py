@@ -53,11 +53,11 @@ def prepare(
     model = source.model if collected.benchmarks else None
     judge = settings.judge if any(benchmark.criteria for benchmark in collected.benchmarks.values()) else None
     choices = [choice for choice in (model, judge) if choice and (choice.is_function or not only_counts)]
-    warnings = [*collected.warnings, *(text for choice in choices for text in choice.check())]
-    warnings += fit_concurrency(choices)
     for choice in choices:
+        choice.check()
         if isinstance(choice, EndpointChoice) and not collected.has_fixtures:
             choice.check_key()
+    warnings = [*collected.warnings, *fit_concurrency(choices)]
 
     takes_inputs = source.depends_on_inputs() and not only_counts
     inputs = code.inputs(list(collected.benchmarks)) if takes_inputs else {}

@@ -23,7 +23,7 @@ from cutscore.plugin.config.gate_choice import (
     with_gates,
 )
 from cutscore.plugin.config.option_values import OptionValues, as_usage_error, project_folder, read_options
-from cutscore.plugin.controller.announcing import Outcome, announce, emit_test, save_reports, show
+from cutscore.plugin.controller.announcing import Outcome, Reported, announce, emit_test, judge_and_report, show
 from cutscore.plugin.pytest_patches import outlive_reader
 from cutscore.runs.aligning import aligned
 from cutscore.runs.allowance import ErrorAllowance
@@ -39,7 +39,6 @@ from cutscore.verdict.early_stop import without_paired_decisions
 from cutscore.verdict.gates import parse_gate
 from cutscore.verdict.policy import Policy
 from cutscore.verdict.summary import Summary
-from cutscore.verdict.verdict import verdict_of
 
 
 class Replay:
@@ -49,7 +48,7 @@ class Replay:
 
     def __init__(self, runs: Sequence[Path], out: Path, *, merging: bool, marks: Sequence[Mark] = ()) -> None:
         self._paths, self._out, self._merging, self._marks = runs, out, merging, marks
-        self._shown: tuple[Summary, Run, Run | None] | None = None
+        self._reported: Reported | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -65,15 +64,14 @@ class Replay:
         with ExitStack() as cleanup:
             with as_usage_error():
                 run, policy = self._merge(session.config, cleanup) if self._merging else self._reopen(session.config)
-            summary = save_reports(self._out, verdict_of(run, policy), run, policy.baseline)
-        _replay_cases(session, run, summary, policy.max_errors)
-        announce(session, summary)
-        self._shown = summary, run, policy.baseline
+            self._reported = judge_and_report(run, policy, self._out)
+        _replay_cases(session, run, self._reported.summary, policy.max_errors)
+        announce(session, self._reported.summary)
         return True
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        if self._shown:
-            show(terminalreporter, *self._shown, self._out)
+        if self._reported:
+            show(terminalreporter, self._reported)
 
     def _merge(self, config: pytest.Config, cleanup: ExitStack) -> tuple[Run, Policy]:
         options = read_options(config)

@@ -8,7 +8,7 @@ from cutscore.reports import findings, wording
 from cutscore.reports.attention import Gates, Group, gates_of, groups_of
 from cutscore.reports.causes import causes_of, other_causes
 from cutscore.reports.culprits import Culprit, culprits
-from cutscore.reports.examples import Example, having, ranked_examples
+from cutscore.reports.examples import Example, having
 from cutscore.reports.rows import ScoreRow, chief_rows, metric_rows, slice_rows, variant_table
 from cutscore.reports.terminal.lines import WIDTH, Line, listing, paragraph, passage, table
 from cutscore.reports.texts import texts_of
@@ -29,22 +29,18 @@ def terminal_lines(
     summary: Summary,
     run: Run,
     baseline: Run | None,
+    examples: Sequence[Example],
     folder: str,
     *,
     verbose: bool,
     own: bool = True,
-    ranked: Sequence[Example] = (),
 ) -> list[Line]:
-    """The scores and the verdict of a run.
+    """The scores and the verdict of a run, whose `examples` are ranked.
 
     `folder` is the run's, as the user would type it. `own` is whether this is the verdict that it holds.
-    `ranked` is what `write_reports` returned, so that the examples are not ranked again.
     """
     more = own and not (verbose or run.plan.only)
     accept = findings.accept_command(summary, run, baseline, folder)
-    # With none of these no line is about an example, and a large run is spared the ranking.
-    is_told = baseline or run.plan.has_ordinary_tests or summary.rollouts > 1 or summary.tolerated or summary.problems
-    examples = (ranked or ranked_examples(summary, run, baseline)) if is_told else []
     groups = groups_of(summary, run, examples, every=verbose)
     gates = gates_of(summary, every=verbose)
     blamed = {gate.gate: culprits(gate, summary, run, baseline) for gate in gates.shown}

@@ -76,6 +76,7 @@ def test_parquet_gives_the_same_days(tmp_path):
         ("news", 5, "not text"),
         ("conversations", [], "not a list of turns"),
         ("conversations", [{"content": "x"}], "not a list of turns"),
+        ("conversations", turns(QUESTION.replace("12-20", "02-30")), "2019-02-30, which is no date"),
         ("conversations", turns(QUESTION)[::-1], "no 'Context:'"),
     ],
 )
