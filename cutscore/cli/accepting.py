@@ -9,7 +9,7 @@ from statistics import fmean
 from cutscore.core.errors import InputError, suggest
 from cutscore.core.escaping import printable
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.plurals import counted, first_few
+from cutscore.core.plurals import counted, listed
 from cutscore.plugin.private import find_ini, ini_path
 from cutscore.reports.files import recorded_summary
 from cutscore.reports.wording import provenance
@@ -162,7 +162,7 @@ def _guarding(run: Run, old: Run | None) -> Iterator[str]:
     guarded, examples = set(guarded_by(run)), sum(len(run.plan.benchmarks[name].examples) for name in tests)
     yield f"it guards {len(guarded):,} of {counted(examples, 'example')}: one of those that breaks fails a run"
     if old and (lost := [f"{name} {id_}" for name, id_ in guarded_by(old) if (name, id_) not in guarded]):
-        yield f"no longer guarded: {', '.join(first_few(lost, _MOST_NAMED))}"
+        yield f"no longer guarded: {listed(lost, _MOST_NAMED)}"
     if needs_more_tries(run):
         yield MORE_TRIES
 

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from cutscore.core.errors import InputError
+from cutscore.core.escaping import as_text
 from cutscore.plugin.config.options import NAMED_FLAG, OPTIONS, PREFIX
 from cutscore.plugin.private import find_ini
 
@@ -58,7 +59,6 @@ def benchmark_arguments(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[str]) -> int:
-    from cutscore.plugin.config.case_settings import argument_text
     from cutscore.plugin.config.command_line import TypedCommand
 
     distributes = any(word.startswith(("-n", "--numprocesses", "--tx")) for word in pytest_args)
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace, words: Sequence[str], pytest_args: Sequence[st
             *_ini_options(args.benchmarks, pytest_args),
             *([] if distributes else ["-n0"]),  # whatever the ini's addopts say
             *(f"{NAMED_FLAG}={name}" for name in args.benchmarks),
-            *(f"--eval-arg={argument_text(*item)}" for item in benchmark_arguments(args).items()),
+            *(f"--eval-arg={key}={as_text(value)}" for key, value in benchmark_arguments(args).items()),
             *_pytest_flags(args),
             *pytest_args,
         ],

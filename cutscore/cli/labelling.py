@@ -4,8 +4,7 @@ from pathlib import Path
 
 from cutscore.cli.label_sheet import write_sheet
 from cutscore.core.errors import InputError
-from cutscore.core.escaping import printable
-from cutscore.reports.wording import shell_command
+from cutscore.core.escaping import printable, shell_command
 from cutscore.runs.labels import items_of, shuffled_cases
 from cutscore.runs.run import Run
 

@@ -1,6 +1,11 @@
 """Makes text from users and models safe to show."""
 
+import json
 import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
 
 from cutscore.core.redaction import redacted
 
@@ -22,3 +27,14 @@ def one_line(text: str, limit: int) -> str:
 def shortened(text: str, limit: int) -> str:
     """At most `limit` characters, which end in dots if the text was cut."""
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def shell_command(words: Sequence[str]) -> str:
+    """The command, quoted for the shell and on one line however long, so that it can be pasted."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return printable(join(words)).replace("\n", r"\n")

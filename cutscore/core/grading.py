@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from os.path import commonprefix
+from typing import Any
 
 from cutscore.core.errors import suggest
 from cutscore.core.escaping import one_line
@@ -97,19 +98,20 @@ def checked_score(
     except (TypeError, ValueError) as error:
         raise ValueError(f"the answer must be a JSON value: {error}") from None
     return Score(
-        reward=_in_range("reward", score.reward, metrics["reward"]),
+        reward=in_range("reward", score.reward, metrics["reward"]),
         answer=score.answer,
-        metrics={name: _in_range(name, value, metrics[name]) for name, value in score.metrics.items()},
+        metrics={name: in_range(name, value, metrics[name]) for name, value in score.metrics.items()},
         labels=tuple((truth, answered) for truth, answered in score.labels),
         counts={name: float(count) for name, count in score.counts.items()},
         reason=None if score.reason is None else str(score.reason),
     )
 
 
-def _in_range(name: str, value: float, metric: Metric) -> float:
+def in_range(name: str, value: Any, metric: Metric) -> float:
+    """The value as a plain number. Raises ValueError unless the metric can have it."""
     low, high = metric.range
-    if not hasattr(value, "__float__") or not low - TOLERANCE <= value <= high + TOLERANCE:
+    if not hasattr(value, "__float__") or not low - TOLERANCE <= float(value) <= high + TOLERANCE:
         raise ValueError(f"{name} is {value!r}, not a number in its range of {low:g} to {high:g}")
     if metric.binary and value not in metric.range:
         raise ValueError(f"{name} is {value!r}, but it is declared binary: {low:g} or {high:g}")
-    return float(min(max(value, low), high))
+    return min(max(float(value), low), high)

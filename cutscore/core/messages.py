@@ -63,14 +63,14 @@ def assistant_message(response: Response) -> Message:
     message: dict[str, Any] = {"role": "assistant", "content": response.text}
     if response.tool_calls:
         message["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
-            }
-            for call in response.tool_calls
+            chat_call(call.id, call.name, json.dumps(call.arguments)) for call in response.tool_calls
         ]
     return message
+
+
+def chat_call(call_id: Any, name: Any, arguments: Any) -> Message:
+    """A tool call as a chat message holds it."""
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def _shown_call(call: Mapping[str, Any]) -> str:

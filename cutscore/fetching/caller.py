@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cutscore.core.finish_reasons import BROKEN_CALL_SENT_BACK
 from cutscore.core.types import Response, Usage
@@ -105,7 +105,7 @@ class Caller:
                 effort.retries += 1
             response = await self._retrier.ask(prompt, stop_token, effort)
             if not (correction := fault_in(response)):
-                return replace(response, retried_tool_failure=True) if effort.met_tool_failure else response
+                return response
             if response.usage:
                 effort.wasted.append(response.usage)
             prompt, cause = correction.prompt, correction.cause

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from cutscore.core.criteria import Criterion, YesOrNo
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import as_text, one_line
 from cutscore.core.finish_reasons import is_cut_off
 from cutscore.core.key_shapes import masked
 from cutscore.core.messages import text_of, transcript_of
@@ -128,9 +128,7 @@ def inert_transcript(messages: Sequence[Message]) -> str:
 
 
 def target_text(target: Any) -> str:
-    if target is None:
-        return ""
-    return inert(target if isinstance(target, str) else json.dumps(target, ensure_ascii=False))
+    return "" if target is None else inert(as_text(target))
 
 
 def inert(text: str) -> str:

@@ -124,6 +124,8 @@ class Retrier:
         self._last_success = self._last_answer = now()
         self._away_since = None
         self._on_billed(response.usage)
+        if effort.met_tool_failure:
+            response = replace(response, retried_tool_failure=True)
         if not (lost := effort.failed_seconds):
             return response
         latency, ttft = (None if seconds is None else seconds + lost for seconds in (response.latency, response.ttft))

@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from typing import Any
 
+from cutscore.core.messages import chat_call
 from cutscore.models.bodies import StreamJoiner
 from cutscore.models.json_paths import at, figure_at, list_at, parsed
-from cutscore.models.tool_calls import chat_call
 
 
 def anthropic_as_completion(message: dict[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cutscore.core.messages import read_tool_call
+from cutscore.core.messages import chat_call, read_tool_call
 from cutscore.core.types import Message
 from cutscore.models.json_paths import at, list_at
-from cutscore.models.tool_calls import chat_call
 
 _INLINE_FILE = re.compile(r"data:[\w/+.-]+;base64,[\w+/=-]+")
 _NOT_TEXT = ("tool_use", "tool_result", "thinking", "redacted_thinking")

@@ -6,13 +6,12 @@ from typing import Any
 
 from cutscore.core.errors import InputError
 from cutscore.core.finish_reasons import ending_of
-from cutscore.core.messages import parts_of
+from cutscore.core.messages import chat_call, parts_of
 from cutscore.core.types import Message
 from cutscore.models.bodies import StreamJoiner
 from cutscore.models.json_paths import at, figure_at, list_at, parsed
 from cutscore.models.model import Prompt
 from cutscore.models.refusals import CONTRADICTION
-from cutscore.models.tool_calls import chat_call
 from cutscore.models.wire_format import WireFormat
 
 OUTPUT_ITEMS = "output_items"

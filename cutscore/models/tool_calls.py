@@ -25,11 +25,6 @@ def fits_journal(value: Any) -> bool:
     return False
 
 
-def chat_call(call_id: Any, name: Any, arguments: Any) -> Message:
-    """A tool call as a chat message holds it."""
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
-
-
 def is_call_list(calls: Any) -> bool:
     return isinstance(calls, list) and all(
         isinstance(call, dict) and isinstance(call.get("function") or {}, dict) for call in calls

@@ -1,18 +1,18 @@
 """What the figures mean, in the sentences that all reports share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import one_line, shell_command
 from cutscore.core.grading import TOLERANCE
-from cutscore.core.plurals import counted, first_few
+from cutscore.core.plurals import counted, listed
 from cutscore.reports.attention import Group
 from cutscore.reports.culprits import named_by_gates
 from cutscore.reports.examples import Example, having
 from cutscore.reports.judging import comparisons, criteria_findings, disagreements
 from cutscore.reports.rows import row_of
-from cutscore.reports.wording import NAME_LIMIT, Tone, number, seconds, shell_command
+from cutscore.reports.wording import NAME_LIMIT, Tone, number, seconds
 from cutscore.runs.run import Run
 from cutscore.verdict.figures import unstable_ids
 from cutscore.verdict.gates import parse_gate
@@ -20,7 +20,6 @@ from cutscore.verdict.gating import TOO_FEW
 from cutscore.verdict.summary import NOTABLE_FLIP_CHANCE, BenchmarkSummary, GateResult, Summary
 
 _MOST_FIELDS = 3
-_MOST_NAMED = 5
 _MOST_STORIES = 10
 _FATES = {
     "broken": ("went from passing to failing every try",) * 2,
@@ -46,24 +45,20 @@ def fates(summary: Summary, examples: Sequence[Example]) -> Iterator[str]:
         if found := [each for each in having(fate, examples) if each.id not in told.get(each.planned.name, ())]:
             names = [each.title if len(summary.benchmarks) > 1 else each.id for each in found]
             count = f"{len(found):,} more" if any(told.values()) and fate == "flaky" else counted(len(found), "example")
-            yield f"{count} {one if len(found) == 1 else several}: {_named(names)}"
+            yield f"{count} {one if len(found) == 1 else several}: {listed(names)}"
 
 
 def example_stories(gate: GateResult) -> list[str]:
     """A line for each of the first examples that a gate on `broken` names, and one for the rest."""
     ids, most = list(gate.examples), min(int(gate.value or 0) + 1, _MOST_STORIES)  # one that is unconfirmed will do
     stories = [f"{one_line(id_, NAME_LIMIT)}: {gate.examples[id_]}" for id_ in ids[:most]]
-    return [*stories, f"{len(ids) - most:,} more fell: {_named(ids[most:])}"] if ids[most:] else stories
+    return [*stories, f"{len(ids) - most:,} more fell: {listed(ids[most:])}"] if ids[most:] else stories
 
 
 def failed_alike(gates: Sequence[GateResult]) -> str:
     """One line for all the gates that failed for a reason which another gate has given."""
-    names = _named(dict.fromkeys(parse_gate(gate.gate).benchmark for gate in gates))
+    names = listed(dict.fromkeys(parse_gate(gate.gate).benchmark for gate in gates))
     return f"{counted(len(gates), 'more gate')} failed alike, on {names}" if gates else ""
-
-
-def _named(names: Iterable[str]) -> str:
-    return ", ".join(first_few([one_line(name, 60) for name in names], _MOST_NAMED))
 
 
 def _flip_chance(gate: GateResult) -> str:
@@ -210,7 +205,7 @@ def remarks(summary: Summary, run: Run, name: str) -> dict[str, str | None]:
     benchmark = summary.benchmarks[name]
     found: dict[str, str | None] = {}
     if benchmark.unstable > len(benchmark.flaky):  # the flaky are named elsewhere
-        ids = _named(unstable_ids(run.results_of(name)))
+        ids = listed(unstable_ids(run.results_of(name)))
         found[f"the rollouts of {counted(benchmark.unstable, 'example')} gave different rewards: {ids}"] = "unstable"
     for sentence in (_weakest_fields(benchmark), *criteria_findings(summary, run.plan.benchmarks[name])):
         found[sentence] = None

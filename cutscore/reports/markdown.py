@@ -5,7 +5,7 @@ Each part has its own allowance of characters. Together they stay under the 60,0
 
 from collections.abc import Iterable, Sequence
 
-from cutscore.core.escaping import one_line
+from cutscore.core.escaping import as_text, one_line
 from cutscore.core.plurals import counted
 from cutscore.core.redaction import redacted_error, without_where_lines
 from cutscore.reports import findings, judging, wording
@@ -186,7 +186,7 @@ def _example(example: Example, run: Run, baseline: Run | None) -> str:
     if len(example.tries) > 1 or len(example.before) > 1:
         facts[-1] += ". Its worst try" + (", and the baseline's best:" if example.before else ":")
     before = texts_of(baseline, example.before[0].key).transcript if baseline and example.before else None
-    target = None if transcript.target is None else wording.as_text(transcript.target)
+    target = None if transcript.target is None else as_text(transcript.target)
     said, said_before = (each.response.text if each and each.response else None for each in (transcript, before))
     reason, reason_before = _reason(result, transcript), _reason(example.before[0], before) if before else None
     blocks = [

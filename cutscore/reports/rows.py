@@ -5,18 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cutscore.reports.wording import NO_ANSWER, interval, is_partial, money, number, seconds
+from cutscore.reports.wording import interval, is_partial, money, number, seconds
 from cutscore.runs.records import RATES, PlannedBenchmark
 from cutscore.stats.intervals import Estimate
 from cutscore.verdict.metric_kinds import AGREEMENT, CALLS, CHANGED, CORRECTED, TOKENS, Kind, Passing, kind_of
 from cutscore.verdict.summary import BenchmarkSummary, Figures
-
-_MEANINGS = {
-    "unparsed_rate": f"The share of responses with {NO_ANSWER} in them",
-    "truncated_rate": "The share of responses that were cut off at the token limit",
-    "error_rate": "The share that ended in an error, and so have no score",
-    CHANGED: "The share of answers that differ from the baseline's",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +123,7 @@ def meaning(planned: PlannedBenchmark, metric: str) -> str:
         elif metric in planned.scales:
             said = "The judge's mean grade"
         return f"{said}. It was asked: {questions.pop()}" if len(questions) == 1 else said
-    if declared := planned.metrics.get(metric) or planned.set_metrics.get(metric):
+    if declared := planned.metrics.get(metric) or planned.set_metrics.get(metric) or RATES.get(metric):
         return declared.doc
     if passing := Passing.named(metric):
         if passing.tries == 1:
@@ -141,7 +134,7 @@ def meaning(planned: PlannedBenchmark, metric: str) -> str:
         return "How often people gave the same verdict as the judge"
     if metric.endswith(CORRECTED):
         return "What people would have given, estimated from the examples that they checked"
-    return _MEANINGS.get(metric, "")
+    return "The share of answers that differ from the baseline's" if metric == CHANGED else ""
 
 
 def slice_rows(benchmark: BenchmarkSummary, most: int) -> list[TagRows]:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from cutscore.core.escaping import one_line
-from cutscore.reports.wording import as_text
+from cutscore.core.escaping import as_text, one_line
 from cutscore.runs.records import CaseKey, Transcript
 from cutscore.runs.run import Run
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from cutscore.core.escaping import as_text
 from cutscore.core.messages import assistant_message, text_of
 from cutscore.core.types import Message, Response
-from cutscore.reports.wording import as_text, seconds, token_counts
+from cutscore.reports.wording import seconds, token_counts
 from cutscore.runs.app_calls import AppCall, with_prompts
 
 # The chat format has no field for a tool's failure, so it is known by how its text starts.

@@ -2,18 +2,15 @@
 
 import json
 import math
-import shlex
-import subprocess
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, Literal
 
-from cutscore.core.escaping import one_line, printable
-from cutscore.core.plurals import counted, first_few
+from cutscore.core.escaping import as_text, one_line
+from cutscore.core.plurals import counted, listed
 from cutscore.core.types import Usage
 from cutscore.runs.records import OWN_CALLS, Plan, Result
 from cutscore.runs.run import SUMMARY_FILE, Run
@@ -93,7 +90,7 @@ def subject(summary: Summary) -> str:
     if asks_model(summary):
         return summary.model
     failed = [parse_gate(gate.gate).benchmark for gate in summary.gates if not gate.passed]
-    return ", ".join(first_few([*dict.fromkeys([name for name in failed if name != ALL] or summary.benchmarks)], 3))
+    return listed(dict.fromkeys([name for name in failed if name != ALL] or summary.benchmarks), 3)
 
 
 def baseline_name(baseline: Run) -> str:
@@ -125,12 +122,6 @@ def warnings(summary: Summary) -> list[str]:
     rest = len(summary.warnings) - _MOST_WARNINGS
     notice = [f"summary.json has {counted(rest, 'more warning')}"] if rest > 0 else []
     return [*summary.warnings[:_MOST_WARNINGS], *notice]
-
-
-def shell_command(words: Sequence[str]) -> str:
-    """The command, quoted for the shell and on one line however long, so that it can be pasted."""
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return printable(join(words)).replace("\n", r"\n")
 
 
 def capitalized(text: str) -> str:
@@ -285,10 +276,6 @@ def setting(value: Any) -> str:
     if isinstance(value, str) and PurePath(value).is_absolute():
         return f".../{PurePath(value).name}"
     return as_text(value)
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def clipped(text: str, limit: int) -> str:

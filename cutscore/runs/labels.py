@@ -1,6 +1,5 @@
 """The judge's verdicts that people are asked to check, and the labels that they give."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cutscore.core.errors import InputError
+from cutscore.core.escaping import as_text
 from cutscore.core.messages import text_of, transcript_of
 from cutscore.runs.codec import digest
 from cutscore.runs.older_releases import in_likely_order
@@ -70,7 +70,6 @@ def items_of(run: Run, case: CaseKey, example: PlannedExample, seed: int) -> Ite
     assert transcript.response
     messages = visible_messages(transcript.response)
     response = transcript_of(messages) if len(messages) > 1 else text_of(messages[0]).strip()
-    target = "" if transcript.target is None else transcript.target
     context, scales = visible_context(transcript.response), run.plan.benchmarks[case.benchmark].scales
     for criterion, question in example.criteria.items():
         if scale := scales.get(criterion):
@@ -88,7 +87,7 @@ def items_of(run: Run, case: CaseKey, example: PlannedExample, seed: int) -> Ite
             prompt=transcript.prompt,
             context=context,
             response=response,
-            target=target if isinstance(target, str) else json.dumps(target, ensure_ascii=False),
+            target="" if transcript.target is None else as_text(transcript.target),
         )
 
 

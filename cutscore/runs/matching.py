@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cutscore.core.criteria import Criterion, Versus
-from cutscore.core.plurals import first_few
+from cutscore.core.plurals import listed
 from cutscore.runs.records import Plan, PlannedBenchmark, PlannedExample
 from cutscore.stats.formulas import Formula
 
@@ -15,7 +15,6 @@ _EXAMPLE_PARTS = {
     "inputs_digest": "the `inputs` mapping",
     "criteria": "a criterion",
 }
-_MOST_NAMES = 5
 _JUDGE_PARTS = "sampling, prompt or code"
 
 Pair = tuple[PlannedExample, PlannedExample]
@@ -225,7 +224,7 @@ def _changes_to_tests(pairs: Sequence[Pair]) -> Iterator[str]:
         yield "the test's body was edited"
     elif bodies:
         names = [function.rpartition("::")[2] for function in bodies]
-        yield f"these tests were edited: {', '.join(first_few(names, _MOST_NAMES))}"
+        yield f"these tests were edited: {listed(names)}"
 
 
 def _scoring_rules(benchmark: PlannedBenchmark) -> list[str]:

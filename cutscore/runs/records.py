@@ -21,9 +21,9 @@ OWN_CALLS = "the tests' own"
 """Stands for the model in a run of ordinary tests alone."""
 MOST_RESPONSE_BYTES = 16 * 2**20
 RATES = {
-    "unparsed_rate": Metric(binary=True, doc="The share of responses with no answer in the required form"),
+    "unparsed_rate": Metric(binary=True, doc="The share of responses with no answer found in them"),
     "truncated_rate": Metric(binary=True, doc="The share of responses cut off at the token limit"),
-    "error_rate": Metric(binary=True, doc="The share of cases whose request or scorer failed"),
+    "error_rate": Metric(binary=True, doc="The share of cases that ended in an error, and have no score"),
 }
 """The metrics that every benchmark has."""
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cutscore.core.escaping import one_line
-from cutscore.core.plurals import counted
+from cutscore.core.plurals import counted, listed
 from cutscore.runs.app_calls import tools_called
 from cutscore.runs.matching import paired_ids
 from cutscore.runs.records import CaseKey, Plan, PlannedBenchmark, Result
 from cutscore.runs.run import Run
 from cutscore.stats.breaks import tries_to_confirm, tries_within_bound
-from cutscore.verdict.differences import listed
 from cutscore.verdict.gates import Gate
 from cutscore.verdict.summary import GateResult
 
@@ -154,6 +153,6 @@ def _how_it_failed(run: Run, key: CaseKey, baseline: Run) -> str:
     both = [next((baseline.transcript(each).calls for each in passed), ()), transcript.calls]
     both_kept_texts = all(any(call.request for call in calls) for calls in both)
     if both_kept_texts and any(map(tools_called, both)):
-        before, now = (listed(tools_called(calls)) or "no tool" for calls in both)
+        before, now = (listed(tools_called(calls), 8) or "no tool" for calls in both)
         story += f"; it called {before} in the baseline, and {now} now"
     return story

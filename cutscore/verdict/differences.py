@@ -3,12 +3,11 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import unified_diff
 from itertools import islice
 
-from cutscore.core.escaping import one_line
-from cutscore.core.plurals import counted, first_few
+from cutscore.core.plurals import counted, listed
 from cutscore.runs.app_calls import CallRequest
 from cutscore.runs.matching import Pair, changes_since_baseline, count_examples, paired_examples
 from cutscore.runs.records import CaseKey
@@ -45,11 +44,6 @@ def differences_from(baseline: Run, run: Run) -> Iterator[str]:
             yield from _edits_to_requests(baseline, run, name)
 
 
-def listed(names: Iterable[str], most: int = 8) -> str:
-    """The first few of some names that a server or an app gave, on one line."""
-    return ", ".join(first_few([one_line(name, 80) for name in names], most))
-
-
 def _served_names(run: Run, benchmarks: Collection[str]) -> str:
     """What the server called the model. A router may serve several models under one name."""
     names = {each.served_model for each in run.results.values() if each.benchmark in benchmarks}
@@ -58,7 +52,7 @@ def _served_names(run: Run, benchmarks: Collection[str]) -> str:
 
 def _models_called(run: Run, name: str, ids: Collection[str]) -> str:
     models = {model for result in run.results_of(name) if result.id in ids for model, _ in result.usage_by_model}
-    return listed(sorted(models))
+    return listed(sorted(models), 8)
 
 
 def _edits_to_requests(baseline: Run, run: Run, name: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import cutscore
 from cutscore.core.arguments import build
-from cutscore.plugin.config.case_settings import argument_text
+from cutscore.core.escaping import as_text
 
 
 class Typed(cutscore.Benchmark):
@@ -60,5 +60,5 @@ def test_text_is_read_by_the_fields_type(key, text, value):
     )
 )
 def test_json_arguments_survive_the_command_line(args):
-    typed = dict(argument_text(*item).split("=", 1) for item in args.items())
+    typed = {key: as_text(value) for key, value in args.items()}
     assert build(Typed, typed, seed=0) == Typed(**args, seed=0)

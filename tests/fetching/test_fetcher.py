@@ -24,6 +24,8 @@ from tests.support.project import wait_until
 class Bench:
     """A model whose answers wait for `open`, behind a fetcher of numbered cases."""
 
+    retries_timeouts, url = True, ""
+
     def __init__(self, path, cases, *, concurrency=4, window=100, max_errors=0, on_demand=(), **options):
         self.asked, self.in_flight, self.most, self.open = Counter(), 0, 0, threading.Event()
         self.failures = {}

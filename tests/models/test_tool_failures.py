@@ -40,11 +40,11 @@ def short_waits(monkeypatch):
     monkeypatch.setattr("cutscore.fetching.retrying._FIRST_WAIT", 0.001)
 
 
-def retried(row, tools=TOOLS, **options):
+def retried(row, tools=TOOLS):
     protocol, failure, _ = FAILURES[row]
 
     async def ask():
-        retrier = Retrier(endpoint_at(server, **options), concurrency=1, timeout=60, retries=1)
+        retrier = Retrier(endpoint_at(server), concurrency=1, timeout=60, retries=1)
         response = await retrier.ask(Prompt(MESSAGES, tools), StopToken(), Effort())
         await retrier.model.close()
         return response
@@ -62,9 +62,8 @@ def test_only_a_500_or_a_stream_with_no_ending_is_noted(row):
 
 
 @pytest.mark.parametrize("row", ["500", "closed"])
-def test_nothing_is_noted_without_tools_or_of_a_trusted_server(row):
+def test_nothing_is_noted_without_tools(row):
     assert not retried(row, tools=()).retried_tool_failure
-    assert not retried(row, trusts_server=True).retried_tool_failure
 
 
 @pytest.mark.parametrize("options", [[], ["--eval-trust-server"]], ids=["default", "trusted"])
@@ -73,6 +72,4 @@ def test_an_episode_keeps_the_note_of_an_early_turn(project, server, options):
     server.reply = lambda body: three_calls(body) if server.bodies[1:] else refusal(500, "words")
     run = project.run("--eval-examples=1", *options)
     assert [turn_of(body) for body in server.bodies] == [0, 0, 1, 2, 3]
-    assert ('"retried_tool_failure":true' in (run.folder / "responses.jsonl").read_text().replace(" ", "")) != bool(
-        options
-    )
+    assert run.results[0]["retried_tool_failure"] is not bool(options)

@@ -1,6 +1,5 @@
 """Which cases run, and how their benchmarks are built. It is all that a worker learns of the settings."""
 
-import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -121,11 +120,6 @@ class CaseSettings:
                 if not argument.from_ini:
                     raise InputError(f"the argument {text}{why_absent(argument.benchmark, selected, collected)}")
         return unused
-
-
-def argument_text(key: str, value: Any) -> str:
-    """A JSON value as `--eval-arg` takes it."""
-    return f"{key}={value if isinstance(value, str) else json.dumps(value)}"
 
 
 def parse_argument(text: str, *, from_ini: bool) -> Argument:

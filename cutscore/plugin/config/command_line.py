@@ -1,14 +1,12 @@
 """The run's own command line, as it may be shown or sent to a worker."""
 
 import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pytest
 
+from cutscore.core.escaping import shell_command
 from cutscore.core.redaction import HIDDEN
 
 _HEADER = re.compile(
@@ -48,8 +46,7 @@ def resume_command(config: pytest.Config, folder: str) -> str:
     end = words.index("--") if "--" in words else len(words)
     added = [] if config.getoption("eval_out") else [f"--eval-out={folder}"]
     added += [] if "--eval-resume" in words else ["--eval-resume"]
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return join([*words[:end], *added, *words[end:]])
+    return shell_command([*words[:end], *added, *words[end:]])
 
 
 def _hide_header(header: str) -> str:

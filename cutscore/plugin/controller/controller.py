@@ -182,7 +182,7 @@ class Controller:
         can_ask = self._settings.source.model or self._settings.judge or run.plan.has_ordinary_tests
         if lacks_replies and can_ask and not run.plan.only:
             command = resume_command(self._config, shown_path(self._config, run.path))
-            terminalreporter.write_line(printable(f"to ask only for what is missing: {command}"))
+            terminalreporter.write_line(f"to ask only for what is missing: {command}")
 
     def _start(self, prepared: PreparedRun, collection: CollectedCases, code: BenchmarkCode) -> None:
         config, settings, plan = self._config, self._settings, prepared.plan

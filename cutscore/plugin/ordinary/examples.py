@@ -14,10 +14,10 @@ from unittest import TestCase
 import pytest
 
 from cutscore.core.errors import InputError
-from cutscore.core.escaping import shortened
+from cutscore.core.escaping import as_text, shortened
 from cutscore.core.types import Example
 from cutscore.plugin.cases.parameters import PARAMETER, Function
-from cutscore.plugin.ordinary.stable_values import NoStableFormError, as_text, stable_form, without_folder
+from cutscore.plugin.ordinary.stable_values import NoStableFormError, stable_form, without_folder
 from cutscore.plugin.private import id_parts, is_marked_to_fail
 from cutscore.runs.codec import digest
 from cutscore.runs.masked_plan import masked_id

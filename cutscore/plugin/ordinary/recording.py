@@ -3,7 +3,6 @@
 import inspect
 import json
 import linecache
-import math
 import re
 import traceback
 from collections.abc import Mapping, Sequence
@@ -15,10 +14,10 @@ import pytest
 
 from cutscore.core.errors import suggest
 from cutscore.core.escaping import one_line, printable, shortened
-from cutscore.core.grading import TOLERANCE
+from cutscore.core.grading import in_range
 from cutscore.core.messages import assistant_message, is_message, replace_images
 from cutscore.core.redaction import redacted_error
-from cutscore.core.types import Message, Metric, Response
+from cutscore.core.types import Message, Response
 from cutscore.models.guarded import leak_in
 from cutscore.models.model import AttemptError
 from cutscore.models.returned import read_returned
@@ -146,14 +145,11 @@ class Recorder:
                 f"the metric {name!r} is not declared. Add metrics={{{name!r}: cutscore.Metric()}} to the marker."
                 + (f" {suggest(str(name), others)}" if others else "")
             )
-        metric = self._declared[name]
-        low, high = metric.range
-        number = float(value) if hasattr(value, "__float__") else math.nan
-        if math.isnan(number):
-            raise RecordingError(f"{name} is {value!r}, which is not a number")
-        if not low - TOLERANCE <= number <= high + TOLERANCE or (metric.binary and number not in metric.range):
-            raise RecordingError(f"{name} is {value!r}, {_how_to_declare(name, metric)}")
-        return min(max(number, low), high)
+        try:
+            return in_range(name, value, self._declared[name])
+        except ValueError as error:
+            example = f"metrics={{{name!r}: cutscore.Metric(range=(0, 1))}}"
+            raise RecordingError(f"{error}. The marker declares what it can be, as in {example}.") from None
 
     def _as_json(self, what: str, value: object) -> Any:
         try:
@@ -199,14 +195,6 @@ class Recorder:
         while start and is_library(Path(start.tb_frame.f_code.co_filename)):
             start = start.tb_next
         return "".join(traceback.format_exception(type(error), error, start)).rstrip()
-
-
-def _how_to_declare(name: str, metric: Metric) -> str:
-    low, high = metric.range
-    return (
-        f"but it can only be {low:g} {'or' if metric.binary else 'to'} {high:g}. "
-        f"Declare what it can be in the marker, as in metrics={{{name!r}: cutscore.Metric(range=(0, 1))}}."
-    )
 
 
 def _as_response(given: object, config: pytest.Config) -> Response:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import json
 import math
 import os
 import re
@@ -16,6 +15,8 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
+
+from cutscore.core.escaping import as_text
 
 _SPELT_AS_TEXT = (date, time, timedelta, Decimal, Fraction, UUID, complex, range)
 
@@ -41,10 +42,6 @@ def without_folder(form: Any, root: Path) -> Any:
     if isinstance(form, dict):
         return {key: without_folder(each, root) for key, each in form.items()}
     return form
-
-
-def as_text(form: Any) -> str:
-    return form if isinstance(form, str) else json.dumps(form, ensure_ascii=False)
 
 
 def _form(value: Any, root: Path) -> Any:

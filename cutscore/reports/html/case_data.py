@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
-from cutscore.core.escaping import printable
+from cutscore.core.escaping import as_text, printable
 from cutscore.reports.causes import error_text
 from cutscore.reports.diff import LONG, telling_difference
 from cutscore.reports.examples import Example
@@ -14,7 +14,7 @@ from cutscore.reports.html.pictures import Pictures
 from cutscore.reports.judging import answer_to, verdict_on
 from cutscore.reports.texts import CaseTexts, repetition, texts_of
 from cutscore.reports.turns import Turn, turns_of, turns_of_calls
-from cutscore.reports.wording import as_text, clipped, effort, number
+from cutscore.reports.wording import clipped, effort, number
 from cutscore.runs.records import CaseKey, Result
 from cutscore.runs.run import Run
 from cutscore.verdict.figures import unstable_ids

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cutscore.core.errors import InputError, suggest
-from cutscore.core.escaping import one_line, printable
+from cutscore.core.escaping import as_text, one_line, printable
 from cutscore.reports import judging, wording
 from cutscore.reports.diff import telling_difference
 from cutscore.reports.examples import examples_of
@@ -42,7 +42,7 @@ def example_lines(run: Run, baseline: Run | None, name: str, id_: str) -> Iterat
     if first.prompt:
         yield from _block(prompt_title.lower(), first.prompt)
     if first.target is not None:
-        yield from _block("target", wording.as_text(first.target))
+        yield from _block("target", as_text(first.target))
     for criterion, question in criteria.items():
         yield from _block(f"criterion {one_line(criterion, wording.NAME_LIMIT)}", question)
     for key in keys:

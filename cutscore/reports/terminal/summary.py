@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from cutscore.core.escaping import one_line, printable
+from cutscore.core.escaping import as_text, one_line, printable, shell_command
 from cutscore.core.plurals import counted, first_few
 from cutscore.reports import findings, wording
 from cutscore.reports.attention import Gates, Group, gates_of, groups_of
@@ -208,7 +208,7 @@ def _why_blamed(transcript: Transcript) -> str:
     """The case's own reason, or else its answer beside the target where both are short enough to compare by eye."""
     if transcript.reason or transcript.answer is None or transcript.target is None:
         return transcript.reason or ""
-    answer, target = wording.as_text(transcript.answer), wording.as_text(transcript.target)
+    answer, target = as_text(transcript.answer), as_text(transcript.target)
     return f"answered {answer!r}, and the target is {target!r}" if len(answer + target) <= _SHORT_ANSWERS else ""
 
 
@@ -226,8 +226,8 @@ def _next_command(summary: Summary, run: Run, suspects: Sequence[Result], folder
         name, id_, _ = suspects[0].key
         shared = sum(any(example.id == id_ for example in each.examples) for each in run.plan.benchmarks.values()) > 1
         example = f"{name}:{id_}" if shared or id_.startswith("-") else id_
-        yield Line(f"next: {wording.shell_command(['cutscore', 'show', folder, example])}")
+        yield Line(f"next: {shell_command(['cutscore', 'show', folder, example])}")
     elif more:
         notes = sum(len(each.notes) for each in summary.benchmarks.values())
         adds = f"slices, metrics and {counted(notes, 'note')}" if notes else "slices and metrics"
-        yield Line(f"for {adds}: {wording.shell_command(['cutscore', 'show', folder, '-v'])}")
+        yield Line(f"for {adds}: {shell_command(['cutscore', 'show', folder, '-v'])}")
