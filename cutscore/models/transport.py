@@ -65,8 +65,7 @@ class Transport:
         """The body as the client's arguments. It is slow to walk through those, but sends `extra_body` as it is."""
         arguments = {name: body[name] for name in _ARGUMENTS if name in body}
         if not self._is_wrapped:
-            arguments |= {name: [] for name, value in arguments.items() if isinstance(value, list)}
-            return arguments | {"extra_body": body}
+            return arguments | dict.fromkeys(arguments.keys() - {"stream"}, openai.NOT_GIVEN) | {"extra_body": body}
         return arguments | {"extra_body": {name: value for name, value in body.items() if name not in arguments}}
 
 
