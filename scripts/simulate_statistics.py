@@ -24,7 +24,14 @@ from cutscore.runs.records import PlannedBenchmark, PlannedExample, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.stats.resampling import Floats, Integers
-from cutscore.stats.significance import ALPHA, DropTest, changed_clusters, drop_p_value, holm, set_drop_p_value
+from cutscore.stats.significance import (
+    ALPHA,
+    DropTest,
+    changed_clusters,
+    holm,
+    mean_drop_test,
+    set_drop_p_value,
+)
 from cutscore.verdict.evidence import Evidence
 
 UNIT = (0.0, 1.0)
@@ -176,13 +183,7 @@ def misses(scenario: Scenario, n: int, trials: int) -> tuple[float, float, float
 
 
 def mean_test(changes: Floats, clusters: Integers) -> DropTest:
-    column = changes[:, np.newaxis]
-    return DropTest(
-        p_value=drop_p_value(changes, clusters),
-        drop=-float(changes.mean()),
-        clusters=len(np.unique(clusters)),
-        changed=changed_clusters(column, 0 * column, clusters, np.ravel),
-    )
+    return mean_drop_test(changes, clusters, -float(changes.mean()))
 
 
 @cache

@@ -16,7 +16,6 @@ from cutscore.fetching.chains import Chain, ChainResources, Judged
 from cutscore.fetching.requests import Request
 from cutscore.fetching.stop_token import StoppedError, StopToken
 from cutscore.models.model import FatalError
-from cutscore.runs.allowance import ErrorAllowance
 from cutscore.runs.records import Reply
 
 _BATCH_REPLIES = 64
@@ -64,7 +63,6 @@ class Fetcher:
         *,
         concurrency: int,
         window: int,
-        max_errors: int,
         judge_concurrency: int = 0,
         stage_starts: Sequence[int] = (),
         held: Iterable[int] = (),
@@ -84,10 +82,8 @@ class Fetcher:
         """Why a case that a test wanted was not asked for, if that fails the run."""
         self._halted = False
         self._stopped: str | None = None
-        self._dropped: dict[int, str] = {}
         self._waiting: defaultdict[int, list[OnReplies]] = defaultdict(list)
         self._judged: dict[int, Judged] = {}
-        self._allowance = ErrorAllowance(max_errors)
         self._lock = threading.RLock()
         self._chains: dict[int, tuple[asyncio.Task[None], StopToken]] = {}
         self._slots_taken = 0
@@ -99,7 +95,7 @@ class Fetcher:
         """Ask for a case's reply. `deliver` gets it once, now or from the fetcher's thread. Never blocks."""
         with self._lock:
             self._queue.places[reader] = position
-            if self._states[position] in (ON_DEMAND, HELD) and position not in self._dropped:
+            if self._states[position] in (ON_DEMAND, HELD):
                 self._states[position] = OPEN
             self._waiting[position].append(deliver)
             self._wake()
@@ -122,10 +118,9 @@ class Fetcher:
                     self._states[position] = OPEN
             self._wake()
 
-    def drop(self, positions: Sequence[int], reason: str) -> None:
-        """These cases are not needed: ask no more for them, and have their tests skipped."""
+    def drop(self, positions: Sequence[int]) -> None:
+        """Ask no more for these cases, which no test will want."""
         with self._lock:
-            self._dropped |= dict.fromkeys(positions, reason)
             for position in positions:
                 if self._states[position] != RUNNING:
                     self._states[position] = ON_DEMAND
@@ -246,8 +241,6 @@ class Fetcher:
         """The answer to whoever wants this case, or None while they must wait."""
         if self._halted:
             return SESSION_ENDED
-        if position in self._dropped:
-            return ReplyBatch(skip=self._dropped[position])
         if self._states[position] == DONE:
             return self._replies_from(position)
         if self._stopped and self._states[position] != RUNNING:
@@ -257,16 +250,12 @@ class Fetcher:
 
     def _replies_from(self, position: int) -> ReplyBatch:
         replies = [self._reply(position)]
-        if replies[0].error is not None:
-            return ReplyBatch(replies=replies, tolerated=self._allowance.tolerates(self._keys[position]))
         end, size = min(position + min(_BATCH_REPLIES, self._queue.window // 4), len(self._keys)), 0
         for later in range(position + 1, end):
             if size > _BATCH_BYTES or later in self._unbatched or self._states[later] != DONE:
                 break
-            if (reply := self._reply(later)).error is not None:
-                break
-            replies.append(reply)
-            size += self._journal.size(reply.key)
+            replies.append(self._reply(later))
+            size += self._journal.size(self._keys[later])
         return ReplyBatch(replies=replies)
 
     def _reply(self, position: int) -> Reply:

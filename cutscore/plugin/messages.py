@@ -27,7 +27,7 @@ class Question(StrEnum):
     RECHECK = auto()
     """Whether to try its example again, after a try that failed."""
     TOLERANCE = auto()
-    """Whether the error of its body is within `--eval-max-errors`."""
+    """Whether its error, of a request or a body, is within `--eval-max-errors`."""
 
 
 AskController = Callable[[Question, int], ReplyBatch]

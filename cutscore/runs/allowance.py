@@ -1,6 +1,6 @@
 """The rule of `--eval-max-errors`: so many failed requests are tolerated, and one more fails the run."""
 
-from cutscore.runs.records import CaseKey
+from collections.abc import Hashable
 
 
 class ErrorAllowance:
@@ -8,8 +8,8 @@ class ErrorAllowance:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._places: dict[CaseKey, int] = {}
+        self._places: dict[Hashable, int] = {}
 
-    def tolerates(self, key: CaseKey) -> bool:
+    def tolerates(self, case: Hashable) -> bool:
         """Count a case whose request failed. Asked again, it gives the same answer."""
-        return self._places.setdefault(key, len(self._places)) < self._limit
+        return self._places.setdefault(case, len(self._places)) < self._limit

@@ -58,6 +58,15 @@ def changed_clusters(after: Floats, before: Floats, clusters: ArrayLike, statist
     return int((np.abs(effects) > _TIE).sum())
 
 
+def mean_drop_test(changes: Floats, clusters: ArrayLike, drop: float) -> DropTest:
+    """The test of a drop in a mean, from each example's change."""
+    column = changes[:, np.newaxis]
+    changed = changed_clusters(column, 0 * column, clusters, np.ravel)
+    return DropTest(
+        p_value=drop_p_value(changes, clusters), drop=drop, clusters=len(np.unique(clusters)), changed=changed
+    )
+
+
 def drop_p_value(differences: ArrayLike, clusters: ArrayLike) -> float:
     """The p-value of a drop in a mean, from each example's score minus its score in the baseline."""
     sums = cluster_totals(np.asarray(differences, dtype=np.float64).reshape(-1, 1), clusters)

@@ -13,7 +13,7 @@ from cutscore.runs.records import RATES, PlannedBenchmark, Result
 from cutscore.stats.formulas import Formula
 from cutscore.stats.intervals import Estimate, change_interval, mean_interval, set_change_interval, set_interval
 from cutscore.stats.reruns import RerunNoise, rerun_noise
-from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value, set_drop_p_value
+from cutscore.stats.significance import DropTest, changed_clusters, mean_drop_test, set_drop_p_value
 from cutscore.verdict.metric_kinds import Passing, case_value, counts_of, range_of
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -97,13 +97,10 @@ class Measure:
         """Tests whether this is lower than `before`, on rows that both have. `drop` is the difference as reported."""
         clusters, (low, high) = self.clusters[rows], self.bounds
         if self.formula is None:
-            after, earlier, statistic = self._means(rows)[:, np.newaxis], before._means(rows)[:, np.newaxis], np.ravel
-            p_value = drop_p_value(after - earlier, clusters)
-        else:
-            after, earlier, statistic = self._paired_totals(before, rows)
-            p_value = set_drop_p_value(after, earlier, clusters, statistic)
+            return mean_drop_test(self._means(rows) - before._means(rows), clusters, drop / (high - low))
+        after, earlier, statistic = self._paired_totals(before, rows)
         return DropTest(
-            p_value=p_value,
+            p_value=set_drop_p_value(after, earlier, clusters, statistic),
             drop=drop / (high - low),
             clusters=len(np.unique(clusters)),
             changed=changed_clusters(after, earlier, clusters, statistic),

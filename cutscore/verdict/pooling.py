@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutscore.stats.intervals import Estimate, change_interval
-from cutscore.stats.significance import DropTest, changed_clusters, drop_p_value
+from cutscore.stats.significance import DropTest, mean_drop_test
 from cutscore.verdict.evidence import Evidence
 from cutscore.verdict.measures import Floats, Rows
 
@@ -19,10 +19,7 @@ def pooled_change(parts: Sequence[Part]) -> tuple[Estimate, DropTest, DropTest]:
     changes, clusters = _changes(parts)
     change = change_interval(changes, clusters, (0, 1))
     changes, clusters = _changes([(evidence.matched, metric) for evidence, metric in parts])
-    column = changes[:, np.newaxis]
-    count, changed = len(np.unique(clusters)), changed_clusters(column, 0 * column, clusters, np.ravel)
-    loss = DropTest(p_value=drop_p_value(changes, clusters), drop=-change.value, clusters=count, changed=changed)
-    return change, loss, replace(loss, p_value=drop_p_value(-changes, clusters), drop=change.value)
+    return change, mean_drop_test(changes, clusters, -change.value), mean_drop_test(-changes, clusters, change.value)
 
 
 def is_too_large_to_pass(loss: DropTest, parts: Sequence[Part]) -> bool:

@@ -26,7 +26,7 @@ class Bench:
 
     retries_timeouts, url = True, ""
 
-    def __init__(self, path, cases, *, concurrency=4, window=100, max_errors=0, on_demand=(), **options):
+    def __init__(self, path, cases, *, concurrency=4, window=100, on_demand=(), **options):
         self.asked, self.in_flight, self.most, self.open = Counter(), 0, 0, threading.Event()
         self.failures = {}
         self.journal = Journal(path / "responses.jsonl", writable=True)
@@ -37,9 +37,7 @@ class Bench:
             Request(key=CaseKey("b", str(n), 0), messages=[{"content": str(n)}], ahead=n not in on_demand)
             for n in range(cases)
         ]
-        self.fetcher = Fetcher(
-            requests, sources, concurrency=concurrency, window=window, max_errors=max_errors, **options
-        )
+        self.fetcher = Fetcher(requests, sources, concurrency=concurrency, window=window, **options)
 
     async def respond(self, prompt):
         case = int(prompt.messages[0]["content"])
@@ -126,13 +124,6 @@ def test_what_the_journal_holds_is_not_asked_again(bench):
     assert second.settled() == [3, 5, 6, 7, 8, 9]
 
 
-def test_only_so_many_failures_are_tolerated(bench):
-    run = bench(5, max_errors=2)
-    run.failures = {case: AttemptError("no") for case in (0, 1, 3)}
-    run.open.set()
-    assert [run.get(position).tolerated for position in (0, 1, 2, 3, 1)] == [True, True, False, False, True]
-
-
 def test_after_a_stop_what_is_in_flight_lands_and_is_delivered(bench):
     run = bench(50)
     first = run.want(0)
@@ -157,11 +148,11 @@ def test_a_halt_releases_the_readers_and_draining_keeps_what_was_paid_for(bench)
     assert (len(list(run.journal)), len(run.asked), run.fetcher.unasked) == (4, 4, None)
 
 
-def test_dropped_cases_are_skipped_and_the_others_go_on(bench):
+def test_dropped_cases_are_not_asked_for_and_the_others_go_on(bench):
     run = bench(10, held=range(8))
-    run.fetcher.drop(range(1, 8), "needless")
+    run.fetcher.drop(range(1, 8))
     run.open.set()
-    assert [texts(run.get(0)), run.get(1), texts(run.get(9))] == [["0"], ReplyBatch(skip="needless"), ["9"]]
+    assert [texts(run.get(position))[0] for position in (0, 8, 9)] == ["0", "8", "9"]
     assert (run.settled(), run.fetcher.unasked) == ([0, 8, 9], None)
 
 

@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from tests.ordinary.conftest import numbers, outcomes, reward
-from tests.support.project import wait_until
+from tests.support.project import number, wait_until
+from tests.support.server import refusal
 
 
 @pytest.fixture(params=["", ", concurrent=True"], ids=["in turn", "concurrent"])
@@ -246,3 +247,10 @@ def test_the_command_to_resume_selects_every_case(suite):
     suite.write(numbers(body="1 / n"))
     command = suite.run("--lf").text.partition("to ask only for what is missing: ")[2].splitlines()[0]
     assert ("--eval-resume" in command, "--lf" in command) == (True, False)
+
+
+def test_a_benchmark_and_an_ordinary_test_share_one_allowance_of_errors(project, server, workers):
+    project.pytester.makepyfile(test_own="import pytest\n@pytest.mark.cutscore\ndef test_own(): raise OSError")
+    server.reply = lambda body: refusal(400, "too long") if number(body) < 2 else str(number(body))
+    run = project.run("--eval-max-errors=2", "--junitxml=junit.xml", *workers)
+    assert (run.code, (project.path / "junit.xml").read_text().count("<skipped")) == (1, 2)

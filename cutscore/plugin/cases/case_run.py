@@ -1,7 +1,6 @@
 """One case from its set-up to its teardown: its reply, its grade, and what it hands over at the end."""
 
 import traceback
-from collections.abc import Callable
 from dataclasses import replace
 
 import pytest
@@ -12,10 +11,9 @@ from cutscore.core.key_shapes import MASK
 from cutscore.core.messages import assistant_message
 from cutscore.core.redaction import redacted_error
 from cutscore.core.types import Example, Response, Score
-from cutscore.fetching.fetcher import ReplyBatch
 from cutscore.plugin.cases.parameters import Case
 from cutscore.plugin.config.case_settings import CaseSettings
-from cutscore.plugin.messages import skip_if_told
+from cutscore.plugin.messages import AskController, Question, skip_if_told
 from cutscore.runs.records import ErrorKind, Reply
 from cutscore.runs.results import FinishedCase, prompt_text
 
@@ -23,19 +21,21 @@ _MOST_FAILURE_CHARACTERS = 5_000
 
 
 class Replies:
-    """Asks for a case's reply, unless it came along with an earlier one."""
+    """Asks the controller about a case's reply, which may have come along with an earlier one."""
 
-    def __init__(self, fetch: Callable[[int], ReplyBatch]) -> None:
-        self._fetch = fetch
+    def __init__(self, ask: AskController) -> None:
+        self._ask = ask
         self._early: dict[int, Reply] = {}
 
-    def get(self, position: int) -> ReplyBatch:
-        """A batch that starts with that case's reply, unless the case is to be skipped."""
-        if position in self._early:
-            return ReplyBatch(replies=[self._early.pop(position)])
-        batch = self._fetch(position)
-        self._early = dict(enumerate(batch.replies[1:], position + 1))
-        return batch
+    def get(self, item: pytest.Item, position: int) -> Reply:
+        """The case's reply. It skips the test if the controller says so."""
+        if position not in self._early:
+            batch = skip_if_told(item, self._ask(Question.REPLY, position))
+            self._early = dict(enumerate(batch.replies, position))
+        return self._early.pop(position)
+
+    def is_tolerated(self, position: int) -> bool:
+        return self._ask(Question.TOLERANCE, position).tolerated
 
 
 class CaseRun:
@@ -54,10 +54,9 @@ class CaseRun:
         return self._case.example
 
     def response(self) -> Response:
-        batch = skip_if_told(self._item, self._replies.get(self._case.position))
-        self._reply = reply = with_own_message(batch.replies[0])
+        self._reply = reply = with_own_message(self._replies.get(self._item, self._case.position))
         if reply.error is not None:
-            if batch.tolerated:
+            if self._replies.is_tolerated(self._case.position):
                 pytest.skip(tolerated_message(reply.error))
             pytest.fail(error_message("request", reply.error), pytrace=False)
         assert reply.response

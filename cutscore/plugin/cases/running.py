@@ -3,7 +3,6 @@
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import pytest
 
@@ -15,14 +14,14 @@ from cutscore.plugin.cases.junit import junit_properties
 from cutscore.plugin.cases.parameters import Case, parameter_of
 from cutscore.plugin.cases.thumbnails import Thumbnails
 from cutscore.plugin.config.case_settings import CaseSettings
-from cutscore.plugin.messages import REPORT_ATTRIBUTE, AskController, CaseEnd, Question
+from cutscore.plugin.messages import REPORT_ATTRIBUTE, AskController, CaseEnd
 
 
 class CaseRunner:
     """The plugin that follows each test of a benchmark."""
 
     def __init__(self, ask: AskController, settings: CaseSettings) -> None:
-        self._replies, self._settings = Replies(partial(ask, Question.REPLY)), settings
+        self._replies, self._settings = Replies(ask), settings
         self._running: tuple[Case, CaseRun] | None = None
         self._thumbnails = Thumbnails()
 

@@ -51,7 +51,6 @@ class CaseDispatcher:
         self._reused = {position for position, key in self._body_keys.items() if self._journal.answered(key)}
         self._allowance = ErrorAllowance(policy.max_errors)
         self._rechecks = Rechecks(run.plan, policy, run.journal, say)
-        self._dropped: dict[int, str] = {}
         self._halted = False
         self._being_judged = 0
         self._judged = threading.Condition()
@@ -63,8 +62,6 @@ class CaseDispatcher:
         """Answer `Question.REPLY`."""
         if not (key := self._body_keys.get(position)):
             self._fetcher.want(reader, position, deliver)
-        elif position in self._dropped:
-            deliver(ReplyBatch(skip=self._dropped[position]))
         elif self._halted or self._fetcher.fatal:
             deliver(SESSION_ENDED)
         else:
@@ -73,7 +70,7 @@ class CaseDispatcher:
             deliver(ReplyBatch(replies=earlier, is_covered=is_covered, rechecks=self._rechecks.watches(key)))
 
     def serve(self, process: TestProcess, question: Question, position: int, deliver: OnReplies) -> None:
-        """Answer the other questions, which only an ordinary test asks."""
+        """Answer the other questions."""
         if question is Question.BODY:
             self._bodies.host(process, position, deliver)
         elif question is Question.RECHECK:
@@ -81,17 +78,16 @@ class CaseDispatcher:
         elif question is Question.LEAVE:
             self._bodies.leave(process, deliver)
         else:
-            deliver(ReplyBatch(tolerated=self._allowance.tolerates(self._body_keys[position])))
+            deliver(ReplyBatch(tolerated=self._allowance.tolerates(position)))
 
     def release(self, positions: Sequence[int]) -> None:
         """Let these held cases start."""
         self._fetcher.release(positions)
         self._bodies.release(position for position in positions if position not in self._reused)
 
-    def drop(self, positions: Sequence[int], reason: str) -> None:
-        """Have the tests of these cases skipped."""
-        self._fetcher.drop(positions, reason)
-        self._dropped |= dict.fromkeys(positions, reason)
+    def drop(self, positions: Sequence[int]) -> None:
+        """Start nothing more for these cases, which no test will ask for."""
+        self._fetcher.drop(positions)
         self._bodies.drop(positions)
 
     def halt(self) -> None:

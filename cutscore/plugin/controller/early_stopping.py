@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from cutscore.core.errors import InputError
-from cutscore.fetching.fetcher import OnReplies
+from cutscore.fetching.fetcher import OnReplies, ReplyBatch
 from cutscore.plugin.cases.parameters import CollectedCases
 from cutscore.plugin.config.case_settings import DrawnOrder
 from cutscore.plugin.controller.dispatcher import CaseDispatcher
@@ -18,8 +18,6 @@ from cutscore.verdict.policy import Policy
 from cutscore.verdict.stopping import Stopper
 
 NOT_NEEDED = "not needed: the gates were decided without this case (--eval-stop-early)"
-
-
 # In multiples of the concurrency: enough to keep the server busy past one slow response.
 _HELD_AHEAD = 2
 
@@ -71,6 +69,7 @@ class EarlyStopping(WholeRun):
         """The cases that still wait for their turn, in order."""
         self._order, self._turn = list(self._held), 0
         self.held = self._order
+        self._dropped: set[int] = set()
         self._open = set(self._held.values())
         self._rollouts_so_far: defaultdict[str, list[Result]] = defaultdict(list)
         self._parked: dict[int, tuple[Hashable, OnReplies]] = {}
@@ -114,7 +113,8 @@ class EarlyStopping(WholeRun):
 
     def _drop_decided(self) -> None:
         for name in [name for name in self._open if not self._stopper.wants(name)]:
-            self._cases.drop(self._take(name), NOT_NEEDED)
+            self._cases.drop(positions := self._take(name))
+            self._dropped.update(positions)
 
     def _take(self, name: str) -> list[int]:
         positions = [position for position, each in self._held.items() if each == name]
@@ -131,4 +131,7 @@ class EarlyStopping(WholeRun):
         self._cases.release(coming)
         for position in [each for each in self._parked if each not in self._held or each == coming[0]]:
             reader, deliver = self._parked.pop(position)
-            self._cases.want(reader, position, deliver)
+            if position in self._dropped:
+                deliver(ReplyBatch(skip=NOT_NEEDED))
+            else:
+                self._cases.want(reader, position, deliver)

@@ -83,7 +83,6 @@ class ModelCalls:
             concurrency=self.concurrency,
             judge_concurrency=judge_concurrency,
             window=(self.concurrency + judge_concurrency) * (_NARROW_WINDOW if may_stop else _WIDE_WINDOW),
-            max_errors=self._options.max_errors,
             stage_starts=collection.stage_starts,
             held=held,
         )
