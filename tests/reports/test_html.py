@@ -276,9 +276,9 @@ def test_firefox_opens_a_linked_example_and_finds_its_picture_in_the_folder(tmp_
     path = saved(write_run(tmp_path, cases, pictures=pictures))
     firefox.send("Navigate", url=path.as_uri() + "#cases?open=task:last")
     assert (firefox.text(OPEN), firefox.text("#status")) == ("task last", "26 to 31 of 31")
-    wait_until(lambda: firefox.evaluate("document.images[0].naturalWidth") == 900, seconds=20)
+    wait_until(lambda: firefox.evaluate("document.images[0]?.naturalWidth") == 900, seconds=20)
     firefox.send("Navigate", url=shutil.copy(path, tmp_path / "pictures/alone.html").as_uri() + "#cases?open=task:last")
-    wait_until(lambda: firefox.evaluate("document.images[0].naturalWidth") == 100, seconds=20)
+    wait_until(lambda: firefox.evaluate("document.images[0]?.naturalWidth") == 100, seconds=20)
 
 
 def test_everything_works_by_keyboard(report):
