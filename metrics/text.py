@@ -40,10 +40,7 @@ def token_f1(response: str, target: str) -> float:
 
 def bleu(response: str, target: str) -> float:
     """nltk's unsmoothed BLEU-4, which is about 0 unless four tokens in a row match."""
-    from nltk.translate.bleu_score import sentence_bleu
-
-    given, wanted = token_pair(response, target)
-    return float(sentence_bleu([wanted], given, smoothing_function=_unsmoothed))
+    return bleu_of_tokens(*token_pair(response, target))
 
 
 def meteor(response: str, target: str) -> float:
@@ -58,6 +55,12 @@ def set_overlap(response: Sequence[str], target: Sequence[str]) -> SetOverlap:
     if not common:
         return SetOverlap(0.0, 0.0, 0.0)
     return SetOverlap(common / len(given), common / len(wanted), 2 * common / (len(given) + len(wanted)))
+
+
+def bleu_of_tokens(response: Sequence[str], target: Sequence[str]) -> float:
+    from nltk.translate.bleu_score import sentence_bleu
+
+    return float(sentence_bleu([target], response, smoothing_function=_unsmoothed))
 
 
 def _unsmoothed(precisions: Sequence[Fraction], **_: object) -> list[Fraction | float]:

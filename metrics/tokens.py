@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import regex
@@ -32,7 +32,6 @@ def word_pair(a: str, b: str) -> tuple[list[str], list[str]]:
     return (first, second) if _CHINESE.search(a + b) else (split_unspaced(first), split_unspaced(second))
 
 
-@lru_cache(maxsize=2)  # several metrics in a row cut the same pair
 def chinese_words(text: str) -> list[str]:
     """`jieba.lcut(text)`, except that each run of 4,000 Chinese characters is cut on its own."""
     pieces = _LONGEST_RUN.split(text)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 
 from cutscore import Metric, Score
+from cutscore.metrics.meteor import meteor_of_tokens
 from cutscore.metrics.parsers import boxed, final_text
 from cutscore.metrics.rouge import rouge_l_of_tokens, union_rouge_l
-from cutscore.metrics.text import bleu, meteor, set_overlap, similarity
+from cutscore.metrics.text import bleu_of_tokens, set_overlap, similarity
 from cutscore.metrics.tokens import rouge_tokens, token_pair
 
 METRICS_BY_REWARD: Mapping[str, Mapping[str, Metric]] = {
@@ -54,11 +55,12 @@ def _metrics(reward: str, answer: str, label: str, as_paper: bool) -> dict[str, 
         if as_paper:
             return {reward: union_rouge_l(hypothesis, reference)}
         return {reward: rouge_l_of_tokens(rouge_tokens(hypothesis), rouge_tokens(reference))}
-    overlap = set_overlap(*token_pair(hypothesis, reference))
+    tokens = token_pair(hypothesis, reference)
+    overlap = set_overlap(*tokens)
     return {
         "similarity_reward": similarity(hypothesis, reference),
-        "bleu_reward": bleu(hypothesis, reference),
-        "meteor_reward": meteor(hypothesis, reference),
+        "bleu_reward": bleu_of_tokens(*tokens),
+        "meteor_reward": meteor_of_tokens(*tokens),
         "f1_score_reward": overlap.f1,
         "precision_reward": overlap.precision,
         "recall_reward": overlap.recall,
