@@ -85,13 +85,14 @@ class StreamJoiner(ABC):
             self._line = bytearray() if chunk.endswith(b"\n") else lines.pop()
             for line in lines:
                 if not self.is_done:
-                    self._data = self._add_line(line, self._data)
+                    self._add_line(line)
 
-    def _add_line(self, line: bytearray, data: bytes) -> bytes:
-        """Add a line to an event's data so far, and return that unless it is a whole event, which is added.
+    def _add_line(self, line: bytearray) -> None:
+        """Add a line to the event's data so far, and add the event once that is whole.
 
         Some servers put no blank line between events. Other lines name an event, or keep the connection alive.
         """
+        data, self._data = self._data, b""
         if line.startswith(b"data:"):
             data = (data + b"\n" + line[5:]).strip()
         elif data and not line.strip():
@@ -101,5 +102,4 @@ class StreamJoiner(ABC):
         elif data and (event := parsed(data.decode(errors="replace"))) is not None:
             self.add(event)
         elif data != b"null":
-            return data
-        return b""
+            self._data = data
