@@ -1,9 +1,9 @@
 """Whether a baseline can stand beside a run: its scores compare, and enough of the examples pair."""
 
-import shlex
 from dataclasses import replace
 from typing import NamedTuple
 
+from cutscore.core.escaping import shell_command
 from cutscore.core.grading import TOLERANCE
 from cutscore.runs.baselines import why_outdated
 from cutscore.runs.matching import changed_scoring_rules, count_examples, lacks_metric, paired_ids, pairing_of
@@ -114,7 +114,8 @@ def _how_to_refresh(baseline: Run, name: str, min_paired: float) -> str:
         return f"{lead} Make a new baseline, by running it again with another --eval-out"  # no request would be saved
     folder = baseline.path if baseline.path.is_dir() else "BASELINE"  # a run's copy of one is a file
     words = [f"--eval-responses={folder}", f"--eval-model={baseline.plan.model}", "--eval-out=NEW_BASELINE"]
-    return f"{lead} To refresh the baseline, asking only for what it lacks, run its benchmarks with {shlex.join(words)}"
+    options = shell_command(words)
+    return f"{lead} To refresh the baseline, asking only for what it lacks, run its benchmarks with {options}"
 
 
 def _how_to_rescore(baseline: Run) -> str:
