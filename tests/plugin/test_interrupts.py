@@ -1,6 +1,7 @@
 """A signal ends the run in good order, wherever it lands. `test_resuming.py` sends real ones at a waiting run."""
 
 import asyncio
+import signal
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.support.project import heed_interrupts
 
 AT_THE_FIRST_TEST = """
 import signal, threading
+from pydantic_core import SchemaValidator, core_schema
 
 class Litter:
     def __del__(self):
@@ -25,6 +27,16 @@ def before_a_lock_is_taken_back():
     with condition:
         condition.wait(0)
 
+def while_pydantic_builds_a_schema(number=signal.SIGTERM):
+    class Struck(type):
+        def __instancecheck__(cls, value):
+            signal.raise_signal(number)
+
+    SchemaValidator(core_schema.is_instance_schema(Struck("Kind", (), {{}})))  # which raises an error of its own
+
+def ctrl_c_while_pydantic_builds_a_schema():
+    while_pydantic_builds_a_schema(signal.SIGINT)
+
 strikes = [{strike}]
 
 def pytest_configure(config):
@@ -36,13 +48,37 @@ def pytest_runtest_logstart():
         strikes.pop()()
 """
 
+CATCHING = """
+import contextlib, pathlib, signal
+import pytest
+
+@pytest.mark.cutscore(gate="reward >= 1")
+def test_catches():
+    with contextlib.suppress(BaseException):
+        signal.raise_signal(signal.{name})
+    assert {passes}
+
+def test_later():
+    pathlib.Path("went_on").touch()
+    assert False
+"""
+
 
 def assert_interrupted(run):
     assert (run.code, "Traceback" in run.text, run.summary["complete"]) == (2, False, False), run.text
     assert "the run was interrupted" in run.summary["problems"]
 
 
-@pytest.mark.parametrize("strike", ["in_a_finalizer", "in_another_thread", "before_a_lock_is_taken_back"])
+@pytest.mark.parametrize(
+    "strike",
+    [
+        "in_a_finalizer",
+        "in_another_thread",
+        "before_a_lock_is_taken_back",
+        "while_pydantic_builds_a_schema",
+        "ctrl_c_while_pydantic_builds_a_schema",
+    ],
+)
 @pytest.mark.slow
 def test_a_signal_ends_a_run_whose_server_never_answers(project, server, workers, strike):
     server.reply = lambda body: asyncio.Event().wait()
@@ -67,3 +103,20 @@ def test_an_interrupt_between_two_lines_of_a_loop_ends_the_run_as_any_other(proj
         """
     )
     assert_interrupted(project.finish(project.start(out="run"), "run"))
+
+
+@pytest.mark.parametrize(("name", "passes"), [("SIGTERM", True), ("SIGINT", False)])
+@pytest.mark.slow
+def test_a_signal_ends_the_run_although_a_test_catches_it(project, name, passes):
+    project.pytester.makepyfile(test_echo=CATCHING.format(name=name, passes=passes))
+    assert_interrupted(project.finish(project.start(out="run", preexec_fn=heed_interrupts), "run"))
+    assert not (project.path / "went_on").exists()
+
+
+@pytest.mark.parametrize(("sigint", "passes"), [(signal.SIG_DFL, True), (signal.SIG_IGN, False)])
+@pytest.mark.slow
+def test_a_ctrl_c_that_a_test_expects_or_the_shell_ignores_ends_nothing(project, sigint, passes):
+    project.pytester.makepyfile(test_echo=CATCHING.format(name="SIGINT", passes=passes))
+    process = project.start(out="run", preexec_fn=lambda: signal.signal(signal.SIGINT, sigint))
+    run = project.finish(process, "run")
+    assert (run.code, run.summary["complete"], (project.path / "went_on").exists()) == (1, True, True), run.text

@@ -51,11 +51,12 @@ def test_a_killed_run_repeats_only_what_was_in_flight(project, server, workers):
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
 @pytest.mark.slow
 def test_a_signal_stops_the_spending_and_prints_the_command_that_resumes(project, server, workers, send, number):
-    process = start_stalled(project, server, *workers)
+    process = start_stalled(project, server, *workers, "--junitxml=junit.xml")
     send(process.pid, number)
     run = project.finish(process, "run")
     assert run.code == 2, run.text
     assert (run.summary["complete"], run.summary["passed"], len(server.bodies)) == (False, False, 16)
+    assert "the run was interrupted" in (project.path / "junit.xml").read_text()
 
     server.reply = wrong_below(3)
     command = shlex.split(run.text.partition("what is missing: ")[2].splitlines()[0])

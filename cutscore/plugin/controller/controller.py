@@ -25,12 +25,7 @@ from cutscore.plugin.controller.header import introduction, settings_lines
 from cutscore.plugin.controller.model_calls import ModelCalls
 from cutscore.plugin.controller.preparing import PreparedRun, prepare
 from cutscore.plugin.controller.progress import FewerDots, Progress
-from cutscore.plugin.controller.signals import (
-    drop_frames_without_a_line,
-    no_interrupt_lost,
-    sigterm_as_interrupt,
-    uninterrupted,
-)
+from cutscore.plugin.controller.signals import Interrupts, drop_frames_without_a_line, uninterrupted
 from cutscore.plugin.messages import REPORT_ATTRIBUTE, CaseEnd, Question
 from cutscore.plugin.pytest_patches import freeze_heap, outlive_reader
 from cutscore.runs.baselines import open_copy, save_copy
@@ -133,17 +128,17 @@ class Controller:
     # Inside the terminal's wrapper, so that the gates count towards its 100%.
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        self._cleanup.enter_context(sigterm_as_interrupt())
+        interrupts = Interrupts(self._cleanup)
         try:
             try:
-                with no_interrupt_lost():
+                with interrupts.none_lost(self._config.pluginmanager):
                     outcome = yield
+                    self.wait_for_requests()
+                    self._wait_for_calls_in_flight()
             except BaseException as error:
                 if type(error) is not KeyboardInterrupt:
                     self._wait_for_calls_in_flight()
                 raise
-            self.wait_for_requests()
-            self._wait_for_calls_in_flight()
         except BaseException as error:
             drop_frames_without_a_line(error)
             self._conclude(session, error)

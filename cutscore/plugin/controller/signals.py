@@ -8,36 +8,57 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import pytest
+
 _RESEND_SECONDS = 0.05
 
 
-@contextmanager
-def sigterm_as_interrupt() -> Iterator[None]:
-    with _handling(signal.SIGTERM, signal.default_int_handler):
-        yield
+class Interrupts:
+    """Raises KeyboardInterrupt at a signal, and remembers that it did.
 
+    The exception alone is no evidence: it is raised between any two steps of any code, which may drop it or raise
+    another in its place. pydantic does both while it builds a schema.
+    """
 
-@contextmanager
-def no_interrupt_lost() -> Iterator[None]:
-    """An interrupt leaves the block as one, although it may be raised between any two steps of Python's own code."""
-    report = sys.unraisablehook
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._arrived: set[int] = set()
+        cleanup.enter_context(_handling(signal.SIGTERM, self._interrupt))
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a shell's background job ignores it
+            cleanup.enter_context(_handling(signal.SIGINT, self._interrupt))
 
-    def resend_interrupt(dropped: "sys.UnraisableHookArgs") -> None:
-        """Python drops what a finalizer raises, and each of aiohttp's responses has one."""
-        if dropped.exc_type is KeyboardInterrupt:
-            threading.Timer(_RESEND_SECONDS, _thread.interrupt_main, [signal.SIGTERM]).start()
-        else:
-            report(dropped)
+    @contextmanager
+    def none_lost(self, plugins: pytest.PytestPluginManager) -> Iterator[None]:
+        """After a signal the block ends with KeyboardInterrupt, whatever became of the first."""
+        report = sys.unraisablehook
 
-    sys.unraisablehook = resend_interrupt
-    try:
-        yield
-    except RuntimeError as error:  # a wait that was interrupted can go on to release a lock that it does not hold
-        if type(error.__context__) is KeyboardInterrupt:
-            raise error.__context__ from None
-        raise
-    finally:
-        sys.unraisablehook = report
+        def resend_interrupt(dropped: "sys.UnraisableHookArgs") -> None:
+            """Python drops what a finalizer raises, and each of aiohttp's responses has one."""
+            if dropped.exc_type is KeyboardInterrupt:
+                threading.Timer(_RESEND_SECONDS, _thread.interrupt_main, [signal.SIGTERM]).start()
+            else:
+                report(dropped)
+
+        plugins.register(self)
+        sys.unraisablehook = resend_interrupt
+        try:
+            yield
+        finally:
+            sys.unraisablehook = report
+            plugins.unregister(self)
+            if self._arrived and sys.exc_info()[0] is not KeyboardInterrupt:
+                raise KeyboardInterrupt from None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """End the run if a test outlived a signal. Only a Ctrl-C that it caught, and then passed, is its own affair."""
+        if signal.SIGTERM in self._arrived or (self._arrived and not report.passed):
+            raise KeyboardInterrupt
+        self._arrived.discard(signal.SIGINT)
+
+    def _interrupt(self, number: int, _: object) -> None:
+        __tracebackhide__ = True  # pytest then names the line that was interrupted
+        self._arrived.add(number)
+        raise KeyboardInterrupt
 
 
 @contextmanager
