@@ -469,7 +469,7 @@ def result_line(result: Result, transcript: Transcript) -> bytes:
 
 def unflattened(kind: type[Record], line: Any, where: str) -> Record:
     if isinstance(line, dict):
-        restore_repeats(line)
+        restore_repeats(line, where)
         answered = line.get("response") is not None or (kind is Reply and line.get("error") is None)
         text = decode(str, "" if line.get("response") is None else line["response"], f"{where}: response")
         line = line | {"response": decode(Response, line | {"text": text}, where) if answered else None}

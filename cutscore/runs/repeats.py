@@ -10,6 +10,8 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from cutscore.core.errors import InputError
+
 _FIELDS = ("response", "reasoning", "target", "answer", "context", "messages")
 _SHORTEST = 40  # the two paths take about as much
 
@@ -34,10 +36,13 @@ def stored_once(line: Mapping[str, Any]) -> dict[str, Any]:
     return {**line, **fields, "same_texts": repeats} if repeats else dict(line)
 
 
-def restore_repeats(line: dict[str, Any]) -> None:
-    for (*parents, last), source in line.pop("same_texts", ()):
-        with suppress(LookupError):  # a file of responses drops the response of a line that has an error
-            reduce(getitem, parents, line)[last] = reduce(getitem, source, line)
+def restore_repeats(line: dict[str, Any], where: str) -> None:
+    try:
+        for (*parents, last), source in line.pop("same_texts", ()):
+            with suppress(LookupError):  # a file of responses drops the response of a line that has an error
+                reduce(getitem, parents, line)[last] = reduce(getitem, source, line)
+    except (TypeError, ValueError):
+        raise InputError(f"{where}: same_texts must be a list of pairs of paths, as cutscore writes it") from None
 
 
 def share_call_texts(line: dict[str, Any], places: dict[str, int]) -> None:

@@ -65,6 +65,7 @@ def test_optional_fields_and_missing_responses(project, workers):
         (CLEAN + '{"id": "n3", "resp', "line 11 is not one JSON object"),
         ('{"id": "n3", "output": "3"}', 'line 1 needs an "id", and a "response"'),
         ('{"id": "n3", "response": ["3"]}', "line 1: response: Input should be a valid string"),
+        ('{"id": "n3", "response": "3", "same_texts": 3}', "line 1: same_texts must be"),
         (json.dumps(LINES), "must be JSON Lines"),
         (CLEAN.encode("cp1252"), "line 1 is not UTF-8"),
         (CLEAN.encode("utf-16"), "line 1 is not UTF-8"),
