@@ -52,11 +52,17 @@ CATCHING = """
 import contextlib, pathlib, signal
 import pytest
 
-@pytest.mark.cutscore(gate="reward >= 1")
-def test_catches():
+def catch(number):
     with contextlib.suppress(BaseException):
-        signal.raise_signal(signal.{name})
-    assert {passes}
+        signal.raise_signal(number)
+
+@pytest.fixture
+def prepared():
+    {setup}
+
+@pytest.mark.cutscore(gate="reward >= 1")
+def test_catches(prepared):
+    {body}
 
 def test_later():
     pathlib.Path("went_on").touch()
@@ -105,18 +111,48 @@ def test_an_interrupt_between_two_lines_of_a_loop_ends_the_run_as_any_other(proj
     assert_interrupted(project.finish(project.start(out="run"), "run"))
 
 
-@pytest.mark.parametrize(("name", "passes"), [("SIGTERM", True), ("SIGINT", False)])
+@pytest.mark.parametrize(("setup", "body"), [("pass", "catch(signal.SIGTERM)"), ("catch(signal.SIGINT)", "pass")])
 @pytest.mark.slow
-def test_a_signal_ends_the_run_although_a_test_catches_it(project, name, passes):
-    project.pytester.makepyfile(test_echo=CATCHING.format(name=name, passes=passes))
+def test_a_signal_ends_the_run_although_it_is_caught(project, setup, body):
+    project.pytester.makepyfile(test_echo=CATCHING.format(setup=setup, body=body))
     assert_interrupted(project.finish(project.start(out="run", preexec_fn=heed_interrupts), "run"))
     assert not (project.path / "went_on").exists()
 
 
-@pytest.mark.parametrize(("sigint", "passes"), [(signal.SIG_DFL, True), (signal.SIG_IGN, False)])
+@pytest.mark.parametrize(
+    ("at_start", "setup", "body"),
+    [
+        (signal.SIG_DFL, "pass", "catch(signal.SIGINT)"),
+        (signal.SIG_DFL, "signal.signal(signal.SIGINT, lambda *_: None)", "signal.raise_signal(signal.SIGINT)"),
+        (signal.SIG_IGN, "signal.raise_signal(signal.SIGINT)", "signal.raise_signal(signal.SIGINT)"),
+    ],
+)
 @pytest.mark.slow
-def test_a_ctrl_c_that_a_test_expects_or_the_shell_ignores_ends_nothing(project, sigint, passes):
-    project.pytester.makepyfile(test_echo=CATCHING.format(name="SIGINT", passes=passes))
-    process = project.start(out="run", preexec_fn=lambda: signal.signal(signal.SIGINT, sigint))
-    run = project.finish(process, "run")
+def test_a_ctrl_c_that_a_test_expects_or_the_shell_ignores_ends_nothing(project, at_start, setup, body):
+    project.pytester.makepyfile(test_echo=CATCHING.format(setup=setup, body=body))
+    run = project.finish(project.start(out="run", preexec_fn=lambda: signal.signal(signal.SIGINT, at_start)), "run")
     assert (run.code, run.summary["complete"], (project.path / "went_on").exists()) == (1, True, True), run.text
+
+
+@pytest.mark.slow
+def test_ctrl_c_cancels_an_async_body_as_it_does_without_the_plugin(project):
+    project.pytester.makepyfile(
+        test_echo="""
+        import asyncio, pathlib, signal
+        import pytest
+
+        async def work():
+            try:
+                signal.raise_signal(signal.SIGINT)
+                await asyncio.Event().wait()
+            except asyncio.CancelledError:
+                pathlib.Path("cancelled").touch()
+                raise
+
+        @pytest.mark.cutscore(gate="reward >= 1")
+        def test_echo():
+            asyncio.run(work())
+        """
+    )
+    assert_interrupted(project.finish(project.start(out="run", preexec_fn=heed_interrupts), "run"))
+    assert (project.path / "cancelled").exists()

@@ -4,13 +4,14 @@ import _thread
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import pytest
 
 _RESEND_SECONDS = 0.05
+_Handler = Callable[[int, Any], object]
 
 
 class Interrupts:
@@ -21,10 +22,9 @@ class Interrupts:
     """
 
     def __init__(self, cleanup: ExitStack) -> None:
-        self._arrived: set[int] = set()
+        self._arrived = False
         cleanup.enter_context(_handling(signal.SIGTERM, self._interrupt))
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a shell's background job ignores it
-            cleanup.enter_context(_handling(signal.SIGINT, self._interrupt))
+        cleanup.enter_context(_handling_ctrl_c(self._interrupt, instead_of=signal.default_int_handler))
 
     @contextmanager
     def none_lost(self, plugins: pytest.PytestPluginManager) -> Iterator[None]:
@@ -48,16 +48,22 @@ class Interrupts:
             if self._arrived and sys.exc_info()[0] is not KeyboardInterrupt:
                 raise KeyboardInterrupt from None
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """End the run if a test outlived a signal. Only a Ctrl-C that it caught, and then passed, is its own affair."""
-        if signal.SIGTERM in self._arrived or (self._arrived and not report.passed):
-            raise KeyboardInterrupt
-        self._arrived.discard(signal.SIGINT)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, object, object]:
+        """In a test's body Ctrl-C stays Python's: only then does asyncio cancel in good order."""
+        with _handling_ctrl_c(signal.default_int_handler, instead_of=self._interrupt):
+            return (yield)
 
-    def _interrupt(self, number: int, _: object) -> None:
+    pytest_exception_interact = pytest_runtest_call  # and at the prompt of --pdb, where it only clears the line
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self) -> None:
+        if self._arrived:  # and the test went on
+            raise KeyboardInterrupt
+
+    def _interrupt(self, *_: object) -> None:
         __tracebackhide__ = True  # pytest then names the line that was interrupted
-        self._arrived.add(number)
+        self._arrived = True
         raise KeyboardInterrupt
 
 
@@ -85,8 +91,13 @@ def drop_frames_without_a_line(interrupt: BaseException) -> None:
             entry.tb_next = inner.tb_next
 
 
+def _handling_ctrl_c(handler: _Handler, *, instead_of: _Handler) -> AbstractContextManager[None]:
+    """Any other handler stays: a fixture may have set its own, and a shell's background job ignores the signal."""
+    return _handling(signal.SIGINT, handler) if signal.getsignal(signal.SIGINT) == instead_of else nullcontext()
+
+
 @contextmanager
-def _handling(number: signal.Signals, handler: Callable[[int, Any], object]) -> Iterator[None]:
+def _handling(number: signal.Signals, handler: _Handler) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
